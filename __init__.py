@@ -1,0 +1,1 @@
+"""Longdive: deep research on Temporal. The Python API is `longdive.client`."""

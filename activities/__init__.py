@@ -1,0 +1,1 @@
+"""One step each: load by id, call an adapter, save, return ids."""

@@ -1,0 +1,1 @@
+"""Contracts, settings and pure logic."""

@@ -1,0 +1,32 @@
+"""A model call, in terms that no provider owns."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Stage = Literal["research", "summarization", "compression", "final_report", "review"]
+NO_MODEL = "none"
+
+
+class ModelRequest(BaseModel):
+    model: str  # provider:name
+    system: str
+    prompt: str
+    max_output_tokens: int
+    timeout_seconds: float
+    reply_schema: dict[str, Any] | None = None  # A Pydantic JSON schema; None asks for prose.
+
+
+class ModelReply(BaseModel):
+    text: str
+    stop: Literal["done", "cut_off", "refused"] = "done"
+    input_tokens: int = 0  # Cached tokens included.
+    cached_tokens: int = 0
+    output_tokens: int = 0  # Reasoning included.
+    cost_usd: float | None = None
+
+
+class ModelLimits(BaseModel):
+    window_tokens: int
+    max_output_tokens: int
+    thinking_tokens: int = 0  # Room to add to an output limit, where reasoning counts against it.

@@ -1,0 +1,68 @@
+"""Every expected failure. Each message is one line that names the cause and, where there is one, the fix."""
+
+from typing import Literal
+
+Need = Literal["key", "credit", "model", "setup", "outage"]
+
+
+class LongdiveError(Exception):
+    """A failure to show to the user as it is, without a traceback."""
+
+
+class UsageError(LongdiveError):
+    """Bad usage, settings or input. Nothing was started."""
+
+
+class RunNotFound(UsageError):
+    """No run has this id or prefix."""
+
+
+class PassingError(LongdiveError):
+    """A failure that time will mend: a rate limit, a 5xx, no network."""
+
+    def __init__(self, message: str, *, retry_after_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class CallLost(PassingError):
+    """A request was sent and its reply never came whole, so it may have been billed."""
+
+
+class CallTimedOut(CallLost):
+    """The reply did not come within the call's time limit."""
+
+
+class LocalError(LongdiveError):
+    """A failure of one page, search or reply. It is recorded, and the run goes on."""
+
+
+class PromptTooLong(LocalError):
+    """The prompt is over the model's window. The sizes are given where the provider states them."""
+
+    def __init__(
+        self, message: str, *, window_tokens: int | None = None, prompt_tokens: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.window_tokens = window_tokens
+        self.prompt_tokens = prompt_tokens
+
+
+class UnusableReply(LocalError):
+    """A model's reply cannot serve as a result. The message is also what the model is told to mend."""
+
+
+class NeedsUser(LongdiveError):
+    """A failure that only the user can mend. The run parks until it is resumed."""
+
+    def __init__(self, message: str, *, need: Need) -> None:
+        super().__init__(message)
+        self.need = need
+
+
+class BudgetSpent(LongdiveError):
+    """A cap leaves no room for this call."""
+
+
+class Held(LongdiveError):
+    """The run is parked or over, so no call may start."""

@@ -1,0 +1,112 @@
+"""What was found: hits, snapshots of their text, and notes that point into them."""
+
+import hashlib
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Span(NamedTuple):
+    """Character offsets into a snapshot's text; the end is exclusive."""
+
+    start: int
+    end: int
+
+    def cut(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+class Sentence(NamedTuple):
+    """The smallest unit that can be quoted. A table row also knows its header row."""
+
+    start: int
+    end: int
+    header: Span | None = None
+
+
+class Passage(BaseModel):
+    """Neighbouring sentences of one snapshot, ranked and shown together."""
+
+    snapshot_id: str
+    sentences: list[Sentence]
+    heading: str = ""
+    score: float = 0.0
+
+    @property
+    def span(self) -> Span:
+        return Span(self.sentences[0].start, self.sentences[-1].end)
+
+
+class Mark(BaseModel):
+    """Where a heading or a page begins in a snapshot's text."""
+
+    offset: int
+    heading: str = ""
+    anchor: str = ""
+    page: int | None = None
+
+
+class Link(BaseModel):
+    url: str
+    text: str = ""
+
+
+class Reference(BaseModel):
+    """What a list of sources says of a page or document."""
+
+    url: str
+    title: str = ""
+    published: date | None = None
+    authors: list[str] = []
+    venue: str = ""
+    doi: str = ""
+
+
+class Hit(Reference):
+    """One search result. A hit in the user's documents already has its snapshot and best passages."""
+
+    snippet: str = ""
+    backend: str = ""
+    snapshot_id: str | None = None
+    spans: list[Span] = []
+
+
+Extent = Literal["full", "snippet", "abstract"]
+
+
+class Snapshot(Reference):
+    """A page or document as it was read. It never changes.
+
+    The text is plain Markdown: blocks apart by a blank line, `#` headings, `-` list items, pipe tables and
+    fenced code, with no inline links, images or emphasis.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    text: str
+    extent: Extent = "full"
+    marks: list[Mark] = []
+    links: list[Link] = []
+    retrieved_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256("\0".join([self.url, self.title, self.extent, self.text]).encode()).hexdigest()[
+            :32
+        ]
+
+
+class Note(BaseModel):
+    """A key point and the span of a snapshot that it rests on. Code cuts the quote, never a model."""
+
+    label: str = ""  # E1, E2, ...: given by the store, and fixed for the run.
+    topic_id: str
+    snapshot_id: str
+    span: Span
+    quote: str
+    point: str
+    why: str = ""
+    confidence: float = 0.5
+    relevance: float = 1.0  # The source's score times its weight.

@@ -1,0 +1,48 @@
+"""A finished report and the parts that let a reader open each claim."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from longdive.core.evidence import Extent, Reference
+
+Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed", "unchecked"]
+
+
+class Source(Reference):
+    n: int
+    extent: Extent = "full"
+
+
+class Evidence(BaseModel):
+    """A quote, and where it stands in the saved text of its source."""
+
+    id: str
+    source: int
+    quote: str
+    snapshot_id: str
+    start: int
+    end: int
+    heading: str = ""
+    page: int | None = None
+
+
+class Claim(BaseModel):
+    text: str
+    sources: list[int] = []
+    evidence: list[str] = []
+    verdict: Verdict = "unchecked"
+    reason: str = ""
+
+
+class Report(BaseModel):
+    title: str
+    language: str = "en"
+    markdown: str  # The whole report, citing sources as [1], with the Sources section.
+    labelled: str  # The same without the Sources section, citing evidence as [E1].
+    digest: bool = False
+    gaps: list[str] = []
+    limits: list[str] = []
+    sources: list[Source] = []
+    evidence: list[Evidence] = []
+    claims: list[Claim] = []

@@ -1,0 +1,97 @@
+"""A run as its user sees it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from longdive.core.errors import Need
+from longdive.core.report import Claim, Evidence, Source
+
+Mode = Literal["deep", "quick"]
+Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
+WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
+UNFINISHED: tuple[Status, ...] = ("running", "waiting")
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None when a price is unknown.
+
+
+class Event(BaseModel):
+    """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
+
+    The kinds: started, plan, topic, search, pages, step, topic_ended, round, draft, review, retry, warning,
+    waiting, resumed, command and ended. A `detail` event is shown only when asked for.
+    """
+
+    kind: str
+    text: str
+    topic_id: str = ""
+    detail: bool = False
+    data: dict[str, Any] = {}
+    number: int = 0  # Given by the store: 1, 2, 3 within a run, with no holes.
+    at: datetime | None = None
+
+
+class ResearcherProgress(BaseModel):
+    topic_id: str
+    title: str
+    state: Literal["queued", "running", "done", "stopped", "lost"] = "queued"
+    steps: int = 0
+    queries: list[str] = []
+    sources_read: int = 0
+    notes: int = 0
+    last: str = ""
+
+
+class Steer(BaseModel):
+    """One steer. The brief after it is None until the revision is done."""
+
+    id: str
+    text: str
+    at: datetime
+    brief_before: str | None = None
+    brief_after: str | None = None
+
+
+class RunSummary(BaseModel):
+    """A row in a list of runs."""
+
+    id: str
+    mode: Mode
+    question: str
+    status: Status
+    waiting_for: WaitingFor | None = None
+    message: str = ""  # Why the run waits or how it ended, and what the user can do.
+    created_at: datetime
+    ended_at: datetime | None = None
+    worked_seconds: float = 0.0  # Time with a worker and not parked.
+    usage: Usage = Usage()
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class RunStatus(RunSummary):
+    brief: str | None = None
+    gaps: list[str] = []
+    models: dict[str, str] = {}
+    caps: dict[str, float] = {}
+    researchers: list[ResearcherProgress] = []
+    sources_read: int = 0
+    output_dir: str | None = None
+    steering_history: list[Steer] = []
+    steering_last_command: str | None = None
+    steering_warnings: list[str] = []
+
+
+class RunResult(RunStatus):
+    report: str | None = None
+    sources: list[Source] = []
+    evidence: list[Evidence] = []
+    claims: list[Claim] = []

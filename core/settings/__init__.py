@@ -1,0 +1,13 @@
+"""Settings of a run. They are recorded with it, so they hold no secret."""
+
+from longdive.core.settings.control import ControlSettings
+from longdive.core.settings.deployment import Deployment
+from longdive.core.settings.models import ModelSettings
+from longdive.core.settings.research import ReportSettings, ResearchSettings
+from longdive.core.settings.sources import SourceSettings
+
+__all__ = ["Deployment", "Settings"]
+
+
+class Settings(ModelSettings, SourceSettings, ResearchSettings, ReportSettings, ControlSettings):
+    """Each base is one section of `--help` and of the reference, titled by its docstring."""

@@ -1,0 +1,30 @@
+"""Where Longdive runs. These belong to a process, and are never recorded with a run."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, field_validator
+
+from longdive.core.settings.base import Group
+
+
+class Deployment(Group):
+    """Deployment"""
+
+    home: Path = Field(
+        default_factory=lambda: user_data_path("longdive"),
+        description="The folder for the store, the local Temporal server and logs.",
+    )
+    database_url: SecretStr | None = Field(None, description="The store. Unset: SQLite in `home`.")
+    temporal_binary: Path | None = Field(None, description="The `temporal` program for the local server.")
+    heartbeat_seconds: float | None = Field(
+        None, ge=1, le=600, description="Silence after which work moves to another worker. Unset: 3, or 20 in a team."
+    )
+    history_events: int = Field(
+        4000, ge=20, le=20_000, description="History length at which a workflow continues as new."
+    )
+
+    @field_validator("home", "temporal_binary")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path.expanduser().absolute() if path else None

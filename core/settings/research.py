@@ -1,0 +1,39 @@
+"""How far research goes, and what the report looks like."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat
+
+from longdive.core.settings.base import Group
+
+
+class ResearchSettings(Group):
+    """Research"""
+
+    max_researcher_iterations: int = Field(6, ge=1, le=10, description="Supervisor rounds.")
+    max_react_tool_calls: int = Field(6, ge=1, le=30, description="Steps of one researcher.")
+    max_concurrent_research_units: int = Field(4, ge=1, le=20, description="Researchers at once.")
+    query_variants: int = Field(3, ge=1, le=10, description="Queries a step.")
+    max_notes: int | None = Field(None, ge=1, le=50, description="Notes a step. Unset: 12, or 4 in quick mode.")
+    reading_chars: int = Field(
+        30_000, ge=500, le=1_000_000, description="Page text a step, or what the window allows."
+    )
+    relevance_threshold: float = Field(0.7, ge=0, le=1, description="Sources that score lower are dropped.")
+    rerank_top_k: int = Field(10, ge=1, le=100, description="Sources kept a step.")
+    rerank_weight_source: Literal["auto", "none"] | dict[str, NonNegativeFloat] = Field(
+        "auto", description="`auto` favours primary sources; `none`; or a table of domains and weights."
+    )
+    max_retries: int = Field(1, ge=0, le=1, description="Passes that the reviewer may order.")
+
+
+class ReportSettings(Group):
+    """Report"""
+
+    report_words: int | None = Field(
+        None, ge=50, le=50_000, description="A guide to the length. Unset: 4,000, or 800 in quick mode."
+    )
+    report_title: str | None = Field(None, max_length=300, description="The report's heading.")
+    report_output: str | None = Field(None, description="One more path for the Markdown.")
+    output_language: str | None = Field(
+        None, max_length=50, description="The language of all prose. Unset: the question's."
+    )

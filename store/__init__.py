@@ -1,0 +1,1 @@
+"""Everything a run has found, paid for and said."""

@@ -1,0 +1,1 @@
+"""One module a migration. One that has shipped is never edited."""

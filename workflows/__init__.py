@@ -1,0 +1,1 @@
+"""What happens, in order. Deterministic, with no I/O."""
