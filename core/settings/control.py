@@ -10,7 +10,9 @@ class ControlSettings(Group):
 
     allow_clarification: bool = Field(True, description="Ask back when the question is ambiguous.")
     enable_steering: bool = Field(False, description="Wait for you after the plan and after each round.")
-    steering_command_prefix: str = Field("/steer", pattern=r"^\S+$", description="What a typed steer starts with.")
+    steering_command_prefix: str = Field(
+        "/steer", pattern=r"^\S+$", description="What a typed steer starts with."
+    )
     steering_continue_command: str = Field(
         "/continue", pattern=r"^\S+$", description="What you type to leave a checkpoint."
     )
@@ -18,7 +20,9 @@ class ControlSettings(Group):
         None, gt=0, le=1e9, description="Leave a checkpoint unasked after this long."
     )
     max_cost: float | None = Field(None, gt=0, description="Cap on the run's cost, in US$.")
-    max_tokens: int = Field(2_000_000, ge=0, description="Cap on the run's input and output tokens; 0 lifts it.")
+    max_tokens: int = Field(
+        2_000_000, ge=0, description="Cap on the run's input and output tokens; 0 lifts it."
+    )
     max_minutes: float | None = Field(None, gt=0, description="Cap on the run's working time.")
     researcher_minutes: float = Field(
         20, gt=0, description="Working time after which a researcher is stopped, with its notes kept."

@@ -18,7 +18,10 @@ class Deployment(Group):
     database_url: SecretStr | None = Field(None, description="The store. Unset: SQLite in `home`.")
     temporal_binary: Path | None = Field(None, description="The `temporal` program for the local server.")
     heartbeat_seconds: float | None = Field(
-        None, ge=1, le=600, description="Silence after which work moves to another worker. Unset: 3, or 20 in a team."
+        None,
+        ge=1,
+        le=600,
+        description="Silence after which work moves to another worker. Unset: 3, or 20 in a team.",
     )
     history_events: int = Field(
         4000, ge=20, le=20_000, description="History length at which a workflow continues as new."
