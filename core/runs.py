@@ -1,12 +1,14 @@
 """A run as its user sees it."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
+from longdive.core.settings import Settings
 
 Mode = Literal["deep", "quick"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
@@ -58,9 +60,7 @@ class Steer(BaseModel):
     brief_after: str | None = None
 
 
-class RunSummary(BaseModel):
-    """A row in a list of runs."""
-
+class _RunState(BaseModel):
     id: str
     mode: Mode
     question: str
@@ -70,11 +70,37 @@ class RunSummary(BaseModel):
     created_at: datetime
     ended_at: datetime | None = None
     worked_seconds: float = 0.0  # Time with a worker and not parked.
-    usage: Usage = Usage()
 
     @property
     def finished(self) -> bool:
         return self.status not in UNFINISHED
+
+
+class RunSetup(BaseModel):
+    """How a run was asked for."""
+
+    settings: dict[str, Any] = {}  # Those that were given; the worker adds its own when the run opens.
+    ambient: dict[str, Any] = {}  # Those among them that came from variables and files, not from flags.
+    models: dict[str, str] = {}  # By stage, once a worker has chosen them.
+    collections: list[str] = []  # Of indexed documents.
+    output_dir: str | None = None
+
+
+class RunRecord(_RunState):
+    """A run as it is stored."""
+
+    task_queue: str
+    setup: RunSetup
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.setup.settings)
+
+
+class RunSummary(_RunState):
+    """A row in a list of runs."""
+
+    usage: Usage = Usage()
 
 
 class RunStatus(RunSummary):

@@ -1,1 +1,37 @@
 """Everything a run has found, paid for and said."""
+
+from sqlalchemy import delete, select
+
+from longdive.store.calls import Calls
+from longdive.store.database import Database
+from longdive.store.events import Events
+from longdive.store.migrations import migrate
+from longdive.store.notes import Notes
+from longdive.store.records import Records
+from longdive.store.runs import Runs
+from longdive.store.snapshots import Snapshots
+from longdive.store.tables import pages, runs, snapshots
+
+
+class Store:
+    """Opens a database and brings it up to date. Every method blocks, and is safe in any thread."""
+
+    def __init__(self, url: str) -> None:
+        self.database = Database(url)
+        migrate(self.database)
+        self.runs = Runs(self.database)
+        self.events = Events(self.database)
+        self.records = Records(self.database)
+        self.calls = Calls(self.database)
+        self.snapshots = Snapshots(self.database)
+        self.notes = Notes(self.database)
+
+    def delete_run(self, run_id: str) -> None:
+        """Removes a run, and the snapshots that nothing else uses."""
+        read = select(pages.c.snapshot_id).where(pages.c.snapshot_id.is_not(None))
+        with self.database.write() as db:
+            db.execute(delete(runs).where(runs.c.id == run_id))
+            db.execute(delete(snapshots).where(snapshots.c.id.not_in(read)))
+
+    def close(self) -> None:
+        self.database.close()

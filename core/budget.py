@@ -1,0 +1,46 @@
+"""What a run may still spend."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from longdive.core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Spend:
+    tokens: float = 0
+    cost_usd: float = 0.0
+
+    def __add__(self, other: Self) -> "Spend":
+        return Spend(self.tokens + other.tokens, self.cost_usd + other.cost_usd)
+
+    def __sub__(self, other: Self) -> "Spend":
+        return Spend(self.tokens - other.tokens, self.cost_usd - other.cost_usd)
+
+    def passes(self, limit: "Spend") -> str | None:
+        """The name of the cap that this much would pass."""
+        if self.cost_usd > limit.cost_usd:
+            return "max_cost"
+        return "max_tokens" if self.tokens > limit.tokens else None
+
+    def at_most(self, other: "Spend") -> "Spend":
+        return Spend(min(self.tokens, other.tokens), min(self.cost_usd, other.cost_usd))
+
+    def times(self, factor: float) -> "Spend":
+        return Spend(self.tokens * factor, self.cost_usd * factor)
+
+
+def spend_cap(settings: Settings) -> Spend:
+    return Spend(settings.max_tokens or math.inf, settings.max_cost or math.inf)
+
+
+def caps(settings: Settings) -> dict[str, float]:
+    """The caps that are set, by name."""
+    values = {name: getattr(settings, name) for name in ("max_cost", "max_tokens", "max_minutes")}
+    return {name: value for name, value in values.items() if value}
+
+
+def describe_cap(name: str, settings: Settings) -> str:
+    value = caps(settings)[name]
+    return f"{name} {value:,}" if isinstance(value, int) else f"{name} {value:g}"

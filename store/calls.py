@@ -1,0 +1,167 @@
+"""The ledger of paid calls. Each attempt reserves its worst case first and is settled afterwards."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, case, func, insert, select, update
+
+from longdive.core.budget import Spend
+from longdive.core.calls import ModelReply
+from longdive.core.errors import BudgetSpent, Held
+from longdive.core.runs import RunRecord, Usage
+from longdive.store.database import Database
+from longdive.store.runs import lock_run, next_number, worker_is_alive
+from longdive.store.tables import calls
+
+# `lost` and `timed_out` may have been billed, so they keep their reservation. `rejected` (by a rate limit,
+# say) and `errored` (at the provider) cost nothing.
+Ending = Literal["lost", "timed_out", "rejected", "errored"]
+
+
+class Attempt(BaseModel):
+    key: str
+    stage: str
+    model: str
+    worker_id: str
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    number: int = 0
+    state: Literal["open", "answered"] | Ending = "open"
+    started_at: float = 0.0
+    ended_at: float | None = None
+
+    @property
+    def spend(self) -> Spend:
+        return Spend(self.input_tokens + self.output_tokens, self.cost_usd or 0.0)
+
+
+class Exchange(Attempt):
+    prompt: str
+    reply: ModelReply
+
+
+class Calls:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def reply(self, run_id: str, key: str) -> ModelReply | None:
+        with self.database.read() as db:
+            return _first_reply(db, run_id, key)
+
+    def reserve(self, run_id: str, attempt: Attempt, limit: Spend) -> int | None:
+        """Opens the attempt and returns its number, or None while only open attempts stand in its way."""
+        with self.database.write() as db:
+            _refuse_if_held(lock_run(db, run_id))
+            spent, reserved = _totals(db, run_id)
+            if cap := (spent + attempt.spend).passes(limit):
+                raise BudgetSpent(cap)
+            if (spent + reserved + attempt.spend).passes(limit):
+                return None
+            number = next_number(db, calls, run_id)
+            row = {**attempt.model_dump(), "run_id": run_id, "number": number, "started_at": time.time()}
+            db.execute(insert(calls), row)
+            return number
+
+    def settle(self, run_id: str, number: int, prompt: str, reply: ModelReply) -> ModelReply:
+        """Saves a reply, and returns the first that was saved under the same key."""
+        used = reply.model_dump(include={"input_tokens", "output_tokens", "cost_usd"})
+        with self.database.write() as db:
+            lock_run(db, run_id)
+            key = db.execute(
+                update(calls)
+                .where(calls.c.run_id == run_id, calls.c.number == number)
+                .values(
+                    state="answered",
+                    ended_at=time.time(),
+                    prompt=prompt,
+                    reply=reply.model_dump_json(),
+                    **used,
+                )
+                .returning(calls.c.key)
+            ).scalar_one()
+            return _first_reply(db, run_id, key) or reply
+
+    def abandon(self, run_id: str, number: int, ending: Ending) -> None:
+        free = {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0}
+        with self.database.write() as db:
+            db.execute(
+                update(calls)
+                .where(calls.c.run_id == run_id, calls.c.number == number, calls.c.state == "open")
+                .values(
+                    state=ending, ended_at=time.time(), **(free if ending in ("rejected", "errored") else {})
+                )
+            )
+
+    def spent(self, run_id: str) -> Spend:
+        """What is gone for good, attempts that died with their worker included."""
+        with self.database.read() as db:
+            return _totals(db, run_id)[0]
+
+    def attempts(self, run_id: str) -> list[Attempt]:
+        state = case(((calls.c.state == "open") & ~_in_flight(), "lost"), else_=calls.c.state)
+        columns = [state.label(name) if name == "state" else calls.c[name] for name in Attempt.model_fields]
+        with self.database.read() as db:
+            rows = db.execute(select(*columns).where(calls.c.run_id == run_id).order_by(calls.c.number))
+            return [Attempt.model_validate(row._asdict()) for row in rows]
+
+    def exchanges(self, run_id: str) -> list[Exchange]:
+        """Every answered call, with its prompt and reply."""
+        query = select(calls).where(calls.c.run_id == run_id, calls.c.state == "answered")
+        with self.database.read() as db:
+            return [
+                Exchange.model_validate({**row._asdict(), "reply": ModelReply.model_validate_json(row.reply)})
+                for row in db.execute(query.order_by(calls.c.number))
+            ]
+
+    def usage(self, run_ids: Sequence[str]) -> dict[str, Usage]:
+        """Of answered calls."""
+        sums = [func.sum(calls.c[name]) for name in ("input_tokens", "output_tokens", "cost_usd")]
+        query = (
+            select(calls.c.run_id, func.count(), func.count(calls.c.cost_usd), *sums)
+            .where(calls.c.run_id.in_(run_ids), calls.c.state == "answered")
+            .group_by(calls.c.run_id)
+        )
+        usage = {run_id: Usage() for run_id in run_ids}
+        with self.database.read() as db:
+            for run_id, count, priced, read, written, cost in db.execute(query):
+                total = round(cost, 6) if priced == count else None
+                usage[run_id] = Usage(calls=count, input_tokens=read, output_tokens=written, cost_usd=total)
+        return usage
+
+
+def _refuse_if_held(run: RunRecord) -> None:
+    if run.status != "running":
+        raise Held(f"The run is {run.status}.")
+
+
+def _in_flight() -> ColumnElement[bool]:
+    return (calls.c.state == "open") & worker_is_alive(calls.c.worker_id)
+
+
+def _totals(db: Connection, run_id: str) -> tuple[Spend, Spend]:
+    """What is spent, and what is reserved."""
+    rows = (
+        select(
+            case((_in_flight(), 1), else_=0).label("reserved"),
+            (calls.c.input_tokens + calls.c.output_tokens).label("tokens"),
+            calls.c.cost_usd,
+        )
+        .where(calls.c.run_id == run_id)
+        .subquery()
+    )
+    query = select(rows.c.reserved, func.sum(rows.c.tokens), func.sum(rows.c.cost_usd)).group_by(
+        rows.c.reserved
+    )
+    totals = {reserved: Spend(int(tokens), cost or 0.0) for reserved, tokens, cost in db.execute(query)}
+    return totals.get(0, Spend()), totals.get(1, Spend())
+
+
+def _first_reply(db: Connection, run_id: str, key: str) -> ModelReply | None:
+    query = select(calls.c.reply).where(
+        calls.c.run_id == run_id, calls.c.key == key, calls.c.state == "answered"
+    )
+    body = db.scalar(query.order_by(calls.c.ended_at).limit(1))
+    return ModelReply.model_validate_json(body) if body else None

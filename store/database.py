@@ -1,0 +1,138 @@
+"""Connections and transactions, the same on SQLite and Postgres."""
+
+import re
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Table, Text, TypeDecorator, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from longdive.core.errors import LongdiveError, NeedsUser, PassingError, UsageError
+
+LOCK_WAIT_SECONDS = 30
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class AnyText(TypeDecorator[str]):
+    """Text from outside. Postgres refuses NUL, and no driver takes a lone surrogate."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and _UNSTORABLE.sub("\ufffd", value)
+
+
+class Database:
+    """Blocking and thread-safe. Several processes may use one database at once."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self.sqlite = self.engine.dialect.name == "sqlite"
+        self.name = self.engine.url.database if self.sqlite else str(self.engine.url.set(query={}))
+        # SQLite makes a blocked writer poll, so the writers of one process queue here instead.
+        self._turn: AbstractContextManager[object] = threading.Lock() if self.sqlite else nullcontext()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._explained(), self.engine.connect() as db:
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._explained(), self._turn, self.engine.begin() as db:
+            if self.sqlite:
+                # A transaction that reads first and writes later would fail rather than wait.
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    def insert_new(self, db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Inserts the rows whose keys are not taken: the first write wins."""
+        if rows:
+            insert = import_module(f"sqlalchemy.dialects.{self.engine.dialect.name}").insert
+            db.execute(insert(table).on_conflict_do_nothing(), rows)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except PoolTimeout as error:
+            raise PassingError(f"The store at {self.name} is busy.") from error
+        except DBAPIError as error:
+            if explanation := self._explain(error):
+                raise explanation from error
+            raise
+
+    def _explain(self, error: DBAPIError) -> LongdiveError | None:
+        cause = str(error.orig).strip().partition("\n")[0]
+        if "malformed" in cause or "not a database" in cause:
+            fix = "Restore it from a backup, or move it away to start empty"
+            return NeedsUser(f"The store at {self.name} is damaged ({cause}). {fix}.", need="setup")
+        if "disk is full" in cause or "No space left" in cause:
+            return PassingError(f"The disk that holds the store at {self.name} is full. Free some space.")
+        if self.sqlite and getattr(error.orig, "sqlite_errorname", "") == "SQLITE_ERROR":
+            return None  # Bad SQL, which SQLite also calls operational.
+        if isinstance(error, OperationalError | InterfaceError):
+            return PassingError(f"The store at {self.name} cannot be used: {cause}")
+        return None
+
+
+def _create_engine(text: str) -> Engine:
+    expected = "LONGDIVE_DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME."
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise UsageError(expected) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        try:
+            return create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_pre_ping=True,
+                max_overflow=10,
+                hide_parameters=True,
+                connect_args={"connect_timeout": 10},
+            )
+        except ImportError:
+            raise UsageError(
+                "Postgres needs its driver: install Longdive with the extra `postgres`."
+            ) from None
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UsageError(expected)
+    folder = Path(str(url.database)).parent
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot create {folder}: {error.strerror}. Set LONGDIVE_HOME elsewhere.") from None
+    engine = create_engine(
+        url,
+        max_overflow=-1,
+        hide_parameters=True,
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+    )
+    event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # The switch to WAL ignores the busy timeout when two processes open a new file together.
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA foreign_keys=ON")

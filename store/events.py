@@ -1,0 +1,52 @@
+"""The append-only progress of each run."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, insert, select
+
+from longdive.core.runs import Event, Status, WaitingFor
+from longdive.store.database import Database
+from longdive.store.runs import lock_run, next_number, set_status
+from longdive.store.tables import events
+
+
+class Events:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, run_id: str, key: str, event: Event) -> None:
+        """Appends the event, unless the run has one under this key."""
+        with self.database.write() as db:
+            lock_run(db, run_id)
+            _append(db, run_id, key, event)
+
+    def change_status(
+        self, run_id: str, key: str, status: Status, message: str = "", waiting_for: WaitingFor | None = None
+    ) -> None:
+        """Sets the status and says so, both or neither. A repeat cannot undo a later change."""
+        kind = {"running": "resumed", "waiting": "waiting"}.get(status, "ended")
+        text = message or ("Going on." if status == "running" else f"The run is {status}.")
+        event = Event(kind=kind, text=text, data={"status": status, "waiting_for": waiting_for})
+        with self.database.write() as db:
+            if not lock_run(db, run_id).finished and _append(db, run_id, key, event):
+                set_status(db, run_id, status, waiting_for, message)
+
+    def after(self, run_id: str, number: int = 0, *, kinds: Collection[str] = ()) -> list[Event]:
+        query = select(events.c.body).where(events.c.run_id == run_id, events.c.number > number)
+        if kinds:
+            query = query.where(events.c.kind.in_(kinds))
+        with self.database.read() as db:
+            return [Event.model_validate_json(body) for body in db.scalars(query.order_by(events.c.number))]
+
+
+def _append(db: Connection, run_id: str, key: str, event: Event) -> bool:
+    # Numbers are given under the run's lock, so they commit in order and a reader never skips one.
+    if db.scalar(select(events.c.number).where(events.c.run_id == run_id, events.c.key == key)):
+        return False
+    number = next_number(db, events, run_id)
+    body = event.model_copy(update={"number": number, "at": datetime.now(UTC)}).model_dump_json()
+    db.execute(
+        insert(events), {"run_id": run_id, "number": number, "key": key, "kind": event.kind, "body": body}
+    )
+    return True

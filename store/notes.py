@@ -1,0 +1,41 @@
+"""A run's notes and their labels."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import insert, select
+
+from longdive.core.evidence import Note
+from longdive.store.database import Database
+from longdive.store.runs import lock_run, next_number
+from longdive.store.tables import notes
+
+
+class Notes:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, run_id: str, new: Sequence[Note]) -> list[Note]:
+        """Labels and saves notes. A span that the run has already noted keeps its first note and label."""
+        by_key = {f"{note.snapshot_id}:{note.span.start}:{note.span.end}": note for note in new}
+        if not by_key:
+            return []
+        known = select(notes.c.key, notes.c.body).where(notes.c.run_id == run_id, notes.c.key.in_(by_key))
+        with self.database.write() as db:
+            lock_run(db, run_id)
+            saved = {key: Note.model_validate_json(body) for key, body in db.execute(known)}
+            unsaved = [key for key in by_key if key not in saved]
+            rows = []
+            for number, key in enumerate(unsaved, next_number(db, notes, run_id)):
+                saved[key] = by_key[key].model_copy(update={"label": f"E{number}"})
+                rows.append(
+                    {"run_id": run_id, "number": number, "key": key, "body": saved[key].model_dump_json()}
+                )
+            if rows:
+                db.execute(insert(notes), rows)
+        return [saved[key] for key in by_key]
+
+    def all(self, run_id: str) -> dict[str, Note]:
+        """By label, oldest first."""
+        query = select(notes.c.body).where(notes.c.run_id == run_id).order_by(notes.c.number)
+        with self.database.read() as db:
+            return {note.label: note for note in map(Note.model_validate_json, db.scalars(query))}

@@ -1,0 +1,139 @@
+"""Runs, their state, and the workers that serve them."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, case, delete, exists, func, select, update
+
+from longdive.core.errors import RunNotFound
+from longdive.core.runs import UNFINISHED, Mode, RunRecord, RunSetup, Status, WaitingFor
+from longdive.store.database import Database
+from longdive.store.tables import runs, workers
+
+# A longer silence between ticks means that nobody was working: a crash, or a laptop asleep.
+LONGEST_TICK_SECONDS = 3.0
+
+
+def lock_run(db: Connection, run_id: str) -> RunRecord:
+    """Makes the transactions that number a run's rows, or spend its budget, take turns."""
+    return _record(run_id, db.execute(_by_id(run_id).with_for_update(key_share=True)).first())
+
+
+def next_number(db: Connection, table: Table, run_id: str) -> int:
+    """Needs `lock_run`."""
+    return (db.scalar(select(func.max(table.c.number)).where(table.c.run_id == run_id)) or 0) + 1
+
+
+def set_status(
+    db: Connection, run_id: str, status: Status, waiting_for: WaitingFor | None, message: str
+) -> None:
+    """A run that has ended stays as it ended."""
+    now = time.time()
+    db.execute(
+        update(runs)
+        .where(runs.c.id == run_id, runs.c.status.in_(UNFINISHED))
+        .values(status=status, waiting_for=waiting_for, message=message, **_tick(now))
+        .values(ended_at=None if status in UNFINISHED else now)
+    )
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def create(self, run_id: str, mode: Mode, question: str, task_queue: str, setup: RunSetup) -> RunRecord:
+        """Returns the run of this id, which is an older one if the id was taken."""
+        now = time.time()
+        row = {"id": run_id, "mode": mode, "question": question, "task_queue": task_queue}
+        state = {"status": "running", "message": "", "created_at": now, "ticked_at": now, "worked_seconds": 0}
+        with self.database.write() as db:
+            self.database.insert_new(db, runs, [{**row, **state, "setup": setup.model_dump_json()}])
+            return lock_run(db, run_id)
+
+    def get(self, run_id: str) -> RunRecord:
+        with self.database.read() as db:
+            return _record(run_id, db.execute(_by_id(run_id)).first())
+
+    def find(self, name: str) -> RunRecord:
+        """By id, unique prefix, or `last`."""
+        if name == "last":
+            if newest := self.newest(limit=1):
+                return newest[0]
+            raise RunNotFound("There are no runs yet. Start one with `longdive ask`.")
+        prefixed = select(runs).where(func.substr(runs.c.id, 1, len(name)) == name).order_by(runs.c.id)
+        if not name or not name.isprintable():
+            return _record(name, None)
+        with self.database.read() as db:
+            rows = db.execute(_by_id(name)).all() or db.execute(prefixed.limit(4)).all()
+        if len(rows) > 1:
+            raise RunNotFound(
+                f"{name!r} fits several runs ({', '.join(row.id for row in rows)}). Give more of it."
+            )
+        return _record(name, rows[0] if rows else None)
+
+    def newest(self, *, limit: int, offset: int = 0, search: str = "") -> list[RunRecord]:
+        query = select(runs).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
+        for word in search.split():
+            query = query.where(
+                runs.c.question.icontains(word, autoescape=True) | runs.c.id.icontains(word, autoescape=True)
+            )
+        with self.database.read() as db:
+            return [_record(row.id, row) for row in db.execute(query)]
+
+    def change_setup(self, run_id: str, change: Callable[[RunSetup], RunSetup]) -> RunRecord:
+        with self.database.write() as db:
+            setup = change(lock_run(db, run_id).setup)
+            db.execute(update(runs).where(runs.c.id == run_id).values(setup=setup.model_dump_json()))
+            return lock_run(db, run_id)
+
+    def tick(self, worker_id: str, task_queue: str, lease_seconds: float) -> None:
+        """Says that a worker is alive, and advances the clocks of the runs that it serves."""
+        now = time.time()
+        running = (
+            select(runs.c.id)
+            .where(runs.c.task_queue == task_queue, runs.c.status == "running")
+            .with_for_update(key_share=True, skip_locked=True)
+        )
+        lease = {"id": worker_id, "task_queue": task_queue, "alive_until": now + lease_seconds}
+        with self.database.write() as db:
+            if not db.execute(update(workers).where(workers.c.id == worker_id).values(lease)).rowcount:
+                db.execute(delete(workers).where(workers.c.alive_until < now))
+                self.database.insert_new(db, workers, [lease])
+            db.execute(update(runs).where(runs.c.id.in_(running)).values(_tick(now)))
+
+    def retire(self, worker_id: str) -> None:
+        with self.database.write() as db:
+            db.execute(delete(workers).where(workers.c.id == worker_id))
+
+    def served(self, task_queues: Sequence[str]) -> set[str]:
+        """Those of the queues that have a live worker."""
+        query = select(workers.c.task_queue).where(
+            workers.c.task_queue.in_(task_queues), workers.c.alive_until > time.time()
+        )
+        with self.database.read() as db:
+            return set(db.scalars(query))
+
+
+def worker_is_alive(worker_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return exists().where(workers.c.id == worker_id, workers.c.alive_until > time.time())
+
+
+def _by_id(run_id: str) -> Any:
+    return select(runs).where(runs.c.id == run_id)
+
+
+def _tick(now: float) -> dict[str, Any]:
+    elapsed = now - runs.c.ticked_at
+    worked = (runs.c.status == "running") & elapsed.between(0, LONGEST_TICK_SECONDS)
+    return {"ticked_at": now, "worked_seconds": runs.c.worked_seconds + case((worked, elapsed), else_=0.0)}
+
+
+def _record(name: str, row: Row[Any] | None) -> RunRecord:
+    if row is None:
+        raise RunNotFound(f"There is no run {name!r}. `longdive runs` lists them.")
+    fields = row._asdict()
+    fields["setup"] = RunSetup.model_validate_json(row.setup)
+    fields["created_at"] = datetime.fromtimestamp(row.created_at, UTC)
+    return RunRecord.model_validate(fields)

@@ -1,0 +1,80 @@
+"""Snapshots, and which run read which."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from longdive.core.evidence import Snapshot
+from longdive.store.database import Database
+from longdive.store.tables import pages, snapshots
+
+CACHE_CHARS = 8_000_000
+_IDS_A_QUERY = 500
+
+
+class Page(NamedTuple):
+    """What came of reading a URL. After a failure the snapshot is the search snippet, if there was one."""
+
+    snapshot_id: str | None
+    failure: str = ""
+
+
+class Snapshots:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._cache: OrderedDict[str, Snapshot] = OrderedDict()
+        self._cached_chars = 0
+        self._cache_lock = threading.Lock()
+
+    def add(self, db: Connection, new: Sequence[Snapshot]) -> None:
+        """Saves snapshots in the transaction that also saves what refers to them."""
+        rows = [{"id": snapshot.id, "body": snapshot.model_dump_json()} for snapshot in new]
+        self.database.insert_new(db, snapshots, sorted(rows, key=lambda row: row["id"]))
+
+    def get(self, ids: Iterable[str]) -> dict[str, Snapshot]:
+        """The snapshots that exist, in the order asked for."""
+        with self._cache_lock:
+            found = {id: self._cache.get(id) for id in ids}
+        missing = [id for id, snapshot in found.items() if snapshot is None]
+        for start in range(0, len(missing), _IDS_A_QUERY):
+            with self.database.read() as db:
+                wanted = snapshots.c.id.in_(missing[start : start + _IDS_A_QUERY])
+                rows = db.execute(select(snapshots).where(wanted)).all()
+            for id, body in rows:
+                found[id] = self._remember(id, Snapshot.model_validate_json(body))
+        return {id: snapshot for id, snapshot in found.items() if snapshot}
+
+    def add_pages(self, run_id: str, read: Mapping[str, tuple[Snapshot | None, str]]) -> None:
+        """Records, by URL, the snapshot that a run read and why the page failed, if it did."""
+        rows = [
+            {"run_id": run_id, "key": _key(url), "snapshot_id": snapshot and snapshot.id, "failure": failure}
+            for url, (snapshot, failure) in sorted(read.items())
+        ]
+        with self.database.write() as db:
+            self.add(db, [snapshot for snapshot, _ in read.values() if snapshot])
+            self.database.insert_new(db, pages, rows)
+
+    def pages(self, run_id: str, urls: Iterable[str]) -> dict[str, Page]:
+        """Those of the URLs that the run has tried."""
+        by_key = {_key(url): url for url in urls}
+        with self.database.read() as db:
+            rows = db.execute(select(pages).where(pages.c.run_id == run_id, pages.c.key.in_(by_key)))
+            return {by_key[row.key]: Page(row.snapshot_id, row.failure) for row in rows}
+
+    def _remember(self, id: str, snapshot: Snapshot) -> Snapshot:
+        with self._cache_lock:
+            if id not in self._cache:
+                self._cache[id] = snapshot
+                self._cached_chars += len(snapshot.text)
+            while self._cached_chars > CACHE_CHARS:
+                self._cached_chars -= len(self._cache.popitem(last=False)[1].text)
+        return snapshot
+
+
+def _key(url: str) -> str:
+    """A URL can be longer than Postgres will index."""
+    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:32]

@@ -1,0 +1,108 @@
+"""The tables of runs and their evidence. Times are seconds since the epoch; a `body` is a model's JSON."""
+
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+
+from longdive.store.database import AnyText
+
+metadata = MetaData()
+
+
+def _run_id() -> Column[str]:
+    return Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("mode", Text, nullable=False),
+    Column("question", AnyText, nullable=False),
+    Column("task_queue", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("waiting_for", Text),
+    Column("message", AnyText, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("ticked_at", Double, nullable=False),
+    Column("worked_seconds", Double, nullable=False),
+    Column("setup", Text, nullable=False),
+    Index("runs_by_age", "created_at"),
+    Index("runs_by_queue", "task_queue", "status"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("task_queue", Text, nullable=False),
+    Column("alive_until", Double, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    _run_id(),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("key", AnyText, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("events_by_key", "run_id", "key", unique=True),
+)
+
+records = Table(
+    "records",
+    metadata,
+    _run_id(),
+    Column("kind", Text, primary_key=True),
+    Column("key", AnyText, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    _run_id(),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("key", AnyText, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("worker_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+    # What was reserved, until a reply says what was used.
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("cost_usd", Double),
+    Column("reply", Text),
+    Column("prompt", AnyText),
+    Index("calls_by_key", "run_id", "key"),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    _run_id(),
+    Column("key", Text, primary_key=True),
+    Column("snapshot_id", Text, ForeignKey("snapshots.id")),
+    Column("failure", AnyText, nullable=False),
+    Index("pages_by_snapshot", "snapshot_id"),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    _run_id(),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("notes_by_key", "run_id", "key", unique=True),
+)
