@@ -22,6 +22,7 @@ class ModelReply(BaseModel):
     stop: Literal["done", "cut_off", "refused"] = "done"
     input_tokens: int = 0  # Cached tokens included.
     cached_tokens: int = 0
+    cache_write_tokens: int = 0  # Part of the input too, and dearer than the rest.
     output_tokens: int = 0  # Reasoning included.
     cost_usd: float | None = None
 

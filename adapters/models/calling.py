@@ -1,0 +1,174 @@
+"""One attempt at one model call. Retrying is left to Temporal."""
+
+import asyncio
+import json
+import re
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from longdive.adapters.models import catalog
+from longdive.adapters.models.failures import classify
+from longdive.adapters.models.providers import Provider, split_model
+from longdive.adapters.models.schemas import strict_schema
+from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire
+from longdive.core.calls import ModelReply, ModelRequest
+from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, UsageError
+
+if TYPE_CHECKING:
+    import httpx2
+
+_CONNECT_SECONDS = 10
+_NAMES_FORMAT = re.compile(
+    r"response[_ .]format|json[_ ](object|mode)|output_(config|format)|structured[_ ]output|schema|grammar",
+    re.I,
+)
+# Some chat templates open the block themselves, so that the reply holds only its end.
+_THINKING = re.compile(
+    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>|\Z))+|\A(?:(?!<think>).)*?</think>(?=\n|\Z)", re.S
+)
+
+
+class Models:
+    """A worker's connections to the providers, with keys and addresses from `environment` alone."""
+
+    # The first use of either loads the price list, unless `warm_up` has.
+    limits = staticmethod(catalog.limits)
+    cost_usd = staticmethod(catalog.cost_usd)
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._connections: dict[str, tuple[Wire, Endpoint]] = {}
+        self._connecting = threading.Lock()
+        self._dialects: dict[str, Dialect] = {}
+
+    def warm_up(self, model: str) -> None:
+        """Load all that a first call needs. Blocks, and leaves it to that call to report a bad setup."""
+        with suppress(UsageError, NeedsUser):
+            catalog.listing(model)
+            self._connect(split_model(model)[0])
+
+    async def complete(self, request: ModelRequest) -> ModelReply:
+        """The reply, without its cost. Cancelling closes the request."""
+        try:
+            provider, name = split_model(request.model)
+        except UsageError as error:
+            raise NeedsUser(str(error), need="model") from None
+        connection = self._connections.get(provider.name)
+        wire, endpoint = connection or await asyncio.to_thread(self._connect, provider)
+        try:
+            async with asyncio.timeout(request.timeout_seconds):
+                return await self._negotiate(wire, endpoint, name, request)
+        except TimeoutError:
+            raise CallTimedOut(
+                f"{request.model} did not reply within {request.timeout_seconds:g} s. "
+                "If it needs longer, raise --model-timeout-seconds."
+            ) from None
+
+    async def aclose(self) -> None:
+        while self._connections:
+            _, (wire, _) = self._connections.popitem()
+            await wire.aclose()
+
+    def _connect(self, provider: Provider) -> tuple[Wire, Endpoint]:
+        with self._connecting:
+            if provider.name not in self._connections:
+                endpoint = provider.endpoint(self._environment)
+                import_module("anyio._backends._asyncio")  # Or the first request loads it on the loop.
+                self._connections[provider.name] = provider.wire(endpoint), endpoint
+            return self._connections[provider.name]
+
+    async def _negotiate(
+        self, wire: Wire, endpoint: Endpoint, name: str, request: ModelRequest
+    ) -> ModelReply:
+        """Ask in ever plainer forms while the server rejects the form, which costs nothing."""
+        first = self._dialects.get(request.model) or Dialect(wire.reply_formats[0], wire.limit_fields[0])
+        dialect = first
+        while True:
+            sent = _as_sent(request, dialect)
+            response = await _post(wire, endpoint, wire.body(name, sent, dialect), request.timeout_seconds)
+            body = _decoded(response)
+            if response.is_success and not (isinstance(body, dict) and body.get("error")):
+                if dialect != first:
+                    self._dialects[request.model] = dialect
+                return _finished(_read(wire, endpoint, body), sent)
+            failure = classify(response.status_code, response.headers, body, endpoint=endpoint, name=name)
+            if type(failure) is not LocalError or not (plainer := _plainer(wire, dialect, request, body)):
+                raise failure
+            dialect = plainer
+
+
+def _as_sent(request: ModelRequest, dialect: Dialect) -> ModelRequest:
+    system = request.system
+    if request.reply_schema and dialect.reply_format != "json_schema":
+        schema = json.dumps(strict_schema(request.reply_schema), ensure_ascii=False, separators=(",", ":"))
+        system += f"\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
+    return request.model_copy(update={"system": _encodable(system), "prompt": _encodable(request.prompt)})
+
+
+def _plainer(wire: Wire, dialect: Dialect, request: ModelRequest, rejection: Any) -> Dialect | None:
+    if dialect.limit_field != wire.limit_fields[-1] and dialect.limit_field in str(rejection):
+        return replace(dialect, limit_field=wire.limit_fields[-1])
+    formats = wire.reply_formats[wire.reply_formats.index(dialect.reply_format) + 1 :]
+    if request.reply_schema and formats and _NAMES_FORMAT.search(str(rejection)):
+        return replace(dialect, reply_format=formats[0])
+    return None
+
+
+async def _post(wire: Wire, endpoint: Endpoint, body: dict[str, Any], seconds: float) -> "httpx2.Response":
+    import httpx2
+
+    # Connecting gives up before the call does, so that an unreachable host is not taken for a slow model.
+    timeout = httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, seconds / 2))
+    try:
+        return await wire.post(body, timeout)
+    except Disconnected as error:
+        # The client's own message can quote a header, so only its type is shown.
+        cause = type(error.__cause__).__name__
+        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            fix = f"Check the network and {endpoint.url_variable}."
+            raise PassingError(f"{endpoint.label} cannot be reached ({cause}). {fix}") from None
+        raise CallLost(f"The connection to {endpoint.label} broke before the reply ({cause}).") from None
+
+
+def _decoded(response: "httpx2.Response") -> Any:
+    try:
+        return json.loads(response.text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return response.text
+
+
+def _read(wire: Wire, endpoint: Endpoint, body: Any) -> ModelReply:
+    if isinstance(body, str) and body.lstrip().startswith("<"):
+        raise PassingError(
+            f"{endpoint.label} sent a web page, not a reply. If this lasts, check {endpoint.url_variable}."
+        )
+    try:
+        return wire.reply(body)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise CallLost(f"{endpoint.label} sent a broken reply.") from None
+
+
+def _finished(reply: ModelReply, sent: ModelRequest) -> ModelReply:
+    """The reply without its thinking, and with counts even where the server gave none."""
+    text = _encodable(reply.text).replace("\0", "")
+    return reply.model_copy(
+        update={
+            "text": _THINKING.sub("", text, count=1).strip(),
+            "input_tokens": reply.input_tokens or _estimated_tokens(sent.system + sent.prompt),
+            "output_tokens": reply.output_tokens
+            or (sent.max_output_tokens if reply.stop == "cut_off" else _estimated_tokens(text)),
+        }
+    )
+
+
+def _estimated_tokens(text: str) -> int:
+    return len(text.encode()) // 3 + 1
+
+
+def _encodable(text: str) -> str:
+    """Half of a surrogate pair, which JSON escapes and PDFs can yield, has no UTF-8 form."""
+    return text.encode(errors="replace").decode()

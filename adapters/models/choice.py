@@ -1,0 +1,49 @@
+"""Which model serves which stage of a run."""
+
+from collections.abc import Mapping
+
+from longdive.adapters.models.providers import PROVIDERS, split_model
+from longdive.core.calls import NO_MODEL, Stage
+from longdive.core.settings import Settings
+
+# Each stage, and the others from the most alike to the least.
+_ALIKE: dict[Stage, tuple[Stage, ...]] = {
+    "research": ("final_report", "review", "summarization", "compression"),
+    "summarization": ("compression", "research", "review", "final_report"),
+    "compression": ("summarization", "research", "review", "final_report"),
+    "final_report": ("research", "review", "summarization", "compression"),
+    "review": ("research", "final_report", "summarization", "compression"),
+}
+_CHEAP_STAGES = ("summarization", "compression")
+
+
+def choose_models(settings: Settings, environment: Mapping[str, str]) -> dict[Stage, str]:
+    """A stage's own setting, else `model`, else a default of the first provider with a key.
+
+    With no key, a stage borrows the model of the most alike stage that has one.
+    """
+    named = _named_models(settings)
+    keyed = next((p for p in PROVIDERS.values() if p.key(environment)), None)
+    local = next((p for p in PROVIDERS.values() if p.is_local(environment)), None)
+
+    def default(stage: Stage) -> str:
+        borrowed = [named[other] for other in _ALIKE[stage] if named.get(other, NO_MODEL) != NO_MODEL]
+        if borrowed and not keyed:
+            return borrowed[0]
+        if provider := keyed or local:
+            name = provider.cheap_model if stage in _CHEAP_STAGES else provider.strong_model
+            return f"{provider.name}:{name}"
+        return NO_MODEL
+
+    return {stage: named.get(stage) or settings.model or default(stage) for stage in _ALIKE}
+
+
+def check_model_names(settings: Settings) -> None:
+    """Raise UsageError for a name that no provider could serve. Needs no key."""
+    for model in (settings.model, *_named_models(settings).values()):
+        if model and model != NO_MODEL:
+            split_model(model)
+
+
+def _named_models(settings: Settings) -> dict[Stage, str]:
+    return {stage: model for stage in _ALIKE if (model := getattr(settings, f"{stage}_model"))}

@@ -1,0 +1,84 @@
+"""OpenAI's Chat Completions, which most other servers speak too."""
+
+from typing import TYPE_CHECKING, Any
+
+from longdive.adapters.models.schemas import NUMERIC_BOUNDS, strict_schema
+from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire, count, joined_text
+from longdive.core.calls import ModelReply, ModelRequest
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+class OpenAIChat(Wire):
+    reply_formats = ("json_schema", "json_object", "prompt")
+    limit_fields = ("max_completion_tokens", "max_tokens")
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import openai
+
+        self._client = openai.AsyncOpenAI(
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            max_retries=0,
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+        # Left alone, the SDK fills these from the process's environment and sends them to any host.
+        account = {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+        self._headers: dict[str, str | openai.Omit] = {**account, **endpoint.headers}
+
+    def body(self, name: str, request: ModelRequest, dialect: Dialect) -> dict[str, Any]:
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        body: dict[str, Any] = {
+            "model": name,
+            "messages": [*system, {"role": "user", "content": request.prompt}],
+            dialect.limit_field: request.max_output_tokens,
+        }
+        if request.reply_schema and dialect.reply_format == "json_schema":
+            title = request.reply_schema.get("title", "")
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {
+                    "name": title[:64] if title.isascii() and title.isidentifier() else "Reply",
+                    "schema": strict_schema(request.reply_schema, enforced=NUMERIC_BOUNDS),
+                    "strict": True,
+                },
+            }
+        elif request.reply_schema and dialect.reply_format == "json_object":
+            body["response_format"] = {"type": "json_object"}
+        return body
+
+    async def post(self, body: dict[str, Any], timeout: "httpx2.Timeout") -> "httpx2.Response":
+        import httpx2
+        import openai
+
+        try:
+            return await self._client.post(
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                body=body,
+                options={"timeout": timeout, "headers": self._headers, "security": {"bearer_auth": True}},
+            )
+        except openai.APIStatusError as error:
+            return error.response
+        except openai.APIConnectionError as error:
+            raise Disconnected from error.__cause__
+
+    def reply(self, body: Any) -> ModelReply:
+        choice, usage = body["choices"][0], body.get("usage")
+        message, reason = choice["message"], choice.get("finish_reason")
+        if reason == "error":
+            raise ValueError("the model failed in mid-reply")
+        refused = message.get("refusal") or reason == "content_filter"
+        cut_off = reason in ("length", "model_length", "abort", "insufficient_system_resource")
+        return ModelReply(
+            text=message.get("refusal") or joined_text(message.get("content")),
+            stop="refused" if refused else "cut_off" if cut_off else "done",
+            input_tokens=count(usage, "prompt_tokens"),
+            cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens"),
+            cache_write_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+            output_tokens=count(usage, "completion_tokens"),
+        )
+
+    async def aclose(self) -> None:
+        await self._client.close()
