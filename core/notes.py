@@ -1,0 +1,100 @@
+"""Which notes are worth keeping, and which say the same."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from longdive.core.evidence import Note
+from longdive.core.languages import NEGATION
+from longdive.core.text import terms
+
+_DIGIT = re.compile(r"\d")
+_FIGURE = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[零一二两三四五六七八九十百千万亿]+|[%<>≤≥$€£¥]")
+_COMPARISON = re.compile(
+    r"\b(?:than|versus|vs|compared|whereas|unlike|twice|als|gegenüber|(?:plus|moins|más|menos|mais) \w+ que|"
+    r"rispetto|чем)\b|比|高于|低于|超过|倍|より|보다",
+    re.IGNORECASE,
+)
+_MECHANISM = re.compile(
+    r"\b(?:because|due to|causes?|caused|leads? to|results? in|so that|therefore|by \w+ing|weil|dadurch|"
+    r"parce|grâce|porque|debido|perché|потому|из-за)\b|因为|由于|导致|通过|因此|从而|ため|により|때문",
+    re.IGNORECASE,
+)
+_EMPTY_PHRASE = re.compile(
+    r"\b(?:(?:many|various|several|numerous) (?:factors|aspects|ways|things|reasons|benefits|challenges)|"
+    r"plays? an? (?:\w+ )?role|(?:is|are) (?:very |an? )?(?:important|complex|interesting)|it depends|"
+    r"(?:this|the) (?:article|page|post|source) (?:discusses|covers|explores|describes)|click here|read more|"
+    r"(?:viele|verschiedene) faktoren|wichtige rolle|nombreux facteurs|rôle important|muchos factores|"
+    r"papel importante|важную роль)\b|[很非][常]?重要|重要作用|重要意义|"
+    r"[多各]种因素|很多因素|本文[介讨]|様々な要因|重要な役割|중요한 역할|다양한 요인",
+    re.IGNORECASE,
+)
+
+
+def best_notes(notes: Sequence[Note], limit: int) -> list[Note]:
+    """The most telling notes, best first, without the vague ones."""
+    return sorted((note for note in notes if not _is_vague(note)), key=_worth, reverse=True)[:limit]
+
+
+def _substance(text: str) -> float:
+    signs = [(_DIGIT, 0.15), (_COMPARISON, 0.08), (_MECHANISM, 0.08)]
+    return sum(bonus for sign, bonus in signs if sign.search(text))
+
+
+def _worth(note: Note) -> float:
+    return note.confidence * note.relevance * (1 + _substance(f"{note.point} {note.quote}"))
+
+
+def _is_vague(note: Note) -> bool:
+    """Vague is a stock phrase with next to nothing around it. Being short is not."""
+    if not any(map(str.isalnum, note.quote)) or not any(map(str.isalnum, note.point)):
+        return True
+    rest, phrases = _EMPTY_PHRASE.subn(" ", note.point)
+    return phrases > 0 and not _substance(f"{note.point} {note.quote}") and len(terms(rest)) < 9
+
+
+class _Statement(NamedTuple):
+    terms: tuple[str, ...]
+    facts: tuple[tuple[str, ...], int]  # Its figures in order, and how many negations it has.
+
+    @classmethod
+    def of(cls, text: str) -> "_Statement":
+        return cls(tuple(terms(text)), (tuple(_FIGURE.findall(text)), len(NEGATION.findall(text))))
+
+    def repeats(self, other: "_Statement") -> bool:
+        """One changed word can reverse a sentence, so only a few words more at its ends are forgiven."""
+        short, long = sorted([self.terms, other.terms], key=len)
+        extra = len(long) - len(short)
+        if self.facts != other.facts or not short or extra > len(long) / 4:
+            return False
+        return any(long[skip : skip + len(short)] == short for skip in range(extra + 1))
+
+
+def merge_notes(notes: Sequence[Note]) -> list[Note]:
+    """Each statement once, in order: the first note of it, with the best confidence and relevance.
+
+    Two sources that make one point in their own words both stay, since each is evidence.
+    """
+    kept: list[Note] = []
+    alike: dict[object, list[tuple[int, _Statement, _Statement]]] = {}
+    for note in notes:
+        quote, point = _Statement.of(note.quote), _Statement.of(note.point)
+        candidates = alike.setdefault((quote.facts, point.facts), [])
+        for index, other_quote, other_point in candidates:
+            first = kept[index]
+            same_place = (
+                first.snapshot_id == note.snapshot_id
+                and first.span.start < note.span.end
+                and note.span.start < first.span.end
+            )
+            if quote.repeats(other_quote) or (same_place and point.repeats(other_point)):
+                best = {
+                    name: max(getattr(first, name), getattr(note, name))
+                    for name in ("confidence", "relevance")
+                }
+                kept[index] = first.model_copy(update=best)
+                break
+        else:
+            candidates.append((len(kept), quote, point))
+            kept.append(note)
+    return kept

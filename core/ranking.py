@@ -1,0 +1,176 @@
+"""Which hits, sources and passages deserve to be read first."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from urllib.parse import urlsplit
+
+from longdive.core.evidence import Hit, Passage, Snapshot, Span
+from longdive.core.sentences import split_passages
+from longdive.core.text import keywords, terms
+
+_PRIMARY_LABELS = frozenset({"gov", "edu", "mil", "int", "ac", "go", "gouv", "gob", "gc"})
+_PRIMARY_DOMAINS = """arxiv.org doi.org nature.com science.org ieee.org acm.org aclanthology.org
+    europa.eu un.org oecd.org worldbank.org imf.org iea.org ietf.org rfc-editor.org w3.org iso.org
+    readthedocs.io thelancet.com nejm.org bmj.com springer.com sciencedirect.com wiley.com
+    bund.de admin.ch cnki.net cas.cn"""
+_SECOND_HAND_DOMAINS = """pinterest.com quora.com facebook.com instagram.com tiktok.com x.com twitter.com
+    reddit.com medium.com linkedin.com blogspot.com scribd.com csdn.net baijiahao.baidu.com zhidao.baidu.com
+    wenku.baidu.com toutiao.com docin.com"""
+_AUTO_WEIGHTS = dict.fromkeys(_PRIMARY_DOMAINS.split(), 1.15) | dict.fromkeys(
+    _SECOND_HAND_DOMAINS.split(), 0.9
+)
+
+
+def rank_passages(
+    snapshots: Sequence[Snapshot],
+    queries: Sequence[str],
+    *,
+    chars: int,
+    seen: Collection[tuple[str, int]] = (),
+    hinted: Mapping[str, Sequence[Span]] = MappingProxyType({}),
+) -> list[Passage]:
+    """The best unread passages, best first, within `chars` in all and spread over the sources.
+
+    Snapshots come in search-rank order. `seen` holds the (snapshot id, start) of passages already read, and
+    `hinted` the spans that the index matched. Scores run from 0 to 1.
+    """
+    by_id = {snapshot.id: snapshot for snapshot in snapshots}
+    passages = [passage for snapshot in by_id.values() for passage in split_passages(snapshot)]
+    texts = [passage.span.cut(by_id[passage.snapshot_id].text) for passage in passages]
+    scores = _match(passages, texts, by_id, queries)
+    seen = set(seen)
+    shown: set[str] = set()
+    unread: dict[str, list[int]] = {snapshot_id: [] for snapshot_id in by_id}
+    for index, passage in enumerate(passages):
+        start, end = passage.span
+        if (passage.snapshot_id, start) in seen:
+            shown.add(texts[index])
+            continue
+        unread[passage.snapshot_id].append(index)
+        if any(hint.start < end and start < hint.end for hint in hinted.get(passage.snapshot_id, ())):
+            scores[index] = min(1.0, scores[index] + 0.15)
+
+    turns = []
+    for rank, indexes in enumerate(unread.values()):
+        # The sort is stable, so a page that shares no word with the queries offers its opening.
+        indexes.sort(key=lambda index: (-scores[index], len(texts[index]) < 80))
+        for taken, index in enumerate(indexes):
+            worth = (scores[index] + 0.05) / (1 + 0.02 * rank) / (1 + 0.15 * taken)
+            # Every source gets a look before any gets a second; one that matches nothing gets only a look.
+            if scores[index] > 0 or taken < 4:
+                turns.append((taken > 0, -worth, index))
+
+    chosen: list[tuple[float, Passage]] = []
+    for _, cost, index in sorted(turns):
+        passage, text = passages[index], texts[index]
+        if text in shown or (len(text) > chars and chosen):
+            continue
+        sentences = [s for s in passage.sentences if s.end - passage.span.start <= chars]
+        if sentences:
+            shown.add(text)
+            chars -= sentences[-1].end - sentences[0].start
+            chosen.append((cost, passage.model_copy(update={"sentences": sentences, "score": scores[index]})))
+    return [passage for _, passage in sorted(chosen, key=lambda pair: pair[0])]
+
+
+def _match(
+    passages: Sequence[Passage],
+    texts: Sequence[str],
+    snapshots: Mapping[str, Snapshot],
+    queries: Sequence[str],
+) -> list[float]:
+    """BM25 among these passages, with headings and titles: mostly the best query's, partly the mean."""
+    asked = [found for query in queries if (found := set(terms(" ".join(keywords(query)))))]
+    if not asked or not passages:
+        return [0.0] * len(passages)
+    wanted = set().union(*asked)
+    mean_chars = sum(map(len, texts)) / len(texts)
+    above: dict[tuple[str, str], set[str]] = {}
+    postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    for index, (passage, text) in enumerate(zip(passages, texts, strict=True)):
+        section = passage.snapshot_id, passage.heading
+        if section not in above:
+            above[section] = wanted.intersection(terms(f"{snapshots[section[0]].title} {passage.heading}"))
+        counts = Counter([*filter(wanted.__contains__, terms(text)), *above[section]])
+        damping = 1.2 * (0.5 + 0.5 * len(text) / mean_chars)
+        for term, count in counts.items():
+            postings[term].append((index, count / (count + damping)))
+
+    rows = []
+    for query in asked:
+        row = [0.0] * len(passages)
+        for term in sorted(query):
+            rarity = math.log(1.5 + len(passages) / (1 + len(postings[term])))
+            for index, strength in postings[term]:
+                row[index] += rarity * strength
+        top = max(row) or 1.0
+        rows.append([score / top for score in row])
+    return [0.6 * max(column) + 0.4 * sum(column) / len(column) for column in zip(*rows, strict=True)]
+
+
+def source_weight(url: str, setting: str | Mapping[str, float]) -> float:
+    """What a source's score is multiplied by. In a table, the most specific domain counts."""
+    try:
+        labels = (urlsplit(url).hostname or "").rstrip(".").split(".")
+    except ValueError:
+        return 1.0
+    if setting == "none":
+        return 1.0
+    table = _AUTO_WEIGHTS
+    if not isinstance(setting, str):
+        table = {domain.lower().lstrip("*."): weight for domain, weight in setting.items()}
+    for first in range(len(labels)):
+        if (domain := ".".join(labels[first:])) in table:
+            return table[domain]
+    if setting != "auto" or len(labels) < 2:
+        return 1.0
+    official = labels[-1] in _PRIMARY_LABELS or (len(labels[-1]) == 2 and labels[-2] in _PRIMARY_LABELS)
+    return 1.15 if official else 1.1 if labels[0] in ("docs", "developer") else 1.0
+
+
+def fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
+    """Several result lists as one, by reciprocal rank, with each page once."""
+    hits: dict[str, Hit] = {}
+    scores: dict[str, float] = defaultdict(float)
+    for results in lists:
+        counted = set()
+        for rank, hit in enumerate(results):
+            # The records of one file differ only in their fragment, which a canonical URL drops.
+            key = hit.snapshot_id or hit.url.partition("#")[0]
+            if key not in counted:
+                counted.add(key)
+                scores[key] += 1 / (10 + rank)
+            first = hits.setdefault(key, hit)
+            if first is not hit:
+                filled = {name: value for name, value in hit if not getattr(first, name)}
+                hits[key] = first.model_copy(update=filled | {"spans": sorted({*first.spans, *hit.spans})})
+    return [hits[key] for key in sorted(hits, key=lambda key: -scores[key])]
+
+
+def drop_mirrors(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+    """Without those whose text an earlier one has, all or nearly all of it.
+
+    A copy that gives a figure of its own is kept: it may be the newer edition.
+    """
+    kept: list[tuple[Snapshot, set[str]]] = []
+    for snapshot in snapshots:
+        text = snapshot.text
+        units = {text[s.start : s.end] for passage in split_passages(snapshot) for s in passage.sentences}
+        size = sum(map(len, units))
+        if not any(text == other.text or _repeats(units, size, known) for other, known in kept):
+            kept.append((snapshot, units))
+    return [snapshot for snapshot, _ in kept]
+
+
+def _repeats(units: set[str], size: int, known: set[str]) -> bool:
+    own = units - known
+    if sum(map(len, own)) >= 0.1 * size:
+        return False
+    others = {_without_digits(unit) for unit in known - units}
+    return not any(_without_digits(unit) in others for unit in own)
+
+
+def _without_digits(text: str) -> str:
+    return "".join(char for char in text if not char.isdigit())
