@@ -1,1 +1,87 @@
 """Files and pages as clean text."""
+
+import re
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from longdive.adapters.documents.draft import Document
+from longdive.core.errors import LocalError
+from longdive.core.evidence import Snapshot
+
+__all__ = ["SUFFIXES", "can_read", "read_document", "warm_up"]
+
+
+class Format(NamedTuple):
+    """The module, in this package, has `read(document: Document) -> list[Snapshot]`."""
+
+    module: str
+    suffixes: tuple[str, ...]
+    media_types: tuple[str, ...]
+    max_megabytes: int
+
+
+HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20)
+PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100)
+TEXT = Format("text", (".txt", ".text", ".rst"), ("text/plain",), 20)
+FORMATS = (
+    HTML,
+    PDF,
+    TEXT,
+    Format("markdown", (".md", ".markdown"), ("text/markdown", "text/x-markdown"), 20),
+    Format("jsonl", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson"), 200),
+)
+_BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes}
+_BY_MEDIA_TYPE = {media_type: row for row in FORMATS for media_type in row.media_types}
+SUFFIXES = frozenset(_BY_SUFFIX)
+
+# What servers say when they do not know: the file's name or content is the better guide.
+_VAGUE_TYPES = {"", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download"}
+_HTML_START = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
+
+
+def read_document(data: bytes, url: str, *, content_type: str = "") -> list[Snapshot]:
+    """One snapshot, or one for each line of JSON Lines. Safe to call from several threads.
+
+    A `LocalError` gives the cause alone; the caller says which document it was.
+    """
+    if not data or data.isspace():
+        raise LocalError("it is empty")
+    row = _format_of(data, url, _media_type(content_type))
+    if len(data) > row.max_megabytes * 1_000_000:
+        raise LocalError(f"it is larger than {row.max_megabytes} MB; split it")
+    charset = re.search(r"charset\s*=\s*[\"']?([\w.:-]+)", content_type, re.IGNORECASE)
+    document = Document(data, url, charset[1] if charset else None)
+    snapshots: list[Snapshot] = import_module(f"{__name__}.{row.module}").read(document)
+    return snapshots
+
+
+def can_read(content_type: str) -> bool:
+    """Whether a body of this type is worth downloading."""
+    media_type = _media_type(content_type)
+    return media_type in _BY_MEDIA_TYPE or media_type in _VAGUE_TYPES or media_type.startswith("text/")
+
+
+def warm_up() -> None:
+    """Loads what most web pages need, so that the first one does not wait for it."""
+    import_module(f"{__name__}.{HTML.module}")
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _format_of(data: bytes, url: str, media_type: str) -> Format:
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        return PDF
+    if media_type not in _VAGUE_TYPES and media_type in _BY_MEDIA_TYPE:
+        return _BY_MEDIA_TYPE[media_type]
+    suffix = PurePosixPath(unquote(urlsplit(url).path)).suffix.lower()
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    if _HTML_START.search(data[:1024]):
+        return HTML
+    if media_type.startswith("text/") or not (media_type or suffix):
+        return TEXT
+    raise LocalError(f"its format ({media_type or suffix}) is not one of {', '.join(sorted(SUFFIXES))}")

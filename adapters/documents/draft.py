@@ -1,0 +1,147 @@
+"""What every reader is given, and the draft in which it builds a snapshot."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from urllib.parse import unquote, urljoin, urlsplit
+
+from longdive.core.decoding import decode_text
+from longdive.core.errors import LocalError
+from longdive.core.evidence import Link, Mark, Reference, Snapshot
+from longdive.core.urls import is_web_url
+
+MAX_LINKS = 100
+MAX_AUTHORS = 50
+MAX_LABEL_CHARS = 300
+
+# Controls, lone surrogates, and marks that hide or reorder text. Joiners stay: some scripts spell with them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
+    "\U000e0000-\U000e007f]"
+)
+_DATE = re.compile(r"(?<!\d)(\d{4})(?:\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)|(\d\d)(\d\d))")
+
+
+@dataclass(frozen=True)
+class Document:
+    data: bytes
+    url: str
+    charset: str | None = None
+
+    def decode(self) -> str:
+        text = decode_text(self.data, self.charset)
+        if len(_INVISIBLE.findall(text[:2000])) > max(len(text[:2000]) // 10, 8):
+            raise LocalError("it holds binary data, not text")
+        return text
+
+
+def one_line(text: str) -> str:
+    text = " ".join(text.split())
+    if not text.isprintable():
+        text = " ".join(_INVISIBLE.sub("", text).split())
+    return unicodedata.normalize("NFC", text)
+
+
+def stated_date(text: str) -> date | None:
+    """Only a date that starts with its year, since 01/02/2024 has two readings."""
+    if not (match := _DATE.search(text)):
+        return None
+    try:
+        found = date(*(int(part) for part in match.groups() if part))
+    except ValueError:
+        return None
+    return found if found.year >= 1000 else None  # Unset dates are often written 0001-01-01.
+
+
+class Draft:
+    """Collects blocks in the form that `Snapshot.text` describes."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.base_url = url
+        self.marks: list[Mark] = []
+        self.length = 0
+        self._parts: list[str] = []
+        self._links: dict[str, str] = {}
+        self._in_list = False
+
+    def paragraph(self, text: str) -> None:
+        self._add(one_line(text))
+
+    def item(self, text: str, marker: str = "- ") -> None:
+        if text := one_line(text):
+            self._add(marker + text, is_item=True)
+
+    def heading(self, text: str, level: int, anchor: str = "") -> None:
+        if text := one_line(text):
+            self.mark(heading=text, anchor=anchor)
+            self._add(f"{'#' * level} {text}")
+
+    def code(self, text: str) -> None:
+        lines = _INVISIBLE.sub("", text).replace("\xa0", " ").split("\n")
+        if text := "\n".join(line.rstrip() for line in lines).strip("\n"):
+            fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+            self._add(f"{fence}\n{text}\n{fence}")
+
+    def table(self, rows: list[list[str]]) -> None:
+        """The first row is the header."""
+        width = max(map(len, rows))
+        cells = [[one_line(cell).replace("|", "\\|") for cell in row] for row in rows]
+        cells[0] += [""] * (width - len(cells[0]))
+        cells.insert(1, ["---"] * width)
+        self._add("\n".join(f"| {' | '.join(row)} |" for row in cells))
+
+    def mark(self, *, heading: str = "", anchor: str = "", page: int | None = None) -> None:
+        """Marks the block that comes next."""
+        offset = self.length + 2 if self.length else 0
+        heading = one_line(heading)[:MAX_LABEL_CHARS]
+        self.marks.append(Mark(offset=offset, heading=heading, anchor=one_line(anchor), page=page))
+
+    def link(self, href: str, text: str) -> None:
+        if len(self._links) >= MAX_LINKS or href.startswith("#"):
+            return
+        try:
+            url = urljoin(self.base_url, one_line(href)).partition("#")[0].replace(" ", "%20")
+        except ValueError:
+            return
+        if is_web_url(url) and url != self.url and (text := one_line(text)):
+            self._links.setdefault(url, text[:MAX_LABEL_CHARS])
+
+    def finish(self, about: Reference | None = None) -> Snapshot:
+        """Without a stated title, the first heading serves, and then the file's name."""
+        if not self.length:
+            raise LocalError("it has no text")
+        about = about or Reference(url=self.url)
+        parts = urlsplit(self.url)
+        titles = [
+            about.title,
+            *(mark.heading for mark in self.marks[:1]),
+            unquote(parts.fragment or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc),
+        ]
+        return Snapshot(
+            url=self.url,
+            title=next(iter(_labels(titles)), ""),
+            published=about.published,
+            authors=_labels(about.authors)[:MAX_AUTHORS],
+            venue=one_line(about.venue)[:MAX_LABEL_CHARS],
+            doi=one_line(about.doi)[:MAX_LABEL_CHARS],
+            text="".join(self._parts),
+            marks=[mark for mark in self.marks if mark.offset < self.length],
+            links=[Link(url=url, text=text) for url, text in self._links.items()],
+        )
+
+    def _add(self, block: str, *, is_item: bool = False) -> None:
+        if not block:
+            return
+        if self.length:
+            is_marked = bool(self.marks) and self.marks[-1].offset > self.length
+            block = ("\n" if is_item and self._in_list and not is_marked else "\n\n") + block
+        self._parts.append(block)
+        self.length += len(block)
+        self._in_list = is_item
+
+
+def _labels(texts: Iterable[str]) -> list[str]:
+    return [label for label in dict.fromkeys(one_line(text)[:MAX_LABEL_CHARS] for text in texts) if label]

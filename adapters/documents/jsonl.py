@@ -1,0 +1,47 @@
+"""JSON Lines of `{id, title, text}`: a document a line."""
+
+import json
+from urllib.parse import quote
+
+from longdive.adapters.documents.draft import Document, Draft
+from longdive.adapters.documents.text import write_text
+from longdive.core.errors import LocalError
+from longdive.core.evidence import Reference, Snapshot
+
+
+def read(document: Document) -> list[Snapshot]:
+    """A record without an id goes by its line number. One with blank text is left out."""
+    snapshots = []
+    first_lines: dict[str, int] = {}
+    # Not splitlines(): a JSON string may hold U+2028 unescaped.
+    for number, line in enumerate(document.decode().split("\n"), 1):
+        if not line.strip():
+            continue
+        record_id, title, text = _record(line, number)
+        if first_lines.setdefault(record_id, number) != number:
+            raise LocalError(
+                f"line {number} repeats the id of line {first_lines[record_id]}; make ids unique"
+            )
+        fragment = quote(record_id, safe="/:@!$&'*+,;=?", errors="replace")
+        draft = Draft(f"{document.url.partition('#')[0]}#{fragment}")
+        write_text(text, draft)
+        if draft.length:
+            snapshots.append(draft.finish(Reference(url=draft.url, title=title)))
+    if not snapshots:
+        raise LocalError("it has no text")
+    return snapshots
+
+
+def _record(line: str, number: int) -> tuple[str, str, str]:
+    try:
+        record = json.loads(line.lstrip("\ufeff"), strict=False)  # Joined files keep their byte order marks.
+    except (ValueError, RecursionError):
+        raise LocalError(f"line {number} is not JSON; put one {{id, title, text}} on each line") from None
+    if not isinstance(record, dict) or not isinstance(record.get("text"), str):
+        raise LocalError(f'line {number} has no "text" string; put one {{id, title, text}} on each line')
+    record_id = record.get("id")
+    return (
+        str(number if record_id in (None, "") else record_id),
+        str(record.get("title") or ""),
+        record["text"],
+    )

@@ -1,0 +1,60 @@
+"""Rejoining lines that were broken to fit a page."""
+
+import re
+from unicodedata import east_asian_width
+
+from longdive.adapters.documents.draft import Draft
+
+_BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
+_NUMBERED = re.compile(r"\d{1,3}[.)] ")
+_SENTENCE_END = tuple(".!?:。！？：؟।")
+_WIDEST_WRAP = 200
+
+
+def wrap_width(lines: list[str]) -> int:
+    """The length of a full line, which a few very long ones do not decide."""
+    widths = sorted(_width(line.strip()) for line in lines if line.strip())
+    return widths[len(widths) * 4 // 5] if widths else 0
+
+
+def write_lines(lines: list[str], width: int, draft: Draft) -> None:
+    blocks: list[list[str]] = []
+    previous = ""
+    for line in map(str.strip, lines):
+        if line and previous and _continues(previous, line, width):
+            blocks[-1] += _joint(previous, line), line
+        elif line:
+            blocks.append([line])
+        previous = line
+    for text in map("".join, blocks):
+        if bullet := _BULLET.match(text):
+            draft.item(text[bullet.end() :])
+        elif _NUMBERED.match(text):
+            draft.item(text, marker="")
+        else:
+            draft.paragraph(text)
+
+
+def _continues(previous: str, line: str, width: int) -> bool:
+    if _BULLET.match(line) or _NUMBERED.match(line):
+        return False
+    ends_sentence = previous.rstrip("\"')”’").endswith(_SENTENCE_END)
+    if line[0].islower() and not ends_sentence:
+        return True
+    # A line was wrapped if the next word would not have fitted on it.
+    needed = _width(previous) + min(_width(line.split()[0]), 15)
+    return width <= _WIDEST_WRAP and needed >= max(width, 40) * (0.95 if ends_sentence else 0.75)
+
+
+def _joint(previous: str, line: str) -> str:
+    is_hyphenated = previous.endswith("\xad") or (previous.endswith("-") and previous[-2:-1].isalnum())
+    return "" if is_hyphenated or (_is_unspaced(previous[-1]) and _is_unspaced(line[0])) else " "
+
+
+def _is_unspaced(char: str) -> bool:
+    """Chinese and Japanese put no space between words. Korean is as wide, but does."""
+    return east_asian_width(char) in "WF" and not "\uac00" <= char <= "\ud7a3"
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)

@@ -1,0 +1,229 @@
+"""Turning a tree of HTML into the blocks of a draft."""
+
+import re
+from typing import TypeAlias
+
+from lxml import etree
+
+from longdive.adapters.documents.draft import Draft
+from longdive.core.errors import LocalError
+
+Element: TypeAlias = etree._Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+BLOCKS = {
+    *HEADINGS,
+    *("body", "main", "article", "section", "header", "footer", "aside", "nav", "div", "center", "hr"),
+    *("p", "pre", "blockquote", "address", "figure", "figcaption", "details", "summary"),
+    *("ul", "ol", "li", "dl", "dt", "dd", "form", "fieldset", "legend"),
+    *("table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"),
+}
+# Not `head`: where a page leaves out <body>, the parser may put its content there.
+_UNSEEN = {
+    *("title", "script", "noscript", "style", "template", "button", "select", "textarea", "dialog"),
+    *("audio", "video", "canvas", "svg", "iframe", "object", "rp", "rt"),
+}
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_HIDDEN_CLASSES = {"headerlink", "linenos", "lineno", "mw-editsection", "sr-only", "visually-hidden"}
+_PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\u200b"}
+_MAX_SPAN = 50
+_MAX_CELL_CHARS = 1500
+
+
+def parse(html: str) -> Element:
+    # A parser serves one thread at a time. Without `huge_tree` it silently drops what is deeply nested.
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    # Browsers read on past these end tags, and pages rely on it.
+    data = re.sub(rb"</(?:body|html)\s*>|\x00", b"", html.encode(errors="replace"), flags=re.IGNORECASE)
+    root: Element | None = etree.fromstring(data, parser) if data.strip() else None
+    if root is None:
+        raise LocalError("it has no text")
+    return root
+
+
+def text_of(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def anchor_of(heading: Element) -> str:
+    """The id that leads to a heading: its own, one inside it, or that of the section it opens."""
+    for element in heading.iter():
+        if anchor := element.get("id") or element.get("name"):
+            return anchor
+    parent = heading.getparent()
+    if parent is not None and (parent.tag == "section" or "section" in parent.get("class", "")):
+        return parent.get("id", "") if next(parent.iter(*HEADINGS), None) is heading else ""
+    return ""
+
+
+def write(root: Element, draft: Draft) -> None:
+    writer = _Writer(draft)
+    try:
+        writer.children(root)
+    except RecursionError:
+        raise LocalError("its markup is nested too deeply") from None
+    writer.flush()
+
+
+def _is_hidden(element: Element) -> bool:
+    if element.tag in _UNSEEN:
+        return True
+    if not element.keys():
+        return False
+    return (
+        element.get("hidden") not in (None, "until-found")
+        or element.get("aria-hidden") == "true"
+        or not _HIDDEN_CLASSES.isdisjoint(element.get("class", "").split())
+        or _HIDDEN_STYLE.search(element.get("style", "")) is not None
+    )
+
+
+class _Writer:
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.pending: list[str] = []
+        self.marker = ""  # Of the list item whose first text is yet to come.
+        self.list_depth = 0
+
+    def flush(self) -> None:
+        text = "".join(self.pending)
+        self.pending.clear()
+        if not text or text.isspace():
+            return
+        if self.marker:
+            self.draft.item(text, self.marker)
+            self.marker = ""
+        else:
+            self.draft.paragraph(text)
+
+    def children(self, parent: Element) -> None:
+        self.pending.append(parent.text or "")
+        for element in parent:
+            if element.tag in BLOCKS:
+                self.flush()
+                if not _is_hidden(element) and not self.special_block(element):
+                    self.children(element)
+                    self.flush()
+            elif element.tag == "br":
+                self.flush()
+            elif len(element) and next(element.iter(*BLOCKS, "br"), None) is not None:
+                if not _is_hidden(element):
+                    self.children(element)
+            else:
+                self.pending.append(self.inline(element))
+            self.pending.append(element.tail or "")
+
+    def special_block(self, element: Element) -> bool:
+        """Writes a block that is more than a run of paragraphs, or returns False."""
+        tag = str(element.tag)
+        if tag in HEADINGS:
+            self.draft.heading(self.inside(element, plain=True), int(tag[1]), anchor_of(element))
+        elif tag == "pre":
+            self.draft.code(self.inside(element, plain=True, verbatim=True))
+        elif tag in ("ul", "ol"):
+            self.items(element)
+        elif tag == "dt" and (anchor := element.get("id")):
+            term = " ".join(self.inside(element, plain=True).split())
+            is_signature = "sig" in element.get("class", "").split()
+            self.draft.mark(heading=anchor if is_signature else term, anchor=anchor)
+            self.draft.paragraph(f"`{term}`" if is_signature else term)
+        else:
+            return tag == "table" and self.table(element)
+        return True
+
+    def items(self, parent: Element) -> None:
+        number = _number(parent, "start", 1_000_000)
+        indent = "  " * self.list_depth
+        self.list_depth += 1
+        self.pending.append(parent.text or "")
+        for element in parent:
+            self.flush()
+            if not _is_hidden(element):
+                if element.tag == "li":
+                    self.marker = f"{indent}{number}. " if parent.tag == "ol" else f"{indent}- "
+                    number += 1
+                if not self.special_block(element):
+                    self.children(element)
+                self.flush()
+                self.marker = ""
+            self.pending.append(element.tail or "")
+        self.flush()
+        self.list_depth -= 1
+
+    def table(self, table: Element) -> bool:
+        """Returns False for a table that only lays out the page."""
+        rows = [
+            [cell for cell in row.iterchildren("td", "th") if not _is_hidden(cell)]
+            for row in table.iter("tr")
+            if not _is_hidden(row)
+        ]
+        rows = [row for row in rows if row]
+        if len(rows) < 2 or max(map(len, rows)) < 2 or table.get("role") == "presentation":
+            return False
+        if next(table.iterdescendants("table", "h1", "h2", "h3"), None) is not None:
+            return False
+        if any(len(text_of(cell)) > _MAX_CELL_CHARS for row in rows for cell in row):
+            return False
+        for caption in table.iterchildren("caption"):
+            self.draft.paragraph(self.inside(caption))
+        grid = [line for line in self.grid(rows) if any(cell.strip() for cell in line)]
+        labels_are_at_left = rows[0][0].tag == "th" and rows[0][-1].tag == "td"
+        if grid:
+            self.draft.table([[], *grid] if labels_are_at_left else grid)
+        return True
+
+    def grid(self, rows: list[list[Element]]) -> list[list[str]]:
+        """Spreads merged cells, so that a row quoted alone keeps its values under the right headers."""
+        grid: list[dict[int, str]] = [{} for _ in rows]
+        for top, row in enumerate(rows):
+            left = 0
+            for cell in row:
+                while left in grid[top]:
+                    left += 1
+                text, width = self.inside(cell), _number(cell, "colspan", _MAX_SPAN)
+                repeats = cell.tag == "th" and len(row) > 1
+                for line in grid[top : top + _number(cell, "rowspan", _MAX_SPAN)]:
+                    line.update({left + step: text if repeats or not step else "" for step in range(width)})
+        return [[line.get(column, "") for column in range(max(line) + 1)] for line in grid]
+
+    def inside(self, parent: Element, *, plain: bool = False, verbatim: bool = False) -> str:
+        parts = [parent.text or ""]
+        for element in parent:
+            parts += self.inline(element, plain=plain, verbatim=verbatim), element.tail or ""
+        return "".join(parts)
+
+    def inline(self, element: Element, *, plain: bool = False, verbatim: bool = False) -> str:
+        tag = element.tag
+        if tag == "br":
+            return "\n"
+        if _is_hidden(element):
+            # Sites that show a formula as a picture keep its source in a hidden element.
+            return _formula(element[0]) if len(element) == 1 and element[0].tag == "math" else ""
+        if tag == "math":
+            return _formula(element)
+        is_code = tag in ("code", "tt", "kbd", "samp")
+        text = self.inside(element, plain=plain or is_code, verbatim=verbatim)
+        if tag == "a" and (href := element.get("href")):
+            if text.strip() in _PERMALINK_SIGNS and "#" in href:
+                return ""
+            self.draft.link(href, text)
+        elif tag == "sup" and (raised := text.strip()):
+            if element.find(".//a[@href]") is not None:  # A footnote's number would read as a figure.
+                return ""
+            if not (raised.isalpha() and len(raised) > 1) and any(map(str.isalnum, raised)):
+                return f"^{text}"
+        elif is_code and not plain and text.strip() and "`" not in text:
+            return text.replace(text.strip(), f"`{text.strip()}`")
+        elif tag in BLOCKS:
+            return text.removesuffix("\n") + "\n" if verbatim else f" {text} "
+        return text
+
+
+def _formula(math: Element) -> str:
+    source = math.get("alttext") or math.findtext(".//annotation")
+    return f"${source.strip()}$" if source else text_of(math)
+
+
+def _number(element: Element, attribute: str, most: int) -> int:
+    value = element.get(attribute, "").strip()[:9]
+    return min(max(int(value), 1), most) if value.isdecimal() else 1

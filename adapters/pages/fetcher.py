@@ -1,0 +1,157 @@
+"""Downloading a page within the limits and its site's rules."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from http.client import responses
+from typing import NamedTuple
+
+import httpx2
+from protego import Protego
+
+from longdive.adapters.documents import can_read
+from longdive.adapters.pacing import Pacer
+from longdive.adapters.pages.guard import Transport, is_allowed
+from longdive.adapters.pages.limits import Limits
+from longdive.core.errors import LocalError
+
+ROBOT_NAME = "Longdive"
+_HEADERS = {
+    "User-Agent": f"Mozilla/5.0 (compatible; {ROBOT_NAME}; research assistant)",
+    "Accept": "text/html, application/xhtml+xml, application/pdf;q=0.9, */*;q=0.8",
+    "Accept-Encoding": "gzip, deflate",
+}
+_ROBOTS_BYTES = 512_000  # RFC 9309 lets a reader stop here.
+_ROBOTS_SECONDS = 3600
+_MAX_SITES = 1000
+
+
+class Page(NamedTuple):
+    url: str
+    content_type: str
+    body: bytes
+
+
+@dataclass
+class _Site:
+    pacer: Pacer
+    asking: asyncio.Lock
+    rules: Protego | None = None
+    expires: float = 0.0
+
+
+class Fetcher:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        tls = httpx2.create_ssl_context()
+        # Two pools: a connection opened for a run that allows a host must not serve one that does not.
+        self._guarded = Transport(tls, public_only=True)
+        self._trusted = Transport(tls, public_only=False)
+        self._timeouts = httpx2.Timeout(None, connect=limits.connect_seconds).as_dict()
+        self._sites: dict[tuple[str, bytes, bool], _Site] = {}
+
+    async def fetch(self, url: str, allow_hosts: Sequence[str]) -> Page:
+        try:
+            async with asyncio.timeout(self._limits.total_seconds):
+                return await self._page(httpx2.URL(url.strip()), allow_hosts)
+        except TimeoutError:
+            raise LocalError(f"it did not arrive within {self._limits.total_seconds:g} s") from None
+        except (httpx2.InvalidURL, UnicodeError):
+            raise LocalError("its URL is not valid") from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, ssl.SSLError) as error:
+            cause = "its certificate is not valid" if "certificate" in str(error).lower() else ""
+            raise LocalError(cause or "could not connect to its host") from None
+        except httpx2.DecodingError:
+            raise LocalError("its compressed body is damaged") from None
+        except (httpx2.HTTPError, OSError):
+            raise LocalError("the connection broke") from None
+
+    async def aclose(self) -> None:
+        await self._guarded.aclose()
+        await self._trusted.aclose()
+
+    async def _page(self, url: httpx2.URL, allow_hosts: Sequence[str]) -> Page:
+        async with self._follow(url, allow_hosts, obey_robots=True) as response:
+            if not response.is_success:
+                raise LocalError(
+                    f"HTTP {response.status_code} {responses.get(response.status_code, '')}".strip()
+                )
+            content_type = response.headers.get("content-type", "")
+            if not can_read(content_type):
+                raise LocalError(f"its type, {content_type.partition(';')[0][:60]!r}, cannot be read")
+            most = self._limits.max_bytes
+            too_large = LocalError(f"it is larger than {most / 1_000_000:g} MB")
+            if int(response.headers.get("content-length", "0").partition(",")[0]) > most:
+                raise too_large
+            body = await _body(response, most)
+            if max(len(body), response.num_bytes_downloaded) > most:
+                raise too_large
+            return Page(str(response.url), content_type, body)
+
+    @asynccontextmanager
+    async def _follow(
+        self, url: httpx2.URL, allow_hosts: Sequence[str], *, obey_robots: bool
+    ) -> AsyncIterator[httpx2.Response]:
+        """The response at the end of the redirects, with every hop checked like the first."""
+        for _ in range(self._limits.max_redirects + 1):
+            if url.scheme not in ("http", "https") or not url.host:
+                raise LocalError("only http and https URLs are read")
+            if not 0 <= (url.port or 0) <= 65535:
+                raise httpx2.InvalidURL("port")
+            url = url.copy_with(fragment=None, userinfo=b"") if url.fragment or url.userinfo else url
+            trusted = is_allowed(url, allow_hosts)
+            turn = await self._ask_robots(url, trusted, allow_hosts) if obey_robots else nullcontext()
+            request = httpx2.Request("GET", url, headers=_HEADERS, extensions={"timeout": self._timeouts})
+            transport = self._trusted if trusted else self._guarded
+            async with turn, aclosing(await transport.handle_async_request(request)) as response:
+                response.request = request
+                if not response.has_redirect_location:
+                    yield response
+                    return
+                url = url.join(response.headers["location"])
+        raise LocalError(f"it redirects more than {self._limits.max_redirects} times")
+
+    async def _ask_robots(
+        self, url: httpx2.URL, trusted: bool, allow_hosts: Sequence[str]
+    ) -> AbstractAsyncContextManager[None]:
+        """Refuses what robots.txt forbids; otherwise gives the turn to wait for."""
+        site = self._site(url, trusted)
+        async with site.asking:
+            if site.rules is None or time.monotonic() > site.expires:
+                site.rules = await self._robots(url, allow_hosts)
+                site.expires = time.monotonic() + _ROBOTS_SECONDS
+        if not site.rules.can_fetch(str(url), ROBOT_NAME):
+            raise LocalError("the site's robots.txt forbids reading it")
+        if trusted:
+            return nullcontext()
+        asked = min(site.rules.crawl_delay(ROBOT_NAME) or 0, self._limits.max_gap_seconds)
+        return site.pacer.turn(max(self._limits.gap_seconds, asked))
+
+    def _site(self, url: httpx2.URL, trusted: bool) -> _Site:
+        key = (url.scheme, url.netloc, trusted)
+        site = self._sites.pop(key, None) or _Site(Pacer(self._limits.requests_per_host), asyncio.Lock())
+        self._sites[key] = site  # The least recently used stays first.
+        if len(self._sites) > _MAX_SITES:
+            del self._sites[next(iter(self._sites))]
+        return site
+
+    async def _robots(self, url: httpx2.URL, allow_hosts: Sequence[str]) -> Protego:
+        """As RFC 9309 has it: a 4xx allows everything, and a 5xx nothing."""
+        async with self._follow(url.join("/robots.txt"), allow_hosts, obey_robots=False) as response:
+            if response.is_server_error:
+                raise LocalError(f"the site's robots.txt answers HTTP {response.status_code}")
+            body = await _body(response, _ROBOTS_BYTES) if response.is_success else b""
+        return await asyncio.to_thread(Protego.parse, body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace"))
+
+
+async def _body(response: httpx2.Response, most: int) -> bytes:
+    """Stops soon after `most` bytes, sent or decompressed."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if max(len(body), response.num_bytes_downloaded) > most:
+            break
+    return bytes(body)
