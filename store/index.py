@@ -19,7 +19,8 @@ _TERMS_A_QUERY = 64
 _IDS_A_STATEMENT = 500
 
 _SQLITE_SCORES = """
-    SELECT rowid AS id, -bm25(passages_fts, 2.0, 1.0) AS score FROM passages_fts WHERE passages_fts MATCH :match
+    SELECT rowid AS id, -bm25(passages_fts, 2.0, 1.0) AS score
+    FROM passages_fts WHERE passages_fts MATCH :match
 """
 # Postgres ranks without regard to how rare a term is, so BM25 is spelt out, with FTS5's constants.
 _POSTGRES_SCORES = """
