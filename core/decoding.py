@@ -20,7 +20,7 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_
 _DEFAULT_LABELS = ("ascii", "iso8859-1", "cp1252", "utf", "unicode", "raw", "punycode", "idna")
 _SAMPLE_BYTES = 65_536
 _STRAYS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_NOT_WESTERN = re.compile(r"\ufffd|[a-z][£¥³¹º¼¾¿±¶ƒ][a-z]|[À-ÿ]{4}|[^\x00-\x7f]{5}")
+_NOT_WESTERN = re.compile(r"[\0-\x08\ufffd]|[a-z][£¥³¹º¼¾¿±¶ƒ][a-z]|[À-ÿ]{4}|[^\x00-\x7f]{5}")
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
@@ -90,7 +90,8 @@ def _reads_as(sample: bytes, encoding: str) -> bool:
     from charset_normalizer.md import mess_ratio
 
     text = sample.decode(encoding, "replace")
-    return text.count("\ufffd") <= len(text) // 200 and mess_ratio(text) < 0.2
+    # A few characters are too few to be judged a mess.
+    return text.count("\ufffd") <= len(text) // 200 and (len(text) < 16 or mess_ratio(text) < 0.2)
 
 
 def _guess(sample: bytes) -> str:
