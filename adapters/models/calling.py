@@ -78,7 +78,15 @@ class Models:
             if provider.name not in self._connections:
                 endpoint = provider.endpoint(self._environment)
                 import_module("anyio._backends._asyncio")  # Or the first request loads it on the loop.
-                self._connections[provider.name] = provider.wire(endpoint), endpoint
+                try:
+                    self._connections[provider.name] = provider.wire(endpoint), endpoint
+                except (ImportError, OSError, ValueError) as error:
+                    # Its message can quote a proxy's password.
+                    raise NeedsUser(
+                        f"The client for {endpoint.label} cannot be set up ({type(error).__name__}). "
+                        "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
+                        need="setup",
+                    ) from None
             return self._connections[provider.name]
 
     async def _negotiate(
