@@ -4,11 +4,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
-from urllib.parse import urlsplit
 
 from longdive.core.evidence import Hit, Passage, Snapshot, Span
 from longdive.core.sentences import split_passages
 from longdive.core.text import keywords, terms
+from longdive.core.urls import canonical_url, host_of
 
 _PRIMARY_LABELS = frozenset({"gov", "edu", "mil", "int", "ac", "go", "gouv", "gob", "gc"})
 _PRIMARY_DOMAINS = """arxiv.org doi.org nature.com science.org ieee.org acm.org aclanthology.org
@@ -112,15 +112,14 @@ def _match(
 
 def source_weight(url: str, setting: str | Mapping[str, float]) -> float:
     """What a source's score is multiplied by. In a table, the most specific domain counts."""
-    try:
-        labels = (urlsplit(url).hostname or "").rstrip(".").split(".")
-    except ValueError:
-        return 1.0
+    labels = host_of(url).split(".")
     if setting == "none":
         return 1.0
     table = _AUTO_WEIGHTS
     if not isinstance(setting, str):
-        table = {domain.lower().lstrip("*."): weight for domain, weight in setting.items()}
+        table = {
+            domain.lower().lstrip("*.").removeprefix("www."): weight for domain, weight in setting.items()
+        }
     for first in range(len(labels)):
         if (domain := ".".join(labels[first:])) in table:
             return table[domain]
@@ -137,8 +136,7 @@ def fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
     for results in lists:
         counted = set()
         for rank, hit in enumerate(results):
-            # The records of one file differ only in their fragment, which a canonical URL drops.
-            key = hit.snapshot_id or hit.url.partition("#")[0]
+            key = canonical_url(hit.url)
             if key not in counted:
                 counted.add(key)
                 scores[key] += 1 / (10 + rank)

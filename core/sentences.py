@@ -123,6 +123,7 @@ class _Layouts:
         with self._lock:
             if snapshot.id not in self._kept:
                 layout = _parse(snapshot.text)
+                _add_entries(snapshot, layout)
                 layout.passages = list(_group(snapshot, layout))
                 size = len(snapshot.text) + PASSAGE_CHARS
                 self._kept[snapshot.id] = layout, size
@@ -134,6 +135,16 @@ class _Layouts:
 
 
 layout_of = _Layouts().get
+
+
+def _add_entries(snapshot: Snapshot, layout: Layout) -> None:
+    """An entry of an API reference or a glossary is a section too, though only a mark says so."""
+    entries = [
+        (mark.offset, (*layout.path_at(mark.offset), mark.heading))
+        for mark in snapshot.marks
+        if mark.heading and not snapshot.text.startswith("#", mark.offset)
+    ]
+    layout.headings = sorted(layout.headings + entries)
 
 
 def _group(snapshot: Snapshot, layout: Layout) -> Iterator[Passage]:

@@ -63,13 +63,12 @@ _BEST_PASSAGES = """
 
 
 class Document(NamedTuple):
-    """A file as it was last read. `failure` says why it gave no text, if it gave none."""
+    """A file as it was last read."""
 
     url: str
     size: int
     modified_ns: int
     content_hash: str
-    failure: str = ""
 
 
 class Index:

@@ -14,7 +14,6 @@ documents = Table(
     Column("size", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
     Column("content_hash", Text, nullable=False),
-    Column("failure", AnyText, nullable=False),
     Index("documents_by_collection", "collection"),
 )
 

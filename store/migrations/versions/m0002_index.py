@@ -33,7 +33,6 @@ def upgrade() -> None:
         Column("size", BigInteger, nullable=False),
         Column("modified_ns", BigInteger, nullable=False),
         Column("content_hash", Text, nullable=False),
-        Column("failure", Text, nullable=False),
     )
     op.create_index("documents_by_collection", "documents", ["collection"])
     op.create_table(
