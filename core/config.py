@@ -71,7 +71,7 @@ def load_config(
     dotenv = _read_dotenv(Path(".env")) if environment is None else {}
     environment = os.environ if environment is None else environment
     own_file = user_config_path("longdive") / FILE_NAME
-    if file is not None and not (file := Path(file).expanduser()).is_file():
+    if file is not None and not (file := Path(file)).is_file():
         raise UsageError(f"There is no settings file at {printable(file)}.")
 
     given = _from_file(own_file)
