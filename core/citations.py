@@ -106,11 +106,13 @@ def _numbered(match: re.Match[str], cited: Mapping[str, int]) -> str:
 def _clean_limit(limit: str, cited: Mapping[str, int]) -> str:
     """A reviewer's words without its addresses, or labels that the reader could not look up."""
     text = re.sub(r"!?\[([^\[\]]*)\]\(\S*[/.]\S*\)", r"\1", one_line(limit))
+    text = re.sub(r"\\+(?=[\[\]])", "", text)
     text = normalise_citations(URL.sub("", text), cited)
     text = re.sub(
         r"(?<![\w\[])E\d+(?![\w\]])", lambda bare: f"[{bare[0]}]" if bare[0] in cited else bare[0], text
     )
-    return one_line(re.sub(r" ?\[(E\d+|(?<!\w\[)\d{1,3})\]", lambda m: m[0] if m[1] in cited else "", text))
+    text = one_line(re.sub(r" ?\[(E\d+|(?<!\w\[)\d{1,3})\]", lambda m: m[0] if m[1] in cited else "", text))
+    return text if text == limit else _clean_limit(text, cited)
 
 
 def _escape_limit(limit: str) -> str:

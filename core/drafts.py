@@ -41,7 +41,7 @@ _CITATION = re.compile(
     rf"|(?P<round>[(（]{_GROUP}[)）])",
     re.IGNORECASE,
 )
-_ESCAPED_CITATION = re.compile(rf"\\\[({_GROUP})\\?\]", re.IGNORECASE)
+_ESCAPED_CITATION = re.compile(rf"(?<!\\)\\++\[({_GROUP})\\?\]", re.IGNORECASE)
 _LISTED = re.compile(r"[(（]((?:\[E\d+\][ ,;，、]*)+)[)）]|((?:\[E\d+\][ ,;，、]*)+\[E\d+\])")
 _NUMBER = r"\[[1-9][0-9]{0,2}\]"
 _PSEUDO_CITATION = re.compile(
@@ -253,12 +253,13 @@ def _invented_sentences(paragraph: str, known: set[str]) -> list[tuple[int, int]
     """Spans of the sentences that cite only unknown labels. A label after a full stop belongs before it."""
     lead, length = _lead(paragraph), len(paragraph.rstrip())
     words = LABEL.sub(lambda label: " " * len(label[0]), paragraph).replace(HIDDEN, "X").replace("\n", " ")
+    words = re.sub(r"(?<=[.!?。！？])[*_]+(?!\w)", lambda emphasis: " " * len(emphasis[0]), words)
     starts = [lead, *(lead + sentence.start for sentence in split_sentences(words[lead:])[1:])]
     cited = defaultdict(list)
     for label in LABEL.finditer(paragraph):
         cited[bisect_right(starts, label.start()) - 1].append(label[1])
     invented = [index for index, labels in cited.items() if _is_invented(labels, known)]
-    if len(invented) == len(starts) == 1:
+    if len(invented) == len(starts):
         return [(0, len(paragraph))]
     ends = [*starts[1:], length]
     spans = [(starts[index], ends[index]) for index in invented]

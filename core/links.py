@@ -20,6 +20,7 @@ _TAG = re.compile(
     r"""(?:\s+[\w-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))*\s*/?>""",
     re.IGNORECASE,
 )
+_RAISED_CITATION = re.compile(r"<sup>(?=[\[【]|E\d)", re.IGNORECASE)
 _TAG_TEXT = {"br": " ", "td": " ", "th": " ", "li": " ", "p": " ", "sup": "^", "sub": "_"}
 _LIVE = re.compile(r"\](?=\()|\\[^\]]|[<`]")
 _OPENS_TAG = re.compile(r"<(?:[A-Za-z/!?]|[^\s<>]*@)")
@@ -42,6 +43,7 @@ def drop_links(text: str) -> str:
     """Remove HTML, images and addresses from prose. The text of a link stays."""
     text = sub_prose(_ENTITY, _decode, text)
     text = sub_prose(_UNSEEN, lambda _: "", text)
+    text = sub_prose(_RAISED_CITATION, lambda _: "", text)
     text = sub_prose(_TAG, lambda tag: "" if tag["closing"] else _TAG_TEXT.get(tag["name"].lower(), ""), text)
     for _ in range(2):  # The text of a link may hold an image.
         text = sub_prose(_LINK, _link_text, text)

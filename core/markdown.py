@@ -10,8 +10,7 @@ if TYPE_CHECKING:
 
 HIDDEN = "\x1a"  # What `mask` puts in place of code and maths.
 
-_UNESCAPED = r"(?<!(?<!\\)\\)"
-LABEL = re.compile(rf"{_UNESCAPED}\[(E[0-9]+)\]")
+LABEL = re.compile(r"(?<!\\)\[(E[0-9]+)\]")
 CITATIONS = re.compile(rf"{LABEL.pattern}(?:[ \t]*{LABEL.pattern})*")
 
 _URL_CHARACTER = r"[^\s<>()\[\]`|\"\x1a\u3000-\u303f\uff00-\uff65]"
@@ -148,7 +147,10 @@ def _code(text: str) -> Iterator[Region]:
 
 
 def _code_spans(text: str, start: int, end: int) -> Iterator[Region]:
-    return (Region("code", *match.span()) for match in _CODE_SPAN.finditer(text, start, end) if match["code"])
+    for match in _CODE_SPAN.finditer(text, start, end):
+        # Where HTML is allowed, a tag at the start of a line ends the paragraph, and the span with it.
+        if match["code"] and not re.search(r"\n[ \t>]*<", match["code"]):
+            yield Region("code", *match.span())
 
 
 def _hide(text: str, hidden: Iterable[Region]) -> str:
