@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from contextlib import suppress
 
 _MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
@@ -18,9 +19,19 @@ _COMMON = [
 # What a label means in practice: writers use the larger Windows set under the standard's name.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _DEFAULT_LABELS = ("ascii", "iso8859-1", "cp1252", "utf", "unicode", "raw", "punycode", "idna")
+# These character sets keep punctuation and the characters in daily use in blocks of their own.
+_EVERYDAY = {
+    "gb18030": [(0xA1A1, 0xA3FE), (0xB0A1, 0xD7FE)],
+    "cp932": [(0x8140, 0x8396), (0x889F, 0x9872)],
+    "big5": [(0xA140, 0xA1FE), (0xA440, 0xC67E)],
+    "euc_jp": [(0xA1A1, 0xA5FE), (0xB0A1, 0xCFFE)],
+    "cp949": [(0xA1A1, 0xA1FE), (0xB0A1, 0xC8FE)],
+}
+_SIGNS = "‘’“”„«»–—…•€£°©®§№¿¡\xa0"
+_WORD = re.compile(r"[^\W\d_]+")
 _SAMPLE_BYTES = 65_536
 _STRAYS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_NOT_WESTERN = re.compile(r"[\0-\x08\ufffd]|[a-z][£¥³¹º¼¾¿±¶ƒ][a-z]|[À-ÿ]{4}|[^\x00-\x7f]{5}")
+_NOT_WESTERN = re.compile(r"[\0-\x08\ufffd]|[ìù][a-zž]|[a-z][£¥³¹º¼¾¿±¶ƒ][a-z]|[^\0-\x7f‘’“”«»–—…•\xa0]{4}")
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
@@ -82,7 +93,7 @@ def _wide_encoding(data: bytes) -> str | None:
 
 def _is_western(text: str) -> bool:
     """Whether accents and signs lie thinly among plain letters, as they do in Western languages."""
-    unusual = len(text) - len(text.encode("ascii", "ignore"))
+    unusual = sum(char.isalpha() and not char.isascii() for char in text)
     return unusual <= max(3, 0.3 * len(text)) and len(_NOT_WESTERN.findall(text)) <= unusual // 50
 
 
@@ -97,10 +108,42 @@ def _reads_as(sample: bytes, encoding: str) -> bool:
 def _guess(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample, cp_isolation=_COMMON, preemptive_behaviour=False)
-    best = min(
-        matches,
-        key=lambda match: (round(match.chaos - match.coherence, 2), _COMMON.index(match.encoding)),
-        default=None,
-    )
-    return best.encoding if best else "cp1252"
+    # The detector judges by letter frequencies, which say little about a few words. Their shapes say more.
+    matches = from_bytes(sample, cp_isolation=_COMMON, threshold=1, preemptive_behaviour=False)
+    scores = {
+        encoding: _plausibility(str(match), encoding) + (match.coherence - match.chaos) / 4
+        for match in matches
+        for encoding in match.could_be_from_charset
+    }
+    return max(_COMMON, key=lambda encoding: round(scores.get(encoding, -1), 2))
+
+
+def _plausibility(text: str, encoding: str) -> float:
+    """The share of non-ASCII characters that stand as they would in real writing."""
+    text = text[:4096]
+    unusual = [char for char in text if not char.isascii()]
+    if encoding.startswith("utf_16"):
+        # Any two bytes make some Chinese character, so ask for what other encodings give no cause for.
+        good = len(unusual) * float(any(mark in text for mark in "\n 、。"))
+    elif ranges := _EVERYDAY.get(encoding):
+        codes = [int.from_bytes(char.encode(encoding, "replace")) for char in unusual]
+        good = sum(any(low <= code <= high for low, high in ranges) for code in codes)
+    else:
+        good = sum(char in _SIGNS for char in unusual) + sum(map(_word_score, _WORD.findall(text)))
+    return good / max(1, len(unusual))
+
+
+def _word_score(word: str) -> float:
+    """Misread bytes give words that mix scripts or cases, or Latin ones with accents where none go."""
+    letters = [char for char in word if char.isalpha()]
+    unusual = sum(not char.isascii() for char in letters)
+    scripts = {unicodedata.name(char, "?").split()[0] for char in letters}
+    if (
+        len(scripts) > 1
+        or re.search("[ìù][a-zž]", word)
+        or (scripts == {"LATIN"} and unusual == len(letters) > 1)
+    ):
+        return 0
+    if word[1:] == word[1:].lower():
+        return unusual
+    return unusual / 2 if word.isupper() else 0

@@ -27,7 +27,7 @@ def canonical_url(url: str) -> str:
     pairs = [pair.replace("+", " ").partition("=") for pair in parts.query.split("&") if pair]
     query = "&".join(
         _requote(name) + equals + _requote(value)
-        for name, equals, value in sorted(pairs, key=lambda pair: pair[0])
+        for name, equals, value in sorted(pairs, key=lambda pair: _requote(pair[0]))
         if not _TRACKING.fullmatch(name)
     )
     return f"https://{f'[{host}]' if ':' in host else host}{port}{path}{'?' if query else ''}{query}"

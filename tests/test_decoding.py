@@ -34,6 +34,11 @@ def test_unicode_reads_with_or_without_a_mark(text, encoding):
         (JAPANESE, "shift-jis"),
         (JAPANESE, "euc-jp"),
         (KOREAN, "euc-kr"),
+        ("Výzkum běží dál i po pádu a žádné volání se neplatí dvakrát, což může pomoci.", "cp1250"),
+        ('report_title = "研究报告"', "gbk"),
+        ('report_title = "Отчёт о работе"', "cp1251"),
+        ("«été» à l’île", "cp1252"),
+        ("5 m³/h, 1ºC, ½¼¾", "cp1252"),
     ],
 )
 def test_code_pages_read_with_no_label_or_a_false_one(text, encoding, declared):

@@ -10,17 +10,15 @@ from urllib.parse import unquote, urljoin, urlsplit
 from longdive.core.decoding import decode_text
 from longdive.core.errors import LocalError
 from longdive.core.evidence import Link, Mark, Reference, Snapshot
+from longdive.core.text import one_line, printable
 from longdive.core.urls import is_web_url
 
 MAX_LINKS = 100
 MAX_AUTHORS = 50
 MAX_LABEL_CHARS = 300
 
-# Controls, lone surrogates, and marks that hide or reorder text. Joiners stay: some scripts spell with them.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
-    "\U000e0000-\U000e007f]"
-)
+# Soft hyphens, word joiners, non-characters and tags: they split words or hide text, and show nothing.
+_INVISIBLE = re.compile("[\x1f\xad\u2060\ufffe\uffff\U000e0000-\U000e007f]")
 _DATE = re.compile(r"(?<!\d)(\d{4})(?:\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)|(\d\d)(\d\d))")
 
 
@@ -32,16 +30,15 @@ class Document:
 
     def decode(self) -> str:
         text = decode_text(self.data, self.charset)
-        if len(_INVISIBLE.findall(text[:2000])) > max(len(text[:2000]) // 10, 8):
+        sample = text[:2000]
+        if len(sample) - len(printable(sample)) > max(len(sample) // 10, 8):
             raise LocalError("it holds binary data, not text")
         return text
 
 
-def one_line(text: str) -> str:
-    text = " ".join(text.split())
-    if not text.isprintable():
-        text = " ".join(_INVISIBLE.sub("", text).split())
-    return unicodedata.normalize("NFC", text)
+def _clean(text: str) -> str:
+    line = " ".join(text.split())
+    return unicodedata.normalize("NFC", line if line.isprintable() else one_line(_INVISIBLE.sub("", line)))
 
 
 def stated_date(text: str) -> date | None:
@@ -68,19 +65,19 @@ class Draft:
         self._in_list = False
 
     def paragraph(self, text: str) -> None:
-        self._add(one_line(text))
+        self._add(_clean(text))
 
     def item(self, text: str, marker: str = "- ") -> None:
-        if text := one_line(text):
+        if text := _clean(text):
             self._add(marker + text, is_item=True)
 
     def heading(self, text: str, level: int, anchor: str = "") -> None:
-        if text := one_line(text):
+        if text := _clean(text):
             self.mark(heading=text, anchor=anchor)
             self._add(f"{'#' * level} {text}")
 
     def code(self, text: str) -> None:
-        lines = _INVISIBLE.sub("", text).replace("\xa0", " ").split("\n")
+        lines = printable(_INVISIBLE.sub("", text)).replace("\xa0", " ").splitlines()
         if text := "\n".join(line.rstrip() for line in lines).strip("\n"):
             fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
             self._add(f"{fence}\n{text}\n{fence}")
@@ -88,7 +85,7 @@ class Draft:
     def table(self, rows: list[list[str]]) -> None:
         """The first row is the header."""
         width = max(map(len, rows))
-        cells = [[one_line(cell).replace("|", "\\|") for cell in row] for row in rows]
+        cells = [[_clean(cell).replace("|", "\\|") for cell in row] for row in rows]
         cells[0] += [""] * (width - len(cells[0]))
         cells.insert(1, ["---"] * width)
         self._add("\n".join(f"| {' | '.join(row)} |" for row in cells))
@@ -96,17 +93,17 @@ class Draft:
     def mark(self, *, heading: str = "", anchor: str = "", page: int | None = None) -> None:
         """Marks the block that comes next."""
         offset = self.length + 2 if self.length else 0
-        heading = one_line(heading)[:MAX_LABEL_CHARS]
-        self.marks.append(Mark(offset=offset, heading=heading, anchor=one_line(anchor), page=page))
+        heading = _clean(heading)[:MAX_LABEL_CHARS]
+        self.marks.append(Mark(offset=offset, heading=heading, anchor=_clean(anchor), page=page))
 
     def link(self, href: str, text: str) -> None:
         if len(self._links) >= MAX_LINKS or href.startswith("#"):
             return
         try:
-            url = urljoin(self.base_url, one_line(href)).partition("#")[0].replace(" ", "%20")
+            url = urljoin(self.base_url, _clean(href)).partition("#")[0].replace(" ", "%20")
         except ValueError:
             return
-        if is_web_url(url) and url != self.url and (text := one_line(text)):
+        if is_web_url(url) and url != self.url and (text := _clean(text)):
             self._links.setdefault(url, text[:MAX_LABEL_CHARS])
 
     def finish(self, about: Reference | None = None) -> Snapshot:
@@ -125,8 +122,8 @@ class Draft:
             title=next(iter(_labels(titles)), ""),
             published=about.published,
             authors=_labels(about.authors)[:MAX_AUTHORS],
-            venue=one_line(about.venue)[:MAX_LABEL_CHARS],
-            doi=one_line(about.doi)[:MAX_LABEL_CHARS],
+            venue=_clean(about.venue)[:MAX_LABEL_CHARS],
+            doi=_clean(about.doi)[:MAX_LABEL_CHARS],
             text="".join(self._parts),
             marks=[mark for mark in self.marks if mark.offset < self.length],
             links=[Link(url=url, text=text) for url, text in self._links.items()],
@@ -144,4 +141,4 @@ class Draft:
 
 
 def _labels(texts: Iterable[str]) -> list[str]:
-    return [label for label in dict.fromkeys(one_line(text)[:MAX_LABEL_CHARS] for text in texts) if label]
+    return [label for label in dict.fromkeys(_clean(text)[:MAX_LABEL_CHARS] for text in texts) if label]

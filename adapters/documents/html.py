@@ -9,11 +9,12 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from longdive.adapters.documents import markup
-from longdive.adapters.documents.draft import Document, Draft, one_line
+from longdive.adapters.documents.draft import Document, Draft
 from longdive.adapters.documents.markup import HEADINGS, Element, text_of
 from longdive.adapters.documents.metadata import describe
 from longdive.core.errors import LocalError
 from longdive.core.evidence import Snapshot
+from longdive.core.text import one_line
 
 _META_CHARSET = re.compile(rb"<meta[^>]{0,200}?charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
 _MAIN_MARKS = (".//*[@itemprop='articleBody']", ".//article", ".//*[@role='main']", ".//main")

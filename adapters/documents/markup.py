@@ -57,7 +57,7 @@ def anchor_of(heading: Element) -> str:
 
 
 def write(root: Element, draft: Draft) -> None:
-    writer = _Writer(draft)
+    writer = _Writer(root, draft)
     try:
         writer.children(root)
     except RecursionError:
@@ -68,19 +68,28 @@ def write(root: Element, draft: Draft) -> None:
 def _is_hidden(element: Element) -> bool:
     if element.tag in _UNSEEN:
         return True
-    if not element.keys():
-        return False
-    return (
-        element.get("hidden") not in (None, "until-found")
-        or element.get("aria-hidden") == "true"
-        or not _HIDDEN_CLASSES.isdisjoint(element.get("class", "").split())
-        or _HIDDEN_STYLE.search(element.get("style", "")) is not None
-    )
+    for name, value in element.items():
+        if name == "class":
+            if not _HIDDEN_CLASSES.isdisjoint(value.split()):
+                return True
+        elif (
+            (name == "hidden" and value != "until-found")
+            or (name, value) in (("aria-hidden", "true"), ("role", "doc-noteref"))
+            or (name == "style" and _HIDDEN_STYLE.search(value))
+        ):
+            return True
+    return False
 
 
 class _Writer:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, root: Element, draft: Draft) -> None:
         self.draft = draft
+        self.holds_blocks: set[Element] = set()
+        for block in root.iter(*BLOCKS, "br"):
+            for ancestor in block.iterancestors():
+                if ancestor in self.holds_blocks:
+                    break
+                self.holds_blocks.add(ancestor)
         self.pending: list[str] = []
         self.marker = ""  # Of the list item whose first text is yet to come.
         self.list_depth = 0
@@ -106,7 +115,7 @@ class _Writer:
                     self.flush()
             elif element.tag == "br":
                 self.flush()
-            elif len(element) and next(element.iter(*BLOCKS, "br"), None) is not None:
+            elif element in self.holds_blocks:
                 if not _is_hidden(element):
                     self.children(element)
             else:
@@ -202,11 +211,13 @@ class _Writer:
         if tag == "math":
             return _formula(element)
         is_code = tag in ("code", "tt", "kbd", "samp")
-        text = self.inside(element, plain=plain or is_code, verbatim=verbatim)
+        text = element.text or ""
+        if len(element):
+            text = self.inside(element, plain=plain or is_code, verbatim=verbatim)
         if tag == "a" and (href := element.get("href")):
             if text.strip() in _PERMALINK_SIGNS and "#" in href:
                 return ""
-            self.draft.link(href, text)
+            self.draft.link(href, text.replace("`", ""))
         elif tag == "sup" and (raised := text.strip()):
             if element.find(".//a[@href]") is not None:  # A footnote's number would read as a figure.
                 return ""
@@ -221,7 +232,10 @@ class _Writer:
 
 def _formula(math: Element) -> str:
     source = math.get("alttext") or math.findtext(".//annotation")
-    return f"${source.strip()}$" if source else text_of(math)
+    if not source:
+        return text_of(math)
+    styled = re.fullmatch(r"\{\\(?:display|text)style (.*)\}", source.strip(), re.DOTALL)
+    return f"${(styled[1] if styled else source).strip()}$"
 
 
 def _number(element: Element, attribute: str, most: int) -> int:

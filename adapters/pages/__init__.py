@@ -1,11 +1,11 @@
 """Reading the web."""
 
 import asyncio
+import threading
 from collections.abc import Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from longdive.adapters.documents import read_document
+from longdive.adapters import documents
 from longdive.adapters.pages.limits import Limits
 from longdive.core.errors import LocalError
 from longdive.core.evidence import Snapshot
@@ -22,15 +22,19 @@ class Pages:
     def __init__(self, limits: Limits | None = None) -> None:
         self._limits = limits or Limits()
         self._fetcher: Fetcher | None = None
+        self._loading = threading.Lock()
+
+    def warm_up(self) -> None:
+        """Loads what the first page needs. It blocks, sends nothing, and is safe in any thread."""
+        self._load()
+        documents.warm_up()
 
     async def read(self, url: str, *, allow_hosts: Sequence[str]) -> Snapshot:
         """The page under the URL that its redirects end at. A `LocalError` says why it could not be read."""
-        if self._fetcher is None:
-            module = await asyncio.to_thread(import_module, f"{__name__}.fetcher")
-            self._fetcher = self._fetcher or module.Fetcher(self._limits)
-        page = await self._fetcher.fetch(url, allow_hosts)
+        fetcher = self._fetcher or await asyncio.to_thread(self._load)
+        page = await fetcher.fetch(url, allow_hosts)
         snapshots = await asyncio.to_thread(
-            read_document, page.body, page.url, content_type=page.content_type
+            documents.read_document, page.body, page.url, content_type=page.content_type
         )
         if len(snapshots) > 1:
             raise LocalError("it is a collection of records, not a page")
@@ -39,3 +43,10 @@ class Pages:
     async def aclose(self) -> None:
         if self._fetcher is not None:
             await self._fetcher.aclose()
+
+    def _load(self) -> "Fetcher":
+        from longdive.adapters.pages.fetcher import Fetcher
+
+        with self._loading:
+            self._fetcher = self._fetcher or Fetcher(self._limits)
+            return self._fetcher

@@ -41,6 +41,7 @@ class _Site:
     asking: asyncio.Lock
     rules: Protego | None = None
     expires: float = 0.0
+    failure: Exception | None = None  # Of the last request for robots.txt.
 
 
 class Fetcher:
@@ -99,8 +100,8 @@ class Fetcher:
         for _ in range(self._limits.max_redirects + 1):
             if url.scheme not in ("http", "https") or not url.host:
                 raise LocalError("only http and https URLs are read")
-            if not 0 <= (url.port or 0) <= 65535:
-                raise httpx2.InvalidURL("port")
+            if "%" in url.host or not 0 <= (url.port or 0) <= 65535:
+                raise httpx2.InvalidURL("host or port")
             url = url.copy_with(fragment=None, userinfo=b"") if url.fragment or url.userinfo else url
             trusted = is_allowed(url, allow_hosts)
             turn = await self._ask_robots(url, trusted, allow_hosts) if obey_robots else nullcontext()
@@ -119,9 +120,16 @@ class Fetcher:
     ) -> AbstractAsyncContextManager[None]:
         """Refuses what robots.txt forbids; otherwise gives the turn to wait for."""
         site = self._site(url, trusted)
+        earlier_failure = site.failure
         async with site.asking:
+            if site.failure and site.failure is not earlier_failure:
+                raise site.failure  # Pages that queued behind a dead host do not each wait for it again.
             if site.rules is None or time.monotonic() > site.expires:
-                site.rules = await self._robots(url, allow_hosts)
+                try:
+                    site.rules = await self._robots(url, allow_hosts)
+                except (LocalError, httpx2.HTTPError) as error:
+                    site.failure = error
+                    raise
                 site.expires = time.monotonic() + _ROBOTS_SECONDS
         if not site.rules.can_fetch(str(url), ROBOT_NAME):
             raise LocalError("the site's robots.txt forbids reading it")

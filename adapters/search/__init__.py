@@ -1,15 +1,16 @@
 """Search services."""
 
 import asyncio
+import threading
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib import import_module
 
-from longdive.adapters.documents.draft import one_line
 from longdive.adapters.search.backend import Backend
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
+from longdive.core.text import one_line
 from longdive.core.urls import canonical_url, is_web_url
 
 __all__ = ["BACKENDS", "Search", "check_backend_names"]
@@ -36,6 +37,13 @@ class Search:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._backends: dict[str, Backend] = {}
+        self._loading = threading.Lock()
+
+    def warm_up(self, backend: str) -> None:
+        """Loads what the first search needs. It blocks, sends nothing, and is safe in any thread."""
+        check_backend_names([backend])
+        if backend != "none":
+            self._load(backend)
 
     async def search(self, query: str, backend: str, settings: Settings) -> list[Hit]:
         """Up to `max_results` distinct web pages, best first. An empty list means that nothing matches.
@@ -48,20 +56,21 @@ class Search:
             return []
         if not (query := one_line(query)):
             raise LocalError("The search query is empty.")
+        service = self._backends.get(backend) or await asyncio.to_thread(self._load, backend)
         hits: dict[str, Hit] = {}
-        for hit in await (await self._backend(backend)).search(query, settings):
+        for hit in await service.search(query, settings):
             if is_web_url(url := one_line(hit.url).replace(" ", "%20")):
                 clean = {"url": url, "title": one_line(hit.title), "snippet": one_line(hit.snippet)}
                 hits.setdefault(canonical_url(url), hit.model_copy(update={**clean, "backend": backend}))
         return list(hits.values())[: settings.max_results]
 
     async def aclose(self) -> None:
-        for backend in self._backends.values():
+        for backend in list(self._backends.values()):
             await backend.aclose()
 
-    async def _backend(self, name: str) -> Backend:
-        if name not in self._backends:
-            module = await asyncio.to_thread(import_module, f"{__name__}.{name}")
-            if name not in self._backends:  # Another search may have got here during the import.
+    def _load(self, name: str) -> Backend:
+        with self._loading:
+            if name not in self._backends:
+                module = import_module(f"{__name__}.{name}")
                 self._backends[name] = getattr(module, BACKENDS[name])(self._environment)
-        return self._backends[name]
+            return self._backends[name]

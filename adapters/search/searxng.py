@@ -30,7 +30,10 @@ class SearXNG(JsonService):
         return hits
 
     async def _ask(self, query: str) -> tuple[list[Hit], bool]:
-        reply = await self.request("GET", self._endpoint(), params={"q": query, "format": "json"})
+        url = self._endpoint()
+        login = (url.username, url.password) if url.userinfo else None  # Apart from the URL, which is logged.
+        params = {"q": query, "format": "json"}
+        reply = await self.request("GET", url.copy_with(userinfo=b""), params=params, auth=login)
         if not isinstance(results := reply.get("results"), list):
             raise PassingError("SearXNG sent a reply without a list of results.")
         hits = [
