@@ -29,6 +29,7 @@ _EVERYDAY = {
 }
 _SIGNS = "‘’“”„«»–—…•€£°©®§№¿¡\xa0"
 _WORD = re.compile(r"[^\W\d_]+")
+_NOT_SMALL = bytes(range(9, 256))
 _SAMPLE_BYTES = 65_536
 _STRAYS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 _NOT_WESTERN = re.compile(r"[\0-\x08\ufffd]|[ìù][a-zž]|[a-z][£¥³¹º¼¾¿±¶ƒ][a-z]|[^\0-\x7f‘’“”«»–—…•\xa0]{4}")
@@ -85,7 +86,7 @@ def _wide_encoding(data: bytes) -> str | None:
             return encoding
     # Without a mark, alphabetic scripts show as a very small number in every other byte.
     head = data[:4096]
-    even, odd = (sum(byte < 9 for byte in head[lane::2]) for lane in (0, 1))
+    even, odd = (len(head[lane::2].translate(None, _NOT_SMALL)) for lane in (0, 1))
     if max(even, odd) > max(1, len(head) / 6) and max(even, odd) > 4 * min(even, odd):
         return "utf-16-le" if odd > even else "utf-16-be"
     return None

@@ -1,16 +1,18 @@
 import asyncio
 import gzip
 import itertools
+import socket
 import threading
 import time
 
 import pytest
 
 from longdive.adapters.pacing import Pacer
-from longdive.adapters.pages import Limits, Pages
+from longdive.adapters.pages import Limits, Pages, guard
 from longdive.adapters.pages.guard import is_public
 from longdive.core.errors import LocalError
 from tests.loopback import Loopback, Response
+from tests.test_documents import pdf
 
 HTML = {"Content-Type": "text/html"}
 PAGE = Response("<article><h1>Trial</h1><p>It worked.</p></article>", headers=HTML)
@@ -157,3 +159,49 @@ async def test_turns_at_a_host_are_few_and_apart():
 
     await asyncio.gather(*map(visit, range(4)))
     assert most <= 2
+
+
+@pytest.fixture
+def public(monkeypatch):
+    """Lets the loopback site stand for a public one."""
+    monkeypatch.setattr(guard, "is_public", lambda address: address == "127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("robots", "limits"),
+    [
+        ("", Limits(gap_seconds=0.1)),
+        ("User-agent: *\nCrawl-delay: 0.1", Limits(gap_seconds=0)),
+        ("User-agent: *\nCrawl-delay: 3600", Limits(gap_seconds=0, max_gap_seconds=0.1)),
+    ],
+)
+async def test_a_public_host_is_read_at_its_pace(site, public, robots, limits):
+    site.routes["/robots.txt"] = Response(robots)
+    pages = Pages(limits)
+    pages.warm_up()
+    assert not site.requests
+
+    begun = time.monotonic()
+    await asyncio.gather(*(pages.read(f"{site.url}/page", allow_hosts=[]) for _ in range(4)))
+    assert time.monotonic() - begun >= 0.29
+    await pages.aclose()
+
+
+async def test_the_address_that_was_checked_is_the_one_connected_to(pages, site, public, monkeypatch):
+    answers, resolve = iter(["127.0.0.1", "127.0.0.2"]), socket.getaddrinfo
+
+    def changing(host, *arguments, **options):
+        return resolve(next(answers) if host in ("site.test", b"site.test") else host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", changing)
+    site.routes["/robots.txt"] = Response(headers={"Connection": "close"})
+    with pytest.raises(LocalError, match="private address"):
+        await pages.read(f"http://site.test:{site.server_port}/page", allow_hosts=[])
+    [request] = site.requests
+    assert (request.path, request.headers["host"]) == ("/robots.txt", f"site.test:{site.server_port}")
+
+
+async def test_a_pdf_is_read_to_its_last_page_whatever_the_server_calls_it(pages, site):
+    site.routes["/paper"] = Response(pdf(["It began."], ["It worked."]), headers=HTML)
+    snapshot = await pages.read(f"{site.url}/paper", allow_hosts=LOCAL)
+    assert (snapshot.text, snapshot.marks[-1].page) == ("It began.\n\nIt worked.", 2)

@@ -1,4 +1,6 @@
+import asyncio
 import logging
+import time
 from datetime import date
 from urllib.parse import parse_qs
 
@@ -146,3 +148,32 @@ def test_ddgs_still_has_the_engines_we_name():
 def test_a_mistyped_backend_suggests_the_nearest():
     with pytest.raises(UsageError, match=r"'searx'.*Did you mean searxng\?"):
         check_backend_names(["none", "duckduckgo", "searx"])
+
+
+async def test_researchers_share_one_pace_at_duckduckgo(duck, monkeypatch):
+    monkeypatch.setattr(duckduckgo, "GAP_SECONDS", 0.2)
+    arrivals = []
+    duck.knows = lambda _: arrivals.append(time.monotonic()) or True
+    service = Search({})
+    service.warm_up("duckduckgo")
+    assert not duck.requests
+
+    begun = time.monotonic()
+    await asyncio.gather(*(service.search(query, "duckduckgo", Settings()) for query in "abc"))
+    assert len(arrivals) == 3 and arrivals[-1] - begun >= 0.39
+
+
+async def test_a_mistyped_duckduckgo_proxy_asks_the_user(duck):
+    duck.knows = lambda _: True
+    with pytest.raises(NeedsUser, match="DDGS_PROXY"):
+        await search("duckduckgo", "heat pumps", DDGS_PROXY="http://127.0.0.1:port")
+
+
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1", "http://127.0.0.1:port"])
+async def test_an_unusable_proxy_asks_the_user_at_the_first_search(monkeypatch, proxy):
+    monkeypatch.setenv("all_proxy", proxy)
+    with Loopback(lambda _: Response({"results": []})) as server:
+        service = Search({"SEARXNG_URL": server.url})
+        service.warm_up("searxng")
+        with pytest.raises(NeedsUser, match="ALL_PROXY"):
+            await service.search("heat pumps", "searxng", Settings())

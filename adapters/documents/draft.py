@@ -37,8 +37,10 @@ class Document:
 
 
 def _clean(text: str) -> str:
-    line = " ".join(text.split())
-    return unicodedata.normalize("NFC", line if line.isprintable() else one_line(_INVISIBLE.sub("", line)))
+    if "  " in text or not text.isprintable():  # Most text needs none of this, which is slow.
+        text = " ".join(text.split())
+        text = text if text.isprintable() else one_line(_INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def stated_date(text: str) -> date | None:

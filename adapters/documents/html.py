@@ -59,18 +59,20 @@ def _charset(document: Document) -> str | None:
 
 
 def _size(element: Element) -> int:
-    return len("".join(text_of(element).split()))
+    text = text_of(element)
+    return len(text) - sum(text.count(space) for space in " \n\t\xa0\u3000" if space in text)
 
 
 def _marked_content(root: Element) -> Element | None:
     """The narrowest element that the page calls its content, unless it is too small to be that."""
     mains = [main for path in _MAIN_MARKS[2:] for main in root.findall(path)]
-    whole = max(map(_size, mains), default=0) or _size(root)
+    page = _size(root)
+    whole = max(map(_size, mains), default=0) or page
     for path in _MAIN_MARKS:
         sized = [(_size(element), element) for element in root.findall(path)]
         size, element = max(sized, key=lambda pair: pair[0], default=(0, root))
         has_peers = sum(other > size / 2 for other, _ in sized) > 1  # As in a thread or a list of posts.
-        if size > whole / 3 and size > _size(root) / 20 and not has_peers:
+        if size > whole / 3 and size > page / 20 and not has_peers:
             return element
     return None
 
@@ -91,7 +93,7 @@ def _drop_furniture(content: Element) -> None:
             element.tag in _FURNITURE_TAGS
             or role in _FURNITURE_ROLES
             or (element.tag == "aside" and not role and not re.search("note|topic|admonition", classes))
-            or _FURNITURE_CLASS.search(classes)
+            or (classes and _FURNITURE_CLASS.search(classes))
         )
         if is_furniture and _size(element) < most and next(element.iterancestors("pre"), None) is None:
             element.clear(keep_tail=True)

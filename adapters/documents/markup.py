@@ -26,6 +26,7 @@ _UNSEEN = {
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDDEN_CLASSES = {"headerlink", "linenos", "lineno", "mw-editsection", "sr-only", "visually-hidden"}
 _PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\u200b"}
+_PAGE_END = re.compile(rb"</(?i:body|html)\s*>")
 _MAX_SPAN = 50
 _MAX_CELL_CHARS = 1500
 
@@ -34,7 +35,7 @@ def parse(html: str) -> Element:
     # A parser serves one thread at a time. Without `huge_tree` it silently drops what is deeply nested.
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # Browsers read on past these end tags, and pages rely on it.
-    data = re.sub(rb"</(?:body|html)\s*>|\x00", b"", html.encode(errors="replace"), flags=re.IGNORECASE)
+    data = _PAGE_END.sub(b"", html.encode(errors="replace").replace(b"\0", b""))
     root: Element | None = etree.fromstring(data, parser) if data.strip() else None
     if root is None:
         raise LocalError("it has no text")

@@ -16,6 +16,7 @@ from longdive.adapters.documents import can_read
 from longdive.adapters.pacing import Pacer
 from longdive.adapters.pages.guard import Transport, is_allowed
 from longdive.adapters.pages.limits import Limits
+from longdive.adapters.tls import tls_context
 from longdive.core.errors import LocalError
 
 ROBOT_NAME = "Longdive"
@@ -47,7 +48,7 @@ class _Site:
 class Fetcher:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        tls = httpx2.create_ssl_context()
+        tls = tls_context()
         # Two pools: a connection opened for a run that allows a host must not serve one that does not.
         self._guarded = Transport(tls, public_only=True)
         self._trusted = Transport(tls, public_only=False)

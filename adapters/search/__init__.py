@@ -3,11 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 
 from longdive.adapters.search.backend import Backend
-from longdive.core.errors import LocalError, UsageError
+from longdive.core.errors import LocalError, NeedsUser, UsageError
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
@@ -43,7 +44,8 @@ class Search:
         """Loads what the first search needs. It blocks, sends nothing, and is safe in any thread."""
         check_backend_names([backend])
         if backend != "none":
-            self._load(backend)
+            with suppress(NeedsUser):  # The first search reports it.
+                self._load(backend)
 
     async def search(self, query: str, backend: str, settings: Settings) -> list[Hit]:
         """Up to `max_results` distinct web pages, best first. An empty list means that nothing matches.

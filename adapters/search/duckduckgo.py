@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from ddgs.ddgs import DDGS
 from ddgs.exceptions import DDGSException
+from primp import BuilderError
 
 from longdive.adapters.pacing import Pacer
-from longdive.core.errors import PassingError
+from longdive.core.errors import NeedsUser, PassingError
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
 
@@ -57,6 +58,9 @@ class DuckDuckGo:
                 results = DDGS(self._proxy, TIMEOUT_SECONDS).text(query, max_results=count, backend=engines)
             except DDGSException:
                 continue
+            except BuilderError:
+                fix = "set DDGS_PROXY to a URL such as http://localhost:3128, or unset it"
+                raise NeedsUser(f"DuckDuckGo's client could not be set up; {fix}.", need="setup") from None
             return [
                 Hit(url=result.get("href", ""), title=result.get("title", ""), snippet=result.get("body", ""))
                 for result in results

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import httpx2
 
+from longdive.adapters.tls import tls_context
 from longdive.core.errors import LocalError, LongdiveError, NeedsUser, PassingError
 
 TIMEOUT_SECONDS = 20
@@ -18,7 +19,12 @@ class JsonService:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
-        self._client = httpx2.AsyncClient(timeout=TIMEOUT_SECONDS, follow_redirects=True)
+        tls = tls_context()
+        try:
+            self._client = httpx2.AsyncClient(timeout=TIMEOUT_SECONDS, follow_redirects=True, verify=tls)
+        except (ImportError, ValueError, httpx2.InvalidURL):
+            fix = "make HTTP_PROXY, HTTPS_PROXY and ALL_PROXY http URLs, or unset them"
+            raise NeedsUser(f"{self.name} cannot use the proxy that is set; {fix}.", need="setup") from None
 
     async def aclose(self) -> None:
         await self._client.aclose()
