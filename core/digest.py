@@ -1,9 +1,25 @@
 """The report that needs no model: the best quotes, in the order a reader wants them."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from longdive.core.evidence import Note, Snapshot
-from longdive.core.text import one_line
+from longdive.core.chains import is_chain, order_findings
+from longdive.core.evidence import Note, Sentence, Snapshot
+from longdive.core.matching import Question
+from longdive.core.notes import merge_notes
+from longdive.core.sentences import layout_of
+from longdive.core.text import one_line, printable, word_count
+
+_QUOTES = 10
+_QUOTES_WHEN_SIMPLE = 5
+_INLINE_CODE = re.compile(r"(?<!`)(`[^`\n|]{1,300}`)(?!`)")
+_MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@(?=\w)")
+_BLOCK_START = re.compile(r"^(?=[#>+=|-])")
+_SLUG = re.compile(r"[a-z]+(?:-[\w.]+){2,}")  # An anchor standing in for a heading.
+_ITEM = re.compile(r"[-*+•] |\d{1,3}[.)] ")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def write_digest(
@@ -14,7 +30,132 @@ def write_digest(
     words: int,
     topics: Mapping[str, str],
 ) -> str:
-    """Markdown with no title: each quote is followed by its note's label."""
-    best = sorted(notes, key=lambda note: -note.confidence)[: max(1, words // 100)]
-    escaped = ["".join(f"\\{c}" if c in "\\[]<>*_`#" else c for c in one_line(note.quote)) for note in best]
-    return "\n\n".join(f"> {quote} [{note.label}]" for quote, note in zip(escaped, best, strict=True))
+    """Markdown with no title, of about `words` at most. Each quote is followed by its note's label.
+
+    The headings are the sources' own, or the topics', so the digest adds no words in a language of its own.
+    """
+    by_topic: dict[str, list[Note]] = {topic_id: [] for topic_id in topics}
+    for note in merge_notes(notes):
+        by_topic.setdefault(note.topic_id, []).append(note)
+    by_topic = {topic_id: found for topic_id, found in by_topic.items() if found}
+    blocks: list[str] = []
+    for topic_id, found in by_topic.items():
+        title = topics.get(topic_id, question)
+        if len(by_topic) > 1:
+            blocks.append(f"## {_plain(one_line(title, 200))}")
+        chosen = _choose(title if len(by_topic) > 1 else question, found, snapshots, words // len(by_topic))
+        blocks += _sections(chosen, snapshots, "###" if len(by_topic) > 1 else "##")
+    return "\n\n".join(blocks)
+
+
+def _choose(
+    question: str, notes: Sequence[Note], snapshots: Mapping[str, Snapshot], words: int
+) -> list[Note]:
+    """A question that one quote answers gets a few; one that takes several sources gets more."""
+    by_rule = all(note.point == note.quote for note in notes)
+    findings = order_findings(question, notes, snapshots, 2 * _QUOTES if by_rule else len(notes))
+    if not by_rule:  # A model has judged each of these worth keeping.
+        most, slack = len(findings), math.inf
+    elif is_chain(Question(question), findings[:4]):
+        most, slack = _QUOTES, 1.2
+    else:
+        most, slack = _QUOTES_WHEN_SIMPLE, 0.27
+    chosen: list[Note] = []
+    subjects: set[str] = set()
+    for finding in findings:
+        note, length = finding.note, word_count(finding.note.quote)
+        is_new_subject = finding.is_named and finding.subject not in subjects
+        adds = is_new_subject or finding.worth >= findings[0].worth_alone - slack * (
+            findings[0].note.confidence or 1
+        )
+        fits = adds and len(chosen) < most and length <= words
+        if not chosen or (fits and not any(_overlap(note, other) for other in chosen)):
+            chosen.append(note)
+            subjects.add(finding.subject)
+            words -= length
+    return chosen
+
+
+def _overlap(a: Note, b: Note) -> bool:
+    return a.snapshot_id == b.snapshot_id and a.span.start < b.span.end and b.span.start < a.span.end
+
+
+def _sections(notes: Sequence[Note], snapshots: Mapping[str, Snapshot], level: str) -> Iterator[str]:
+    """Quotes from one section of a source go together, where the best of them ranks."""
+    sections: dict[tuple[str, str], list[Note]] = {}
+    for note in notes:
+        snapshot = snapshots[note.snapshot_id]
+        path = [part for part in layout_of(snapshot).path_at(note.span.start) if not _SLUG.fullmatch(part)]
+        parts = [one_line(part, 100) for part in (snapshot.title or snapshot.url, *path[-1:])]
+        heading = parts[0] if parts[-1] in parts[0] else " › ".join(parts)
+        sections.setdefault((snapshot.id, heading), []).append(note)
+    for (snapshot_id, heading), found in sections.items():
+        yield f"{level} {_plain(heading).replace('#', '&#35;')}"
+        for note in found:
+            yield _quote(note, snapshots[snapshot_id])
+
+
+def _quote(note: Note, snapshot: Snapshot) -> str:
+    layout, text = layout_of(snapshot), snapshot.text
+
+    def kind(unit: Sentence) -> object:
+        return "code" if layout.is_code(unit.start) else unit.header
+
+    blocks: list[str] = []
+    ends_in_prose = False
+    for key, group in groupby((layout.sentences[i] for i in layout.overlapping(note.span)), key=kind):
+        units = list(group)
+        part = text[max(units[0].start, note.span.start) : min(units[-1].end, note.span.end)]
+        ends_in_prose = key is None
+        if key == "code":
+            blocks.append(_code(part))
+        elif header := units[0].header:
+            blocks.append(_table(header.cut(text), part))
+        else:
+            blocks.append(_prose(part))
+    body = "\n\n".join(blocks or [_prose(note.quote)])
+    label = f"[{note.label}]"
+    lines = (f"{body} {label}" if ends_in_prose else f"{body}\n\n{label}").split("\n")
+    return "\n".join(f"> {line}".rstrip() for line in lines)
+
+
+def _prose(text: str) -> str:
+    """Paragraphs and list items keep their breaks; other line breaks are only wrapping."""
+    paragraphs = []
+    for paragraph in text.split("\n\n"):
+        lines: list[list[str]] = []
+        for line in filter(None, map(one_line, paragraph.split("\n"))):
+            if not lines or _ITEM.match(line):
+                lines.append([])
+            lines[-1].append(line)
+        paragraphs.append("\n".join(_line(" ".join(parts)) for parts in lines))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _line(text: str) -> str:
+    marker = item[0] if (item := _ITEM.match(text)) else ""
+    return marker + _BLOCK_START.sub(r"\\", _plain(text.removeprefix(marker)))
+
+
+def _code(text: str) -> str:
+    lines = printable(text).splitlines()
+    code = "\n".join(line for line in lines if not line.lstrip().startswith(("```", "~~~")))
+    return f"```\n{code}\n```"
+
+
+def _table(header: str, rows: str) -> str:
+    cells = [
+        [_plain(one_line(cell.replace("\\|", "|"))).replace("|", "\\|") for cell in split]
+        for row in [header, *rows.split("\n")]
+        if row.strip()
+        for split in [_CELL_BORDER.split(row.strip().removeprefix("|").removesuffix("|"))]
+    ]
+    cells.insert(1, ["---"] * len(cells[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def _plain(text: str) -> str:
+    """Text that Markdown shows as it is. Inline code stays code."""
+    parts = _INLINE_CODE.split(text)
+    parts[::2] = [_MARKUP.sub(r"\\\g<0>", part) for part in parts[::2]]
+    return "".join(parts)

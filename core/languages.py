@@ -54,3 +54,19 @@ NEGATION = re.compile(
     r"[不没沒未无無非否]|ない|なかっ|ません|[않없못]|아니|नहीं",
     re.IGNORECASE,
 )
+
+# These say what kind of answer is wanted; the answer itself seldom uses them.
+ASKING_WORDS = """difference differ compare versus vs happen work mean use best way get make called known
+    located name need want give describe kind type example same new change several various possible exactly
+    actually really unterschied funktioniert différence fonctionne diferencia funciona differenza разница
+    работает 区别 差异 介绍 发生 使用 违 차이"""
+
+# A text can answer a question that has one of these and put it another way.
+EVERYDAY_WORDS = """add affect allow alter apply avoid bad become begin belong better big break bring build
+    buy cause check cheap choose clean come configure continue cope correct cost create deal decide define
+    delete depend die disable easy enable end ensure enter erase expensive fail fast faster find finish fix
+    follow found go good handle help hide hold improve include increase install keep know large last launch
+    learn leave let limit live long look lose lower main manage matter move obtain occur often part pay pick
+    prefer prevent problem protect provide put quick raise reason receive recover reduce remove require rest
+    right safe save see select send set show simple slow small solve specify speed start stay stop store
+    support survive switch take thing through try turn under up update wrong"""

@@ -1,23 +1,27 @@
 """How well a piece of text answers a question, judged by words alone."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
+from copy import copy
+from itertools import pairwise
 from typing import NamedTuple
 
 from longdive.core.evidence import Snapshot
-from longdive.core.languages import FUNCTION_WORDS
-from longdive.core.text import is_unspaced, keywords, terms, words
+from longdive.core.languages import ASKING_WORDS, EVERYDAY_WORDS, FUNCTION_WORDS
+from longdive.core.sentences import HEADING_JOINT
+from longdive.core.text import fold, is_unspaced, keywords, terms, words
 
-# These say what kind of answer is wanted; the answer itself seldom uses them.
-_ASKING_WORDS = """difference differ compare happen work mean use best way get make called known located name
-    need want give describe kind type example same new change unterschied funktioniert différence fonctionne
-    diferencia funciona differenza разница работает 区别 差异 介绍 发生 违 차이"""
-_ASKING = frozenset(terms(_ASKING_WORDS))
+_NAME_WEIGHT = 1.5
+_ASKING_WEIGHT = 0.3
+_ASKING = frozenset(terms(ASKING_WORDS))
+_EVERYDAY = _ASKING | frozenset(terms(EVERYDAY_WORDS))
 _COMMON = frozenset().union(*(FUNCTION_WORDS[language] for language in ("en", "de", "fr", "es", "ru")))
+_POSSESSIVE = re.compile(r"['’]s\b")
+_MONTHS = "January February March April May June July August September October November December"
 _CAPITALISED = r"[A-ZÀ-ÞĀ-ŽА-ЯΑ-Ω][\w'’-]*+"
 _NAME = re.compile(
     rf"(?<![\w.]){_CAPITALISED}"
-    rf"(?:(?:(?<= [A-Z])\.)? (?:(?:of|de|von|van|da|del|the) ){{0,2}}{_CAPITALISED}){{0,5}}"
+    rf"(?:(?:(?<= [A-Z])\.)? (?:(?:of|de|von|van|da|del|the) )?{_CAPITALISED}){{0,5}}"
     r"|(?<=[《「“])[^\x00-\x7f《》「」“”]{2,20}(?=[》」”])|[ァ-ヺー]{4,20}"
 )
 
@@ -37,21 +41,30 @@ class Question:
     """A question or query as weighted keywords. Names, figures and identifiers weigh most."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
+        self.wording = phrase(text)
         self.keywords: list[Keyword] = []
         for word in keywords(text):
             found = frozenset(terms(word))
             if not found or any(found == known.terms for known in self.keywords):
                 continue
             if found <= _ASKING:
-                weight = 0.3
+                weight = _ASKING_WEIGHT
             elif is_unspaced(word):
                 weight = len(word) / 2
             else:
                 special = not word.isalpha() or not (word.islower() or text.startswith(word))
-                weight = 1.5 if special else 1.0
+                weight = _NAME_WEIGHT if special else 1.0
             self.keywords.append(Keyword(word, found, weight))
         self.terms = frozenset().union(*(keyword.terms for keyword in self.keywords))
         self.weight = sum(keyword.weight for keyword in self.keywords)
+        self.pairs = set(pairwise(term for term in terms(text) if term in self.terms))
+
+    def reweighed(self, factor: Callable[[str], float]) -> "Question":
+        other = copy(self)
+        other.keywords = [k._replace(weight=k.weight * max(map(factor, k.terms))) for k in self.keywords]
+        other.weight = sum(keyword.weight for keyword in other.keywords)
+        return other
 
     def held(self, found: Collection[str]) -> float:
         """The weight of the keywords among these terms."""
@@ -60,21 +73,40 @@ class Question:
     def coverage(self, found: Collection[str]) -> float:
         return self.held(found) / self.weight if self.weight else 0.0
 
+    def reach(self, found: Collection[str]) -> float:
+        """Coverage of the words that have no everyday synonym, which any answer has to use."""
+        telling = self.reweighed(lambda term: 0.1 if term in _EVERYDAY else 1.0)
+        return telling.coverage(found)
+
+    def names(self, subject: str) -> bool:
+        """Whether it asks about this subject by name, and does not just happen to use the word."""
+        if not (wording := phrase(subject)) or wording not in self.wording:
+            return False
+        found = set(terms(subject))
+        return sum(k.weight * k.share_in(found) for k in self.keywords) >= _NAME_WEIGHT
+
     def missing(self, found: Collection[str]) -> list[str]:
-        return [keyword.word for keyword in self.keywords if keyword.share_in(found) < 0.6]
+        return [k.word for k in self.keywords if not k.terms <= _ASKING and k.share_in(found) < 0.6]
 
 
 def names_in(text: str) -> list[str]:
     """What a text names: runs of capitalised words, and titles and loan words in Chinese and Japanese."""
     names = []
     for match in _NAME.finditer(text):
-        parts = re.sub(r"['’]s\b", "", match[0]).split()
+        parts = _POSSESSIVE.sub("", match[0]).split()
         while parts and parts[0].lower() in _COMMON:
             del parts[0]
         opens_sentence = text[max(0, match.start() - 2) : match.start()].strip() in ("", ".", "-", ":", "|")
         if len(parts) > 1 or (parts and len(parts[0]) > 2 and not (opens_sentence and parts[0].istitle())):
             names.append(" ".join(parts))
-    return list(dict.fromkeys(names))
+    return [name for name in dict.fromkeys(names) if name not in _MONTHS.split()]
+
+
+def heading_terms(heading: str) -> list[str]:
+    """Its terms, and its initials: "global interpreter lock" is the entry for GIL."""
+    parts = heading.rpartition(HEADING_JOINT)[2].split()
+    initials = "".join(part[0] for part in parts) if 3 <= len(parts) <= 5 else ""
+    return terms(f"{heading} {initials.upper() if initials.isascii() and initials.isalpha() else ''}")
 
 
 def subject_of(snapshot: Snapshot) -> str:
@@ -82,10 +114,7 @@ def subject_of(snapshot: Snapshot) -> str:
     return re.split(r" [(|—–-] ?|, |[（｜]", snapshot.title, maxsplit=1)[0]
 
 
-def mentions(text: str, name: str) -> bool:
-    joint = "" if is_unspaced(name) else " "
-    return bool(name) and _joined(words(name), joint) in _joined(words(text), joint)
-
-
-def _joined(parts: Iterable[str], joint: str) -> str:
-    return f"{joint}{joint.join(parts).casefold()}{joint}"
+def phrase(text: str) -> str:
+    """A form in which `phrase(name) in phrase(text)` says that the text has the name, word for word."""
+    parts = [word if is_unspaced(word) else f" {word} " for word in words(_POSSESSIVE.sub("", text))]
+    return fold("".join(parts))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 
 from longdive.core.evidence import Hit, Passage, Snapshot, Span
+from longdive.core.matching import heading_terms
 from longdive.core.sentences import split_passages
 from longdive.core.text import keywords, terms
 from longdive.core.urls import canonical_url, host_of
@@ -92,7 +93,9 @@ def _match(
     for index, (passage, text) in enumerate(zip(passages, texts, strict=True)):
         section = passage.snapshot_id, passage.heading
         if section not in above:
-            above[section] = wanted.intersection(terms(f"{snapshots[section[0]].title} {passage.heading}"))
+            above[section] = wanted.intersection(
+                [*terms(snapshots[section[0]].title), *heading_terms(passage.heading)]
+            )
         counts = Counter([*filter(wanted.__contains__, terms(text)), *above[section]])
         damping = 1.2 * (0.5 + 0.5 * len(text) / mean_chars)
         for term, count in counts.items():

@@ -94,11 +94,17 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return (word.casefold(), *inner, *chain.from_iterable(map(_word_terms, parts)))
 
 
+def fold(text: str) -> str:
+    """Without case and accents."""
+    text = text.casefold()
+    if text.isascii():
+        return text
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", bare)
+
+
 def _stem(word: str) -> str:
-    word = word.casefold()
-    if not word.isascii():
-        word = _ACCENT.sub("", unicodedata.normalize("NFD", word)).translate(_PLAIN_LETTERS)
-        word = unicodedata.normalize("NFC", word)
+    word = fold(word)
     language = next(name for last, name in _STEMMER_BY_LAST_LETTER if word[-1:] <= last)
     stem: str = _stemmer(language).stemWord(word)
     # A word alone does not tell its language, so the endings that the other languages in Latin script

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, select, text, update
 
 from longdive.core.evidence import Hit, Reference, Snapshot, Span
+from longdive.core.genres import genre_weight
 from longdive.core.sentences import split_passages
 from longdive.core.text import is_unspaced, keywords, one_line, terms
 from longdive.store.database import Database
@@ -57,7 +58,7 @@ _BEST_PASSAGES = """
         )
         ORDER BY total DESC, snapshot_id LIMIT :limit
     )
-    SELECT snapshot_id, start, stop FROM best JOIN placed USING (snapshot_id)
+    SELECT snapshot_id, start, stop, total FROM best JOIN placed USING (snapshot_id)
     WHERE place <= :spans ORDER BY total DESC, snapshot_id, place
 """
 
@@ -130,7 +131,11 @@ class Index:
             return []
         # A lone Han character is indexed only as part of a pair.
         starts = {term for term in asked if len(term) == 1 and is_unspaced(term)}
-        values: dict[str, object] = {"collections": list(collections), "limit": limit, "spans": SPANS_A_HIT}
+        values: dict[str, object] = {
+            "collections": list(collections),
+            "limit": 2 * limit,
+            "spans": SPANS_A_HIT,
+        }
         if self.database.sqlite:
             scores = _SQLITE_SCORES
             values["match"] = " OR ".join(f'"{term}"{"*" * (term in starts)}' for term in asked)
@@ -139,9 +144,13 @@ class Index:
             values |= {"terms": asked, "patterns": [f"'{term}'{':*' * (term in starts)}" for term in asked]}
         statement = text(_BEST_PASSAGES.format(scores=scores))
         spans: dict[str, list[Span]] = {}
+        totals: dict[str, float] = {}
         with self.database.read() as db:
             for row in db.execute(statement.bindparams(bindparam("collections", expanding=True)), values):
                 spans.setdefault(row.snapshot_id, []).append(Span(row.start, row.stop))
+                totals[row.snapshot_id] = float(row.total)
+        found = self._snapshots.get(spans)
+        best = sorted(found.items(), key=lambda pair: -totals[pair[0]] * genre_weight(query, pair[1]) ** 0.5)
         return [
             Hit(
                 **snapshot.model_dump(include=set(Reference.model_fields)),
@@ -150,7 +159,7 @@ class Index:
                 snapshot_id=id,
                 spans=spans[id],
             )
-            for id, snapshot in self._snapshots.get(spans).items()
+            for id, snapshot in best[:limit]
         ]
 
 
