@@ -43,6 +43,7 @@ FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _FUN
 # Chinese, Japanese and Korean do not set these apart with spaces, so they are cut out of a query.
 JOINED_FUNCTION_WORDS = re.compile(
     "为什么|為什麼|是什么|是什麼|有什么|有什麼|什么|什麼|怎么样|怎么|怎麼|怎样|如何|有哪些|哪些|哪个|哪里|多少|是否|请问|"
+    "多久|一[个台种次些下]|需要|应该|"
     "帮我|我们|可以|以及|之间|关于|(?<!目)的|[吗嗎呢是与與]|(?<![共饱温])和(?!平)|(?<![存现正])在(?!线)|了(?!解)|"
     "何(?=[でがをか])|[ぁ-ゟ]+|"
     "무엇[가-힣]{0,4}|어떻게|(?<=[가-힣]{2})(?:인가요|입니까|합니까|하나요|에서|으로|[은는이가을를의에와과])(?![가-힣])"
@@ -69,4 +70,4 @@ EVERYDAY_WORDS = """add affect allow alter apply avoid bad become begin belong b
     learn leave let limit live long look lose lower main manage matter move obtain occur often part pay pick
     prefer prevent problem protect provide put quick raise reason receive recover reduce remove require rest
     right safe save see select send set show simple slow small solve specify speed start stay stop store
-    support survive switch take thing through try turn under up update wrong"""
+    support survive switch take thing through try turn under up update version wrong"""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from copy import copy
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -32,9 +33,11 @@ class Keyword(NamedTuple):
     weight: float
 
     def share_in(self, found: Collection[str]) -> float:
-        share = sum(term in found for term in self.terms) / len(self.terms)
-        # Some pairs of characters straddle two words, and no text is expected to have those.
-        return min(1.0, share * 1.5) if len(self.terms) > 2 and is_unspaced(self.word) else share
+        if len(self.terms) > 1 and is_unspaced(self.word):
+            # Some pairs straddle two words, and no text is expected to have those, so characters are counted.
+            starts = [i for i in range(len(self.word) - 1) if self.word[i : i + 2] in found]
+            return len({*starts, *(i + 1 for i in starts)}) / len(self.word)
+        return sum(term in found for term in self.terms) / len(self.terms)
 
 
 class Question:
@@ -42,6 +45,8 @@ class Question:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        # How much of its wording an answer repeats. Less is, where filler cannot be told from words.
+        self.literalness = 0.65 if is_unspaced(text) else 1.0
         self.wording = phrase(text)
         self.keywords: list[Keyword] = []
         for word in keywords(text):
@@ -62,6 +67,7 @@ class Question:
 
     def reweighed(self, factor: Callable[[str], float]) -> "Question":
         other = copy(self)
+        vars(other).pop("telling", None)
         other.keywords = [k._replace(weight=k.weight * max(map(factor, k.terms))) for k in self.keywords]
         other.weight = sum(keyword.weight for keyword in other.keywords)
         return other
@@ -73,10 +79,10 @@ class Question:
     def coverage(self, found: Collection[str]) -> float:
         return self.held(found) / self.weight if self.weight else 0.0
 
-    def reach(self, found: Collection[str]) -> float:
-        """Coverage of the words that have no everyday synonym, which any answer has to use."""
-        telling = self.reweighed(lambda term: 0.1 if term in _EVERYDAY else 1.0)
-        return telling.coverage(found)
+    @cached_property
+    def telling(self) -> "Question":
+        """With little weight on everyday words, which an answer may well put another way."""
+        return self.reweighed(lambda term: 0.2 if term in _EVERYDAY else 1.0)
 
     def names(self, subject: str) -> bool:
         """Whether it asks about this subject by name, and does not just happen to use the word."""

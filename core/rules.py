@@ -40,12 +40,13 @@ def score_sources(
     if any(whole.names(subject_of(snapshots[passage.snapshot_id])) for passage in passages):
         lenience = 1.5  # The subject is here, and the rest of the answer may hardly resemble the question.
     else:
-        lenience = min(1.0, whole.reach(set().union(*held)) / 0.85) ** 2
+        lenience = min(1.0, whole.telling.coverage(set().union(*held)) / (0.85 * whole.literalness)) ** 2
     scores: dict[str, float] = defaultdict(float)
     for passage, found in zip(passages, held, strict=True):
         snapshot = snapshots[passage.snapshot_id]
         subject = subject_of(snapshot)
-        fit = lenience * _fit(whole, found, set(terms(f"{subject} {passage.heading}")))
+        above = set(terms(f"{subject} {passage.heading}"))
+        fit = lenience * max(_fit(whole, found, above), _fit(whole.telling, found, above))
         if followed := max((_follows(lead, whole, found) for lead in leads), default=0.0):
             fit = max(fit, 0.5 + followed + 0.5 * passage.score)
         fit *= genre_weight(question, snapshot) ** 0.5
@@ -69,7 +70,7 @@ def _terms_of(passage: Passage, snapshot: Snapshot) -> set[str]:
 
 def _fit(query: Question, found: set[str], above: set[str]) -> float:
     """1 when a passage holds just enough of a query. Words in its headings show that it is about them."""
-    enough: float = min(0.8 * query.weight, 1.5 * query.weight**0.4)
+    enough: float = query.literalness * min(0.8 * query.weight, 1.5 * query.weight**0.4)
     held = query.held(found)
     return (held + min(held / 4, query.held(above) / 2)) / enough if enough else 0.0
 
@@ -123,7 +124,11 @@ def pick_notes(
         )
         is_named = any(query.names(subject) for query in asked)
         candidates.append((confidence + 0.5 * max(scores) + 0.3 * passage.score + 0.2 * is_named, note))
-        is_answered |= is_named or confidence >= min(0.35, 1.35 / max(1.0, whole.weight))
+        is_answered |= (
+            is_named
+            or confidence >= whole.literalness * min(0.35, 1.35 / max(1.0, whole.weight))
+            or whole.telling.coverage(_terms_of(passage, snapshot)) >= 0.8
+        )
     if not is_answered:  # The question's words only turn up in passing.
         return []
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, bindparam, delete, exists, func, sele
 
 from longdive.core.evidence import Hit, Reference, Snapshot, Span
 from longdive.core.genres import genre_weight
+from longdive.core.matching import heading_terms
 from longdive.core.sentences import split_passages
 from longdive.core.text import is_unspaced, keywords, one_line, terms
 from longdive.store.database import Database
@@ -173,7 +174,7 @@ def _passage_rows(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
             "snapshot_id": snapshot.id,
             "start": passage.span.start,
             "stop": passage.span.end,
-            "heading": " ".join(dict.fromkeys(terms(f"{snapshot.title} {passage.heading}"))),
+            "heading": " ".join(dict.fromkeys([*terms(snapshot.title), *heading_terms(passage.heading)])),
             "body": " ".join(terms(passage.span.cut(snapshot.text))),
         }
 

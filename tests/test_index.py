@@ -1,0 +1,137 @@
+import os
+
+import pytest
+
+from longdive.client.indexing import index_paths
+from longdive.core.errors import UsageError
+from longdive.store import Store
+from longdive.store.index import Index
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(f"sqlite:///{tmp_path}/store.db")
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def docs(tmp_path):
+    write(tmp_path / "docs/pumps.md", "# Pumps\n\nThey hum.\n\n## Winter\n\nFrost covers the coil.")
+    write(tmp_path / "docs/more/热泵.txt", "热泵在冬天会结霜。")
+    return tmp_path / "docs"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def index(store, *paths, collection="c"):
+    return index_paths(store, paths, collection=collection, progress=lambda _: None)
+
+
+def search(store, query, collection="c", limit=5):
+    return Index(store.database).search([collection], query, limit)
+
+
+def snippets(*arguments, **options):
+    return [hit.snippet for hit in search(*arguments, **options)]
+
+
+def test_a_hit_points_at_the_passage_that_matched(store, docs):
+    index(store, docs)
+    [hit] = search(store, "What is covering the coils?")
+    assert (hit.title, hit.url) == ("Pumps", (docs / "pumps.md").as_uri())
+    assert hit.spans[0].cut(store.snapshots.get([hit.snapshot_id])[hit.snapshot_id].text) == hit.snippet
+    assert hit.snippet == "Frost covers the coil."
+    assert snippets(store, "为什么结霜？") == snippets(store, "冬") == ["热泵在冬天会结霜。"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '"frost',
+        "frost AND NOT coil",
+        "NEAR(frost x, 0)",
+        "body:frost* -frost ^",
+        "frost'); DROP TABLE passages; --",
+        "frost :limit {scores} %s \\",
+        "frost\x00 \ud800",
+        "frost " + " ".join(f"w{n}" for n in range(5000)),
+    ],
+    ids=range(8),
+)
+def test_search_syntax_is_only_words(store, docs, query):
+    index(store, docs)
+    assert snippets(store, query) == ["Frost covers the coil."]
+    assert snippets(store, '"*" ()') == []
+
+
+def test_release_notes_rank_below_the_manual_unless_asked_for(store, tmp_path):
+    for n in range(6):
+        write(tmp_path / f"d/other{n}.md", f"Something else, number {n}.")
+    write(tmp_path / "d/CHANGELOG.md", "Frost is melted.")
+    write(tmp_path / "d/manual.md", "Frost is melted daily.")
+    index(store, tmp_path / "d")
+    assert snippets(store, "frost", limit=1) == ["Frost is melted daily."]
+    assert snippets(store, "frost changes", limit=1) == ["Frost is melted."]
+
+
+def test_only_what_changed_is_read_again(store, docs):
+    assert index(store, docs).read == 2
+    os.utime(docs / "more/热泵.txt", (1, 1))
+    write(docs / "pumps.md", "Rust eats the casing.")
+    again = index(store, docs)
+    assert (again.read, again.unchanged, again.snapshots) == (1, 1, 2)
+    assert snippets(store, "frost casing") == ["Rust eats the casing."]
+
+
+def test_a_deleted_file_is_forgotten_by_its_collection_alone(store, docs):
+    index(store, docs)
+    index(store, docs, collection="other")
+    (docs / "pumps.md").unlink()
+    assert index(store, docs).removed == 1
+    assert snippets(store, "frost") == []
+    assert snippets(store, "frost", "other") == ["Frost covers the coil."]
+
+
+def test_adding_a_folder_keeps_one_with_a_longer_name(store, docs, tmp_path):
+    write(tmp_path / "doc/new.md", "Frost again.")
+    index(store, docs)
+    assert index(store, tmp_path / "doc").removed == 0
+    assert len(search(store, "frost")) == 2
+
+
+def test_the_same_paths_are_the_same_collection(store, docs):
+    first = index(store, docs, docs / "more", collection=None)
+    again = index(store, docs / "more", docs / "more/..", collection=None)
+    assert (again.collection, again.read, again.files) == (first.collection, 0, 2)
+
+
+def test_each_json_line_is_a_source(store, tmp_path):
+    lines = '{"id": "a", "title": "A", "text": "Frost."}\n{"id": "b", "title": "B", "text": "Thaw."}'
+    write(tmp_path / "all.jsonl", lines)
+    assert index(store, tmp_path / "all.jsonl").snapshots == 2
+    assert [hit.url.rpartition("/")[2] for hit in search(store, "thaw")] == ["all.jsonl#b"]
+
+
+def test_clutter_is_left_out_and_unreadable_documents_are_named(store, docs):
+    for name in [".git/a.md", "node_modules/a.md", "env/pyvenv.cfg", "env/a.md", "logo.png", "plan.docx"]:
+        write(docs / name, "Clutter.")
+    for name in ["searchindex.js", "genindex.html", "_sources/a.txt"]:
+        write(docs / "site" / name, "Clutter.")
+    write(docs / "site/index.html", "<html><body><p>Welcome to the manual.</p></body></html>")
+    write(docs / "empty.md", "")
+    result = index(store, docs)
+    assert result.files == 3
+    assert sorted(path.name for path, _ in result.skipped) == ["empty.md", "plan.docx"]
+    assert search(store, "clutter") == []
+
+
+def test_a_path_with_nothing_to_read_is_refused_with_the_cause(store, tmp_path):
+    with pytest.raises(UsageError, match=r"Cannot read .*missing: No such file"):
+        index(store, tmp_path / "missing")
+    write(tmp_path / "d/plan.docx", "x")
+    with pytest.raises(UsageError, match=r"Nothing to read in .*plan\.docx: its format"):
+        index(store, tmp_path / "d")
