@@ -9,6 +9,7 @@ from longdive.core.chains import is_chain, order_findings
 from longdive.core.evidence import Note, Sentence, Snapshot
 from longdive.core.matching import Question
 from longdive.core.notes import merge_notes
+from longdive.core.quotes import is_example_for
 from longdive.core.sentences import layout_of
 from longdive.core.text import one_line, printable, word_count
 
@@ -68,20 +69,13 @@ def _choose(
         adds = is_new_subject or finding.worth >= findings[0].worth_alone - slack * (
             findings[0].note.confidence or 1
         )
-        adds = adds or _is_example_for(note, findings[0].note, snapshots)
+        adds = adds or is_example_for(note, findings[0].note, snapshots)
         fits = adds and len(chosen) < most and length <= words
         if not chosen or (fits and not any(_overlap(note, other) for other in chosen)):
             chosen.append(note)
             subjects.add(finding.subject)
             words -= length
     return chosen
-
-
-def _is_example_for(note: Note, best: Note, snapshots: Mapping[str, Snapshot]) -> bool:
-    if note.snapshot_id != best.snapshot_id or "```" not in note.quote:
-        return False
-    path_at = layout_of(snapshots[note.snapshot_id]).path_at
-    return path_at(note.span.start) == path_at(best.span.start)
 
 
 def _overlap(a: Note, b: Note) -> bool:

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
-from longdive.core.evidence import Passage, Sentence, Snapshot, Span
+from longdive.core.evidence import Note, Passage, Sentence, Snapshot, Span
 from longdive.core.genres import ASIDE, is_about_versions
 from longdive.core.matching import Question, heading_terms, subject_of
 from longdive.core.sentences import HEADING_JOINT, layout_of
@@ -30,7 +30,15 @@ def best_quote(passage: Passage, snapshot: Snapshot, asked: Sequence[Question]) 
         held = sum(question.coverage(found) for question in asked) / len(asked)
         opens = span.start == passage.span.start
         is_stub = span.end - span.start < _STUB_CHARS
-        return held + 0.15 * opens - 0.2 * is_stub - 0.15 * bool(_LEANS_BACK.match(text, span.start))
+        has_example = "```" in span.cut(text)
+        lacks_lead_in = text.startswith("```", span.start)
+        return (
+            held
+            + 0.15 * opens
+            + 0.2 * (has_example and not lacks_lead_in)
+            - 0.2 * is_stub
+            - 0.15 * bool(_LEANS_BACK.match(text, span.start))
+        )
 
     runs = [passage.sentences]
     if not is_about_versions(asked[0].text):
@@ -119,3 +127,11 @@ def _prose_share(span: Span, snapshot: Snapshot) -> float:
     share = min(1.0, 1.5 * stated / max(1, sum(map(len, prose))))
     has_example = 0 < len(prose) < len(units)
     return 0.5 + 0.5 * share * min(1.0, 0.2 + 0.6 * has_example + stated / 150)
+
+
+def is_example_for(note: Note, best: Note, snapshots: Mapping[str, Snapshot]) -> bool:
+    """Whether it quotes code from the same section as the best note."""
+    if note.snapshot_id != best.snapshot_id or "```" not in note.quote:
+        return False
+    path_at = layout_of(snapshots[note.snapshot_id]).path_at
+    return path_at(note.span.start) == path_at(best.span.start)

@@ -8,7 +8,7 @@ from longdive.core.chains import Finding, is_chain, order_findings
 from longdive.core.evidence import Note, Passage, Snapshot
 from longdive.core.genres import genre_weight
 from longdive.core.matching import Question, heading_terms, names_in, subject_of
-from longdive.core.quotes import answer_score, best_quote
+from longdive.core.quotes import answer_score, best_quote, is_example_for
 from longdive.core.sentences import split_sentences
 from longdive.core.text import one_line, terms
 
@@ -127,15 +127,17 @@ def pick_notes(
         is_answered |= (
             is_named
             or confidence >= whole.literalness * min(0.35, 1.35 / max(1.0, whole.weight))
-            or whole.telling.coverage(_terms_of(passage, snapshot)) >= 0.8
+            or whole.telling.held(_terms_of(passage, snapshot)) >= max(2.0, 0.8 * whole.telling.weight)
         )
     if not is_answered:  # The question's words only turn up in passing.
         return []
 
     taken: Counter[str] = Counter()
     spread = []
-    for worth, note in sorted(candidates, key=lambda pair: -pair[0]):
-        spread.append((worth * 0.95 ** taken[note.snapshot_id], note))
+    candidates.sort(key=lambda pair: -pair[0])
+    for worth, note in candidates:
+        bonus = 1.0 if is_example_for(note, candidates[0][1], snapshots) else 0.0
+        spread.append((worth * 0.95 ** taken[note.snapshot_id] + bonus * candidates[0][0] / 2, note))
         taken[note.snapshot_id] += 1
     return [note for _, note in sorted(spread, key=lambda pair: -pair[0])[:limit]]
 

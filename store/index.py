@@ -1,6 +1,7 @@
 """Named collections of the user's documents, searched by passage with BM25."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +9,8 @@ from sqlalchemy import Connection, Select, bindparam, delete, exists, func, sele
 
 from longdive.core.evidence import Hit, Reference, Snapshot, Span
 from longdive.core.genres import genre_weight
-from longdive.core.matching import heading_terms
-from longdive.core.sentences import split_passages
+from longdive.core.matching import Question, heading_terms
+from longdive.core.sentences import place_of, split_passages
 from longdive.core.text import is_unspaced, keywords, one_line, terms
 from longdive.store.database import Database
 from longdive.store.index_tables import documents, holdings, passages
@@ -134,7 +135,7 @@ class Index:
         starts = {term for term in asked if len(term) == 1 and is_unspaced(term)}
         values: dict[str, object] = {
             "collections": list(collections),
-            "limit": 2 * limit,
+            "limit": 4 * limit,
             "spans": SPANS_A_HIT,
         }
         if self.database.sqlite:
@@ -151,7 +152,7 @@ class Index:
                 spans.setdefault(row.snapshot_id, []).append(Span(row.start, row.stop))
                 totals[row.snapshot_id] = float(row.total)
         found = self._snapshots.get(spans)
-        best = sorted(found.items(), key=lambda pair: -totals[pair[0]] * genre_weight(query, pair[1]) ** 0.5)
+        best = sorted(found.items(), key=lambda hit: -totals[hit[0]] * _weight(query, hit[1], spans[hit[0]]))
         return [
             Hit(
                 **snapshot.model_dump(include=set(Reference.model_fields)),
@@ -162,6 +163,13 @@ class Index:
             )
             for id, snapshot in best[:limit]
         ]
+
+
+def _weight(query: str, snapshot: Snapshot, spans: Sequence[Span]) -> float:
+    """What BM25 cannot see: the kind of document, and a section that is headed by just what was asked."""
+    asked = Question(query).terms
+    has_entry = any(Question(place_of(snapshot, span.start).heading).terms == asked for span in spans)
+    return math.sqrt(genre_weight(query, snapshot)) * (1.5 if has_entry else 1.0)
 
 
 def _key(collection: str, url: str) -> str:

@@ -78,6 +78,15 @@ def test_release_notes_rank_below_the_manual_unless_asked_for(store, tmp_path):
     assert snippets(store, "frost changes", limit=1) == ["Frost is melted."]
 
 
+def test_the_entry_for_a_word_beats_a_page_that_uses_it_often(store, tmp_path):
+    for n in range(6):
+        write(tmp_path / f"d/other{n}.md", f"Something else, number {n}.")
+    write(tmp_path / "d/diary.md", "Frost, frost and frost again.")
+    write(tmp_path / "d/terms.md", "# Terms\n\n## Frost\n\nIce from the air.")
+    index(store, tmp_path / "d")
+    assert snippets(store, "What is frost?", limit=1) == ["Ice from the air."]
+
+
 def test_only_what_changed_is_read_again(store, docs):
     assert index(store, docs).read == 2
     os.utime(docs / "more/热泵.txt", (1, 1))

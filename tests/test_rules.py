@@ -106,6 +106,7 @@ def test_a_name_leads_to_a_source_that_shares_no_word_with_the_question(research
         "What is the best time to visit Japan?",
         "电动汽车的电池性能怎么样？",
         "???",
+        "How do I buy an archive?",
     ],
 )
 def test_a_question_that_the_documents_do_not_answer_gets_nothing(research, question):
