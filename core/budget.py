@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from longdive.core.runs import Usage
 from longdive.core.settings import Settings
+from longdive.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,17 @@ def caps(settings: Settings) -> dict[str, float]:
 def describe_cap(name: str, settings: Settings) -> str:
     value = caps(settings)[name]
     return f"{name} {value:,}" if isinstance(value, int) else f"{name} {value:g}"
+
+
+def unknown_price(model: str) -> str:
+    return (
+        f"max_cost cannot be kept, because the price of {model} is unknown. "
+        "Give --input-price and --output-price (US$ per million tokens), or use --max-tokens."
+    )
+
+
+def describe_usage(usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    return (
+        f"{counted(usage.calls, 'model call')}, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}"
+    )

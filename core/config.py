@@ -34,6 +34,9 @@ class Config:
     settings: Settings
     deployment: Deployment
     environment: Mapping[str, str] = field(repr=False)
+    # The two parts of `settings`. A run that is resumed takes all of the second, and what changed in the first.
+    ambient: Settings = field(default_factory=Settings)
+    flags: Settings = field(default_factory=Settings)
 
     @property
     def database_url(self) -> str:
@@ -81,12 +84,15 @@ def load_config(
         given |= _untrusted(_from_file(Path(FILE_NAME)), own_file)
     given |= _untrusted(_from_variables(dotenv, ".env"), own_file)
     given |= _from_variables(environment, "the environment")
-    given |= _from_flags(flags)
+    flagged = _from_flags(flags)
+    ambient, given = given, given | flagged
 
     config = Config(
-        validate(Settings, {name: item for name, item in given.items() if name in Settings.model_fields}),
+        _settings(given),
         validate(Deployment, {name: item for name, item in given.items() if name in Deployment.model_fields}),
         {name: value for name, value in {**dotenv, **environment}.items() if value.strip()},
+        _overruled(ambient, flagged),
+        _settings(flagged),
     )
     if config.team and not config.deployment.database_url:
         raise UsageError(
@@ -102,6 +108,18 @@ def with_settings(base: Settings, changes: Mapping[str, object]) -> Settings:
     for name in given.keys() - Settings.model_fields.keys():
         raise UsageError(f"{given[name].label} belongs to a process, and cannot be set for one run.")
     return validate(Settings, given, {name: getattr(base, name) for name in base.model_fields_set})
+
+
+def _settings(given: Mapping[str, Given]) -> Settings:
+    return validate(Settings, {name: item for name, item in given.items() if name in Settings.model_fields})
+
+
+def _overruled(ambient: Mapping[str, Given], flagged: Mapping[str, Given]) -> Settings:
+    """A value that a flag overrules need not be valid."""
+    try:
+        return _settings(ambient)
+    except UsageError:
+        return _settings({name: item for name, item in ambient.items() if name not in flagged})
 
 
 def _from_flags(flags: Mapping[str, object]) -> dict[str, Given]:

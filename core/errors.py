@@ -20,9 +20,12 @@ class RunNotFound(UsageError):
 class PassingError(LongdiveError):
     """A failure that time will mend: a rate limit, a 5xx, no network."""
 
-    def __init__(self, message: str, *, retry_after_seconds: float | None = None) -> None:
+    def __init__(
+        self, message: str, *, retry_after_seconds: float | None = None, status: int | None = None
+    ) -> None:
         super().__init__(message)
         self.retry_after_seconds = retry_after_seconds
+        self.status = status  # Of the HTTP response, if there was one.
 
 
 class CallLost(PassingError):
@@ -61,8 +64,12 @@ class NeedsUser(LongdiveError):
 
 
 class BudgetSpent(LongdiveError):
-    """A cap leaves no room for this call."""
+    """A cap leaves no room for this call. The message is the name of the cap."""
 
 
 class Held(LongdiveError):
     """The run is parked or over, so no call may start."""
+
+
+class RunOver(LongdiveError):
+    """The run was cancelled or deleted while its workflow was still open."""

@@ -13,6 +13,9 @@ from longdive.core.settings import Settings
 Mode = Literal["deep", "quick"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
+# `stopped` is by a steer, and `unfinished` by `finish` or a budget.
+TopicEnding = Literal["done", "stopped", "unfinished", "lost"]
+DOCUMENTS = "documents"  # The user's own files, as one of a run's backends.
 UNFINISHED: tuple[Status, ...] = ("running", "waiting")
 
 
@@ -26,8 +29,8 @@ class Usage(BaseModel):
 class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
-    The kinds: started, plan, topic, search, pages, step, topic_ended, round, draft, review, retry, warning,
-    waiting, resumed, command and ended. A `detail` event is shown only when asked for.
+    The kinds: started, plan, topic, search, pages, step, topic_ended, round, brief, draft, review, retry,
+    warning, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
     """
 
     kind: str
@@ -42,7 +45,7 @@ class Event(BaseModel):
 class ResearcherProgress(BaseModel):
     topic_id: str
     title: str
-    state: Literal["queued", "running", "done", "stopped", "lost"] = "queued"
+    state: Literal["queued", "running"] | TopicEnding = "queued"
     steps: int = 0
     queries: list[str] = []
     sources_read: int = 0
@@ -95,6 +98,21 @@ class RunRecord(_RunState):
     @cached_property
     def settings(self) -> Settings:
         return Settings.model_validate(self.setup.settings)
+
+    @property
+    def backends(self) -> list[str]:
+        """Where queries go. Documents turn the web off, so that private text never becomes a query unasked."""
+        documents = [DOCUMENTS] if self.setup.collections else []
+        named = self.settings.search_api or ([] if documents else ["duckduckgo"])
+        return [*documents, *dict.fromkeys(name for name in named if name != "none")]
+
+    @property
+    def max_notes(self) -> int:
+        return self.settings.max_notes or (4 if self.mode == "quick" else 12)
+
+    @property
+    def report_words(self) -> int:
+        return self.settings.report_words or (800 if self.mode == "quick" else 4000)
 
 
 class RunSummary(_RunState):

@@ -5,6 +5,7 @@ from sqlalchemy import delete, select
 from longdive.store.calls import Calls
 from longdive.store.database import Database
 from longdive.store.events import Events
+from longdive.store.index import Index
 from longdive.store.migrations import migrate
 from longdive.store.notes import Notes
 from longdive.store.records import Records
@@ -25,13 +26,16 @@ class Store:
         self.calls = Calls(self.database)
         self.snapshots = Snapshots(self.database)
         self.notes = Notes(self.database)
+        self.index = Index(self.database)
 
     def delete_run(self, run_id: str) -> None:
         """Removes a run, and the snapshots that nothing else uses."""
         read = select(pages.c.snapshot_id).where(pages.c.snapshot_id.is_not(None))
         with self.database.write() as db:
             db.execute(delete(runs).where(runs.c.id == run_id))
-            db.execute(delete(snapshots).where(snapshots.c.id.not_in(read)))
+            unused = snapshots.c.id.not_in(read) & snapshots.c.id.not_in(self.index.used_snapshots())
+            db.execute(delete(snapshots).where(unused))
+        self.snapshots.clear_cache()
 
     def close(self) -> None:
         self.database.close()

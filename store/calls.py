@@ -11,7 +11,7 @@ from longdive.core.budget import Spend
 from longdive.core.calls import ModelReply
 from longdive.core.errors import BudgetSpent, Held
 from longdive.core.runs import RunRecord, Usage
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_run, next_number, worker_is_alive
 from longdive.store.tables import calls
 
@@ -70,14 +70,15 @@ class Calls:
         used = reply.model_dump(include={"input_tokens", "output_tokens", "cost_usd"})
         with self.database.write() as db:
             lock_run(db, run_id)
+            latest = db.scalar(select(func.max(calls.c.ended_at)).where(calls.c.run_id == run_id)) or 0
             key = db.execute(
                 update(calls)
                 .where(calls.c.run_id == run_id, calls.c.number == number)
                 .values(
                     state="answered",
-                    ended_at=time.time(),
+                    ended_at=max(time.time(), latest + 1e-6),  # In order, even if the clock steps back.
                     prompt=prompt,
-                    reply=reply.model_dump_json(),
+                    reply=to_json(reply),
                     **used,
                 )
                 .returning(calls.c.key)

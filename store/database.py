@@ -1,5 +1,6 @@
 """Connections and transactions, the same on SQLite and Postgres."""
 
+import json
 import re
 import sqlite3
 import threading
@@ -10,6 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 from sqlalchemy import Connection, Engine, Table, Text, TypeDecorator, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -28,6 +31,14 @@ class AnyText(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: object) -> str | None:
         return value and _UNSTORABLE.sub("\ufffd", value)
+
+
+def to_json(model: BaseModel) -> str:
+    """Half of a surrogate pair, which outside text can hold, has no UTF-8 form."""
+    try:
+        return model.model_dump_json()
+    except PydanticSerializationError:
+        return _UNSTORABLE.sub("\ufffd", json.dumps(model.model_dump(), ensure_ascii=False, default=str))
 
 
 class Database:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, insert, select
 
 from longdive.core.runs import Event, Status, WaitingFor
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_run, next_number, set_status
 from longdive.store.tables import events
 
@@ -45,7 +45,7 @@ def _append(db: Connection, run_id: str, key: str, event: Event) -> bool:
     if db.scalar(select(events.c.number).where(events.c.run_id == run_id, events.c.key == key)):
         return False
     number = next_number(db, events, run_id)
-    body = event.model_copy(update={"number": number, "at": datetime.now(UTC)}).model_dump_json()
+    body = to_json(event.model_copy(update={"number": number, "at": datetime.now(UTC)}))
     db.execute(
         insert(events), {"run_id": run_id, "number": number, "key": key, "kind": event.kind, "body": body}
     )

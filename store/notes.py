@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import insert, select
 
 from longdive.core.evidence import Note
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_run, next_number
 from longdive.store.tables import notes
 
@@ -16,7 +16,9 @@ class Notes:
 
     def add(self, run_id: str, new: Sequence[Note]) -> list[Note]:
         """Labels and saves notes. A span that the run has already noted keeps its first note and label."""
-        by_key = {f"{note.snapshot_id}:{note.span.start}:{note.span.end}": note for note in new}
+        by_key: dict[str, Note] = {}
+        for note in new:
+            by_key.setdefault(f"{note.snapshot_id}:{note.span.start}:{note.span.end}", note)
         if not by_key:
             return []
         known = select(notes.c.key, notes.c.body).where(notes.c.run_id == run_id, notes.c.key.in_(by_key))
@@ -27,9 +29,7 @@ class Notes:
             rows = []
             for number, key in enumerate(unsaved, next_number(db, notes, run_id)):
                 saved[key] = by_key[key].model_copy(update={"label": f"E{number}"})
-                rows.append(
-                    {"run_id": run_id, "number": number, "key": key, "body": saved[key].model_dump_json()}
-                )
+                rows.append({"run_id": run_id, "number": number, "key": key, "body": to_json(saved[key])})
             if rows:
                 db.execute(insert(notes), rows)
         return [saved[key] for key in by_key]

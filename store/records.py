@@ -3,10 +3,11 @@
 import time
 from typing import TypeVar
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 
 from longdive.core.records import Record
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
+from longdive.store.runs import lock_run
 from longdive.store.tables import records
 
 R = TypeVar("R", bound=Record)
@@ -20,7 +21,8 @@ class Records:
         """Returns what is stored under the key, so that every attempt goes on from the same value."""
         row = {"run_id": run_id, "kind": record.kind, "key": key, "created_at": time.time()}
         with self.database.write() as db:
-            self.database.insert_new(db, records, [{**row, "body": record.model_dump_json()}])
+            lock_run(db, run_id)
+            self.database.insert_new(db, records, [{**row, "body": to_json(record)}])
             body = db.execute(_bodies(run_id, type(record)).where(records.c.key == key)).scalar_one()
         return type(record).model_validate_json(body)
 
@@ -36,7 +38,7 @@ class Records:
 
     def all(self, run_id: str, kind: type[R], prefix: str = "") -> list[R]:
         """Oldest first."""
-        query = _bodies(run_id, kind).where(records.c.key.startswith(prefix, autoescape=True))
+        query = _bodies(run_id, kind).where(func.substr(records.c.key, 1, len(prefix)) == prefix)
         return self._load(kind, query.order_by(records.c.created_at, records.c.key))
 
     def _load(self, kind: type[R], query: Select[str]) -> list[R]:

@@ -1,7 +1,7 @@
 """Runs, their state, and the workers that serve them."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, case, delete, exis
 
 from longdive.core.errors import RunNotFound
 from longdive.core.runs import UNFINISHED, Mode, RunRecord, RunSetup, Status, WaitingFor
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
 from longdive.store.tables import runs, workers
 
 # A longer silence between ticks means that nobody was working: a crash, or a laptop asleep.
@@ -49,7 +49,7 @@ class Runs:
         row = {"id": run_id, "mode": mode, "question": question, "task_queue": task_queue}
         state = {"status": "running", "message": "", "created_at": now, "ticked_at": now, "worked_seconds": 0}
         with self.database.write() as db:
-            self.database.insert_new(db, runs, [{**row, **state, "setup": setup.model_dump_json()}])
+            self.database.insert_new(db, runs, [{**row, **state, "setup": to_json(setup)}])
             return lock_run(db, run_id)
 
     def get(self, run_id: str) -> RunRecord:
@@ -85,7 +85,7 @@ class Runs:
     def change_setup(self, run_id: str, change: Callable[[RunSetup], RunSetup]) -> RunRecord:
         with self.database.write() as db:
             setup = change(lock_run(db, run_id).setup)
-            db.execute(update(runs).where(runs.c.id == run_id).values(setup=setup.model_dump_json()))
+            db.execute(update(runs).where(runs.c.id == run_id).values(setup=to_json(setup)))
             return lock_run(db, run_id)
 
     def tick(self, worker_id: str, task_queue: str, lease_seconds: float) -> None:
@@ -102,6 +102,12 @@ class Runs:
                 db.execute(delete(workers).where(workers.c.alive_until < now))
                 self.database.insert_new(db, workers, [lease])
             db.execute(update(runs).where(runs.c.id.in_(running)).values(_tick(now)))
+
+    def unfinished(self, run_ids: Collection[str]) -> set[str]:
+        """Those of the runs that have neither ended nor been deleted."""
+        query = select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNFINISHED))
+        with self.database.read() as db:
+            return set(db.scalars(query))
 
     def retire(self, worker_id: str) -> None:
         with self.database.write() as db:

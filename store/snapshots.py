@@ -9,7 +9,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from longdive.core.evidence import Snapshot
-from longdive.store.database import Database
+from longdive.store.database import Database, to_json
+from longdive.store.runs import lock_run
 from longdive.store.tables import pages, snapshots
 
 CACHE_CHARS = 8_000_000
@@ -32,7 +33,7 @@ class Snapshots:
 
     def add(self, db: Connection, new: Sequence[Snapshot]) -> None:
         """Saves snapshots in the transaction that also saves what refers to them."""
-        rows = [{"id": snapshot.id, "body": snapshot.model_dump_json()} for snapshot in new]
+        rows = [{"id": snapshot.id, "body": to_json(snapshot)} for snapshot in new]
         self.database.insert_new(db, snapshots, sorted(rows, key=lambda row: row["id"]))
 
     def get(self, ids: Iterable[str]) -> dict[str, Snapshot]:
@@ -55,7 +56,15 @@ class Snapshots:
             for url, (snapshot, failure) in sorted(read.items())
         ]
         with self.database.write() as db:
+            lock_run(db, run_id)
             self.add(db, [snapshot for snapshot, _ in read.values() if snapshot])
+            self.database.insert_new(db, pages, rows)
+
+    def hold(self, run_id: str, ids: Iterable[str]) -> None:
+        """Keeps stored snapshots for as long as the run, whatever becomes of the files they came from."""
+        rows = [{"run_id": run_id, "key": id, "snapshot_id": id, "failure": ""} for id in sorted(ids)]
+        with self.database.write() as db:
+            lock_run(db, run_id)
             self.database.insert_new(db, pages, rows)
 
     def pages(self, run_id: str, urls: Iterable[str]) -> dict[str, Page]:
@@ -64,6 +73,11 @@ class Snapshots:
         with self.database.read() as db:
             rows = db.execute(select(pages).where(pages.c.run_id == run_id, pages.c.key.in_(by_key)))
             return {by_key[row.key]: Page(row.snapshot_id, row.failure) for row in rows}
+
+    def clear_cache(self) -> None:
+        with self._cache_lock:
+            self._cache.clear()
+            self._cached_chars = 0
 
     def _remember(self, id: str, snapshot: Snapshot) -> Snapshot:
         with self._cache_lock:

@@ -23,7 +23,7 @@ class Request:
 
 @dataclass
 class Response:
-    """The body is text, bytes, an iterator of bytes (sent until it ends), or a dict or list (sent as JSON)."""
+    """The body is text, bytes, an iterator of bytes (sent until it ends), or a dict or list (as JSON)."""
 
     body: object = b""
     status: int = 200

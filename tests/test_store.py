@@ -246,7 +246,6 @@ def test_records_are_kept_apart_by_run_kind_and_key(store, run):
         store.records.require(run, "t_1/b", Verdict)
 
 
-@pytest.mark.xfail(strict=True, reason="SQLite's LIKE ignores case")
 def test_a_key_prefix_minds_case(store, run):
     for key in ("t1/a", "T1/a"):
         store.records.put(run, key, Plan(text=key))
@@ -261,7 +260,6 @@ def test_a_span_has_one_label_whoever_notes_it(store, run):
     assert {shared.label for shared, _ in added} == {"E1"}
 
 
-@pytest.mark.xfail(strict=True, reason="Notes.add keeps the last")
 def test_a_span_noted_twice_in_one_step_keeps_its_first_note(store, run):
     assert [note.point for note in store.notes.add(run, [note(0, "First."), note(0, "Second.")])] == [
         "First."
@@ -294,7 +292,6 @@ def test_any_text_can_be_stored(store, run):
     assert store.calls.reply(run, ODD) == reply()
 
 
-@pytest.mark.xfail(strict=True, reason="model_dump_json refuses a lone surrogate")
 def test_half_an_emoji_does_not_lose_a_paid_reply_or_an_event(store, run):
     number = store.calls.reserve(run, attempt(), NO_CAP)
     assert store.calls.settle(run, number, "Prompt", reply(ODD)).text.endswith("热泵")
@@ -324,7 +321,6 @@ def test_deleting_a_run_removes_all_that_is_its_own_and_nothing_else(store, run)
     assert [snapshot.text for snapshot in left.values()] == ["About kept.", "About shared."]
 
 
-@pytest.mark.xfail(strict=True, reason="delete_run overlooks the snapshots of collections")
 def test_deleting_a_run_spares_indexed_documents(store, run):
     file = {"collection": "docs", "url": "file:///a", "size": 1, "modified_ns": 1, "content_hash": "hash"}
     with store.database.write() as db:
@@ -335,7 +331,6 @@ def test_deleting_a_run_spares_indexed_documents(store, run):
     assert (rows(store, tables.runs), rows(store, tables.snapshots)) == (0, 1)
 
 
-@pytest.mark.xfail(strict=True, reason="delete_run leaves the cache as it is")
 def test_a_deleted_runs_pages_cannot_be_read_any_more(store, run):
     store.snapshots.add_pages(run, {"a": (page("a"), "")})
     assert store.snapshots.get([page("a").id])
@@ -343,7 +338,6 @@ def test_a_deleted_runs_pages_cannot_be_read_any_more(store, run):
     assert not store.snapshots.get([page("a").id])
 
 
-UNCHECKED = pytest.mark.xfail(strict=True, reason="it raises IntegrityError")
 LATE_WRITES = {
     "event": lambda store: store.events.add("run", "key", event()),
     "note": lambda store: store.notes.add("run", [note(0)]),
@@ -354,16 +348,7 @@ LATE_WRITES = {
 }
 
 
-@pytest.mark.parametrize(
-    "write",
-    [
-        "event",
-        "note",
-        "reservation",
-        "reply",
-        *(pytest.param(name, marks=UNCHECKED) for name in ("record", "page")),
-    ],
-)
+@pytest.mark.parametrize("write", LATE_WRITES)
 def test_a_write_that_arrives_after_deletion_says_the_run_is_gone(store, run, write):
     store.delete_run(run)
     with pytest.raises(RunNotFound):

@@ -62,7 +62,6 @@ def test_the_first_reply_wins_and_both_are_paid_for(store, run):
     assert store.calls.usage([run, "idle"]) == {run: paid, "idle": Usage()}
 
 
-@pytest.mark.xfail(strict=True, reason="replies are ordered by the clock")
 def test_the_first_reply_wins_when_the_clock_steps_back(store, run, monkeypatch):
     first, second = (store.calls.reserve(run, attempt(), NO_CAP) for _ in range(2))
     store.calls.settle(run, first, "Prompt", reply("First."))

@@ -68,7 +68,7 @@ def classify(
         )
     if status in (402, 408, 409, 425, 429) or status >= 500 or headers.get("x-should-retry") == "true":
         cause = "is limiting requests" if status == 429 else "is unavailable"
-        return PassingError(f"{who} {cause} ({said}).", retry_after_seconds=wait)
+        return PassingError(f"{who} {cause} ({said}).", retry_after_seconds=wait, status=status)
     if status != 401 and (_UNKNOWN_MODEL.search(text) or (status == 404 and name in text)):
         fix = "Choose another with --model or LONGDIVE_MODEL, or the stage's own setting."
         return NeedsUser(f"{who} does not offer the model {name} ({said}). {fix}", need="model")

@@ -16,7 +16,9 @@ class Deployment(Group):
         description="The folder for the store, the local Temporal server and logs.",
     )
     database_url: SecretStr | None = Field(None, description="The store. Unset: SQLite in `home`.")
-    temporal_binary: Path | None = Field(None, description="The `temporal` program for the local server.")
+    temporal_binary: Path | None = Field(
+        None, description="The `temporal` program for the local server.", json_schema_extra={"trusted": True}
+    )
     heartbeat_seconds: float | None = Field(
         None,
         ge=1,

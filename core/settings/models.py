@@ -10,7 +10,7 @@ class ModelSettings(Group):
 
     model: str | None = Field(
         None,
-        description="`provider:name` for every stage, or `none`. Unset, the first provider key found decides.",
+        description="`provider:name` for every stage, or `none`. Unset, the first key found decides.",
     )
     research_model: str | None = Field(None, description="The model that plans and supervises.")
     summarization_model: str | None = Field(None, description="The model that reads pages.")

@@ -10,7 +10,7 @@ class SourceSettings(Group):
 
     search_api: Names | None = Field(
         None,
-        description="Search backends, comma-separated. Unset: `duckduckgo`, or `none` when documents are given.",
+        description="Search backends, comma-separated. Unset: `duckduckgo`, or `none` with documents.",
     )
     max_results: int = Field(5, ge=1, le=20, description="Results a query.")
     allow_hosts: Names = Field(

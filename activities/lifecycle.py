@@ -1,0 +1,131 @@
+"""Opens a run, keeps its status and commands in the store, and ends it."""
+
+import uuid
+
+from longdive.activities.running import run_activity
+from longdive.activities.work import Request, Work
+from longdive.core.budget import caps, describe_cap, describe_usage
+from longdive.core.calls import NO_MODEL
+from longdive.core.control import Hold, Receipt, Terms
+from longdive.core.errors import RunOver
+from longdive.core.research import Round
+from longdive.core.runs import DOCUMENTS, Status
+from longdive.core.wording import counted
+
+ADD_A_MODEL = (
+    "No model is set, so the result is a digest of quoted passages. For a written report, set "
+    "OPENAI_API_KEY or ANTHROPIC_API_KEY, or give --model provider:name."
+)
+ADD_THE_WEB = "Only your documents are searched. To add the web, give --search-api duckduckgo."
+
+
+class Changes(Request):
+    key: str
+    receipts: list[Receipt] = []
+    status: Status | None = None  # None leaves it as it is.
+    hold: Hold | None = None
+
+
+class Ending(Request):
+    status: Status
+    message: str = ""
+
+
+class Remark(Request):
+    key: str
+    text: str
+
+
+@run_activity
+def open_run(work: Work, request: Request) -> Terms:
+    if work.run.finished:
+        raise RunOver(f"The run is {work.run.status}.")
+    if work.run.status == "waiting":  # Said by a workflow that Temporal has lost.
+        work.store.events.change_status(work.run_id, uuid.uuid4().hex, "running")
+    terms = _terms(work)
+    stages: dict[str, list[str]] = {}
+    for stage, model in work.run.setup.models.items():
+        stages.setdefault(model, []).append(stage)
+    models = [
+        f"{model} ({', '.join(names)})" if len(stages) > 1 else model for model, names in stages.items()
+    ]
+    limits = [describe_cap(name, work.settings) for name in caps(work.settings)]
+    lines = [
+        f"Run {work.run_id} ({work.run.mode}). Models: {'; '.join(models)}. "
+        f"Sources: {', '.join(terms.backends) or 'none'}. Caps: {', '.join(limits) or 'none'}."
+    ]
+    if list(stages) == [NO_MODEL]:
+        lines.append(ADD_A_MODEL)
+    if terms.backends == [DOCUMENTS] and not work.settings.search_api:
+        lines.append(ADD_THE_WEB)
+    data = {"models": work.run.setup.models, "sources": terms.backends, "caps": caps(work.settings)}
+    work.say("run", "started", "\n".join(lines), topic_id="", detail=False, **data)
+    return terms
+
+
+@run_activity
+def record_changes(work: Work, request: Changes) -> Terms:
+    """Returns the terms anew, because a resume may have changed them."""
+    # The status goes first: whoever sees a command applied also sees what it did.
+    if request.status:
+        message, waiting_for = (
+            (request.hold.message, request.hold.waiting_for) if request.hold else ("", None)
+        )
+        work.store.events.change_status(work.run_id, request.key, request.status, message, waiting_for)
+    for receipt in request.receipts:
+        work.store.events.add(work.run_id, receipt.key, receipt.event())
+    return _terms(work)
+
+
+@run_activity
+def end_run(work: Work, request: Ending) -> None:
+    work.store.events.change_status(work.run_id, "ended", request.status, request.message)
+
+
+@run_activity
+def warn(work: Work, request: Remark) -> None:
+    work.say(request.key, "warning", request.text)
+
+
+@run_activity
+def describe_checkpoint(work: Work, request: Request) -> str:
+    brief, rounds = work.require_brief(), work.all(Round)
+    if rounds:
+        notes = work.store.notes.all(work.run_id).values()
+        sources = counted(len({note.snapshot_id for note in notes}), "source")
+        found = f"Found: {counted(len(notes), 'note')} from {sources}. {rounds[-1].reflection}".strip()
+        lines, still_open, topics = (
+            [f"Round {rounds[-1].number} is done.", found],
+            rounds[-1].open,
+            rounds[-1].topics,
+        )
+    else:
+        lines, still_open, topics = (
+            ["The plan is ready.", f"Brief: {brief.text}"],
+            brief.checklist,
+            brief.topics,
+        )
+    lines += [
+        f"Still open: {'; '.join(still_open) or 'nothing'}",
+        f"Next: {'; '.join(topic.title for topic in topics) or 'writing the report'}",
+        f"Spent: {describe_usage(work.store.calls.usage([work.run_id])[work.run_id])}",
+    ]
+    return "\n".join(lines)
+
+
+def _terms(work: Work) -> Terms:
+    has_model = work.has_model("research")
+    settings, config = work.settings, work.services.config
+    if work.run.mode == "quick":
+        preset = {"max_react_tool_calls": 1} if has_model else {}
+        if "max_concurrent_research_units" not in settings.model_fields_set:
+            preset["max_concurrent_research_units"] = 5
+        settings = settings.model_copy(update=preset)
+    return Terms(
+        mode=work.run.mode,
+        settings=settings,
+        has_model=has_model,
+        backends=work.run.backends,
+        heartbeat_seconds=config.heartbeat_seconds,
+        history_events=config.deployment.history_events,
+    )

@@ -1,0 +1,213 @@
+"""Makes the brief, and revises it when the user steers."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+
+from longdive.activities.asking import decide
+from longdive.activities.prompting import Prompt
+from longdive.activities.running import run_activity
+from longdive.activities.work import Request, Work
+from longdive.core.control import Command
+from longdive.core.errors import UnusableReply
+from longdive.core.research import Brief, Clarification, Topic
+from longdive.core.rules import first_queries
+from longdive.core.text import detect_language, one_line, printable
+from longdive.core.wording import counted
+
+MAX_TOPICS = 20  # In one round.
+MAX_QUICK_TOPICS = 5
+MAX_QUERY_CHARS = 300
+_MAX_BRIEF_CHARS = 8000
+
+
+class NewTopic(BaseModel):
+    title: str = ""
+    question: str = ""
+    queries: list[str] = []
+
+
+class PlanReply(BaseModel):
+    clarifying_question: str = ""
+    title: str = ""
+    language: str = ""
+    brief: str = ""
+    assumptions: str = ""
+    outline: list[str] = []
+    checklist: list[str] = []
+    topics: list[NewTopic] = []
+
+
+class RevisionReply(BaseModel):
+    brief: str
+    title: str = ""
+    language: str = ""
+    assumptions: str = ""
+    outline: list[str] = []
+    checklist: list[str] = []
+    stop_topics: list[str] = []
+    topics: list[NewTopic] = []
+
+
+class Planning(Request):
+    may_ask: bool = False
+    clarifications: list[Clarification] = []
+    local: bool = False  # Use rules, though there is a model.
+
+
+class Revising(Request):
+    steer: Command
+    open_topics: list[Topic] = []
+    local: bool = False
+
+
+class Plan(BaseModel):
+    question: str = ""  # For the user, in place of a plan.
+    topics: list[Topic] = []
+    dropped: list[str] = []
+
+
+@run_activity
+def plan_run(work: Work, request: Planning) -> Plan:
+    brief = work.store.records.get(work.run_id, "plan", Brief)
+    if brief is None:
+        made = (
+            _plan_by_rules(work) if request.local or not work.has_model("research") else _plan(work, request)
+        )
+        if isinstance(made, str):
+            return Plan(question=made)
+        brief = work.store.records.put(work.run_id, "plan", made)
+    text = f"Planned {counted(len(brief.topics), 'topic')}: {titles(brief.topics)}"
+    work.say("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
+    return Plan(topics=brief.topics)
+
+
+@run_activity
+def revise_brief(work: Work, request: Revising) -> Plan:
+    revise = _revise_by_rules if request.local or not work.has_model("research") else _revise
+    brief = work.once(f"steer/{request.steer.id}", Brief, lambda: revise(work, request))
+    before = next(other for other in work.all(Brief) if other.version == brief.version - 1)
+    added = f" New topics: {titles(brief.topics)}" if brief.topics else ""
+    work.say(
+        request.steer.id,
+        "brief",
+        f"The brief is now: {one_line(brief.text, 400)}{added}",
+        steer_id=request.steer.id,
+        before=before.text,
+        brief=brief.text,
+        topics=listed(brief.topics),
+    )
+    return Plan(topics=brief.topics, dropped=brief.dropped)
+
+
+def make_topics(
+    work: Work, prefix: str, proposed: Sequence[NewTopic], limit: int = MAX_TOPICS
+) -> list[Topic]:
+    """A model's topics, each once, with ids and with queries."""
+    topics: dict[str, Topic] = {}
+    for new in proposed:
+        question = one_line(new.question or new.title, 1000)
+        if question and len(topics) < limit:
+            queries = lines(new.queries, work.settings.query_variants, MAX_QUERY_CHARS)
+            topic = Topic(
+                id=f"{prefix}-{len(topics) + 1}",
+                title=one_line(new.title or question, 120),
+                question=question,
+                queries=queries or [one_line(question, MAX_QUERY_CHARS)],
+            )
+            topics.setdefault(question.casefold(), topic)
+    return list(topics.values())
+
+
+def lines(texts: Iterable[str], limit: int = 20, chars: int = 400) -> list[str]:
+    """A model's list of strings, without blanks, repeats or excess."""
+    return list(dict.fromkeys(line for text in texts if (line := one_line(text, chars))))[:limit]
+
+
+def titles(topics: Sequence[Topic]) -> str:
+    return "; ".join(topic.title for topic in topics)
+
+
+def listed(topics: Sequence[Topic]) -> dict[str, str]:
+    return {topic.id: topic.title for topic in topics}
+
+
+def research_values(work: Work) -> dict[str, object]:
+    """What every prompt that proposes topics is told."""
+    return {"backends": work.run.backends, "settings": work.settings, "quick": work.run.mode == "quick"}
+
+
+def _plan(work: Work, request: Planning) -> Brief | str:
+    def use(reply: PlanReply) -> Brief | str:
+        if request.may_ask and (question := printable(reply.clarifying_question).strip()[:2000]):
+            return question
+        topics = make_topics(work, "round1", reply.topics, MAX_QUICK_TOPICS if quick else MAX_TOPICS)
+        if not topics or not reply.brief.strip():
+            raise UnusableReply("The plan has no brief or no topics. Give both, and ask nothing back.")
+        return Brief(
+            text=printable(reply.brief).strip()[:_MAX_BRIEF_CHARS],
+            title=one_line(reply.title or work.run.question, 200),
+            language=work.settings.output_language or one_line(reply.language, 50) or _language(work),
+            assumptions=one_line(reply.assumptions, 1000),
+            outline=lines(reply.outline),
+            checklist=lines(reply.checklist),
+            topics=topics,
+        )
+
+    quick = work.run.mode == "quick"
+    values = research_values(work) | {
+        "question": work.run.question,
+        "may_ask": request.may_ask,
+        "clarifications": request.clarifications,
+        "words": work.run.report_words,
+    }
+    key = f"{len(request.clarifications)}{'?' if request.may_ask else ''}"
+    return decide(work, key, Prompt("research", "plan", 4000, values), PlanReply, use)
+
+
+def _plan_by_rules(work: Work) -> Brief:
+    question = work.run.question
+    topic = _topic_by_rules(work, "round1-1", question)
+    return Brief(text=question, title=one_line(question, 200), language=_language(work), topics=[topic])
+
+
+def _revise(work: Work, request: Revising) -> Brief:
+    def use(reply: RevisionReply) -> Brief:
+        text = printable(reply.brief).strip()[:_MAX_BRIEF_CHARS]
+        if not text or text == old.text:
+            raise UnusableReply(
+                "The brief is missing or unchanged. Give the whole brief with the change in it."
+            )
+        return Brief(
+            version=old.version + 1,
+            text=text,
+            title=one_line(reply.title, 200) or old.title,
+            language=one_line(reply.language, 50) or old.language,
+            assumptions=one_line(reply.assumptions, 1000),
+            outline=lines(reply.outline) or old.outline,
+            checklist=lines(reply.checklist) or old.checklist,
+            topics=make_topics(work, f"steer{old.version}", reply.topics),
+            dropped=[topic.id for topic in known.values() if topic.id in reply.stop_topics],
+        )
+
+    old = work.require_brief()
+    known = {topic.id: topic for topic in [*request.open_topics, *work.all(Topic)]}
+    values = research_values(work) | {"steer": request.steer.text, "open": listed(request.open_topics)}
+    prompt = Prompt("research", "revise_brief", 4000, values, list(known.values()))
+    return decide(work, request.steer.id, prompt, RevisionReply, use)
+
+
+def _revise_by_rules(work: Work, request: Revising) -> Brief:
+    old, steer = work.require_brief(), request.steer.text
+    topics = [] if work.has_model("research") else [_topic_by_rules(work, f"steer{old.version}-1", steer)]
+    changes = {"version": old.version + 1, "text": f"{old.text}\n\n{steer}", "topics": topics, "dropped": []}
+    return old.model_copy(update=changes)
+
+
+def _topic_by_rules(work: Work, id: str, question: str) -> Topic:
+    queries = lines(first_queries(question, work.settings.query_variants), chars=1000)
+    return Topic(id=id, title=one_line(question, 120), question=one_line(question, 2000), queries=queries)
+
+
+def _language(work: Work) -> str:
+    return work.settings.output_language or detect_language(work.run.question)

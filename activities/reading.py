@@ -1,0 +1,231 @@
+"""The last parts of a researcher's step: score the sources, rerank them, and keep notes from the best."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from longdive.activities.asking import decide
+from longdive.activities.gathering import AtStep
+from longdive.activities.planning import MAX_QUERY_CHARS, lines
+from longdive.activities.prompting import Prompt
+from longdive.activities.running import run_activity
+from longdive.activities.work import Request, Work
+from longdive.core import rules
+from longdive.core.errors import UnusableReply
+from longdive.core.evidence import Note, Snapshot
+from longdive.core.excerpts import Excerpts
+from longdive.core.notes import best_notes, merge_notes
+from longdive.core.ranking import source_weight
+from longdive.core.research import Lead, Reading, Score, Step, Topic, TopicEnd
+from longdive.core.text import one_line
+from longdive.core.wording import counted
+
+_FOLLOWED_A_STEP = 3
+_EARLIER_POINTS = 40
+
+
+class SourceScore(BaseModel):
+    source: int
+    score: float
+
+
+class NoteReply(BaseModel):
+    first: int
+    last: int = 0
+    point: str
+    why: str = ""
+    confidence: float = 0.5
+
+
+class ReadReply(BaseModel):
+    scores: list[SourceScore] = []
+    notes: list[NoteReply] = []
+    reflection: str = ""
+    findings: str = ""
+    queries: list[str] = []
+    read_more: list[int] = []
+    links: list[int] = []
+
+
+class Starting(Request):
+    topic: Topic
+
+
+class Closing(Request):
+    end: TopicEnd
+
+
+class Noting(AtStep):
+    local: bool = False  # Use rules, though there is a model.
+
+
+class Noted(BaseModel):
+    notes: int
+    next: Lead
+
+
+@dataclass
+class _Desk:
+    """What a researcher has before it at one step."""
+
+    work: Work
+    request: Noting
+    topic: Topic
+    reading: Reading
+    snapshots: Mapping[str, Snapshot]
+    steps: list[Step]  # Its earlier ones.
+    notes: list[Note]  # From those.
+
+    @property
+    def asked(self) -> list[str]:
+        return [*(query for step in self.steps for query in step.queries), *self.reading.queries]
+
+
+@run_activity
+def start_topic(work: Work, request: Starting) -> float:
+    """Returns the run's worked seconds, from which the researcher's own time is counted."""
+    topic = work.store.records.put(work.run_id, request.topic.id, request.topic)
+    work.say(topic.id, "topic", f"Researching: {topic.title}", topic_id=topic.id, title=topic.title)
+    return work.run.worked_seconds
+
+
+@run_activity
+def end_topic(work: Work, request: Closing) -> None:
+    end = work.store.records.put(work.run_id, request.end.topic_id, request.end)
+    text = f"{end.ending.capitalize()}: {end.title}{f'. {end.reason}' if end.reason else ''}"
+    work.say(end.topic_id, "topic_ended", text, topic_id=end.topic_id, title=end.title, ending=end.ending)
+
+
+@run_activity
+def read_passages(work: Work, request: Noting) -> Noted:
+    def read() -> Step:
+        reading, steps = work.get(request.key, Reading), work.all(Step, f"{request.topic_id}/")
+        notes = work.store.notes.all(work.run_id) if steps else {}
+        own = [notes[label] for label in dict.fromkeys(label for step in steps for label in step.labels)]
+        snapshots = work.store.snapshots.get(passage.snapshot_id for passage in reading.passages)
+        desk = _Desk(work, request, work.get(request.topic_id, Topic), reading, snapshots, steps, own)
+        return _by_rules(desk) if request.local or not work.has_model("summarization") else _by_model(desk)
+
+    step = work.once(request.key, Step, read)
+    kept = sum(score.rank is not None for score in step.scores)
+    text = f"Kept {counted(len(step.labels), 'note')}; {kept} of {counted(len(step.scores), 'source')} passed"
+    if step.scores and not kept:
+        text = f"None of {counted(len(step.scores), 'source')} passed the relevance threshold"
+    work.say(request.key, "step", text, topic_id=step.topic_id, step=step.number, notes=len(step.labels))
+    return Noted(notes=len(step.labels), next=step.next)
+
+
+def _by_model(desk: _Desk) -> Step:
+    work, reading, excerpts = desk.work, desk.reading, Excerpts(desk.reading.passages, desk.snapshots)
+
+    def use(reply: ReadReply) -> tuple[ReadReply, list[Note]]:
+        notes = [note for said in reply.notes if (note := _note(desk.topic, excerpts, said))]
+        if reply.notes and not notes and excerpts.sources:
+            raise UnusableReply("No note points at a sentence. Give `first` and `last` as sentence numbers.")
+        return reply, notes
+
+    steps = 1 if work.run.mode == "quick" else work.settings.max_react_tool_calls
+    values = {
+        "topic": desk.topic,
+        "asked": desk.asked[-30:],
+        "earlier": [note.point for note in desk.notes[-_EARLIER_POINTS:]],
+        "barren": bool(desk.steps) and not desk.steps[-1].labels,
+        "steps_left": steps - desk.request.step,
+        "links": reading.links,
+        "max_notes": work.run.max_notes,
+        "settings": work.settings,
+    }
+    prompt = Prompt("summarization", "read", 1000 + 130 * work.run.max_notes, values, excerpts.best_first)
+    reply, notes = decide(work, desk.request.key, prompt, ReadReply, use)
+
+    scores = {
+        excerpts.sources[said.source].id: _unit(said.score)
+        for said in reply.scores
+        if said.source in excerpts.sources
+    }
+    for note in notes:  # A model that quotes a source and forgets to score it has still judged it.
+        scores.setdefault(
+            note.snapshot_id, max(n.confidence for n in notes if n.snapshot_id == note.snapshot_id)
+        )
+    step = _keep(desk, scores, notes)
+    asked = {query.casefold() for query in desk.asked}
+    queries = [
+        query for query in lines(reply.queries, chars=MAX_QUERY_CHARS) if query.casefold() not in asked
+    ]
+    step.next = Lead(
+        queries=queries[: work.settings.query_variants],
+        urls=[link.url for n, link in enumerate(reading.links, 1) if n in reply.links][:_FOLLOWED_A_STEP],
+        more=[page.id for n, page in excerpts.sources.items() if n in reply.read_more][:_FOLLOWED_A_STEP],
+    )
+    if not (step.next or step.labels or desk.notes):
+        others = lines(rules.first_queries(desk.topic.question, 10), chars=MAX_QUERY_CHARS)
+        step.next.queries = [query for query in others if query.casefold() not in asked][:1]
+    step.reflection, step.findings = one_line(reply.reflection, 1000), one_line(reply.findings, 2000)
+    return step
+
+
+def _by_rules(desk: _Desk) -> Step:
+    work, question, reading = desk.work, desk.topic.question, desk.reading
+    scores = rules.score_sources(question, reading.passages, desk.snapshots, reading.queries)
+    kept = _rerank(desk, scores)[1]
+    passages = [passage for passage in reading.passages if passage.snapshot_id in kept]
+    notes = rules.pick_notes(
+        question, passages, desk.snapshots, reading.queries, topic_id=desk.topic.id, limit=work.run.max_notes
+    )
+    step = _keep(desk, scores, notes)
+    saved = work.store.notes.all(work.run_id)
+    notes = [saved[label] for label in dict.fromkeys([*(note.label for note in desk.notes), *step.labels])]
+    snapshots = work.store.snapshots.get(note.snapshot_id for note in notes)
+    step.next.queries = rules.next_queries(
+        question, notes, snapshots, desk.asked, work.settings.query_variants
+    )
+    return step
+
+
+def _note(topic: Topic, excerpts: Excerpts, said: NoteReply) -> Note | None:
+    if not (found := excerpts.quote(said.first, said.last)):
+        return None
+    snapshot, span = found
+    return Note(
+        topic_id=topic.id,
+        snapshot_id=snapshot.id,
+        span=span,
+        quote=span.cut(snapshot.text),
+        point=one_line(said.point, 600),
+        why=one_line(said.why, 300),
+        confidence=_unit(said.confidence),
+    )
+
+
+def _unit(score: float) -> float:
+    """Small models sometimes score out of 10 or 100."""
+    return min(1.0, max(0.0, score if score <= 1 else score / 10 if score <= 10 else score / 100))
+
+
+def _rerank(desk: _Desk, scores: Mapping[str, float]) -> tuple[list[Score], dict[str, float]]:
+    """Every scored source, best first, and by snapshot id the relevance of those that are kept."""
+    settings = desk.work.settings
+    weights = {id: source_weight(desk.snapshots[id].url, settings.rerank_weight_source) for id in scores}
+    ranked, kept = [], dict[str, float]()
+    for id in sorted(scores, key=lambda id: -scores[id] * weights[id]):
+        page = desk.snapshots[id]
+        ranked.append(Score(url=page.url, title=page.title, score=scores[id], weight=weights[id]))
+        if scores[id] >= settings.relevance_threshold and weights[id] and len(kept) < settings.rerank_top_k:
+            kept[id] = scores[id] * weights[id]
+            ranked[-1].rank = len(kept)
+    return ranked, kept
+
+
+def _keep(desk: _Desk, scores: Mapping[str, float], notes: Sequence[Note]) -> Step:
+    work, (ranked, kept) = desk.work, _rerank(desk, scores)
+    passed = [n.model_copy(update={"relevance": kept[n.snapshot_id]}) for n in notes if n.snapshot_id in kept]
+    fresh = [note for note in merge_notes([*desk.notes, *passed]) if not note.label]
+    saved = work.store.notes.add(work.run_id, best_notes(fresh, work.run.max_notes))
+    return Step(
+        topic_id=desk.topic.id,
+        number=desk.request.step,
+        queries=desk.reading.queries,
+        scores=ranked,
+        labels=[note.label for note in saved],
+    )

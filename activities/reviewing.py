@@ -1,0 +1,79 @@
+"""Judges a manuscript against the notes alone."""
+
+from difflib import get_close_matches
+
+from pydantic import BaseModel
+
+from longdive.activities.asking import decide
+from longdive.activities.dossier import Dossier
+from longdive.activities.planning import NewTopic, lines, listed, make_topics, research_values
+from longdive.activities.prompting import Prompt
+from longdive.activities.running import run_activity
+from longdive.activities.work import Request, Work
+from longdive.core.drafts import split_sections
+from longdive.core.markdown import cited_labels
+from longdive.core.research import Manuscript, Review, Topic
+from longdive.core.text import one_line
+
+_MAX_TOPICS = 4
+_UNCITED_NOTES = 40
+
+
+class ReviewReply(BaseModel):
+    assessment: str = ""
+    support_gaps: list[str] = []
+    revision_instructions: list[str] = []
+    weak_sections: list[str] = []
+    needs_more_research: bool = False
+    topics: list[NewTopic] = []
+    approved: bool
+
+
+class Reviewing(Request):
+    key: str
+    retry_count: int
+
+
+class Judgement(BaseModel):
+    approved: bool = True
+    topics: list[Topic] = []
+
+
+@run_activity
+def review_report(work: Work, request: Reviewing) -> Judgement:
+    if not work.has_model("review") or work.get(request.key, Manuscript).digest:
+        return Judgement()
+    review = work.once(request.key, Review, lambda: _review(work, request))
+    verdict = "approved" if review.approved else "has objections"
+    text = f"The reviewer {verdict}. {one_line(review.assessment, 300)}".strip()
+    work.say(request.key, "review", text, approved=review.approved, proposed=listed(review.topics))
+    return Judgement(approved=review.approved, topics=review.topics)
+
+
+def _review(work: Work, request: Reviewing) -> Review:
+    dossier, body = Dossier(work), work.get(request.key, Manuscript).body
+    headings = [section.heading for section in split_sections(body) if section.heading]
+
+    def use(reply: ReviewReply) -> Review:
+        gaps = lines(reply.support_gaps, 10, 600)
+        proposed = reply.topics or [NewTopic(question=gap) for gap in gaps]
+        more = reply.needs_more_research and not reply.approved and not request.retry_count
+        named = [get_close_matches(name.lstrip("# "), headings, n=1) for name in lines(reply.weak_sections)]
+        return Review(
+            approved=reply.approved,
+            needs_more_research=reply.needs_more_research,
+            assessment=one_line(reply.assessment, 1500),
+            support_gaps=gaps,
+            revision_instructions=lines(reply.revision_instructions, 10, 600),
+            weak_sections=lines(match[0] for match in named if match),
+            topics=make_topics(work, "review", proposed, _MAX_TOPICS) if more else [],
+            retry_count=request.retry_count,
+        )
+
+    cited = cited_labels(body)
+    unused = [note for note in dossier.notes if note.label not in cited][:_UNCITED_NOTES]
+    material = dossier.exhibits([*(dossier.by_label[label] for label in cited), *unused], 0)
+    values = research_values(work) | {"report": body, "cited": cited, "last": request.retry_count > 0}
+    return decide(
+        work, request.key, Prompt("review", "review", 2000, values, material, True), ReviewReply, use
+    )

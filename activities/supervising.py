@@ -1,0 +1,78 @@
+"""After each round, decides whether more research is needed."""
+
+from itertools import chain, zip_longest
+
+from pydantic import BaseModel
+
+from longdive.activities.asking import decide
+from longdive.activities.dossier import Dossier
+from longdive.activities.planning import NewTopic, Plan, lines, listed, make_topics, research_values, titles
+from longdive.activities.prompting import Prompt
+from longdive.activities.running import run_activity
+from longdive.activities.work import Request, Work
+from longdive.core.research import Round, Step, Topic, TopicEnd
+from longdive.core.text import one_line
+
+_POINTS_A_TOPIC = 8
+# Two rounds that found nothing at all say more about the sources than about the queries.
+_BARREN_ROUNDS = 2
+
+
+class RoundReply(BaseModel):
+    reflection: str = ""
+    open: list[str] = []
+    outline: list[str] = []
+    thesis: str = ""
+    topics: list[NewTopic] = []
+
+
+class Supervising(Request):
+    round: int
+
+
+@run_activity
+def supervise(work: Work, request: Supervising) -> Plan:
+    done = work.once(f"{request.round:02}", Round, lambda: _reflect(work, request.round))
+    decision = f"Next: {titles(done.topics)}" if done.topics else "Research is complete."
+    text = one_line(f"Round {done.number}: {one_line(done.reflection, 300)} {decision}")
+    work.say(str(done.number), "round", text, open=done.open, topics=listed(done.topics))
+    return Plan(topics=done.topics)
+
+
+def _reflect(work: Work, number: int) -> Round:
+    dossier = Dossier(work)
+    version = dossier.brief.version
+    if not work.has_model("research") or (not dossier.notes and number >= _BARREN_ROUNDS):
+        return Round(number=number, brief_version=version)
+    rounds_left = work.settings.max_researcher_iterations - number
+    topics = {topic.id: topic for topic in reversed(work.all(Topic))}
+
+    def use(reply: RoundReply) -> Round:
+        known = {topic.question.casefold() for topic in topics.values()}
+        new = [topic for topic in reply.topics if one_line(topic.question).casefold() not in known]
+        return Round(
+            number=number,
+            brief_version=version,
+            reflection=one_line(reply.reflection, 2000),
+            open=lines(reply.open),
+            outline=lines(reply.outline),
+            thesis=one_line(reply.thesis, 2000),
+            topics=make_topics(work, f"round{number + 1}", new) if rounds_left > 0 else [],
+        )
+
+    findings = {step.topic_id: step.findings for step in work.all(Step) if step.findings}
+    ends = {end.topic_id: end for end in work.all(TopicEnd)}
+    # Every topic's summary comes before any topic's second item, in case the prompt has to be cut.
+    items = [
+        [
+            {"topic": topic, "end": ends.get(id), "text": text}
+            for text in [
+                findings.get(id, "No summary."),
+                *[f"- {note.point}" for note in dossier.notes if note.topic_id == id][:_POINTS_A_TOPIC],
+            ]
+        ]
+        for id, topic in topics.items()
+    ]
+    material = [item for item in chain.from_iterable(zip_longest(*items)) if item]
+    values = research_values(work) | {"outline": dossier.outline, "rounds_left": rounds_left}
+    return decide(work, str(number), Prompt("research", "supervise", 4000, values, material), RoundReply, use)

@@ -1,0 +1,196 @@
+"""The Python API."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Literal, Self
+
+from longdive.client.hosting import start_host
+from longdive.client.launching import (
+    check_id,
+    check_settings,
+    check_writable,
+    clean_question,
+    ensure_started,
+    given,
+    new_id,
+)
+from longdive.client.outputs import keep_outputs
+from longdive.client.progress import summaries
+from longdive.client.run import Run
+from longdive.client.session import Session
+from longdive.core.config import Config, load_config, with_settings
+from longdive.core.control import SHARED_QUEUE
+from longdive.core.errors import RunNotFound, UsageError
+from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
+from longdive.core.settings import Settings
+from longdive.core.text import one_line
+from longdive.core.wording import counted
+
+__all__ = ["Client", "Run"]
+
+Out = str | Path | Literal[False] | None
+
+
+class Client:
+    """Starts runs and finds them again.
+
+        async with Client(model="openai:gpt-6-luna") as client:
+            run = await client.start("Is a heat pump worth it?")
+            print((await run.result()).report)
+
+    Any setting is an argument, here for all runs or in `start` for one. On a laptop the client serves the runs
+    that it starts, so leaving the block parks those that are unfinished. `notify` gets lines for the user about
+    indexing and the local server, from any thread.
+    """
+
+    def __init__(
+        self, config: Config | None = None, *, notify: Callable[[str], None] | None = None, **settings: object
+    ) -> None:
+        if config and settings:
+            raise UsageError("Give Client a config or settings, not both.")
+        self.config = config or load_config(file=None, environment=None, **settings)
+        self.session = Session(self.config, notify or (lambda _: None))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.session.close()
+
+    async def start(
+        self,
+        question: str,
+        *,
+        mode: Literal["deep", "quick"] = "deep",
+        docs: Sequence[str | Path] | str | Path = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> Run:
+        """Starts a research run. With the id and question of an earlier run, it resumes that one instead.
+
+        `out` is the folder for its files: `outputs/<id>` by default, and none if False.
+        """
+        if mode not in ("deep", "quick"):
+            raise UsageError("The mode must be deep or quick.")
+        return await self.launch(mode, question, docs=docs, id=id, out=out, detach=detach, settings=settings)
+
+    async def launch(
+        self,
+        mode: Mode,
+        question: str,
+        *,
+        docs: Sequence[str | Path] | str | Path = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        settings: dict[str, object],
+    ) -> Run:
+        """What every way of starting a run comes to."""
+        session, question = self.session, self.config.redact(clean_question(question))
+        run_id = new_id(question) if id is None else check_id(id)
+        chosen = with_settings(self.config.settings, settings)
+        await asyncio.to_thread(check_settings, self.config, chosen)
+        folder = (
+            None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
+        )
+        paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+        _check_sources(paths, chosen)
+
+        if earlier := await self._find(run_id):
+            _check_same(earlier, mode, question)
+            if out:
+                moved = {"output_dir": str(folder)}
+                await session.use(
+                    lambda store: store.runs.change_setup(run_id, lambda s: s.model_copy(update=moved))
+                )
+            return await Run(session, run_id).resume(detach=detach, unpause=False, **settings)
+
+        setup = RunSetup(
+            settings=given(chosen),
+            ambient=given(self.config.ambient),
+            collections=await self._index(paths),
+            output_dir=folder and str(folder),
+        )
+        await session.temporal()  # No run is recorded that Temporal could not have been told of.
+        queue = SHARED_QUEUE if self.config.team or session.serving else f"{SHARED_QUEUE}-{run_id}"
+        run = await session.use(lambda store: store.runs.create(run_id, mode, question, queue, setup))
+        _check_same(run, mode, question)
+        session.saved.discard(run_id)
+        await ensure_started(session, run)
+        start_host(session, run, detach=detach)
+        if not detach and (folder or chosen.report_output):
+            session.keep("outputs", run_id, keep_outputs(session, run_id))
+        return Run(session, run_id)
+
+    async def attach(self, run: str) -> Run:
+        """An existing run by its id, a unique prefix or `last`. Attaching changes nothing; see `Run.resume`."""
+        return Run(self.session, (await self.session.use(lambda store: store.runs.find(run))).id)
+
+    async def runs(self, *, limit: int = 20, offset: int = 0, search: str = "") -> list[RunSummary]:
+        """Newest first."""
+        return await self.session.use(
+            lambda store: summaries(store, store.runs.newest(limit=limit, offset=offset, search=search))
+        )
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Runs a worker on the shared queue. The runs that this client starts meanwhile go to that queue."""
+        from longdive.worker import DRAIN_SECONDS, working
+
+        session = self.session
+        async with working(
+            self.config, await session.store(), await session.temporal(), SHARED_QUEUE
+        ) as shift:
+            session.serving, shift.drain_seconds = True, DRAIN_SECONDS
+            try:
+                yield
+            finally:
+                session.serving = False
+
+    async def _find(self, run_id: str) -> RunRecord | None:
+        try:
+            return await self.session.use(lambda store: store.runs.get(run_id))
+        except RunNotFound:
+            return None
+
+    async def _index(self, paths: Sequence[Path]) -> list[str]:
+        if not paths:
+            return []
+        from longdive.client.indexing import index_paths
+
+        notify = self.session.notify
+        indexed = await self.session.use(lambda store: index_paths(store, paths, progress=notify))
+        for path, reason in indexed.skipped:
+            notify(one_line(f"Skipped {path}: {reason}."))
+        notify(f"Documents: {counted(indexed.files, 'file')}, {indexed.read:,} new or changed.")
+        return [indexed.collection]
+
+
+def _check_sources(paths: Sequence[Path], settings: Settings) -> None:
+    for path in paths:
+        try:
+            path.expanduser().stat()
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UsageError(
+                one_line(f"Cannot read {path}: {cause}. Give --docs a file or a folder.")
+            ) from None
+    if not paths and settings.search_api and set(settings.search_api) == {"none"}:
+        raise UsageError(
+            "There is no source to research. Give --docs PATH, or a --search-api other than none."
+        )
+
+
+def _check_same(run: RunRecord, mode: Mode, question: str) -> None:
+    if (run.mode, run.question) != (mode, question):
+        raise UsageError(
+            f"The id {run.id} belongs to a {run.mode} run of the question {one_line(run.question, 60)!r}. "
+            f"Choose another, or remove that run with `longdive delete {run.id}`."
+        )

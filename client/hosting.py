@@ -1,0 +1,108 @@
+"""On a laptop, each run is served by the process that started or resumed it, or by one left behind for it."""
+
+import asyncio
+import fcntl
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from longdive.adapters.logs import log_path
+from longdive.client.progress import commands_wait, needs_user
+from longdive.client.session import Session
+from longdive.core.config import Config
+from longdive.core.control import SHARED_QUEUE
+from longdive.core.errors import PassingError, RunNotFound
+from longdive.core.runs import RunRecord
+from longdive.store import Store
+
+POLL_SECONDS = 0.05
+_INTERRUPTED_DRAIN_SECONDS = 1
+
+
+def start_host(session: Session, run: RunRecord, *, detach: bool) -> None:
+    """Sees that a run with its own queue gets a worker. If it has one, the new one stands by."""
+    if run.task_queue == SHARED_QUEUE or run.finished:
+        return
+    if not detach:
+        session.keep("host", run.id, host(session, run, while_asking=True))
+        return
+    log = log_path(session.config, run.id)
+    log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with log.open("ab") as output:
+        # -P keeps the working folder off the import path. Keys go through a pipe, where `ps` cannot see them.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "longdive.client.detached", run.id],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    process.communicate(pickle.dumps(session.config))  # It returns at once: the worker is a grandchild.
+
+
+async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
+    """Serves a run until it ends or parks. `while_asking` stays through questions, checkpoints and pauses."""
+
+    def is_wanted(store: Store) -> bool:
+        now = store.runs.get(run.id)
+        if not needs_user(now):
+            return not now.finished
+        # After a failure the next worker should be the one with the mended key.
+        asking = now.waiting_for in ("answer", "checkpoint", "continue")
+        return (while_asking and asking) or commands_wait(store, run.id)
+
+    async def wanted() -> bool:
+        try:
+            return not session.closing.is_set() and await session.use(is_wanted)
+        except PassingError:
+            return True
+        except RunNotFound:
+            return False
+
+    from longdive.worker import working
+
+    while await wanted():
+        with _lock(session.config, run.id) as locked:
+            if locked:
+                store, temporal = await session.store(), await session.temporal()
+                async with working(session.config, store, temporal, run.task_queue) as shift:
+                    while await wanted():
+                        await asyncio.sleep(POLL_SECONDS)
+                    shift.drain_seconds = await _wind_down(session, run.id)
+        if not locked:
+            await asyncio.sleep(0.2)
+
+
+async def _wind_down(session: Session, run_id: str) -> float:
+    """Lets an ended run's workflow close, and returns how long the calls in flight are worth waiting for."""
+    from temporalio.service import RPCError
+
+    try:
+        run = await session.use(lambda store: store.runs.get(run_id))
+    except (RunNotFound, PassingError):
+        return 0
+    if not run.finished:
+        return run.settings.model_timeout_seconds if run.status == "waiting" else _INTERRUPTED_DRAIN_SECONDS
+    handle, deadline = (await session.temporal()).get_workflow_handle(run_id), time.monotonic() + 5
+    with suppress(RPCError):
+        while not (await handle.describe()).close_time and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+    return 0
+
+
+@contextmanager
+def _lock(config: Config, run_id: str) -> Iterator[bool]:
+    """One process at a time serves a run. The kernel frees the lock when that process dies."""
+    path = config.deployment.home / "locks" / f"{run_id}.lock"
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            locked = False
+        else:
+            locked = True
+        yield locked

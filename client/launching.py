@@ -1,0 +1,110 @@
+"""Checks what a run is asked with, and starts its workflow."""
+
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from longdive.adapters.models import Models, check_model_names, choose_models
+from longdive.adapters.search import check_backend_names
+from longdive.client.session import Session
+from longdive.core.budget import unknown_price
+from longdive.core.calls import NO_MODEL
+from longdive.core.config import Config
+from longdive.core.control import MAX_ID_CHARS
+from longdive.core.errors import UsageError
+from longdive.core.runs import Mode, RunRecord
+from longdive.core.settings import Settings
+from longdive.core.text import keywords, one_line, printable
+
+MAX_QUESTION_CHARS = 20_000
+WORKFLOW_TYPES: dict[Mode, str] = {"deep": "Research", "quick": "Research"}
+
+_ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_ID_CHARS - 1}}}")
+
+
+def clean_question(question: str) -> str:
+    if len(question) > MAX_QUESTION_CHARS:
+        raise UsageError(
+            f"The question is over {MAX_QUESTION_CHARS:,} characters. Give long text with --docs."
+        )
+    if not any(map(str.isalnum, question := printable(question).strip())):
+        raise UsageError("The question is empty. Put it in quotes after the command.")
+    return question
+
+
+def check_id(run_id: str) -> str:
+    if not _ID.fullmatch(run_id) or run_id == "last":
+        raise UsageError(
+            f"{one_line(run_id, 40)!r} cannot be a run's id. Use up to {MAX_ID_CHARS} letters, digits, dots, "
+            "dashes and underscores, beginning with a letter or digit, and not `last`."
+        )
+    return run_id
+
+
+def new_id(question: str) -> str:
+    """Easy to recognise, and unique after a few characters."""
+    words = [word.lower()[:16] for word in keywords(question[:300]) if word.isascii() and word.isalnum()]
+    return "-".join([secrets.token_hex(3), *words[:3]])
+
+
+def check_settings(config: Config, settings: Settings) -> None:
+    """Refuses what no worker could run, and what this machine's worker could not."""
+    check_model_names(settings)
+    check_backend_names(settings.search_api or [])
+    if settings.report_output:
+        check_writable(Path(settings.report_output), "--report-output", folder=False)
+    if settings.max_cost and not config.team:
+        for model in set(choose_models(settings, config.environment).values()) - {NO_MODEL}:
+            if Models.cost_usd(model, settings, input_tokens=1, output_tokens=1) is None:
+                raise UsageError(unknown_price(model))
+
+
+def check_writable(path: Path, flag: str, *, folder: bool) -> Path:
+    try:
+        path = path.expanduser().absolute()
+        nearest = next(place for place in [path, *path.parents] if place.exists())
+    except (OSError, ValueError, RuntimeError):
+        raise UsageError(f"{flag} is not a usable path.") from None
+    if nearest.is_dir() != (folder or nearest != path):
+        what = "a folder" if nearest.is_dir() else "a file"
+        raise UsageError(one_line(f"{flag} cannot be {path}, because {nearest} is {what}. Choose another."))
+    if not os.access(nearest, os.W_OK):
+        raise UsageError(
+            one_line(f"{flag} cannot be {path}, because {nearest} is not writable. Choose another.")
+        )
+    return path
+
+
+def given(settings: Settings) -> dict[str, Any]:
+    """The settings that somebody set, as they are stored with a run."""
+    values = settings.model_dump(mode="json", exclude_unset=True)
+    if settings.report_output:
+        values["report_output"] = str(Path(settings.report_output).expanduser().absolute())
+    return values
+
+
+def changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in new.items() if old.get(name) != value}
+
+
+async def ensure_started(session: Session, run: RunRecord) -> None:
+    """Starts the run's workflow unless it is open.
+
+    If Temporal has lost it, the new one finds every finished step in the store, and pays for none again.
+    """
+    from temporalio.common import WorkflowIDConflictPolicy
+
+    await (await session.temporal()).start_workflow(
+        WORKFLOW_TYPES[run.mode],
+        {"run_id": run.id},
+        id=run.id,
+        task_queue=run.task_queue,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        task_timeout=timedelta(seconds=3),
+        static_summary=one_line(run.question, 120),
+        static_details=f"A {run.mode} run. Follow it with `longdive watch {run.id}`.",
+    )

@@ -1,0 +1,122 @@
+"""A run's status and result, read from the store alone."""
+
+from collections.abc import Sequence
+
+from longdive.core.budget import caps
+from longdive.core.control import SHARED_QUEUE, Receipt
+from longdive.core.research import Published
+from longdive.core.runs import Event, ResearcherProgress, RunRecord, RunResult, RunStatus, RunSummary, Steer
+from longdive.store import Store
+
+TOO_LATE = "It came too late: the run has ended."
+
+
+def needs_user(run: RunRecord) -> bool:
+    """Whether the run will stay as it is until someone acts."""
+    goes_on = run.waiting_for == "checkpoint" and run.settings.checkpoint_timeout_seconds
+    return run.status == "waiting" and not goes_on
+
+
+def commands_wait(store: Store, run_id: str) -> bool:
+    events = store.events.after(run_id, kinds=["command"])
+    return any(receipt.outcome == "queued" for receipt, _ in receipts(events).values())
+
+
+def receipts(events: Sequence[Event], *, finished: bool = False) -> dict[str, tuple[Receipt, Event]]:
+    """By id, in the order they came: what became of each command, and its first event."""
+    found: dict[str, tuple[Receipt, Event]] = {}
+    for event in events:
+        if event.kind == "command":
+            receipt = Receipt.model_validate(event.data)
+            known, first = found.get(receipt.id, (receipt, event))
+            found[receipt.id] = (receipt if known.outcome == "queued" else known), first
+    for receipt, _ in found.values():
+        if finished and receipt.outcome == "queued":
+            receipt.outcome, receipt.message = "refused", TOO_LATE
+    return found
+
+
+def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
+    usage = store.calls.usage([run.id for run in runs])
+    served = store.runs.served([run.task_queue for run in runs if run.status == "running"])
+    rows = [
+        RunSummary(**run.model_dump(include=set(RunSummary.model_fields)), usage=usage[run.id])
+        for run in runs
+    ]
+    for run, row in zip(runs, rows, strict=True):
+        if run.status == "running" and run.task_queue not in served:
+            fix = "longdive worker" if run.task_queue == SHARED_QUEUE else f"longdive resume {run.id}"
+            row.status, row.waiting_for = "waiting", "worker"
+            row.message = f"No worker is serving this run. Start one with `{fix}`."
+    return rows
+
+
+def status_of(store: Store, run_id: str) -> RunStatus:
+    return RunStatus.model_validate(dict(result_of(store, run_id)))
+
+
+def result_of(store: Store, run_id: str) -> RunResult:
+    run = store.runs.get(run_id)
+    events = store.events.after(run_id)
+    result = RunResult(
+        **dict(summaries(store, [run])[0]),
+        models=run.setup.models,
+        caps=caps(run.settings),
+        output_dir=run.setup.output_dir,
+        brief=next((event.data["brief"] for event in reversed(events) if "brief" in event.data), None),
+        researchers=_researchers(events, finished=run.finished),
+        sources_read=len({url for event in events if event.kind == "pages" for url in event.data["sources"]}),
+    )
+    _add_steering(result, events)
+    if published := store.records.get(run_id, "report", Published):
+        report = published.report
+        result.report, result.gaps = report.markdown, report.gaps
+        result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
+    return result
+
+
+def _researchers(events: Sequence[Event], *, finished: bool) -> list[ResearcherProgress]:
+    found: dict[str, ResearcherProgress] = {}
+    for event in events:
+        named = (
+            {event.topic_id: event.data["title"]} if "title" in event.data else event.data.get("topics", {})
+        )
+        for id, title in named.items():
+            found.setdefault(id, ResearcherProgress(topic_id=id, title=title))
+        if not (researcher := found.get(event.topic_id)):
+            continue
+        researcher.last = event.text
+        match event.kind:
+            case "topic":
+                researcher.state = "running"
+            case "search" if event.data["query"] not in researcher.queries:
+                researcher.queries.append(event.data["query"])
+            case "pages":
+                researcher.sources_read += len(event.data["sources"])
+            case "step":
+                researcher.steps, researcher.notes = (
+                    event.data["step"],
+                    researcher.notes + event.data["notes"],
+                )
+            case "topic_ended":
+                researcher.state = event.data["ending"]
+    for researcher in found.values():
+        if finished and researcher.state in ("queued", "running"):
+            researcher.state = "unfinished"
+    return list(found.values())
+
+
+def _add_steering(status: RunStatus, events: Sequence[Event]) -> None:
+    revisions = {event.data["steer_id"]: event.data for event in events if event.kind == "brief"}
+    for receipt, first in receipts(events, finished=status.finished).values():
+        if receipt.outcome == "refused":
+            status.steering_warnings.append(receipt.event().text)
+        elif receipt.name not in ("resume", "command"):
+            status.steering_last_command = receipt.name
+        if receipt.name == "steer" and receipt.outcome != "refused" and first.at:
+            revision = revisions.get(receipt.id, {})
+            before, after = revision.get("before"), revision.get("brief")
+            steer = Steer(
+                id=receipt.id, text=receipt.text, at=first.at, brief_before=before, brief_after=after
+            )
+            status.steering_history.append(steer)

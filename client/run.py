@@ -1,0 +1,244 @@
+"""A handle on one run."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from longdive.adapters.logs import log_path
+from longdive.adapters.temporal import ui_url
+from longdive.client.hosting import POLL_SECONDS, start_host
+from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
+from longdive.client.outputs import keep_outputs, save_outputs, write_outputs
+from longdive.client.progress import TOO_LATE, commands_wait, needs_user, receipts, result_of, status_of
+from longdive.client.session import Session
+from longdive.core.config import with_settings
+from longdive.core.control import MAX_COMMAND_CHARS, SHARED_QUEUE, CommandName, Receipt, read_signal
+from longdive.core.errors import LongdiveError, PassingError, UsageError
+from longdive.core.runs import Event, RunRecord, RunResult, RunSetup, RunStatus
+from longdive.core.settings import Settings
+from longdive.store import Store
+
+_RECEIPT_SECONDS = 20
+
+
+class Run:
+    """Reading works from the store alone. Commands are signals, and return what became of them.
+
+    A command's `id` makes it safe to send again. A command that lets a waiting run go on also gives it a worker
+    if it has none: in this process, or with `detach` in one that stays behind.
+    """
+
+    def __init__(self, session: Session, id: str) -> None:
+        self._session, self.id = session, id
+
+    @property
+    def log_path(self) -> Path:
+        return log_path(self._session.config, self.id)
+
+    async def status(self) -> RunStatus:
+        return await self._session.use(lambda store: status_of(store, self.id))
+
+    async def settings(self) -> Settings:
+        return (await self._record()).settings
+
+    async def events(
+        self, after: int = 0, *, follow: bool = True, parked: bool = False
+    ) -> AsyncIterator[Event]:
+        """The events after that number, until the run ends or needs its user; with `parked`, until it ends."""
+
+        def read(store: Store) -> tuple[bool, list[Event]]:
+            run = store.runs.get(self.id)
+            over = run.finished or (not parked and needs_user(run) and not commands_wait(store, self.id))
+            return over or not follow, store.events.after(self.id, after)
+
+        over, said = False, ""
+        while not over:
+            try:
+                over, events = await self._session.use(read)
+            except PassingError as error:
+                if said != (said := str(error)):
+                    self._session.notify(f"{error} Waiting for it.")
+                await asyncio.sleep(1)
+                continue
+            for event in events:
+                after = event.number
+                yield event
+            if not over:
+                self._raise_if_host_failed()
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def result(self, *, wait: bool = True) -> RunResult:
+        """The run as it stands once it has ended or needs its user."""
+        async for _ in self.events(2**31 - 1, follow=wait):
+            pass
+        result = await self._session.use(lambda store: result_of(store, self.id))
+        if self._session.task("outputs", self.id) and self.id not in self._session.saved:
+            self._session.saved |= {self.id} if result.finished else set()
+            await save_outputs(self._session, self.id)
+        return result
+
+    async def steer(self, text: str, *, id: str | None = None, detach: bool = False) -> Receipt:
+        return await self._command("steer", text, id, detach)
+
+    async def answer(self, text: str, *, id: str | None = None, detach: bool = False) -> Receipt:
+        return await self._command("answer", text, id, detach)
+
+    async def pause(self, *, id: str | None = None) -> Receipt:
+        return await self._command("pause", "", id, False)
+
+    async def continue_(self, *, id: str | None = None, detach: bool = False) -> Receipt:
+        return await self._command("continue", "", id, detach)
+
+    async def finish(self, *, id: str | None = None, detach: bool = False) -> Receipt:
+        return await self._command("finish", "", id, detach)
+
+    async def command(self, line: str, *, id: str | None = None, detach: bool = False) -> Receipt:
+        """A line as the user typed it: `/steer TEXT`, `/continue`, or the answer to a question."""
+        return await self._command("command", line, id, detach)
+
+    async def cancel(self, *, id: str | None = None) -> Receipt:
+        """Works with no worker. The notes stay in the store."""
+        receipt = await self._command("cancel", "", id, False, seconds=3)
+        if receipt.outcome == "refused":
+            return receipt
+        receipt = receipt.model_copy(update={"outcome": "applied", "message": ""})
+
+        def mark(store: Store) -> None:
+            store.events.add(self.id, receipt.key, receipt.event())
+            message = f"The run is cancelled. `longdive export {self.id}` writes its notes."
+            store.events.change_status(self.id, "ended", "cancelled", message)
+
+        await self._session.use(mark)
+        await self._terminate()
+        return receipt
+
+    async def resume(self, *, detach: bool = False, unpause: bool = True, **settings: object) -> "Run":
+        """Gives the run a worker and lets it try again. New settings, such as a model or a budget, hold from now."""
+        session, run = self._session, await self._record()
+        flags = given(with_settings(Settings(), settings))
+        if not run.finished:
+            run = await self._change_settings(run, flags)
+            await ensure_started(session, run)
+            if unpause or run.waiting_for != "continue":
+                await self._signal("resume", "", None)
+            start_host(session, run, detach=detach)
+        if run.finished:
+            await save_outputs(session, self.id)
+        elif not detach:
+            self._keep_outputs()
+        return self
+
+    async def export(self, out: str | Path | None = None) -> list[Path]:
+        """Writes the output files as far as they exist, by default into the run's own folder."""
+        run = await self._record()
+        folder = check_writable(
+            Path(out or run.setup.output_dir or f"outputs/{self.id}"), "--out", folder=True
+        )
+        return await self._session.use(lambda store: write_outputs(store, run, folder))
+
+    async def delete(self) -> None:
+        """Cancels the run, and removes it with its log and what only it used. Its output files stay."""
+        if not (await self._record()).finished:
+            await self.cancel()
+        await self._session.use(lambda store: store.delete_run(self.id))
+        self.log_path.unlink(missing_ok=True)
+
+    async def temporal_url(self) -> str | None:
+        """Its page in Temporal's UI. On a laptop this starts the server."""
+        await self._session.temporal()
+        return ui_url(self._session.config, self.id)
+
+    async def _record(self) -> RunRecord:
+        return await self._session.use(lambda store: store.runs.get(self.id))
+
+    async def _change_settings(self, run: RunRecord, flags: dict[str, object]) -> RunRecord:
+        ambient = given(self._session.config.ambient)
+        # A variable counts if it has changed since the run last looked; one that a flag overruled then does not.
+        changes = changed(run.setup.ambient, ambient) | given(self._session.config.flags) | flags
+        changes = changed(run.setup.settings, changes)
+
+        def change(setup: RunSetup) -> RunSetup:
+            kept = {
+                k: v for k, v in setup.settings.items() if not ("model" in changes and k.endswith("_model"))
+            }
+            models = {} if any(name.endswith("model") for name in changes) else setup.models
+            return setup.model_copy(update={"settings": kept | changes, "ambient": ambient, "models": models})
+
+        if not changes:
+            return run
+        check_settings(self._session.config, Settings.model_validate(change(run.setup).settings))
+        return await self._session.use(lambda store: store.runs.change_setup(self.id, change))
+
+    async def _command(
+        self, name: CommandName, text: str, id: str | None, detach: bool, seconds: float = _RECEIPT_SECONDS
+    ) -> Receipt:
+        if len(text) > MAX_COMMAND_CHARS:
+            raise UsageError(f"The text is over {MAX_COMMAND_CHARS:,} characters; shorten it.")
+        session, before = self._session, await self._record()
+        receipt = await self._signal(name, text, id)
+        served = before.task_queue in await session.use(lambda store: store.runs.served([before.task_queue]))
+        releases = name == "finish" or (before.status == "waiting" and name not in ("pause", "cancel"))
+        if receipt.outcome == "queued" and releases and before.task_queue != SHARED_QUEUE:
+            start_host(session, before, detach=detach)
+            served = True
+            if not detach:
+                self._keep_outputs()
+
+        def look(store: Store) -> Receipt:
+            finished = store.runs.get(self.id).finished
+            return receipts(store.events.after(self.id, kinds=["command"]), finished=finished)[receipt.id][0]
+
+        deadline = time.monotonic() + (seconds if served else 0)
+        while (now := await session.use(look)).outcome == "queued" and time.monotonic() < deadline:
+            self._raise_if_host_failed()
+            await asyncio.sleep(0.02)
+        if now.outcome == "queued":
+            now.message = "No worker has seen it yet; it applies when the run has one."
+        return now
+
+    async def _signal(self, name: CommandName, text: str, id: str | None) -> Receipt:
+        """Sends a command, and records that it is queued only once Temporal has it."""
+        from temporalio.service import RPCError, RPCStatusCode
+
+        command = read_signal(
+            name, {"id": id, "text": self._session.config.redact(text)}, uuid.uuid4().hex[:12]
+        )
+        receipt = Receipt(**command.model_dump(), outcome="queued")
+        for _ in range(3):
+            if (run := await self._record()).finished:
+                receipt = receipt.model_copy(update={"outcome": "refused", "message": TOO_LATE})
+                break
+            try:
+                handle = (await self._session.temporal()).get_workflow_handle(self.id)
+                await handle.signal(name, {"id": command.id, "text": command.text})
+                break
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:
+                    raise LongdiveError(
+                        f"Temporal did not take the command ({error.message}). Try again."
+                    ) from None
+                if not (await self._record()).finished:
+                    await ensure_started(self._session, run)
+        else:
+            raise LongdiveError(
+                f"Temporal has no open workflow for {self.id}. Try `longdive resume {self.id}`."
+            )
+        await self._session.use(lambda store: store.events.add(self.id, receipt.key, receipt.event()))
+        return receipt
+
+    async def _terminate(self) -> None:
+        from temporalio.service import RPCError
+
+        with suppress(RPCError):  # It has closed by itself.
+            await (await self._session.temporal()).get_workflow_handle(self.id).terminate(reason="Cancelled")
+
+    def _keep_outputs(self) -> None:
+        if not self._session.task("outputs", self.id):
+            self._session.keep("outputs", self.id, keep_outputs(self._session, self.id))
+
+    def _raise_if_host_failed(self) -> None:
+        if (task := self._session.task("host", self.id)) and task.done():
+            task.result()

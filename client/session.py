@@ -1,0 +1,68 @@
+"""What a client and its runs share: the store, Temporal, and the work that this process has taken on."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from longdive.adapters.temporal import connect
+from longdive.core.config import Config
+from longdive.store import Store
+
+if TYPE_CHECKING:
+    from temporalio.client import Client as Temporal
+
+T = TypeVar("T")
+
+
+class Session:
+    """The store is opened, and Temporal reached, only when first needed."""
+
+    def __init__(self, config: Config, notify: Callable[[str], None]) -> None:
+        self.config, self.notify = config, notify
+        self.closing = asyncio.Event()
+        self.serving = False  # This process has a worker on the shared queue.
+        self.saved: set[str] = set()  # Ended runs whose outputs this process has written.
+        self._store: Store | None = None
+        self._temporal: Temporal | None = None
+        self._opening, self._connecting = asyncio.Lock(), asyncio.Lock()
+        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+
+    async def store(self) -> Store:
+        async with self._opening:
+            self._store = self._store or await asyncio.to_thread(Store, self.config.database_url)
+            return self._store
+
+    async def use(self, action: Callable[[Store], T]) -> T:
+        """Runs blocking work on the store in a thread."""
+        return await asyncio.to_thread(action, self._store or await self.store())
+
+    async def temporal(self) -> "Temporal":
+        async with self._connecting:
+            self._temporal = self._temporal or await connect(self.config, notify=self.notify)
+            return self._temporal
+
+    def keep(self, job: str, run_id: str, work: Coroutine[Any, Any, None]) -> None:
+        """Runs work in the background, after any earlier work of the same job for the same run."""
+        earlier = self._tasks.get((job, run_id))
+
+        async def in_turn() -> None:
+            if earlier:
+                await asyncio.wait([earlier])
+            await work
+
+        def forget(task: "asyncio.Task[None]") -> None:
+            if self._tasks.get((job, run_id)) is task and not task.cancelled() and not task.exception():
+                del self._tasks[job, run_id]
+
+        self._tasks[job, run_id] = asyncio.create_task(in_turn())
+        self._tasks[job, run_id].add_done_callback(forget)
+
+    def task(self, job: str, run_id: str) -> "asyncio.Task[None] | None":
+        """The background work that is going on, or that has failed."""
+        return self._tasks.get((job, run_id))
+
+    async def close(self) -> None:
+        self.closing.set()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        if self._store:
+            self._store.close()

@@ -1,0 +1,126 @@
+"""What passes between a run's user, its workflow and that workflow's children."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from longdive.core.runs import Event, Mode, WaitingFor
+from longdive.core.settings import Settings
+from longdive.core.text import one_line, printable
+
+SHARED_QUEUE = "longdive"
+MAX_COMMAND_CHARS = 4000
+MAX_ID_CHARS = 100
+
+# Each is also the name of its signal. A `command` is a line as the user typed it.
+CommandName = Literal["steer", "answer", "pause", "continue", "finish", "cancel", "resume", "command"]
+_TYPED: dict[str, CommandName] = {"/pause": "pause", "/finish": "finish", "/cancel": "cancel"}
+
+
+class Command(BaseModel):
+    id: str
+    name: CommandName
+    text: str = ""
+
+
+class Receipt(Command):
+    """What became of a command. It is `queued` until a worker has seen it."""
+
+    outcome: Literal["queued", "applied", "refused"]
+    message: str = ""
+
+    @property
+    def key(self) -> str:
+        """Of its event. A command has at most one that says `queued`, and one with its fate."""
+        return f"command/{'queued' if self.outcome == 'queued' else 'settled'}/{self.id}"
+
+    def event(self) -> Event:
+        said = f" “{one_line(self.text, 200)}”" if self.text else ""
+        text = f"{self.name.capitalize()}{said}: {self.outcome}. {self.message}".strip()
+        quiet = self.name == "resume" and self.outcome != "refused"
+        return Event(kind="command", text=text, data=self.model_dump(), detail=quiet)
+
+
+class Hold(BaseModel):
+    """Why a run waits, and what its user can do."""
+
+    waiting_for: WaitingFor
+    message: str
+
+
+class Blocked(Hold):
+    """A child's word that it needs the user."""
+
+    epoch: int
+
+
+class Directive(BaseModel):
+    """A parent's standing order to a child."""
+
+    epoch: int = 0  # Counts resumes. A failure from an earlier epoch may be mended, so it parks nothing.
+    held: bool = False
+    stop: Literal["", "stopped", "unfinished"] = ""
+
+
+class Terms(BaseModel):
+    """What a workflow knows of its run. The values are in its history, so new defaults leave it alone."""
+
+    mode: Mode
+    settings: Settings
+    has_model: bool
+    backends: list[str]
+    heartbeat_seconds: float
+    history_events: int
+
+
+class ChildState(BaseModel):
+    """A child workflow's input, and all that it carries when it continues as new."""
+
+    run_id: str
+    terms: Terms
+    directive: Directive
+
+
+class RunState(BaseModel):
+    """A run workflow's input, and all that it carries when it continues as new."""
+
+    run_id: str
+    terms: Terms | None = None
+    epoch: int = 0
+    hold: Hold | None = None  # Paused, or parked by a failure.
+    asking: Hold | None = None  # At a checkpoint, or waiting for an answer.
+    shown: Hold | None = None  # What the store was last told.
+    writes: int = 0
+    seen: list[str] = []
+    receipts: list[Receipt] = []  # Not yet in the store.
+    steers: list[Command] = []  # Not yet in the brief.
+    revisions: int = 0
+    answer: str = ""
+    planned: bool = False
+    finishing: bool = False
+    cancelled: bool = False
+    cap: str = ""  # The name of the cap that was reached.
+
+    @property
+    def waiting(self) -> Hold | None:
+        return self.hold or self.asking
+
+
+def read_signal(name: CommandName, payload: object, default_id: str) -> Command:
+    """A command from `{id, text}`, a bare string or nothing. Whatever else is sent has no text."""
+    fields = payload if isinstance(payload, dict) else {"text": payload}
+    id, text = fields.get("id"), fields.get("text")
+    given = one_line(str(id), MAX_ID_CHARS) if isinstance(id, str | int) else ""
+    text = printable(text[: 2 * MAX_COMMAND_CHARS]).strip() if isinstance(text, str) else ""
+    return Command(id=given or default_id, name=name, text=text)
+
+
+def read_line(line: Command, settings: Settings, *, answering: bool) -> Command:
+    """The command that a typed line stands for, or the line itself if there is none."""
+    word, rest = [*line.text.split(maxsplit=1), "", ""][:2]
+    words = {**_TYPED, settings.steering_continue_command: "continue"}
+    if word == settings.steering_command_prefix:
+        return Command(id=line.id, name="steer", text=rest)
+    if word in words and not rest:
+        return Command(id=line.id, name=words[word])
+    return line.model_copy(update={"name": "answer"}) if answering else line

@@ -1,0 +1,189 @@
+"""What each stage of research decides and saves."""
+
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from longdive.core.control import ChildState, RunState
+from longdive.core.evidence import Hit, Link, Passage, Span
+from longdive.core.records import Record
+from longdive.core.report import Report
+from longdive.core.runs import TopicEnding
+
+
+class Topic(Record):
+    """One researcher's assignment."""
+
+    kind: ClassVar[str] = "topic"
+
+    id: str
+    title: str
+    question: str
+    queries: list[str]
+
+
+class Brief(Record):
+    """What the run is to deliver. The plan makes version 1, and each steer the next."""
+
+    kind: ClassVar[str] = "brief"
+
+    version: int = 1
+    text: str
+    title: str
+    language: str
+    assumptions: str = ""
+    outline: list[str] = []
+    checklist: list[str] = []
+    topics: list[Topic] = []  # Those that this version adds.
+    dropped: list[str] = []  # The ids of those that it puts off topic.
+
+
+class Lead(BaseModel):
+    """Where a researcher looks next."""
+
+    queries: list[str] = []
+    urls: list[str] = []
+    more: list[str] = []  # Snapshots to read further in.
+
+    def __bool__(self) -> bool:
+        return bool(self.queries or self.urls or self.more)
+
+
+class Results(Record):
+    """What one backend found for one query."""
+
+    kind: ClassVar[str] = "results"
+
+    topic_id: str
+    step: int
+    query: str
+    backend: str
+    hits: list[Hit]
+
+
+class Gathered(Record):
+    """The sources of one step, in search order."""
+
+    kind: ClassVar[str] = "gathered"
+
+    topic_id: str
+    step: int
+    queries: list[str]
+    snapshot_ids: list[str]
+    matched: dict[str, list[Span]] = {}  # By snapshot, the passages that the index matched.
+    unread: dict[str, str] = {}  # By URL, why a page could not be read.
+
+
+class Reading(Record):
+    """What one step puts before its reader, best first."""
+
+    kind: ClassVar[str] = "reading"
+
+    queries: list[str]
+    passages: list[Passage]
+    links: list[Link] = []
+
+
+class Score(BaseModel):
+    url: str
+    title: str
+    score: float
+    weight: float
+    rank: int | None = None  # Among the sources that were kept.
+
+
+class Step(Record):
+    """What came of one step of a researcher."""
+
+    kind: ClassVar[str] = "step"
+
+    topic_id: str
+    number: int
+    queries: list[str]
+    scores: list[Score]
+    labels: list[str]
+    reflection: str = ""
+    findings: str = ""  # Of all its steps so far, for the supervisor.
+    next: Lead = Lead()
+
+
+class TopicEnd(Record):
+    kind: ClassVar[str] = "topic_end"
+
+    topic_id: str
+    title: str
+    ending: TopicEnding
+    reason: str = ""
+    cap: str = ""
+
+
+class Round(Record):
+    """The supervisor's view after a round."""
+
+    kind: ClassVar[str] = "round"
+
+    number: int
+    brief_version: int
+    reflection: str = ""
+    open: list[str] = []
+    outline: list[str] = []
+    thesis: str = ""
+    topics: list[Topic] = []
+
+
+class Manuscript(Record):
+    """A report's body or one section of it, cleaned, and citing notes by label."""
+
+    kind: ClassVar[str] = "manuscript"
+
+    title: str = ""
+    body: str
+    removed: list[str] = []  # Sentences that cited only labels which do not exist.
+    lost: list[str] = []  # Headings of sections that could not be written.
+    digest: bool = False
+
+
+class Review(Record):
+    kind: ClassVar[str] = "review"
+
+    approved: bool
+    needs_more_research: bool = False
+    assessment: str = ""
+    support_gaps: list[str] = []
+    revision_instructions: list[str] = []
+    weak_sections: list[str] = []
+    topics: list[Topic] = []
+    retry_count: int = 0
+
+
+class Published(Record):
+    kind: ClassVar[str] = "published"
+
+    report: Report
+
+
+class Clarification(BaseModel):
+    question: str
+    answer: str
+
+
+class ResearchState(RunState):
+    clarifications: list[Clarification] = []
+    queue: list[Topic] = []  # Waiting for a researcher.
+    dropped: list[str] = []  # The ids of topics that a steer put off topic.
+    started: int = 0  # Researchers.
+    rounds: int = 0
+    drafts: int = 0
+    manuscript: str = ""  # The key of the newest.
+    written_at: int = -1  # How many revisions the brief had when that was begun.
+    retries: int = 0
+    finished_early: bool = False
+
+
+class ResearcherState(ChildState):
+    topic: Topic
+    lead: Lead
+    step: int = 1
+    notes: int = 0
+    barren_steps: int = 0
+    until: float | None = None  # The run's worked seconds at which its time is up.

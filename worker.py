@@ -1,0 +1,132 @@
+"""Wires workflows and activities to a task queue. `python worker.py` serves the queue `longdive`."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from longdive.activities.running import Jobs
+from longdive.activities.work import Services
+from longdive.adapters.logs import RunLogs
+from longdive.adapters.temporal import connect, start_server
+from longdive.core.config import Config, load_config
+from longdive.core.control import SHARED_QUEUE
+from longdive.core.errors import LongdiveError, UsageError
+from longdive.store import Store
+from longdive.workflows.research import Research
+from longdive.workflows.researcher import Researcher
+
+WORKFLOWS: list[type] = [Research, Researcher]
+MAX_ACTIVITIES = 200
+DRAIN_SECONDS = 60
+
+_SHARED_MODULES = ("pydantic", "pydantic_core", "longdive.core", "longdive.activities")
+
+
+@dataclass
+class Shift:
+    """A running worker."""
+
+    services: Services
+    drain_seconds: float = 0.0  # How long calls in flight may go on once it stops.
+
+
+def workflow_runner() -> SandboxedWorkflowRunner:
+    return SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*_SHARED_MODULES))
+
+
+@asynccontextmanager
+async def working(config: Config, store: Store, client: Client, task_queue: str) -> AsyncIterator[Shift]:
+    """Serves a task queue for as long as the block runs."""
+    shift = Shift(services := Services(config, store))
+    jobs, logs = Jobs(services, MAX_ACTIVITIES), RunLogs(config, services.worker_id)
+    # These timeouts are what bring a dead worker's tasks back within seconds.
+    worker = Worker(
+        client,
+        task_queue=task_queue,
+        workflows=WORKFLOWS,
+        activities=jobs.definitions(),
+        workflow_runner=workflow_runner(),
+        max_concurrent_activities=MAX_ACTIVITIES,
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+        max_heartbeat_throttle_interval=timedelta(seconds=config.heartbeat_seconds / 3),
+        graceful_shutdown_timeout=timedelta(days=1),  # `jobs.drain` decides.
+    )
+    await asyncio.to_thread(_tick, services, task_queue)
+    services.log.logger.setLevel(logging.DEBUG)
+    services.log.logger.propagate = (
+        False  # Or every step would land in the log of a program that uses Client.
+    )
+    services.log.logger.addHandler(logs)
+    ticking = asyncio.create_task(_keep_ticking(services, jobs, task_queue))
+    try:
+        async with worker:
+            try:
+                yield shift
+            finally:
+                draining = asyncio.create_task(jobs.drain(shift.drain_seconds))
+        await draining
+    finally:
+        ticking.cancel()
+        jobs.cancel(jobs.run_ids)
+        await jobs.aclose()
+        await services.aclose()
+        services.log.logger.removeHandler(logs)
+        with suppress(LongdiveError):
+            await asyncio.to_thread(store.runs.retire, services.worker_id)
+
+
+def _tick(services: Services, task_queue: str) -> None:
+    services.store.runs.tick(services.worker_id, task_queue, max(5, services.config.heartbeat_seconds))
+
+
+async def _keep_ticking(services: Services, jobs: Jobs, task_queue: str) -> None:
+    """Renews the worker's lease, ends the calls of cancelled runs, and revives a local server that died."""
+    while True:
+        await asyncio.sleep(1)
+        try:
+            await asyncio.to_thread(start_server, services.config)
+            await asyncio.to_thread(_tick, services, task_queue)
+            if busy := jobs.run_ids:
+                jobs.cancel(busy - await asyncio.to_thread(services.store.runs.unfinished, busy))
+        except LongdiveError as error:
+            services.log.warning("%s", error)
+
+
+async def serve(config: Config) -> None:
+    """Serves the shared queue until SIGINT or SIGTERM, then lets the calls in flight finish."""
+
+    def say(text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    stop = asyncio.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    store = await asyncio.to_thread(Store, config.database_url)
+    async with working(config, store, await connect(config, notify=say), SHARED_QUEUE) as shift:
+        say(f"Serving the queue {SHARED_QUEUE}. Stop with Ctrl-C.")
+        await stop.wait()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, signal.SIG_DFL)
+        say("Stopping after the calls in flight. Press Ctrl-C again to stop now.")
+        shift.drain_seconds = DRAIN_SECONDS
+
+
+def main() -> None:
+    try:
+        asyncio.run(serve(load_config()))
+    except LongdiveError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+if __name__ == "__main__":
+    main()

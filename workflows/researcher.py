@@ -1,0 +1,87 @@
+"""One researcher: it works on one topic, step by step."""
+
+from contextlib import suppress
+
+from temporalio import workflow
+
+from longdive.activities.gathering import AtStep, Fetching, fetch_pages, score_passages
+from longdive.activities.reading import Noting, Starting, read_passages, start_topic
+from longdive.core.errors import BudgetSpent, LocalError, RunOver
+from longdive.core.research import ResearcherState, TopicEnd
+from longdive.core.runs import TopicEnding
+from longdive.workflows.child import Child
+from longdive.workflows.patience import Interrupted
+from longdive.workflows.searching import search_all
+
+_BARREN_STEPS = 2  # In a row with nothing to read, after which more queries are unlikely to help.
+
+
+@workflow.defn
+class Researcher(Child):
+    @workflow.init
+    def __init__(self, state: ResearcherState) -> None:
+        super().__init__(state)
+        self.state = state
+        self._unread = False  # This step's passages are ranked, and have not been read.
+
+    @workflow.run
+    async def run(self, state: ResearcherState) -> TopicEnd:
+        try:
+            await self._start()
+            while self._has_steps():
+                await self.unless(lambda: self.directive.stop, self._step())
+                if self.history_is_long and self._has_steps():
+                    state.until = self._at().until
+                    workflow.continue_as_new(state)
+        except Interrupted:
+            if self.directive.stop == "stopped":
+                return self._end("stopped", "It is now off topic.")
+            await self._salvage()
+            return self._end("unfinished")
+        except BudgetSpent as error:
+            await self._salvage()
+            return self._end("unfinished", cap=str(error))
+        except (LocalError, RunOver) as error:
+            return self._end("lost", str(error))
+        return self._end("done")
+
+    async def _start(self) -> None:
+        if self.state.until is None:
+            request = Starting(run_id=self.run_id, topic=self.state.topic)
+            worked = await self.record(start_topic, request, "Take up the topic")
+            self.state.until = worked + self.terms.settings.researcher_minutes * 60
+
+    def _has_steps(self) -> bool:
+        state, steps = self.state, self.terms.settings.max_react_tool_calls
+        return bool(state.lead) and state.step <= steps and state.barren_steps < _BARREN_STEPS
+
+    async def _step(self) -> None:
+        state, step = self.state, f"Step {self.state.step}"
+        workflow.set_current_details(f"{step}: {'; '.join(state.lead.queries)}")
+        failures = await search_all(self, self._at(), state.lead.queries, self.terms.backends)
+        fetching = Fetching(**self._at().model_dump(), lead=state.lead, failures=failures)
+        await self.do(fetch_pages, fetching, f"{step}: fetch and parse the pages")
+        passages = await self.do(score_passages, self._at(), f"{step}: rank the passages")
+        self._unread = passages > 0
+        summary = f"{step}: read {passages} passages"
+        noted = await self.persist(
+            lambda: self.attempt(read_passages, Noting(**self._at().model_dump()), summary)
+        )
+        self._unread = False
+        state.lead, state.step, state.notes = noted.next, state.step + 1, state.notes + noted.notes
+        state.barren_steps = 0 if passages else state.barren_steps + 1
+
+    async def _salvage(self) -> None:
+        """A researcher that is cut short before its first note quotes by rule from what it has fetched."""
+        if self._unread and not self.state.notes:
+            with suppress(LocalError, RunOver):
+                request = Noting(**self._at().model_dump(), local=True)
+                await self.record(read_passages, request, "Quote the best passages, without a model")
+
+    def _at(self) -> AtStep:
+        until = self.state.until and self.state.until + self.outage_seconds
+        return AtStep(run_id=self.run_id, topic_id=self.state.topic.id, step=self.state.step, until=until)
+
+    def _end(self, ending: TopicEnding, reason: str = "", cap: str = "") -> TopicEnd:
+        topic = self.state.topic
+        return TopicEnd(topic_id=topic.id, title=topic.title, ending=ending, reason=reason, cap=cap)

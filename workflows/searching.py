@@ -1,0 +1,38 @@
+"""Searches every backend for every query, at once."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import product
+
+from longdive.activities.gathering import AtStep, Searching, search
+from longdive.core.errors import LocalError, PassingError
+from longdive.workflows.patience import Patient
+
+
+async def search_all(
+    caller: Patient, at: AtStep, queries: Sequence[str], backends: Sequence[str]
+) -> list[str]:
+    """Returns why some searches failed. When none gets through, that is an outage, and is waited out."""
+
+    async def one(number: int, query: str, backend: str) -> int:
+        request = Searching(**at.model_dump(), number=number, query=query, backend=backend)
+        # A throttled backend gives way to the others.
+        return await caller.attempt(
+            search, request, f"{backend}: {query}", tries=3 if len(backends) == 1 else 2
+        )
+
+    async def every() -> list[str]:
+        searches = [one(number, *pair) for number, pair in enumerate(product(queries, backends))]
+        outcomes = await asyncio.gather(*searches, return_exceptions=True)
+        failures = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+        for failure in failures:
+            if not isinstance(failure, PassingError | LocalError):
+                raise failure
+        # An empty result beside an outage says nothing of what there is to find.
+        if not any(isinstance(outcome, int) and outcome for outcome in outcomes):
+            for failure in failures:
+                if isinstance(failure, PassingError) or len(failures) == len(outcomes):
+                    raise failure
+        return [str(failure) for failure in failures]
+
+    return await caller.persist(every)

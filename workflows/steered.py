@@ -1,0 +1,303 @@
+"""The base of every run's workflow: its signals, its status in the store, and its children."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Generic, Literal, TypeVar
+
+from temporalio import workflow
+from temporalio.exceptions import ChildWorkflowError, FailureError, is_cancelled_exception
+
+from longdive.activities.lifecycle import (
+    Changes,
+    Ending,
+    Remark,
+    end_run,
+    open_run,
+    record_changes,
+    warn,
+)
+from longdive.activities.running import In, Out, RunActivity
+from longdive.activities.work import Request
+from longdive.core.budget import caps, describe_cap
+from longdive.core.commands import apply_command
+from longdive.core.control import (
+    Blocked,
+    ChildState,
+    Command,
+    CommandName,
+    Directive,
+    Hold,
+    RunState,
+    Terms,
+    read_signal,
+)
+from longdive.core.errors import BudgetSpent, LocalError, RunOver
+from longdive.core.runs import Status
+from longdive.core.text import one_line
+from longdive.workflows.patience import TASK_TIMEOUT, Interrupted, Patient
+
+S = TypeVar("S", bound=RunState)
+C = TypeVar("C", bound=ChildState)
+T = TypeVar("T")
+
+
+class ContinueAsNew(Exception):
+    """Raised by a story at a point from which its state alone can take it up again."""
+
+
+class Steered(Patient, Generic[S]):
+    """A subclass has `story`, which does the run's work, and `revise`, which works a steer into the brief.
+
+    A signal's input is `{"id": ..., "text": ...}`, a string or nothing.
+    """
+
+    def __init__(self, state: S) -> None:
+        self.state, self.run_id = state, state.run_id
+        self.closed = False  # The result is settled, so commands come too late.
+        self._early: list[Command] = []  # Those that came before the terms.
+        self._revising = self._recording = False
+
+    async def story(self) -> Ending:
+        raise NotImplementedError
+
+    async def revise(self, steer: Command) -> None:
+        raise NotImplementedError
+
+    @workflow.signal
+    def steer(self, payload: Any = None, *_: Any) -> None:
+        self._receive("steer", payload)
+
+    @workflow.signal
+    def answer(self, payload: Any = None, *_: Any) -> None:
+        self._receive("answer", payload)
+
+    @workflow.signal
+    def pause(self, payload: Any = None, *_: Any) -> None:
+        self._receive("pause", payload)
+
+    @workflow.signal(name="continue")
+    def continue_(self, payload: Any = None, *_: Any) -> None:
+        self._receive("continue", payload)
+
+    @workflow.signal
+    def finish(self, payload: Any = None, *_: Any) -> None:
+        self._receive("finish", payload)
+
+    @workflow.signal
+    def cancel(self, payload: Any = None, *_: Any) -> None:
+        self._receive("cancel", payload)
+
+    @workflow.signal
+    def resume(self, payload: Any = None, *_: Any) -> None:
+        self._receive("resume", payload)
+
+    @workflow.signal
+    def command(self, payload: Any = None, *_: Any) -> None:
+        self._receive("command", payload)
+
+    @workflow.signal
+    def blocked(self, blocked: Blocked) -> None:
+        """From a child."""
+        if blocked.epoch == self.state.epoch and not self.state.hold:
+            fix = "When it is back" if blocked.waiting_for == "outage" else "Then"
+            message = f"{blocked.message} {fix}, run `longdive resume {self.run_id}`."
+            self.state.hold = Hold(waiting_for=blocked.waiting_for, message=message)
+
+    @property
+    def terms(self) -> Terms:
+        assert self.state.terms, "The run is opened before anything else."
+        return self.state.terms
+
+    @property
+    def heartbeat_seconds(self) -> float:
+        return self.state.terms.heartbeat_seconds if self.state.terms else 3
+
+    @property
+    def directive(self) -> Directive:
+        # While a steer is being worked in, a call would be paid for under a brief that is about to go.
+        return Directive(epoch=self.state.epoch, held=self._parked() or self._steer_is_due())
+
+    async def park(self, blocked: Blocked) -> None:
+        self.blocked(blocked)
+
+    async def conduct(self) -> Status:
+        """Runs the story beside the commands that act on it, and records how it ended."""
+        try:
+            await self._open()
+            ending = await self._tell()
+            await self._end(ending)
+        except RunOver:
+            return "cancelled"
+        except asyncio.CancelledError:  # Through Temporal's own cancellation, not the signal.
+            await self._end(Ending(run_id=self.run_id, status="cancelled"))
+            raise
+        return ending.status
+
+    async def do_for_steer(self, activity: RunActivity[In, Out], request: In, summary: str) -> Out:
+        """Like `do`, for `revise`, which is what the rest of the run is held for."""
+        return await self.persist(lambda: self.attempt(activity, request, summary), self._parked)
+
+    async def settled(self) -> None:
+        """Waits until the run is not parked and every steer is in the brief."""
+        while self.directive.held:  # A signal can come between the wake-up and this task's turn.
+            await workflow.wait_condition(lambda: not self.directive.held)
+
+    async def ask(self, question: str) -> str:
+        """Waits for an answer. It is empty if the user goes on without giving one."""
+        self.state.answer = ""
+        how = f"Reply with `longdive answer {self.run_id} TEXT`."
+        self.state.asking = Hold(waiting_for="answer", message=f"{question}\n{how}")
+        await workflow.wait_condition(lambda: not self.state.waiting)
+        return self.state.answer
+
+    async def checkpoint(self, summary: str) -> None:
+        if self.state.finishing:
+            return
+        seconds = self.terms.settings.checkpoint_timeout_seconds
+        how = f"Go on with `longdive continue {self.run_id}`, or `longdive steer {self.run_id} TEXT`."
+        how += f" Otherwise it goes on in {seconds:g} s." if seconds else ""
+        self.state.asking = Hold(waiting_for="checkpoint", message=f"{summary}\n{how}")
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: not self.state.asking, timeout=seconds)
+        self.state.asking = None
+
+    async def warn(self, key: str, text: str) -> None:
+        await self.record(warn, Remark(run_id=self.run_id, key=key, text=text), "Record a warning")
+
+    async def run_child(
+        self,
+        run: Callable[[Any, C], Coroutine[Any, Any, T]],
+        state: C,
+        name: str,
+        summary: str,
+        stop: Callable[[], Literal["", "stopped", "unfinished"]],
+    ) -> T:
+        """Runs a child and keeps it told of holds and stops. Raises LocalError if its workflow fails."""
+
+        def directive() -> Directive:
+            return self.directive.model_copy(update={"stop": stop()})
+
+        state.directive = directive()
+        child = await workflow.start_child_workflow(
+            run,
+            state,
+            id=f"{self.run_id}/{name}",
+            task_timeout=TASK_TIMEOUT,
+            static_summary=one_line(summary, 120),
+        )
+        while True:
+            await workflow.wait_condition(lambda: child.done() or directive() != state.directive)
+            if child.done():
+                break
+            state.directive = directive()
+            with suppress(FailureError):  # It has just ended.
+                await child.signal("direct", state.directive)
+        try:
+            return child.result()
+        except ChildWorkflowError as error:
+            how = "was cancelled" if is_cancelled_exception(error) else f"ended: {error.cause}"
+            raise LocalError(f"Its workflow {how}.") from None
+
+    def _receive(self, name: CommandName, payload: object) -> None:
+        command = read_signal(name, payload, default_id=workflow.uuid4().hex[:12])
+        if command.id not in self.state.seen:
+            self.state.seen.append(command.id)
+            self._early.append(command)
+            self._apply_commands()
+
+    def _apply_commands(self) -> None:
+        while self.state.terms and self._early:
+            receipt = apply_command(self.state, self._early.pop(0), self.terms.settings, closed=self.closed)
+            self.state.receipts.append(receipt)
+
+    def _parked(self) -> bool:
+        """Calls are refused for as long as the store says that the run waits."""
+        return bool(self.state.waiting or self.state.shown)
+
+    def _steer_is_due(self) -> bool:
+        return bool(self.state.steers and self.state.planned)
+
+    async def _open(self) -> None:
+        if not self.state.terms:
+            self.state.terms = await self.record(open_run, Request(run_id=self.run_id), "Open the run")
+        self._apply_commands()
+
+    async def _tell(self) -> Ending:
+        tasks = [
+            asyncio.create_task(part()) for part in (self.story, self._keep_store_told, self._take_steers)
+        ]
+        try:
+            await workflow.wait_condition(lambda: self.state.cancelled or any(map(self._is_over, tasks)))
+            self.closed = True
+            if self.state.cancelled:
+                message = f"The run is cancelled. `longdive export {self.run_id}` writes its notes."
+                return Ending(run_id=self.run_id, status="cancelled", message=message)
+            ending: Ending = next(filter(self._is_over, tasks)).result()
+            return ending
+        except ContinueAsNew:
+            workflow.continue_as_new(self.state)
+        except RunOver:
+            raise
+        except Exception as error:
+            return Ending(run_id=self.run_id, status="failed", message=self._why_failed(error))
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    def _is_over(self, task: "asyncio.Task[Any]") -> bool:
+        if task.done() and isinstance(task.exception(), ContinueAsNew):
+            # A write or a revision that was cut off could land after those of the next history.
+            return not self._recording and (not self._revising or self._parked())
+        return task.done()
+
+    def _why_failed(self, error: Exception) -> str:
+        cause = str(error)
+        if isinstance(error, BudgetSpent) and cause in caps(self.terms.settings):
+            cause = f"The run reached {describe_cap(cause, self.terms.settings)} before it had a result."
+        elif not isinstance(error, LocalError | Interrupted):
+            workflow.logger.exception("The run's workflow failed")
+            cause = f"Internal error ({type(error).__name__}: {one_line(cause, 200)})."
+        return f"{cause} `longdive export {self.run_id}` writes what was found."
+
+    async def _keep_store_told(self) -> Any:
+        while True:
+            await workflow.wait_condition(
+                lambda: bool(self.state.receipts) or self.state.waiting != self.state.shown
+            )
+            await self._record_changes()
+
+    async def _record_changes(self) -> None:
+        state = self.state
+        hold, receipts = state.waiting, state.receipts[:20]
+        state.writes += 1
+        changes = Changes(
+            run_id=self.run_id,
+            key=f"{workflow.info().first_execution_run_id}/{state.writes}",
+            receipts=receipts,
+            status=None if hold == state.shown or self.closed else "waiting" if hold else "running",
+            hold=hold,
+        )
+        self._recording = True
+        state.terms = await self.record(record_changes, changes, "Record commands and status")
+        self._recording = False
+        state.shown = hold
+        del state.receipts[: len(receipts)]
+        workflow.set_current_details(hold.message if hold else "")
+
+    async def _take_steers(self) -> Any:
+        while True:
+            await workflow.wait_condition(lambda: self._steer_is_due() and not self._parked())
+            self._revising = True
+            await self.revise(self.state.steers[0])
+            self._revising = False
+            del self.state.steers[0]
+            self.state.revisions += 1
+
+    async def _end(self, ending: Ending) -> None:
+        self.closed = True
+        if self.state.receipts:
+            await self._record_changes()
+        await self.record(end_run, ending, f"End the run: {ending.status}")
+        while self.state.receipts:
+            await self._record_changes()
