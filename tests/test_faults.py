@@ -193,7 +193,7 @@ async def test_half_the_pages_are_dead_and_the_rest_give_a_report(start, web):
     web.results = 6
     deaths = {"1": Response("Gone", 404), "3": Response("Oops", 500), "5": Response(iter([]))}
     web.hooks.append(lambda request: deaths.get(request.path.removeprefix("/page/")[0]))
-    run = await start()
+    run = await start(max_results=6)
     result = await run.result()
 
     assert result.status == "complete"
@@ -203,7 +203,8 @@ async def test_half_the_pages_are_dead_and_the_rest_give_a_report(start, web):
     assert all(
         item.quote.startswith("A short look") for item in result.evidence if pages[item.source] in deaths
     )
-    assert any("3 pages could not be read" in text for text in [event.text async for event in run.events()])
+    [opened] = [event async for event in run.events() if event.kind == "pages"]
+    assert opened.text.endswith("3 pages could not be read")
 
 
 @pytest.mark.parametrize(
