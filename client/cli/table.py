@@ -1,0 +1,34 @@
+"""Every command, by its section of `longdive --help`.
+
+A row is the name, `module:attribute` in this package, and a summary. The attribute is a `@command` function, or
+a `Typer` of them for a family such as `kb add`. Its module is imported only when the command is called.
+"""
+
+SECTIONS: dict[str, list[tuple[str, str, str]]] = {
+    "Research": [
+        ("ask", "research:ask", "Research a question and print a cited report."),
+        ("resume", "research:resume", "Go on with a run that was interrupted or parked."),
+    ],
+    "Runs": [
+        ("runs", "runs:runs", "List runs, newest first."),
+        ("status", "runs:status", "Say where a run stands."),
+        ("watch", "runs:watch", "Follow a run that another process serves."),
+        ("show", "runs:show", "Print a run's report."),
+        ("export", "export:export", "Write a run's files, as far as they exist."),
+        ("inspect", "runs:inspect", "Open a run in Temporal's UI."),
+        ("delete", "runs:delete", "Remove a run from the store."),
+    ],
+    "Steering": [
+        ("steer", "steering:steer", "Redirect a run."),
+        ("answer", "steering:answer", "Answer a run's question."),
+        ("pause", "steering:pause", "Start no more model calls for now."),
+        ("continue", "steering:continue_", "Leave a pause or a checkpoint."),
+        ("finish", "steering:finish", "Write the report from what is there."),
+        ("cancel", "steering:cancel", "End a run without a report, and keep its notes."),
+    ],
+    "Operation": [
+        ("worker", "operation:worker", "Serve the shared task queue."),
+        ("doctor", "operation:doctor", "Check the setup, and say how to mend it."),
+        ("down", "operation:down", "Stop the local Temporal server."),
+    ],
+}

@@ -1,0 +1,142 @@
+"""Checks of the setup. To add one, put a function that returns its probes in `CHECKS`."""
+
+import asyncio
+import platform
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+
+from longdive.adapters.models import Models, choose_models
+from longdive.adapters.search import Search
+from longdive.adapters.temporal import server_address, ui_url
+from longdive.client.api import Client
+from longdive.core.calls import NO_MODEL, ModelRequest
+from longdive.core.errors import LongdiveError
+from longdive.core.text import one_line
+from longdive.core.wording import counted
+
+# A probe returns what it found, or raises a LongdiveError with the cause and the fix.
+Probe = Callable[[Client], Awaitable[str]]
+
+_CALL_SECONDS = 60
+_PROBE_SECONDS = 300  # Installing Temporal takes the longest.
+_MIN_FREE_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    text: str
+
+
+async def examine(client: Client) -> AsyncIterator[Finding]:
+    """Probes side by side, and yields the findings in the order of `CHECKS`."""
+    probes = [(name, probe) for name, check in CHECKS.items() for probe in check(client)]
+    for task in [asyncio.create_task(_find(client, name, probe)) for name, probe in probes]:
+        yield await task
+
+
+async def _find(client: Client, name: str, probe: Probe) -> Finding:
+    try:
+        ok, text = True, await asyncio.wait_for(probe(client), _PROBE_SECONDS)
+    except LongdiveError as error:
+        ok, text = False, str(error)
+    except TimeoutError:
+        ok, text = False, f"No answer in {_PROBE_SECONDS} s. Check the network."
+    return Finding(name, ok, one_line(client.config.redact(text)))
+
+
+async def _python(_: Client) -> str:
+    try:
+        sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE probe USING fts5(text)").connection.close()
+    except sqlite3.Error:
+        raise LongdiveError(
+            "This Python's SQLite has no full-text search (FTS5). Use one from `uv python install`."
+        ) from None
+    return f"{platform.python_version()}, with SQLite {sqlite3.sqlite_version}."
+
+
+async def _home(client: Client) -> str:
+    home = client.config.deployment.home
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+    except OSError as error:
+        raise LongdiveError(
+            f"Cannot write in {home}: {error.strerror}. Set LONGDIVE_HOME to a folder that you can write to."
+        ) from None
+    if (free := shutil.disk_usage(home).free) < _MIN_FREE_BYTES:
+        raise LongdiveError(f"{home} has only {free / 1e6:.0f} MB free. Make room, or move LONGDIVE_HOME.")
+    return f"{home}, {free / 1e9:,.1f} GB free."
+
+
+async def _store(client: Client) -> str:
+    await client.runs(limit=1)
+    return client.config.database_url
+
+
+async def _temporal(client: Client) -> str:
+    temporal, config = await client.session.temporal(), client.config
+    if config.team:
+        return f"{config.environment['TEMPORAL_ADDRESS']}, namespace {temporal.namespace}."
+    return f"Local, at {server_address(config)}, namespace {temporal.namespace}. UI: {ui_url(config)}"
+
+
+def _models(client: Client) -> list[Probe]:
+    chosen = dict.fromkeys(choose_models(client.config.settings, client.config.environment).values())
+    return [partial(_model, name) for name in chosen if name != NO_MODEL] or [_no_model]
+
+
+async def _no_model(client: Client) -> str:
+    if client.config.team:
+        return "None here. The workers choose, so run `longdive doctor` where they run."
+    return "None, so runs give a digest of quotes. For reports, set OPENAI_API_KEY or ANTHROPIC_API_KEY."
+
+
+async def _model(name: str, client: Client) -> str:
+    request = ModelRequest(
+        model=name,
+        system="This is a test of the connection.",
+        prompt="Reply with OK.",
+        max_output_tokens=16,
+        timeout_seconds=min(_CALL_SECONDS, client.config.settings.model_timeout_seconds),
+    )
+    async with aclosing(Models(client.config.environment)) as models:
+        await models.complete(request)
+    if Models.cost_usd(name, client.config.settings, input_tokens=1, output_tokens=1) is None:
+        return f"{name} answers. Its price is unknown; to count cost, set input_price and output_price."
+    return f"{name} answers."
+
+
+def _backends(client: Client) -> list[Probe]:
+    return [partial(_backend, name) for name in client.config.settings.search_api or ["duckduckgo"]]
+
+
+async def _backend(name: str, client: Client) -> str:
+    if name == "none":
+        return "None, so runs need --docs."
+    async with aclosing(Search(client.config.environment)) as search:
+        try:
+            hits = await search.search("solar energy", name, client.config.settings)
+        except LongdiveError as error:
+            raise LongdiveError(f"{name}: {error} Mend that, or choose another --search-api.") from None
+    if not hits:
+        raise LongdiveError(
+            f"{name} finds nothing for a common query. Check it, or choose another --search-api."
+        )
+    return f"{name} gives {counted(len(hits), 'result')}."
+
+
+CHECKS: dict[str, Callable[[Client], list[Probe]]] = {
+    "Python": lambda _: [_python],
+    "Home": lambda _: [_home],
+    "Store": lambda _: [_store],
+    "Temporal": lambda _: [_temporal],
+    "Model": _models,
+    "Search": _backends,
+}
