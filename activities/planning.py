@@ -10,6 +10,7 @@ from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.control import Command
 from longdive.core.errors import UnusableReply
+from longdive.core.replies import up_to
 from longdive.core.research import Brief, Clarification, Topic
 from longdive.core.rules import first_queries
 from longdive.core.text import detect_language, one_line, printable
@@ -24,7 +25,7 @@ _MAX_BRIEF_CHARS = 8000
 class NewTopic(BaseModel):
     title: str = ""
     question: str = ""
-    queries: list[str] = []
+    queries: list[str] = up_to(10)
 
 
 class PlanReply(BaseModel):
@@ -33,9 +34,9 @@ class PlanReply(BaseModel):
     language: str = ""
     brief: str = ""
     assumptions: str = ""
-    outline: list[str] = []
-    checklist: list[str] = []
-    topics: list[NewTopic] = []
+    outline: list[str] = up_to(12)
+    checklist: list[str] = up_to(12)
+    topics: list[NewTopic] = up_to(20)
 
 
 class RevisionReply(BaseModel):
@@ -43,10 +44,10 @@ class RevisionReply(BaseModel):
     title: str = ""
     language: str = ""
     assumptions: str = ""
-    outline: list[str] = []
-    checklist: list[str] = []
-    stop_topics: list[str] = []
-    topics: list[NewTopic] = []
+    outline: list[str] = up_to(12)
+    checklist: list[str] = up_to(12)
+    stop_topics: list[str] = up_to(50)
+    topics: list[NewTopic] = up_to(20)
 
 
 class Planning(Request):

@@ -17,6 +17,7 @@ from longdive.core.evidence import Note, Snapshot
 from longdive.core.excerpts import Excerpts
 from longdive.core.notes import best_notes, merge_notes
 from longdive.core.ranking import source_weight
+from longdive.core.replies import up_to
 from longdive.core.research import Lead, Reading, Score, Step, Topic, TopicEnd
 from longdive.core.text import one_line
 from longdive.core.wording import counted
@@ -39,13 +40,13 @@ class NoteReply(BaseModel):
 
 
 class ReadReply(BaseModel):
-    scores: list[SourceScore] = []
-    notes: list[NoteReply] = []
+    scores: list[SourceScore] = up_to(100)
+    notes: list[NoteReply] = up_to(50)
     reflection: str = ""
     findings: str = ""
-    queries: list[str] = []
-    read_more: list[int] = []
-    links: list[int] = []
+    queries: list[str] = up_to(10)
+    read_more: list[int] = up_to(3)
+    links: list[int] = up_to(3)
 
 
 class Starting(Request):

@@ -12,6 +12,7 @@ from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.drafts import split_sections
 from longdive.core.markdown import cited_labels
+from longdive.core.replies import up_to
 from longdive.core.research import Manuscript, Review, Topic
 from longdive.core.text import one_line
 
@@ -21,11 +22,11 @@ _UNCITED_NOTES = 40
 
 class ReviewReply(BaseModel):
     assessment: str = ""
-    support_gaps: list[str] = []
-    revision_instructions: list[str] = []
-    weak_sections: list[str] = []
+    support_gaps: list[str] = up_to(10)
+    revision_instructions: list[str] = up_to(10)
+    weak_sections: list[str] = up_to(12)
     needs_more_research: bool = False
-    topics: list[NewTopic] = []
+    topics: list[NewTopic] = up_to(4)
     approved: bool
 
 

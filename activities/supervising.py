@@ -10,6 +10,7 @@ from longdive.activities.planning import NewTopic, Plan, lines, listed, make_top
 from longdive.activities.prompting import Prompt
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
+from longdive.core.replies import up_to
 from longdive.core.research import Round, Step, Topic, TopicEnd
 from longdive.core.text import one_line
 
@@ -20,10 +21,10 @@ _BARREN_ROUNDS = 2
 
 class RoundReply(BaseModel):
     reflection: str = ""
-    open: list[str] = []
-    outline: list[str] = []
+    open: list[str] = up_to(12)
+    outline: list[str] = up_to(12)
     thesis: str = ""
-    topics: list[NewTopic] = []
+    topics: list[NewTopic] = up_to(20)
 
 
 class Supervising(Request):

@@ -11,6 +11,7 @@ from longdive.core.sentences import split_passages
 from longdive.core.text import keywords, terms
 from longdive.core.urls import canonical_url, host_of
 
+_CHARS_A_SURE_LOOK = 1700
 _PRIMARY_LABELS = frozenset({"gov", "edu", "mil", "int", "ac", "go", "gouv", "gob", "gc"})
 _PRIMARY_DOMAINS = """arxiv.org doi.org nature.com science.org ieee.org acm.org aclanthology.org
     europa.eu un.org oecd.org worldbank.org imf.org iea.org ietf.org rfc-editor.org w3.org iso.org
@@ -41,6 +42,11 @@ def rank_passages(
     passages = [passage for snapshot in by_id.values() for passage in split_passages(snapshot)]
     texts = [passage.span.cut(by_id[passage.snapshot_id].text) for passage in passages]
     scores = _match(passages, texts, by_id, queries)
+    for index, score in enumerate(list(scores)[:-1]):
+        # What follows a match under the same heading tends to go on about it without naming it again.
+        this, following = passages[index : index + 2]
+        if this.heading and (this.snapshot_id, this.heading) == (following.snapshot_id, following.heading):
+            scores[index + 1] = max(scores[index + 1], 0.8 * score)
     seen = set(seen)
     shown: set[str] = set()
     unread: dict[str, list[int]] = {snapshot_id: [] for snapshot_id in by_id}
@@ -59,9 +65,10 @@ def rank_passages(
         indexes.sort(key=lambda index: (-scores[index], len(texts[index]) < 80))
         for taken, index in enumerate(indexes):
             worth = (scores[index] + 0.05) / (1 + 0.02 * rank) / (1 + 0.15 * taken)
-            # Every source gets a look before any gets a second; one that matches nothing gets only a look.
+            # The first sources get a look whatever their words; one that matches nothing gets only a look.
+            sure = taken == 0 and rank < max(3, chars // _CHARS_A_SURE_LOOK)
             if scores[index] > 0 or taken < 4:
-                turns.append((taken > 0, -worth, index))
+                turns.append((not sure, -worth, index))
 
     chosen: list[tuple[float, Passage]] = []
     for _, cost, index in sorted(turns):

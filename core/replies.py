@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from longdive.core.calls import ModelReply
@@ -20,6 +20,11 @@ _STRING_OR_BRACKET = re.compile(
 _WRAPPED = re.compile(r"(`{3,}|~{3,})[ \t]*(markdown|md|text|)[ \t]*\r?\n(.*?)\s*\1", re.S | re.I)
 _MENDING_PASSES = 4  # One mend can uncover another: a number becomes a list, and then its item a string.
 _FAULTS_SHOWN = 5
+
+
+def up_to(count: int) -> Any:
+    """A list field. The bound stops a small model from looping; a longer list is not refused."""
+    return Field([], json_schema_extra={"maxItems": count})
 
 
 def parse_reply(reply: ModelReply, schema: type[M]) -> M:

@@ -25,6 +25,11 @@ class Call:
     reply: str | None = None  # Until it has been answered.
     tokens: int = 0
 
+    @property
+    def chars(self):
+        """Of all that the model was sent, the reply's schema included."""
+        return len(self.system + self.prompt + json.dumps(self.request.get("response_format", "")))
+
     def tag(self, name):
         """What the prompt fences in with this tag."""
         found = re.search(rf"<{name}>\n(.*?)\n</{name}>", self.prompt, re.S)

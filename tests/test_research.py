@@ -115,7 +115,7 @@ async def test_a_researcher_reads_on_in_a_long_page_and_follows_a_link(client, m
     plans(model, "cost")
     web.page_chars, web.results, page = 9000, 1, web.page
     web.page = lambda path: page(path).replace(
-        "</article>",
+        "</article>" if "overview" in path else "nothing",
         "<p>The council keeps a list of every <a href='/page/9-tariffs'>pump cost</a> it has met.</p>",
     )
     model.on("read", lambda _, reply: reply | {"queries": [], "read_more": [1], "links": [1]})
