@@ -97,7 +97,9 @@ class Jobs:
             except asyncio.CancelledError:
                 if (details := activity.cancellation_details()) and details.cancel_requested:
                     job.work.cancel()
-                raise
+                    raise
+                # The job goes on for the next attempt. Raising the cancellation would print a traceback.
+                raise _worker_stopping() from None
             return job.result.result()
 
         attempt.__annotations__ = {"request": item.request_type, "return": item.result_type}

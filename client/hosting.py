@@ -14,12 +14,13 @@ from longdive.client.progress import commands_wait, needs_user
 from longdive.client.session import Session
 from longdive.core.config import Config
 from longdive.core.control import SHARED_QUEUE
-from longdive.core.errors import PassingError, RunNotFound
+from longdive.core.errors import LongdiveError, PassingError, RunNotFound
 from longdive.core.runs import RunRecord
 from longdive.store import Store
 
 POLL_SECONDS = 0.05
 _INTERRUPTED_DRAIN_SECONDS = 1
+_WATCH_SECONDS = 2
 
 
 def start_host(session: Session, run: RunRecord, *, detach: bool) -> None:
@@ -69,11 +70,32 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
             if locked:
                 store, temporal = await session.store(), await session.temporal()
                 async with working(session.config, store, temporal, run.task_queue) as shift:
-                    while await wanted():
-                        await asyncio.sleep(POLL_SECONDS)
+                    watching = asyncio.create_task(_watch_workflow(session, run.id))
+                    try:
+                        while await wanted():
+                            await asyncio.sleep(POLL_SECONDS)
+                    finally:
+                        watching.cancel()
                     shift.drain_seconds = await _wind_down(session, run.id)
         if not locked:
             await asyncio.sleep(0.2)
+
+
+async def _watch_workflow(session: Session, run_id: str) -> None:
+    """A workflow that is terminated in Temporal's UI cannot tell the store, and its run would never end."""
+    from temporalio.client import WorkflowExecutionStatus
+    from temporalio.service import RPCError
+
+    def end(store: Store) -> None:
+        message = f"The run was terminated in Temporal. `longdive export {run_id}` writes its notes."
+        store.events.change_status(run_id, "ended", "cancelled", message)
+
+    handle = (await session.temporal()).get_workflow_handle(run_id)
+    while True:
+        await asyncio.sleep(_WATCH_SECONDS)
+        with suppress(RPCError, LongdiveError):
+            if (await handle.describe()).status == WorkflowExecutionStatus.TERMINATED:
+                await session.use(end)
 
 
 async def _wind_down(session: Session, run_id: str) -> float:

@@ -15,7 +15,7 @@ from longdive.core.budget import unknown_price
 from longdive.core.calls import NO_MODEL
 from longdive.core.config import Config
 from longdive.core.control import MAX_ID_CHARS
-from longdive.core.errors import UsageError
+from longdive.core.errors import LongdiveError, UsageError
 from longdive.core.runs import Mode, RunRecord
 from longdive.core.settings import Settings
 from longdive.core.text import keywords, one_line, printable
@@ -97,14 +97,23 @@ async def ensure_started(session: Session, run: RunRecord) -> None:
     If Temporal has lost it, the new one finds every finished step in the store, and pays for none again.
     """
     from temporalio.common import WorkflowIDConflictPolicy
+    from temporalio.service import RPCError
 
-    await (await session.temporal()).start_workflow(
-        WORKFLOW_TYPES[run.mode],
-        {"run_id": run.id},
-        id=run.id,
-        task_queue=run.task_queue,
-        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        task_timeout=timedelta(seconds=3),
-        static_summary=one_line(run.question, 120),
-        static_details=f"A {run.mode} run. Follow it with `longdive watch {run.id}`.",
-    )
+    try:
+        await session.call(
+            lambda temporal: temporal.start_workflow(
+                WORKFLOW_TYPES[run.mode],
+                {"run_id": run.id},
+                id=run.id,
+                task_queue=run.task_queue,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                task_timeout=timedelta(seconds=3),
+                static_summary=one_line(run.question, 120),
+                static_details=f"A {run.mode} run. Follow it with `longdive watch {run.id}`.",
+            )
+        )
+    except RPCError as error:
+        cause = one_line(session.config.redact(error.message), 200)
+        raise LongdiveError(
+            f"Temporal did not start the run ({cause}). Try `longdive resume {run.id}`."
+        ) from None

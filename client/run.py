@@ -207,13 +207,15 @@ class Run:
             name, {"id": id, "text": self._session.config.redact(text)}, uuid.uuid4().hex[:12]
         )
         receipt = Receipt(**command.model_dump(), outcome="queued")
+        payload = {"id": command.id, "text": command.text}
         for _ in range(3):
             if (run := await self._record()).finished:
                 receipt = receipt.model_copy(update={"outcome": "refused", "message": TOO_LATE})
                 break
             try:
-                handle = (await self._session.temporal()).get_workflow_handle(self.id)
-                await handle.signal(name, {"id": command.id, "text": command.text})
+                await self._session.call(
+                    lambda temporal: temporal.get_workflow_handle(self.id).signal(name, payload)
+                )
                 break
             except RPCError as error:
                 if error.status != RPCStatusCode.NOT_FOUND:
@@ -233,7 +235,9 @@ class Run:
         from temporalio.service import RPCError
 
         with suppress(RPCError):  # It has closed by itself.
-            await (await self._session.temporal()).get_workflow_handle(self.id).terminate(reason="Cancelled")
+            await self._session.call(
+                lambda temporal: temporal.get_workflow_handle(self.id).terminate(reason="Cancelled")
+            )
 
     def _keep_outputs(self) -> None:
         if not self._session.task("outputs", self.id):

@@ -1,10 +1,10 @@
 """What a client and its runs share: the store, Temporal, and the work that this process has taken on."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from longdive.adapters.temporal import connect
+from longdive.adapters.temporal import connect, server_address, start_server
 from longdive.core.config import Config
 from longdive.store import Store
 
@@ -37,9 +37,24 @@ class Session:
         return await asyncio.to_thread(action, self._store or await self.store())
 
     async def temporal(self) -> "Temporal":
+        """A local server that has stopped since the last use is started again."""
         async with self._connecting:
+            if self._temporal and not self.config.team:
+                await asyncio.to_thread(start_server, self.config, self.notify)
+                if server_address(self.config) != self._temporal.service_client.config.target_host:
+                    self._temporal = None
             self._temporal = self._temporal or await connect(self.config, notify=self.notify)
             return self._temporal
+
+    async def call(self, request: Callable[["Temporal"], Awaitable[T]]) -> T:
+        """Makes a request of Temporal. The SDK repeats it for a while, in which a dead local server is revived."""
+        answer = asyncio.ensure_future(request(await self.temporal()))
+        try:
+            while not (await asyncio.wait([answer], timeout=0.5))[0]:
+                await asyncio.to_thread(start_server, self.config, self.notify)
+        finally:
+            answer.cancel()
+        return answer.result()
 
     def keep(self, job: str, run_id: str, work: Coroutine[Any, Any, None]) -> None:
         """Runs work in the background, after any earlier work of the same job for the same run."""

@@ -301,6 +301,17 @@ async def test_a_prompt_over_the_window_is_cut_until_it_fits(ask, model, web, sa
     assert len(model.asked("read")) > len(model.answered("read")) == 1
 
 
+async def test_a_run_that_is_terminated_in_temporal_ends_as_cancelled(start, client, model):
+    model.hold("read")
+    run = await start()
+    await until(lambda: model.asked("read"))
+    await (await client.session.temporal()).get_workflow_handle(run.id).terminate()
+    result = await run.result()
+
+    assert result.status == "cancelled"
+    assert "terminated" in result.message
+
+
 async def test_the_key_is_in_no_history_row_log_or_output(client, model, angles, shared_home):
     model.on("plan", first(1, error(500, f"Cannot serve {KEY}", SOON)))
     model.on("read", first(1, error(401, f"Incorrect API key provided: {KEY}")))

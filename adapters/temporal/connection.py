@@ -1,8 +1,10 @@
 """Opening a Temporal client, and linking to Temporal's UI."""
 
 import asyncio
+import logging
 import time
 from datetime import timedelta
+from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -13,6 +15,7 @@ from longdive.core.errors import LongdiveError, UsageError
 
 if TYPE_CHECKING:
     from temporalio.client import Client
+    from temporalio.runtime import Runtime
 
 # Temporal's default forgets a closed run's history after a day.
 RETENTION = timedelta(days=365)
@@ -41,6 +44,19 @@ def ui_url(config: Config, workflow_id: str | None = None) -> str | None:
     return f"{url}/{quote(workflow_id, safe='')}" if workflow_id else url
 
 
+@cache
+def _runtime(*, logs: bool) -> "Runtime":
+    """By default the SDK's core prints its warnings into a command's own output.
+
+    A team's go to Python's logging. On a laptop they tell only of sleeps and restarts, which a run outlives.
+    """
+    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
+    config = LoggingConfig(LoggingConfig.default.filter, forwarding) if logs else None
+    return Runtime(telemetry=TelemetryConfig(logging=config))
+
+
 async def _connect_to_team(config: Config) -> "Client":
     from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
     from temporalio.client import Client
@@ -59,7 +75,9 @@ async def _connect_to_team(config: Config) -> "Client":
         raise UsageError(f"The TEMPORAL_* variables cannot be used: {one_line(error)}.") from None
     try:
         async with asyncio.timeout(ATTEMPT_TIMEOUT_SECONDS):
-            client = await Client.connect(**options, data_converter=pydantic_data_converter)
+            client = await Client.connect(
+                **options, data_converter=pydantic_data_converter, runtime=_runtime(logs=True)
+            )
             request = DescribeNamespaceRequest(namespace=client.namespace)
             try:
                 await client.workflow_service.describe_namespace(request)
@@ -124,7 +142,10 @@ async def _try_local_server(config: Config) -> "Client | None":
     if endpoint is None:
         return None
     client = await Client.connect(
-        endpoint.address, namespace=endpoint.namespace, data_converter=pydantic_data_converter
+        endpoint.address,
+        namespace=endpoint.namespace,
+        data_converter=pydantic_data_converter,
+        runtime=_runtime(logs=False),
     )
     service = client.workflow_service
     # This fails if another home's server won the port.
