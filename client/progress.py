@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from longdive.core.budget import caps
 from longdive.core.control import SHARED_QUEUE, Receipt
+from longdive.core.evidence import Span
+from longdive.core.report import Evidence, Surroundings
 from longdive.core.research import Published
 from longdive.core.runs import Event, ResearcherProgress, RunRecord, RunResult, RunStatus, RunSummary, Steer
+from longdive.core.sentences import context_of
 from longdive.store import Store
 
 TOO_LATE = "It came too late: the run has ended."
@@ -73,6 +76,14 @@ def result_of(store: Store, run_id: str) -> RunResult:
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
     return result
+
+
+def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> dict[str, Surroundings]:
+    snapshots, found = store.snapshots.get(item.snapshot_id for item in evidence), {}
+    for item in evidence:
+        before, after = context_of(snapshots[item.snapshot_id], Span(item.start, item.end), chars)
+        found[item.id] = Surroundings(before=before, quote=item.quote, after=after)
+    return found
 
 
 def _researchers(events: Sequence[Event], *, finished: bool) -> list[ResearcherProgress]:

@@ -12,11 +12,22 @@ from longdive.adapters.temporal import ui_url
 from longdive.client.hosting import POLL_SECONDS, start_host
 from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
 from longdive.client.outputs import keep_outputs, save_outputs, write_outputs
-from longdive.client.progress import TOO_LATE, commands_wait, needs_user, receipts, result_of, status_of
+from longdive.client.progress import (
+    TOO_LATE,
+    commands_wait,
+    needs_user,
+    receipts,
+    result_of,
+    status_of,
+    surroundings_of,
+)
 from longdive.client.session import Session
+from longdive.core.artifacts import Artifact
 from longdive.core.config import with_settings
 from longdive.core.control import MAX_COMMAND_CHARS, SHARED_QUEUE, CommandName, Receipt, read_signal
 from longdive.core.errors import LongdiveError, PassingError, UsageError
+from longdive.core.report import Report, Surroundings
+from longdive.core.research import Published
 from longdive.core.runs import Event, RunRecord, RunResult, RunSetup, RunStatus
 from longdive.core.settings import Settings
 from longdive.store import Store
@@ -79,6 +90,19 @@ class Run:
             self._session.saved |= {self.id} if result.finished else set()
             await save_outputs(self._session, self.id)
         return result
+
+    async def report(self) -> Report | None:
+        """The report with its parts, once there is one."""
+        published = await self._session.use(lambda store: store.records.get(self.id, "report", Published))
+        return published and published.report
+
+    async def surroundings(self, chars: int = 600) -> dict[str, Surroundings]:
+        """By evidence id, each cited quote in its saved passage."""
+        evidence = report.evidence if (report := await self.report()) else []
+        return await self._session.use(lambda store: surroundings_of(store, evidence, chars))
+
+    async def artifacts(self) -> list[Artifact]:
+        return await self._session.use(lambda store: store.records.all(self.id, Artifact))
 
     async def steer(self, text: str, *, id: str | None = None, detach: bool = False) -> Receipt:
         return await self._command("steer", text, id, detach)

@@ -27,6 +27,14 @@ class Evidence(BaseModel):
     page: int | None = None
 
 
+class Surroundings(BaseModel):
+    """A quote with the saved text on either side."""
+
+    before: str
+    quote: str
+    after: str
+
+
 class Claim(BaseModel):
     text: str
     sources: list[int] = []
