@@ -1,10 +1,13 @@
 import shutil
 import subprocess
+import sys
 import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from tests.support import process_variables
 
 ROOT = Path(__file__).parent.parent
 NOT_SHIPPED = {"bench", "tests"}
@@ -34,3 +37,34 @@ def test_the_wheel_holds_the_source_under_one_name_and_nothing_else(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert names == {f"longdive/{path.as_posix()}" for path in source_files()}
+
+
+@pytest.mark.slow
+def test_the_installed_wheel_answers_from_documents_with_no_model(tmp_path, shared_home):
+    leftovers = shutil.ignore_patterns(".*", "build", "dist", "outputs", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, tmp_path / "tree", ignore=leftovers)
+    subprocess.run(["uv", "build", "-q", "--wheel", "--out-dir", tmp_path], cwd=tmp_path / "tree", check=True)
+    shutil.rmtree(tmp_path / "tree")
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, "venv"], cwd=tmp_path, check=True)
+    install = ["uv", "pip", "install", "-q", "--python", "venv", "-c", ROOT / "constraints.txt"]
+    subprocess.run([*install, next(tmp_path.glob("*.whl"))], cwd=tmp_path, check=True)
+    fact = "A heat pump delivers about 3 units of heat for each unit of electricity that it draws."
+    (tmp_path / "pumps.md").write_text(f"# Heat pumps\n\n{fact}\n")
+
+    done = subprocess.run(
+        [
+            tmp_path / "venv/bin/longdive",
+            "ask",
+            "How much heat does a heat pump deliver?",
+            "--docs",
+            "pumps.md",
+        ],
+        cwd=tmp_path,
+        env=process_variables({"LONGDIVE_HOME": str(shared_home)}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert f"{fact} [1]" in done.stdout
+    assert "OPENAI_API_KEY" in done.stderr

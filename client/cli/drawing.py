@@ -99,6 +99,8 @@ def _cells(researcher: ResearcherProgress, *, active: bool) -> list[Text]:
     running, queued = researcher.state == "running", researcher.state == "queued"
     counts = researcher.steps, researcher.sources_read, researcher.notes
     last = one_line(researcher.last, 200) if running else researcher.state
+    if running and researcher.queries and researcher.queries[-1] in last:
+        last = f"“{one_line(researcher.queries[-1], 200)}”"
     return [
         Text("‖", "yellow") if running and not active else Text(mark, color),
         Text(one_line(researcher.title, 200), "bright_black" if queued else ""),

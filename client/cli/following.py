@@ -60,6 +60,7 @@ async def see_through(
     `serving` is False for a run that this command did not start or resume.
     """
     serving = serving and not detach and not call.config.team
+    call.log_path = run.log_path
     call.farewell = (
         f"Interrupted. Nothing is lost: go on with `longdive resume {run.id}`."
         if serving

@@ -8,12 +8,11 @@ async def solve(call: Invocation, question: Question, detach: Detach = False, as
 
 import asyncio
 import inspect
-import logging
 import os
 import signal
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -39,12 +38,17 @@ class Invocation:
         self.config, self.verbose = config, verbose
         self.sink: Callable[[str], None] = streams.say  # The live view takes this over.
         self.farewell = "Interrupted."  # What Ctrl-C prints.
+        self.log_path: Path | None = None  # Of the run that is followed.
 
     @cached_property
     def client(self) -> "Client":
         from longdive.client import Client
+        from longdive.client.cli.logs import ForwardingSession, route_logs
 
-        return Client(self.config, notify=self.say)
+        route_logs(self)
+        client = Client(self.config, notify=self.say)
+        client.session = ForwardingSession(self.config, self.say)
+        return client
 
     def say(self, text: str) -> None:
         """Prints progress, from any thread."""
@@ -68,8 +72,6 @@ def command(*, settings: bool = False) -> Callable[[Body], Callable[..., None]]:
             arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
             flags = {name: value for name, value in given.items() if value != []}
             call = Invocation(load_config(file=config_file, **flags), verbose=verbose)
-            if verbose:
-                _show_log(call)
             raise typer.Exit(asyncio.run(_conduct(call, body(call, **arguments))) or 0)
 
         parameters = [*own, *COMMON, *(setting_flags() if settings else [])]
@@ -112,17 +114,3 @@ async def _conduct(call: Invocation, work: Coroutine[Any, Any, int | None]) -> i
     except LongdiveError as error:
         error.args = (call.config.redact(str(error)),)
         raise
-
-
-def _show_log(call: Invocation) -> None:
-    from longdive.adapters.logs import SafeFormatter
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            with suppress(RuntimeError):  # The event loop has closed.
-                call.say(self.format(record))
-
-    handler, logger = Handler(), logging.getLogger("longdive")
-    handler.setFormatter(SafeFormatter(call.config))
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)

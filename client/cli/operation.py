@@ -10,8 +10,10 @@ from longdive.client.cli.streams import emit, emit_json
 @command(settings=True)
 async def worker(call: Invocation) -> None:
     """Serve the shared task queue until Ctrl-C. Settings given here are the defaults of the runs it opens."""
+    from longdive.client.cli.logs import route_logs
     from longdive.worker import serve
 
+    route_logs(call)
     await serve(call.config)
 
 

@@ -1,0 +1,63 @@
+"""Keeps what libraries log off the terminal, where it would tear the live view."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from longdive.adapters.logs import SafeFormatter
+from longdive.adapters.temporal import start_server
+from longdive.client.session import Session
+
+if TYPE_CHECKING:
+    from temporalio.client import Client as Temporal
+
+    from longdive.client.cli.invocation import Invocation
+
+
+class _Handler(logging.Handler):
+    def __init__(self, call: "Invocation", *, own: bool) -> None:
+        super().__init__()
+        self._call, self._own = call, own
+        self.setFormatter(SafeFormatter(call.config))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self._own and record.name.partition(".")[0] == "longdive":
+            return
+        call = self._call
+        with suppress(OSError, RuntimeError):  # A full disk, or an event loop that has closed.
+            if call.verbose or not (self._own or call.log_path):
+                call.say(self.format(record))
+            if call.log_path and not self._own:  # The worker itself writes Longdive's lines there.
+                call.log_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with call.log_path.open("a", encoding="utf-8") as file:
+                    file.write(self.format(record) + "\n")
+
+
+def route_logs(call: "Invocation") -> None:
+    """Libraries' warnings go to the log of the run that is followed, else to stderr. --verbose shows all."""
+    logging.getLogger().addHandler(_Handler(call, own=False))
+    if call.verbose:
+        logging.getLogger("longdive").addHandler(_Handler(call, own=True))
+        logging.getLogger("longdive").setLevel(logging.DEBUG)
+
+
+class ForwardingSession(Session):
+    """Temporal's native core prints to stderr, unless it is told otherwise before the first connection."""
+
+    async def temporal(self) -> "Temporal":
+        if not _forward_native_logs.cache_info().currsize:
+            await asyncio.to_thread(start_server, self.config, self.notify)  # It boots while the SDK loads.
+            _forward_native_logs()
+        return await super().temporal()
+
+
+@cache
+def _forward_native_logs() -> None:
+    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
+    with suppress(RuntimeError):  # Something has connected already.
+        Runtime.set_default(Runtime(telemetry=telemetry))
