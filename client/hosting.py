@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from longdive.adapters.logs import log_path
-from longdive.client.progress import commands_wait, needs_user
+from longdive.client.progress import needs_user, rests
 from longdive.client.session import Session
 from longdive.core.config import Config
 from longdive.core.control import SHARED_QUEUE
@@ -53,7 +53,7 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
             return not now.finished
         # After a failure the next worker should be the one with the mended key.
         asking = now.waiting_for in ("answer", "checkpoint", "continue")
-        return (while_asking and asking) or commands_wait(store, run.id)
+        return (while_asking and asking) or not rests(store, run.id)
 
     async def wanted() -> bool:
         try:

@@ -20,6 +20,14 @@ def needs_user(run: RunRecord) -> bool:
     return run.status == "waiting" and not goes_on
 
 
+def rests(store: Store, run_id: str) -> bool:
+    """Whether the run needs its user, and no command is on its way that could change that."""
+    if not needs_user(store.runs.get(run_id)) or commands_wait(store, run_id):
+        return False
+    # A command may have been applied between those two reads. Its status is written before its receipt.
+    return needs_user(store.runs.get(run_id))
+
+
 def commands_wait(store: Store, run_id: str) -> bool:
     events = store.events.after(run_id, kinds=["command"])
     return any(receipt.outcome == "queued" for receipt, _ in receipts(events).values())

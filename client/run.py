@@ -14,9 +14,8 @@ from longdive.client.launching import changed, check_settings, check_writable, e
 from longdive.client.outputs import keep_outputs, save_outputs, write_outputs
 from longdive.client.progress import (
     TOO_LATE,
-    commands_wait,
-    needs_user,
     receipts,
+    rests,
     result_of,
     status_of,
     surroundings_of,
@@ -62,7 +61,7 @@ class Run:
 
         def read(store: Store) -> tuple[bool, list[Event]]:
             run = store.runs.get(self.id)
-            over = run.finished or (not parked and needs_user(run) and not commands_wait(store, self.id))
+            over = run.finished or (not parked and rests(store, self.id))
             return over or not follow, store.events.after(self.id, after)
 
         over, said = False, ""
