@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from longdive.client.progress import rests
 from tests.loopback import Response
 from tests.scripted_model import error
 from tests.scripts.research import topic
@@ -137,6 +138,23 @@ async def test_a_bad_key_parks_the_run_and_a_resume_uses_the_new_one(start, new_
     assert "OPENAI_API_KEY" in parked.message
     run = await new_client(OPENAI_API_KEY="sk-mended-0123456789").attach(parked.id)
     assert (await (await run.resume()).result()).status == "complete"
+
+
+async def test_a_run_that_goes_on_while_it_is_looked_at_is_not_taken_for_parked(
+    ask, client, model, monkeypatch
+):
+    model.on("plan", lambda *_: error(429, "insufficient_quota"))
+    parked, store = await ask(), await client.session.store()
+    await client.close()
+    assert rests(store, parked.id)
+    after = store.events.after
+
+    def resumed_meanwhile(*arguments, **named):
+        store.events.change_status(parked.id, "meanwhile", "running")
+        return after(*arguments, **named)
+
+    monkeypatch.setattr(store.events, "after", resumed_meanwhile)
+    assert not rests(store, parked.id)
 
 
 async def test_a_resume_with_another_model_keeps_what_the_first_one_did(start, model):
