@@ -93,7 +93,7 @@ class Run:
     async def report(self) -> Report | None:
         """The report with its parts, once there is one."""
         published = await self._session.use(lambda store: store.records.get(self.id, "report", Published))
-        return published and published.report
+        return published.report if published else None
 
     async def surroundings(self, chars: int = 600) -> dict[str, Surroundings]:
         """By evidence id, each cited quote in its saved passage."""
