@@ -1,12 +1,23 @@
-"""A real Temporal server and store for the whole session, and a model, a web and a client for each test."""
+"""A real Temporal server and store for the whole session, and a model, a web and a client for each test.
+
+A test that takes `store` runs on SQLite and, marked `postgres`, on a real server. Whole runs use Postgres in a test
+that is marked `postgres`, and in every test under `pytest --postgres`.
+"""
+
+from contextlib import closing
 
 import pytest
 
 from longdive.client import Client
 from longdive.core.config import load_config
+from longdive.store import Store
 from tests.scripted_model import ScriptedModel
 from tests.support import kill_server, variables
 from tests.web import Web
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="keep whole runs in Postgres, not in SQLite")
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +33,29 @@ def shared_home(tmp_path_factory):
     kill_server(load_config(environment={}, home=home))
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """Of an empty store."""
+    yield (url := postgres.new_store())
+    postgres.drop(url)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def store(request, tmp_path):
+    on_postgres = request.param == "postgres"
+    url = request.getfixturevalue("postgres_url") if on_postgres else f"sqlite:///{tmp_path}/store.db"
+    with closing(Store(url)) as store:
+        yield store
+
+
 @pytest.fixture
 def model():
     with ScriptedModel() as server:
@@ -35,10 +69,13 @@ def web():
 
 
 @pytest.fixture
-def environment(model, web, shared_home, tmp_path, monkeypatch):
+def environment(request, model, web, shared_home, tmp_path, monkeypatch):
     """Also moves to an empty folder, which gets the runs' outputs."""
     monkeypatch.chdir(tmp_path)
-    return variables(model, web, shared_home)
+    names = variables(model, web, shared_home)
+    if request.config.getoption("--postgres") or request.node.get_closest_marker("postgres"):
+        names["LONGDIVE_DATABASE_URL"] = request.getfixturevalue("postgres_url")
+    return names
 
 
 @pytest.fixture

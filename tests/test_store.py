@@ -27,12 +27,6 @@ ODD_AS_STORED = "it's 100% \ufffd \ufffd 热泵"
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store:
-        yield store
-
-
-@pytest.fixture
 def run(store):
     """A running run, with a live worker."""
     store.runs.tick("worker", "queue", 600)

@@ -9,7 +9,7 @@ from longdive.core.runs import Usage
 from tests import test_store
 from tests.test_store import NO_CAP, attempt, reply, together
 
-store, run = test_store.store, test_store.run
+run = test_store.run
 
 
 @pytest.mark.parametrize("cap", [Spend(350, math.inf), Spend(math.inf, 0.75)])
