@@ -17,6 +17,7 @@ from longdive.client.launching import (
     new_id,
 )
 from longdive.client.outputs import keep_outputs
+from longdive.client.owners import owner_of
 from longdive.client.progress import summaries
 from longdive.client.run import Run
 from longdive.client.session import Session
@@ -113,7 +114,7 @@ class Client:
             return await Run(session, run_id).resume(detach=detach, unpause=False, **settings)
 
         setup = RunSetup(
-            settings=given(chosen),
+            settings=given(chosen) | {"owner": owner_of(chosen)},
             ambient=given(self.config.ambient),
             collections=await self._index(paths),
             output_dir=folder and str(folder),

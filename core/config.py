@@ -45,6 +45,11 @@ class Config:
         return f"sqlite:///{quote(str(self.deployment.home / 'longdive.db'))}"
 
     @property
+    def memory_url(self) -> str:
+        url = self.deployment.memory_url
+        return url.get_secret_value() if url else self.database_url
+
+    @property
     def team(self) -> bool:
         return bool(self.environment.get("TEMPORAL_ADDRESS"))
 
@@ -55,7 +60,8 @@ class Config:
     def redact(self, text: str) -> str:
         """`text` without the values of secret variables or passwords in URLs."""
         secrets = {value.strip() for name, value in self.environment.items() if _SECRET_NAME.search(name)}
-        secrets |= {unquote(found[2] or found[4]) for found in _URL_PASSWORD.finditer(self.database_url)}
+        urls = f"{self.database_url} {self.memory_url}"
+        secrets |= {unquote(found[2] or found[4]) for found in _URL_PASSWORD.finditer(urls)}
         secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _MIN_SECRET_CHARS:

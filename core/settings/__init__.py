@@ -2,6 +2,7 @@
 
 from longdive.core.settings.control import ControlSettings
 from longdive.core.settings.deployment import Deployment
+from longdive.core.settings.memory import MemorySettings
 from longdive.core.settings.models import ModelSettings
 from longdive.core.settings.research import ReportSettings, ResearchSettings
 from longdive.core.settings.sources import SourceSettings
@@ -9,5 +10,7 @@ from longdive.core.settings.sources import SourceSettings
 __all__ = ["Deployment", "Settings"]
 
 
-class Settings(ModelSettings, SourceSettings, ResearchSettings, ReportSettings, ControlSettings):
+class Settings(
+    ModelSettings, SourceSettings, ResearchSettings, ReportSettings, ControlSettings, MemorySettings
+):
     """Each base is one section of `--help` and of the reference, titled by its docstring."""

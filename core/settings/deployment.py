@@ -16,6 +16,7 @@ class Deployment(Group):
         description="The folder for the store, the local Temporal server and logs.",
     )
     database_url: SecretStr | None = Field(None, description="The store. Unset: SQLite in `home`.")
+    memory_url: SecretStr | None = Field(None, description="A database for memory alone. Unset: the store.")
     temporal_binary: Path | None = Field(
         None, description="The `temporal` program for the local server.", json_schema_extra={"trusted": True}
     )
