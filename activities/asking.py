@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from longdive.activities.paying import affordable, pay_for
 from longdive.activities.prompting import Prompt
+from longdive.activities.routing import Route, route, with_fallback
 from longdive.activities.work import Work
 from longdive.core.calls import ModelLimits, ModelReply, ModelRequest, Stage
 from longdive.core.errors import BudgetSpent, NeedsUser, PromptTooLong, UnusableReply
@@ -34,18 +35,13 @@ def compose(work: Work, key: str, prompt: Prompt, use: Callable[[str], T]) -> T:
     return _ask(work, key, prompt, None, lambda reply: use(prose_reply(reply)))
 
 
-def limits(work: Work, stage: Stage) -> ModelLimits:
-    model = work.model(stage)
-    known = work.services.models.limits(model, work.settings)
-    window = min(known.window_tokens, work.services.windows.get(model, known.window_tokens))
-    return known.model_copy(
-        update={"window_tokens": window, "max_output_tokens": min(known.max_output_tokens, window // 2)}
-    )
+def limits(work: Work, stage: Stage, agent: str | None = None) -> ModelLimits:
+    return route(work, stage, agent).limits(work)
 
 
 def fits(work: Work, prompt: Prompt) -> bool:
     """Whether the model has room for all the material, and for a reply of the length wanted."""
-    model = limits(work, prompt.stage)
+    model = limits(work, prompt.stage, prompt.agent)
     output = prompt.output_tokens + model.thinking_tokens
     tokens = prompt.render(work.brief(), work.run.created_at.date()).tokens
     return output <= model.max_output_tokens and tokens + output + _REPAIR_TOKENS <= model.window_tokens
@@ -64,7 +60,8 @@ def _ask(
         brief = work.brief()
         call_key = f"{prompt.template}/{key}/{brief.version if brief else 0}/{repair}"
         reply = work.store.calls.reply(work.run_id, call_key)
-        reply = reply or _send(work, call_key, prompt, brief, schema, output_tokens, fault)
+        send = partial(_send, work, call_key, prompt, brief, schema, output_tokens, fault)
+        reply = reply or with_fallback(work, prompt.stage, prompt.agent, send)
         try:
             return use(reply)
         except UnusableReply as error:
@@ -72,7 +69,8 @@ def _ask(
             output_tokens *= 2 if reply.stop == "cut_off" else 1
             work.say(call_key, "retry", f"A reply to `{prompt.template}` was unusable: {fault}", detail=True)
     cause = fault.partition(". ")[0].rstrip(".")
-    raise UnusableReply(f"{work.model(prompt.stage)} gave no usable reply in {TRIES} tries. {cause}.")
+    tried = [one.model for one in work.store.calls.attempts(work.run_id) if one.key == call_key]
+    raise UnusableReply(f"{tried[-1]} gave no usable reply in {TRIES} tries. {cause}.")
 
 
 def _send(
@@ -83,10 +81,11 @@ def _send(
     schema: dict[str, Any] | None,
     output_tokens: int,
     fault: str,
+    way: Route,
 ) -> ModelReply:
     """Sends less material while the provider finds the prompt too long."""
     for _ in range(_SHRINKS):
-        request = _fitted(work, prompt, brief, schema, output_tokens)
+        request = _fitted(work, way, prompt, brief, schema, output_tokens)
         if fault:
             request.prompt += f"\n\nAn earlier reply to this (try {key[-1]}) could not be used. {fault}"
         try:
@@ -104,10 +103,17 @@ def _send(
 
 
 def _fitted(
-    work: Work, prompt: Prompt, brief: Brief | None, schema: dict[str, Any] | None, output_tokens: int
+    work: Work,
+    way: Route,
+    prompt: Prompt,
+    brief: Brief | None,
+    schema: dict[str, Any] | None,
+    output_tokens: int,
 ) -> ModelRequest:
-    name, model = work.model(prompt.stage), limits(work, prompt.stage)
-    output = min(output_tokens + model.thinking_tokens, model.max_output_tokens)
+    name, model = way.model, way.limits(work)
+    output = min(
+        way.options.max_output_tokens or output_tokens + model.thinking_tokens, model.max_output_tokens
+    )
     extra = _REPAIR_TOKENS + (estimate_tokens(json.dumps(schema)) if schema else 0)
     today = work.run.created_at.date()
     rendered = prompt.fit(brief, today, model.window_tokens - output - extra)
@@ -117,7 +123,7 @@ def _fitted(
     if rendered is None:
         work.services.windows.pop(name, None)
         cause = f"The `{prompt.template}` prompt does not fit a window of {model.window_tokens:,} tokens."
-        if work.settings.context_window == model.window_tokens:
+        if work.services.models.limits(name, work.settings).window_tokens == model.window_tokens:
             raise NeedsUser(f"{cause} Raise --context-window, or choose another --model.", need="model")
         raise PromptTooLong(cause)
     if prompt.closing:
@@ -134,6 +140,8 @@ def _fitted(
         system=rendered.system,
         prompt=rendered.text,
         max_output_tokens=output,
-        timeout_seconds=work.settings.model_timeout_seconds,
+        timeout_seconds=way.options.timeout_seconds or work.settings.model_timeout_seconds,
         reply_schema=schema,
+        effort=way.effort(work),
+        temperature=way.options.temperature,
     )

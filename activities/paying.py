@@ -27,7 +27,8 @@ def pay_for(work: Work, key: str, stage: Stage, request: ModelRequest, *, closin
     try:
         return _attempt(work, key, stage, request, closing)
     except PassingError as error:
-        endings = [attempt.state for attempt in work.store.calls.attempts(work.run_id) if attempt.key == key]
+        attempts = work.store.calls.attempts(work.run_id)
+        endings = [one.state for one in attempts if (one.key, one.model) == (key, request.model)]
         if isinstance(error, CallTimedOut):
             work.refresh()
             work.seconds_left(closing=closing, margin=1.5)  # The run's clock moves once a second.
@@ -62,8 +63,9 @@ def affordable(work: Work, model: str, input_tokens: int, output_tokens: int) ->
 
 
 def _attempt(work: Work, key: str, stage: Stage, request: ModelRequest, closing: bool) -> ModelReply:
-    number = _reserve(work, key, stage, request, closing)
     calls, models = work.store.calls, work.services.models
+    work.wait(models.turn(request.model))
+    number = _reserve(work, key, stage, request, closing)
     try:
         seconds = min(request.timeout_seconds, work.seconds_left(closing=closing))
         reply = work.wait(models.complete(request.model_copy(update={"timeout_seconds": seconds})))
@@ -108,7 +110,7 @@ def _reserve(work: Work, key: str, stage: Stage, request: ModelRequest, closing:
 def _worst_case(work: Work, model: str, input_tokens: int, output_tokens: int) -> Spend:
     tokens = math.ceil(input_tokens * _INPUT_MARGIN) + _FRAMING_TOKENS
     cost = work.services.models.cost_usd(
-        model, work.settings, input_tokens=tokens, output_tokens=output_tokens
+        model, work.settings, input_tokens=tokens, cache_write_tokens=tokens, output_tokens=output_tokens
     )
     if cost is None and work.settings.max_cost:
         raise NeedsUser(unknown_price(model), need="model")

@@ -41,6 +41,7 @@ class Prompt:
     values: Mapping[str, object] = field(default_factory=dict)
     material: Sequence[Any] = ()  # Best first: what does not fit is dropped from the end.
     closing: bool = False  # May use the budget that is kept back for writing and checking.
+    agent: str | None = None  # One of `core.agents.AGENTS`. Its model and options override the stage's.
 
     def render(self, brief: Brief | None, today: date, count: int | None = None) -> Rendered:
         template = _templates().get_template(f"{self.template}.md")

@@ -21,6 +21,7 @@ from longdive.core.records import Record
 from longdive.core.research import Brief
 from longdive.core.runs import Event, RunRecord, RunSetup
 from longdive.core.settings import Settings
+from longdive.core.settings.models import without_own_models
 from longdive.core.text import printable
 from longdive.store import Store
 
@@ -74,19 +75,19 @@ class Work:
     def settings(self) -> Settings:
         return self.run.settings
 
-    def model(self, stage: Stage) -> str:
+    def model(self, stage: Stage, agent: str | None = None) -> str:
         """The worker chooses the models, since a client may hold no keys. A new `model` makes it choose again."""
         if not self.run.setup.models:
             self.run = self.store.runs.change_setup(self.run_id, self._completed)
-        return self.run.setup.models[stage]
+        return self.run.setup.models.get(agent or stage) or self.run.setup.models[stage]
 
-    def has_model(self, stage: Stage) -> bool:
-        return self.model(stage) != NO_MODEL
+    def has_model(self, stage: Stage, agent: str | None = None) -> bool:
+        return self.model(stage, agent) != NO_MODEL
 
     def _completed(self, setup: RunSetup) -> RunSetup:
         own = self.services.config.settings.model_dump(mode="json", exclude_unset=True)
         if "model" in setup.settings:
-            own = {name: value for name, value in own.items() if not name.endswith("_model")}
+            own = without_own_models(own)
         settings = own | setup.settings
         models = choose_models(Settings.model_validate(settings), self.services.config.environment)
         return setup.model_copy(update={"settings": settings, "models": setup.models or models})

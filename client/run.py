@@ -29,6 +29,7 @@ from longdive.core.report import Report, Surroundings
 from longdive.core.research import Published
 from longdive.core.runs import Event, RunRecord, RunResult, RunSetup, RunStatus
 from longdive.core.settings import Settings
+from longdive.core.settings.models import without_own_models
 from longdive.store import Store
 
 _RECEIPT_SECONDS = 20
@@ -185,10 +186,8 @@ class Run:
         changes.pop("owner", None)  # A run stays its owner's, whoever resumes it.
 
         def change(setup: RunSetup) -> RunSetup:
-            kept = {
-                k: v for k, v in setup.settings.items() if not ("model" in changes and k.endswith("_model"))
-            }
-            models = {} if any(name.endswith("model") for name in changes) else setup.models
+            kept = without_own_models(setup.settings) if "model" in changes else setup.settings
+            models = {} if any(name.endswith(("model", "agents")) for name in changes) else setup.models
             return setup.model_copy(update={"settings": kept | changes, "ambient": ambient, "models": models})
 
         if not changes:

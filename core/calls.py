@@ -1,11 +1,14 @@
 """A model call, in terms that no provider owns."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
 Stage = Literal["research", "summarization", "compression", "final_report", "review"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 NO_MODEL = "none"
+FALLBACK = "fallback"  # Stands beside the stages wherever models are listed.
 
 
 class ModelRequest(BaseModel):
@@ -15,6 +18,9 @@ class ModelRequest(BaseModel):
     max_output_tokens: int
     timeout_seconds: float
     reply_schema: dict[str, Any] | None = None  # A Pydantic JSON schema; None asks for prose.
+    # Either is left out for a model that does not take it.
+    effort: Effort | None = None
+    temperature: float | None = None
 
 
 class ModelReply(BaseModel):

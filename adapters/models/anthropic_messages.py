@@ -40,6 +40,10 @@ class AnthropicMessages(Wire):
         if request.reply_schema and dialect.reply_format == "json_schema":
             schema = strict_schema(request.reply_schema)
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        # The API takes no temperature, and no effort below low.
+        if request.effort:
+            effort = "low" if request.effort in ("none", "minimal") else request.effort
+            body.setdefault("output_config", {})["effort"] = effort
         return body
 
     async def post(self, body: dict[str, Any], timeout: "httpx2.Timeout") -> "httpx2.Response":

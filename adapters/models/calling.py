@@ -4,6 +4,8 @@ import asyncio
 import json
 import re
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from longdive.adapters.models import catalog
 from longdive.adapters.models.failures import classify
+from longdive.adapters.models.limiter import Limiter
+from longdive.adapters.models.outages import Outages
 from longdive.adapters.models.providers import Provider, split_model
 from longdive.adapters.models.schemas import strict_schema
 from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire
@@ -44,6 +48,8 @@ class Models:
         self._connections: dict[str, tuple[Wire, Endpoint]] = {}
         self._connecting = threading.Lock()
         self._dialects: dict[str, Dialect] = {}
+        self._limiters: defaultdict[str, Limiter] = defaultdict(Limiter)
+        self.outages = Outages()
 
     def warm_up(self, model: str) -> None:
         """Load all that a first call needs. Blocks, and leaves it to that call to report a bad setup."""
@@ -51,8 +57,28 @@ class Models:
             catalog.listing(model)
             self._connect(split_model(model)[0])
 
+    async def turn(self, model: str) -> None:
+        """Waits while the provider is limiting requests. It comes before a call's budget and time limit."""
+        await self._limiter(model).turn()
+
     async def complete(self, request: ModelRequest) -> ModelReply:
         """The reply, without its cost. Cancelling closes the request."""
+        limiter, began = self._limiter(request.model), time.monotonic()
+        try:
+            reply = await self._call(request)
+        except PassingError as error:
+            self.outages.failed(request.model, began)
+            if error.status == 429:
+                limiter.refused(began, error.retry_after_seconds)
+            raise
+        self.outages.answered(request.model)
+        limiter.answered()
+        return reply
+
+    def _limiter(self, model: str) -> Limiter:
+        return self._limiters[model.partition(":")[0]]
+
+    async def _call(self, request: ModelRequest) -> ModelReply:
         try:
             provider, name = split_model(request.model)
         except UsageError as error:
@@ -104,7 +130,7 @@ class Models:
                     self._dialects[request.model] = dialect
                 return _finished(_read(wire, endpoint, body), sent)
             failure = classify(response.status_code, response.headers, body, endpoint=endpoint, name=name)
-            if type(failure) is not LocalError or not (plainer := _plainer(wire, dialect, request, body)):
+            if type(failure) is not LocalError or not (plainer := _plainer(wire, dialect, sent, body)):
                 raise failure
             dialect = plainer
 
@@ -114,12 +140,16 @@ def _as_sent(request: ModelRequest, dialect: Dialect) -> ModelRequest:
     if request.reply_schema and dialect.reply_format != "json_schema":
         schema = json.dumps(strict_schema(request.reply_schema), ensure_ascii=False, separators=(",", ":"))
         system += f"\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
-    return request.model_copy(update={"system": _encodable(system), "prompt": _encodable(request.prompt)})
+    texts = {"system": _encodable(system), "prompt": _encodable(request.prompt)}
+    return request.model_copy(update=texts | dict.fromkeys(dialect.left_out))
 
 
 def _plainer(wire: Wire, dialect: Dialect, request: ModelRequest, rejection: Any) -> Dialect | None:
     if dialect.limit_field != wire.limit_fields[-1] and dialect.limit_field in str(rejection):
         return replace(dialect, limit_field=wire.limit_fields[-1])
+    for option in "effort", "temperature":
+        if getattr(request, option) is not None and option in str(rejection).lower():
+            return replace(dialect, left_out=dialect.left_out | {option})
     formats = wire.reply_formats[wire.reply_formats.index(dialect.reply_format) + 1 :]
     if request.reply_schema and formats and _NAMES_FORMAT.search(str(rejection)):
         return replace(dialect, reply_format=formats[0])

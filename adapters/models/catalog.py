@@ -29,7 +29,9 @@ def limits(model: str, settings: Settings) -> ModelLimits:
     name = model.partition(":")[2]
     family = next((row for pattern, row in _FAMILIES if re.match(pattern, name)), _UNKNOWN)
     listed = listing(model)
-    window = settings.context_window or (listed and listed[1].context_window) or family.window_tokens
+    window = (
+        settings.stated(model).context_window or (listed and listed[1].context_window) or family.window_tokens
+    )
     return ModelLimits(
         window_tokens=window,
         max_output_tokens=min(family.max_output_tokens, window // 2),
@@ -59,9 +61,10 @@ def cost_usd(
             cache_write_tokens=min(cache_write_tokens, input_tokens - cached_tokens),
         )
         return float(info.calc_price(usage, provider).total_price)
-    if settings.input_price is None or settings.output_price is None:
+    stated = settings.stated(model)
+    if stated.input_price is None or stated.output_price is None:
         return None
-    return (input_tokens * settings.input_price + output_tokens * settings.output_price) / 1e6
+    return (input_tokens * stated.input_price + output_tokens * stated.output_price) / 1e6
 
 
 @cache

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from longdive.adapters.models.providers import PROVIDERS, split_model
-from longdive.core.calls import NO_MODEL, Stage
+from longdive.core.calls import FALLBACK, NO_MODEL, Stage
+from longdive.core.errors import UsageError
 from longdive.core.settings import Settings
 
 # Each stage, and the others from the most alike to the least.
@@ -17,12 +18,13 @@ _ALIKE: dict[Stage, tuple[Stage, ...]] = {
 _CHEAP_STAGES = ("summarization", "compression")
 
 
-def choose_models(settings: Settings, environment: Mapping[str, str]) -> dict[Stage, str]:
+def choose_models(settings: Settings, environment: Mapping[str, str]) -> dict[str, str]:
     """A stage's own setting, else `model`, else a default of the first provider with a key.
 
-    With no key, a stage borrows the model of the most alike stage that has one.
+    With no key, a stage borrows the model of the most alike stage that has one. Agents with a model of
+    their own, and the fallback, follow the stages.
     """
-    named = _named_models(settings)
+    named = settings.named_models()
     keyed = next((p for p in PROVIDERS.values() if p.key(environment)), None)
     local = next((p for p in PROVIDERS.values() if p.is_local(environment)), None)
 
@@ -35,15 +37,22 @@ def choose_models(settings: Settings, environment: Mapping[str, str]) -> dict[St
             return f"{provider.name}:{name}"
         return NO_MODEL
 
-    return {stage: named.get(stage) or settings.model or default(stage) for stage in _ALIKE}
+    stages: dict[str, str] = {stage: settings.model or default(stage) for stage in _ALIKE}
+    chosen = stages | named
+    if chosen.get(FALLBACK) == NO_MODEL or {m for name, m in chosen.items() if name != FALLBACK} == {
+        NO_MODEL
+    }:
+        chosen.pop(FALLBACK, None)
+    return chosen
 
 
 def check_model_names(settings: Settings) -> None:
     """Raise UsageError for a name that no provider could serve. Needs no key."""
-    for model in (settings.model, *_named_models(settings).values()):
+    named = settings.named_models()
+    for model in (settings.model, *named.values()):
         if model and model != NO_MODEL:
             split_model(model)
-
-
-def _named_models(settings: Settings) -> dict[Stage, str]:
-    return {stage: model for stage in _ALIKE if (model := getattr(settings, f"{stage}_model"))}
+    for name, options in settings.agents.items():
+        facts = options.context_window, options.input_price, options.output_price
+        if name not in named and any(fact is not None for fact in facts):
+            raise UsageError(f"agents.{name} gives a window or price, but no model. Add {name}.model.")

@@ -34,6 +34,10 @@ class OpenAIChat(Wire):
             "messages": [*system, {"role": "user", "content": request.prompt}],
             dialect.limit_field: request.max_output_tokens,
         }
+        if request.effort:
+            body["reasoning_effort"] = request.effort
+        if request.temperature is not None:
+            body["temperature"] = request.temperature
         if request.reply_schema and dialect.reply_format == "json_schema":
             title = request.reply_schema.get("title", "")
             body["response_format"] = {

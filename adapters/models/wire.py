@@ -30,6 +30,7 @@ class Dialect:
 
     reply_format: ReplyFormat
     limit_field: str
+    left_out: frozenset[str] = frozenset()  # Options of a request that the server has rejected.
 
 
 class Wire(ABC):

@@ -1,8 +1,29 @@
-"""Which model does what."""
+"""Which model does what, and how it is called."""
 
-from pydantic import Field
+from collections.abc import Mapping
+from typing import Any
 
+from pydantic import Field, field_validator
+
+from longdive.core.agents import AGENTS
+from longdive.core.calls import FALLBACK, STAGES, Effort, Stage
+from longdive.core.setting_values import printable
 from longdive.core.settings.base import Group
+
+_MODEL_FACTS = {"context_window", "input_price", "output_price"}
+
+
+class AgentOptions(Group):
+    """How one stage or agent calls its model. The last three describe the model that it names."""
+
+    model: str | None = None
+    max_output_tokens: int | None = Field(None, ge=16, le=1_000_000)
+    effort: Effort | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    timeout_seconds: float | None = Field(None, gt=0, le=3600)
+    context_window: int | None = Field(None, ge=1024)
+    input_price: float | None = Field(None, ge=0)
+    output_price: float | None = Field(None, ge=0)
 
 
 class ModelSettings(Group):
@@ -19,6 +40,14 @@ class ModelSettings(Group):
     )
     final_report_model: str | None = Field(None, description="The model that writes.")
     review_model: str | None = Field(None, description="The model that reviews and judges claims.")
+    fallback_model: str | None = Field(None, description="The model that takes over in an outage.")
+    fallback_after_seconds: float = Field(
+        30, gt=0, le=3600, description="How long a model must keep failing before the fallback takes over."
+    )
+    agents: dict[str, AgentOptions] = Field(
+        {},
+        description="Options of one stage or agent, as in `review.effort=high,research.timeout_seconds=90`.",
+    )
     context_window: int | None = Field(
         None, ge=1024, description="The model's window in tokens, where Longdive does not know it."
     )
@@ -29,3 +58,56 @@ class ModelSettings(Group):
     output_price: float | None = Field(
         None, ge=0, description="US$ per million output tokens, for a model whose price is unknown."
     )
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _by_known_name(cls, given: object) -> object:
+        """Flags and variables are flat, so they spell a key as `name.option`."""
+        if not isinstance(given, Mapping):
+            raise ValueError("it must be a table, such as review.effort=high")
+        known = [*STAGES, *AGENTS, FALLBACK]
+        tables: dict[str, Any] = {}
+        for key, value in given.items():
+            name, _, option = str(key).partition(".")
+            if name not in known:
+                raise ValueError(f"there is no stage or agent {printable(name)}; use {', '.join(known)}")
+            earlier = tables.get(name)
+            table = {option: value} if option else value
+            tables[name] = earlier | table if isinstance(earlier, dict) and isinstance(table, dict) else table
+        return tables
+
+    def named_models(self) -> dict[str, str]:
+        """By stage or agent, for those that were given a model of their own. The fallback is one."""
+        flat = {name: getattr(self, f"{name}_model") for name in (*STAGES, FALLBACK)}
+        tabled = {name: options.model for name, options in self.agents.items()}
+        return {name: model for table in (tabled, flat) for name, model in table.items() if model}
+
+    def options(self, stage: Stage, agent: str | None = None, *, fallback: bool = False) -> AgentOptions:
+        """An agent's options override its stage's, and the fallback's override both."""
+        merged: dict[str, Any] = {}
+        for name in stage, agent, FALLBACK if fallback else None:
+            if name and name in self.agents:
+                merged |= self.agents[name].model_dump(exclude_none=True)
+        return AgentOptions.model_construct(**merged)
+
+    def stated(self, model: str) -> AgentOptions:
+        """The window and prices that the user gave for this model. The fallback has only its own."""
+        named = self.named_models()
+        shared = named.get(FALLBACK) != model or model == self.model
+        facts = self.model_dump(include=_MODEL_FACTS) if shared else {}
+        for name, options in self.agents.items():
+            if named.get(name) == model:
+                facts |= options.model_dump(include=_MODEL_FACTS, exclude_none=True)
+        return AgentOptions.model_construct(**facts)
+
+
+def without_own_models(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings as a later `model` leaves them: it replaces every stage's and agent's own."""
+    kept = {name: value for name, value in settings.items() if name not in [f"{s}_model" for s in STAGES]}
+    if agents := kept.get("agents"):
+        replaced = {"model", *_MODEL_FACTS}
+        kept["agents"] = {
+            name: {key: value for key, value in options.items() if name == FALLBACK or key not in replaced}
+            for name, options in agents.items()
+        }
+    return kept
