@@ -5,7 +5,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator
 
-from longdive.core.settings.base import Group
+from longdive.core.settings.base import Group, Names
 
 
 class Deployment(Group):
@@ -29,6 +29,10 @@ class Deployment(Group):
     history_events: int = Field(
         4000, ge=20, le=20_000, description="History length at which a workflow continues as new."
     )
+    access_token: SecretStr | None = Field(
+        None, description="What callers of `serve` and `mcp` over HTTP must present. Only loopback needs none."
+    )
+    offered_models: Names = Field([], description="More models that a request to `serve` or `mcp` may choose.")
 
     @field_validator("home", "temporal_binary")
     @classmethod

@@ -1,0 +1,97 @@
+"""What a request from outside, over HTTP or MCP, may choose.
+
+It is an allow-list, so a new setting is the operator's alone until it is named here. Paths, endpoints, keys,
+private hosts, prices and MCP servers never are. A knowledge base is named, and `Client` refuses an unknown name.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from longdive.adapters.models import choose_models
+from longdive.core.calls import NO_MODEL
+from longdive.core.config import Config, with_settings
+from longdive.core.errors import UsageError
+from longdive.core.settings import Settings
+from longdive.core.text import one_line
+
+_FREE = (
+    "allow_clarification",
+    "enable_steering",
+    "output_language",
+    "precision_answer",
+    "report_title",
+    "report_words",
+)
+# What a run may spend, and how hard it may work. A request can only lower these.
+_CAPPED = (
+    "max_cost",
+    "max_tokens",
+    "max_minutes",
+    "max_researcher_iterations",
+    "max_react_tool_calls",
+    "max_concurrent_research_units",
+    "max_analysis_iterations",
+    "max_solve_correction_iterations",
+    "max_results",
+    "max_retries",
+    "query_variants",
+)
+_CAPS_THAT_ZERO_LIFTS = ("max_tokens",)
+CHOOSABLE = tuple(name for name in ("model", "search_api", *_FREE, *_CAPPED) if name in Settings.model_fields)
+
+
+class Offer(BaseModel):
+    """What the operator has configured."""
+
+    models: list[str]
+    search_apis: list[str]
+    ceilings: dict[str, float]
+    settings: list[str]  # All that a request may set.
+
+
+def offer(config: Config) -> Offer:
+    settings = config.settings
+    models = [*choose_models(settings, config.environment).values(), *config.deployment.offered_models]
+    values = {name: getattr(settings, name, None) for name in _CAPPED}
+    return Offer(
+        models=list(dict.fromkeys([*models, NO_MODEL])),
+        search_apis=list(dict.fromkeys([*(settings.search_api or ["duckduckgo"]), "none"])),
+        ceilings={name: value for name, value in values.items() if not _is_unlimited(name, value)},
+        settings=list(CHOOSABLE),
+    )
+
+
+def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[str, Any]:
+    """The request's settings, to pass to `Client` or `Run.resume`. Raises UsageError for any that is refused."""
+    for name in requested:
+        if name not in CHOOSABLE:
+            raise UsageError(f"A request cannot set {one_line(name, 60)!r}. It may set: {', '.join(CHOOSABLE)}.")
+    # Compared after parsing, so that no other spelling of a value gets past.
+    parsed, offered = with_settings(Settings(), requested), offer(config)
+    chosen = {name: getattr(parsed, name) for name in parsed.model_fields_set}
+    for name, ceiling in offered.ceilings.items():
+        if name in chosen and (_is_unlimited(name, chosen[name]) or chosen[name] > ceiling):
+            raise UsageError(f"{name} is limited to {ceiling:,.10g} on this server. Ask for that or less.")
+    if "search_api" in chosen:
+        chosen["search_api"] = chosen["search_api"] or ["none"]  # An empty list would mean the default.
+        for backend in chosen["search_api"]:
+            _check_offered("search backend", backend, offered.search_apis)
+    if "model" in chosen:
+        _check_offered("model", chosen["model"], offered.models)
+        # A stage's own model would overrule the choice.
+        stages = [f"{stage}_model" for stage in choose_models(config.settings, config.environment)]
+        chosen |= {name: chosen["model"] for name in stages if getattr(config.settings, name)}
+    return chosen
+
+
+def _is_unlimited(name: str, value: object) -> bool:
+    return value is None or (value == 0 and name in _CAPS_THAT_ZERO_LIFTS)
+
+
+def _check_offered(what: str, value: object, offered: list[str]) -> None:
+    if value not in offered:
+        raise UsageError(
+            f"This server offers no {what} {one_line(str(value), 60)!r}. Choose from: {', '.join(offered)}."
+        )

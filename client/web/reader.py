@@ -1,0 +1,49 @@
+"""A report for reading: in the web app, or as one HTML file."""
+
+import asyncio
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+from markupsafe import Markup
+
+from longdive.client.run import Run
+from longdive.client.web.rendering import render_report
+from longdive.client.web.templating import TEMPLATES
+from longdive.core.artifacts import Artifact
+from longdive.core.errors import UsageError
+from longdive.core.report import Report, Surroundings
+
+
+async def run_html(run: Run) -> str:
+    """The run's report as one self-contained HTML file."""
+    if not (report := await run.report()):
+        raise UsageError(f"The run {run.id} has no report. `longdive status {run.id}` says why.")
+    return await asyncio.to_thread(report_html, report, await run.surroundings(), await run.artifacts())
+
+
+def report_html(
+    report: Report, surroundings: Mapping[str, Surroundings], artifacts: Sequence[Artifact] = ()
+) -> str:
+    """A file with the evidence pop-ups. It has no script, and its own policy lets it load nothing."""
+    static = files("longdive.client.web") / "static"
+    style = "".join((static / name).read_text(encoding="utf-8") for name in ("base.css", "reader.css"))
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return TEMPLATES.get_template("export.html").render(
+        style=Markup(style), style_digest=digest, **reading(report, surroundings, artifacts)
+    )
+
+
+def reading(
+    report: Report, surroundings: Mapping[str, Surroundings], artifacts: Sequence[Artifact]
+) -> dict[str, object]:
+    """What the template `_report.html` is given."""
+    return {
+        "report": report,
+        "rendered": render_report(report, artifacts),
+        "surroundings": surroundings,
+        "sources": {source.n: source for source in report.sources},
+        "tally": Counter(claim.verdict for claim in report.claims),
+    }

@@ -1,0 +1,48 @@
+"""The templates, which escape everything that they are given, and their filters."""
+
+import re
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from longdive.client.cli.describing import clock, dollars, short_count
+from longdive.client.web.rendering import VERDICTS, render_markdown
+from longdive.core.phrases import phrase
+from longdive.core.urls import host_of, is_web_url
+from longdive.core.wording import counted
+
+
+def place(url: str) -> str:
+    """Where a source is, in short: its host, or its file's name."""
+    if is_web_url(url):
+        return host_of(url)
+    return PurePosixPath(unquote(url.partition(":")[2])).name if url.startswith(("file:", "upload:")) else url
+
+
+def message(text: str) -> Markup:
+    """Longdive's messages put commands in backticks."""
+    parts = re.split(r"`([^`\n]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("longdive.client.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters.update(
+    place=place,
+    message=message,
+    markdown=render_markdown,
+    clock=clock,
+    dollars=dollars,
+    short_count=short_count,
+    counted=counted,
+)
+TEMPLATES.tests["web_url"] = is_web_url
+TEMPLATES.globals.update(phrase=phrase, VERDICTS=VERDICTS)
