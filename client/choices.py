@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from longdive.adapters.models import choose_models
-from longdive.core.calls import NO_MODEL
+from longdive.core.calls import NO_MODEL, STAGES
 from longdive.core.config import Config, with_settings
 from longdive.core.errors import UsageError
 from longdive.core.settings import Settings
+from longdive.core.settings.models import without_own_models
 from longdive.core.text import one_line
 
 _FREE = (
@@ -67,7 +68,9 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
     """The request's settings, to pass to `Client` or `Run.resume`. Raises UsageError for any that is refused."""
     for name in requested:
         if name not in CHOOSABLE:
-            raise UsageError(f"A request cannot set {one_line(name, 60)!r}. It may set: {', '.join(CHOOSABLE)}.")
+            raise UsageError(
+                f"A request cannot set {one_line(name, 60)!r}. It may set: {', '.join(CHOOSABLE)}."
+            )
     # Compared after parsing, so that no other spelling of a value gets past.
     parsed, offered = with_settings(Settings(), requested), offer(config)
     chosen = {name: getattr(parsed, name) for name in parsed.model_fields_set}
@@ -80,9 +83,11 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
             _check_offered("search backend", backend, offered.search_apis)
     if "model" in chosen:
         _check_offered("model", chosen["model"], offered.models)
-        # A stage's own model would overrule the choice.
-        stages = [f"{stage}_model" for stage in choose_models(config.settings, config.environment)]
-        chosen |= {name: chosen["model"] for name in stages if getattr(config.settings, name)}
+        # A stage's or agent's own model would overrule the choice.
+        own = config.settings.model_dump(exclude_none=True)
+        chosen |= {f"{stage}_model": chosen["model"] for stage in STAGES if f"{stage}_model" in own}
+        if own["agents"]:
+            chosen["agents"] = without_own_models(own)["agents"]
     return chosen
 
 

@@ -41,6 +41,8 @@ class Claim(BaseModel):
     evidence: list[str] = []
     verdict: Verdict = "unchecked"
     reason: str = ""
+    start: int = 0  # Offsets into `Report.labelled`.
+    end: int = 0
 
 
 class Report(BaseModel):

@@ -15,7 +15,9 @@ def page(body, *, claims=(), artifacts=(), text="Plain", url="https://example.or
     """E1 and E2 quote the first source, and E3 the second. A claim is its text and its verdict."""
     labelled = f"# Title\n\n{body}\n"
     evidence = [
-        Evidence(id=f"E{n}", source=source, quote=f"{text} {n}", snapshot_id="s", start=0, end=1, heading=text)
+        Evidence(
+            id=f"E{n}", source=source, quote=f"{text} {n}", snapshot_id="s", start=0, end=1, heading=text
+        )
         for n, source in [(1, 1), (2, 1), (3, 2)]
     ]
     report = Report(
@@ -25,7 +27,13 @@ def page(body, *, claims=(), artifacts=(), text="Plain", url="https://example.or
         sources=[Source(n=n, url=url, title=text, authors=[text]) for n in (1, 2)],
         evidence=evidence,
         claims=[
-            Claim(text=said, verdict=verdict, reason=text, start=(at := labelled.index(said)), end=at + len(said))
+            Claim(
+                text=said,
+                verdict=verdict,
+                reason=text,
+                start=(at := labelled.index(said)),
+                end=at + len(said),
+            )
             for said, verdict in claims
         ],
     )
@@ -77,7 +85,9 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
     marks = document.find_class("verdict")
     assert [mark.text for mark in marks] == ["partly supported", "unsupported", "inferred"]
     assert marks[2].getparent().tag == "td"
-    assert "Supported" in opened_by(document, document.xpath("//*[@class='cite supported']")[0]).text_content()
+    assert (
+        "Supported" in opened_by(document, document.xpath("//*[@class='cite supported']")[0]).text_content()
+    )
 
 
 def test_markup_from_anywhere_stays_text_and_nothing_remote_is_loaded():

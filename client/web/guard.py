@@ -111,10 +111,14 @@ class Guard:
         headers, path = request.headers, request.scope["path"]
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if self.token is None and not is_loopback(_name(host)):
-            return _error(403, "This server answers only as localhost. Other names need LONGDIVE_ACCESS_TOKEN.")
+            return _error(
+                403, "This server answers only as localhost. Other names need LONGDIVE_ACCESS_TOKEN."
+            )
         reads = request.scope["method"] in ("GET", "HEAD")
         elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if (origin and origin.lower() not in (f"http://{host}", f"https://{host}")) or (elsewhere and not reads):
+        if (origin and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
+            elsewhere and not reads
+        ):
             return _error(403, "Requests from pages of other sites are refused.")
         if signed_in or path.startswith(tuple(self.public)):
             return None

@@ -95,7 +95,9 @@ class _Renderer:
         for index, token in enumerate(tokens):
             if titled and token.type == "heading_open" and token.level == 0 and token.tag <= "h3":
                 text = Markup(re.sub(r"<button.*?</button>", "", self._html([tokens[index + 1]])))
-                result.headings.append(Heading(f"section-{len(result.headings) + 1}", int(token.tag[1]), text))
+                result.headings.append(
+                    Heading(f"section-{len(result.headings) + 1}", int(token.tag[1]), text)
+                )
                 token.attrSet("id", result.headings[-1].id)
         body = str(self._html(tokens)).replace("<table>", '<div class="scroll" tabindex="0"><table>')
         result.body = Markup(self._slot.sub("", body.replace("</table>", "</table></div>")))
@@ -117,7 +119,9 @@ class _Renderer:
         for match in CITATIONS.finditer(masked):
             claim = next((claim for claim in claims if claim.start <= match.start() < claim.end), None)
             if buttons := self._citations(LABEL.findall(match[0]), claim):
-                start = match.start() - bool(re.fullmatch(r"[^\s|>*+#.-] ", text[match.start() - 2 : match.start()]))
+                start = match.start() - bool(
+                    re.fullmatch(r"[^\s|>*+#.-] ", text[match.start() - 2 : match.start()])
+                )
                 edits.append((start, match.end(), self._new_slot(buttons)))
         for claim in claims:
             if claim.verdict != "supported":

@@ -30,9 +30,12 @@ class Deployment(Group):
         4000, ge=20, le=20_000, description="History length at which a workflow continues as new."
     )
     access_token: SecretStr | None = Field(
-        None, description="What callers of `serve` and `mcp` over HTTP must present. Only loopback needs none."
+        None,
+        description="What callers of `serve` and `mcp` over HTTP must present. Only loopback needs none.",
     )
-    offered_models: Names = Field([], description="More models that a request to `serve` or `mcp` may choose.")
+    offered_models: Names = Field(
+        [], description="More models that a request to `serve` or `mcp` may choose."
+    )
 
     @field_validator("home", "temporal_binary")
     @classmethod
