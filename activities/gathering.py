@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from longdive.activities.caching import cached_pages, cached_search
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.errors import LocalError
@@ -49,7 +50,7 @@ def search(work: Work, request: Searching) -> int:
             )
             work.store.snapshots.hold(work.run_id, [hit.snapshot_id for hit in hits if hit.snapshot_id])
         else:
-            hits = work.wait(work.services.search.search(request.query, request.backend, work.settings))
+            hits = cached_search(work, request.query, request.backend)
         return Results(**request.model_dump(include={"topic_id", "step", "query", "backend"}), hits=hits)
 
     key = f"{request.key}/{request.number:03}"
@@ -119,7 +120,7 @@ def read_pages(work: Work, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[st
     snapshots, by_key = work.store.snapshots, {canonical_url(hit.url): hit for hit in hits}
     pages = snapshots.pages(work.run_id, by_key)
     if new := {key: hit for key, hit in by_key.items() if key not in pages}:
-        snapshots.add_pages(work.run_id, dict(zip(new, work.wait(read_all(list(new.values()))), strict=True)))
+        snapshots.add_pages(work.run_id, cached_pages(work, new, lambda some: work.wait(read_all(some))))
         pages = snapshots.pages(work.run_id, by_key)
     by_url = {hit.url: pages[canonical_url(hit.url)] for hit in hits}
     ids = {url: page.snapshot_id for url, page in by_url.items() if page.snapshot_id}

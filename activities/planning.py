@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from longdive.activities.asking import decide
 from longdive.activities.prompting import Prompt
+from longdive.activities.recalling import recall
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.control import Command
@@ -161,6 +162,7 @@ def _plan(work: Work, request: Planning) -> Brief | str:
         "may_ask": request.may_ask,
         "clarifications": request.clarifications,
         "words": work.run.report_words,
+        "memories": recall(work),
     }
     key = f"{len(request.clarifications)}{'?' if request.may_ask else ''}"
     return decide(work, key, Prompt("research", "plan", 4000, values), PlanReply, use)

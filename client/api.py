@@ -16,6 +16,7 @@ from longdive.client.launching import (
     given,
     new_id,
 )
+from longdive.client.memory import MemoryClient
 from longdive.client.outputs import keep_outputs
 from longdive.client.owners import owner_of
 from longdive.client.progress import summaries
@@ -53,6 +54,10 @@ class Client:
             raise UsageError("Give Client a config or settings, not both.")
         self.config = config or load_config(file=None, environment=None, **settings)
         self.session = Session(self.config, notify or (lambda _: None))
+
+    @property
+    def memory(self) -> MemoryClient:
+        return MemoryClient(self.session)
 
     async def __aenter__(self) -> Self:
         return self
@@ -117,6 +122,7 @@ class Client:
             settings=given(chosen) | {"owner": owner_of(chosen)},
             ambient=given(self.config.ambient),
             collections=await self._index(paths),
+            docs=[str(path.expanduser().resolve()) for path in paths],
             output_dir=folder and str(folder),
         )
         await session.temporal()  # No run is recorded that Temporal could not have been told of.

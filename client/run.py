@@ -9,6 +9,7 @@ from pathlib import Path
 
 from longdive.adapters.logs import log_path
 from longdive.adapters.temporal import ui_url
+from longdive.client.deleting import delete_run
 from longdive.client.hosting import POLL_SECONDS, start_host
 from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
 from longdive.client.outputs import keep_outputs, save_outputs, write_outputs
@@ -167,7 +168,7 @@ class Run:
         """Cancels the run, and removes it with its log and what only it used. Its output files stay."""
         if not (await self._record()).finished:
             await self.cancel()
-        await self._session.use(lambda store: store.delete_run(self.id))
+        await delete_run(self._session, self.id)
         self.log_path.unlink(missing_ok=True)
 
     async def temporal_url(self) -> str | None:

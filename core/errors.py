@@ -40,6 +40,10 @@ class LocalError(LongdiveError):
     """A failure of one page, search or reply. It is recorded, and the run goes on."""
 
 
+class PageGone(LocalError):
+    """The server says that there is no such page."""
+
+
 class PromptTooLong(LocalError):
     """The prompt is over the model's window. The sizes are given where the provider states them."""
 

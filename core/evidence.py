@@ -89,6 +89,7 @@ class Snapshot(Reference):
     extent: Extent = "full"
     marks: list[Mark] = []
     links: list[Link] = []
+    validators: dict[str, str] = {}  # The headers that ask its server whether it has changed since.
     retrieved_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @cached_property

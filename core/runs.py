@@ -10,7 +10,7 @@ from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
 from longdive.core.settings import Settings
 
-Mode = Literal["deep", "quick"]
+Mode = Literal["deep", "quick", "follow-up", "refresh"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
@@ -30,7 +30,7 @@ class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
     The kinds: started, plan, topic, search, pages, step, topic_ended, round, brief, draft, review, retry,
-    warning, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
+    warning, memory, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
     """
 
     kind: str
@@ -86,6 +86,8 @@ class RunSetup(BaseModel):
     ambient: dict[str, Any] = {}  # Those among them that came from variables and files, not from flags.
     models: dict[str, str] = {}  # By stage, once a worker has chosen them.
     collections: list[str] = []  # Of indexed documents.
+    docs: list[str] = []  # The paths given with --docs.
+    earlier: str = ""  # The run that a follow-up or a refresh starts from.
     output_dir: str | None = None
 
 

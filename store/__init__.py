@@ -2,6 +2,7 @@
 
 from sqlalchemy import delete, select
 
+from longdive.store.cache import Cache
 from longdive.store.calls import Calls
 from longdive.store.database import Database
 from longdive.store.events import Events
@@ -25,6 +26,7 @@ class Store:
         self.records = Records(self.database)
         self.calls = Calls(self.database)
         self.snapshots = Snapshots(self.database)
+        self.cache = Cache(self.database)
         self.notes = Notes(self.database)
         self.index = Index(self.database)
 

@@ -35,9 +35,14 @@ class Loopback(ThreadingHTTPServer):
 
     daemon_threads = True
     request_queue_size = 512
+    _ports = set()  # Runs share a cache, which would take a new server on an old port for the old one.
 
     def __init__(self, respond=None, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
+        while not port and self.server_port in self._ports:
+            with self.socket:
+                super().__init__(("127.0.0.1", 0), _Handler)
+        self._ports.add(self.server_port)
         if respond:
             self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"

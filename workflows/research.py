@@ -28,6 +28,7 @@ from longdive.core.errors import BudgetSpent, LocalError
 from longdive.core.research import Clarification, Lead, ResearcherState, ResearchState, Topic, TopicEnd
 from longdive.core.runs import Status
 from longdive.workflows.patience import Interrupted
+from longdive.workflows.remembering import remember
 from longdive.workflows.researcher import Researcher
 from longdive.workflows.steered import ContinueAsNew, Steered
 
@@ -70,7 +71,8 @@ class Research(Steered[ResearchState]):
             finished_early=state.finished_early,
             unreviewed=self._unreviewed,
         )
-        return await self.record(publish_report, publishing, "Number the citations and list the sources")
+        ending = await self.record(publish_report, publishing, "Number the citations and list the sources")
+        return await remember(self, ending)
 
     async def revise(self, steer: Command) -> None:
         state = self.state

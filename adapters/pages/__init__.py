@@ -29,16 +29,21 @@ class Pages:
         self._load()
         documents.warm_up()
 
-    async def read(self, url: str, *, allow_hosts: Sequence[str]) -> Snapshot:
-        """The page under the URL that its redirects end at. A `LocalError` says why it could not be read."""
+    async def read(self, url: str, *, allow_hosts: Sequence[str], known: Snapshot | None = None) -> Snapshot:
+        """The page under the URL that its redirects end at. A `LocalError` says why it could not be read.
+
+        With `known`, the request is conditional, and that snapshot is returned if the page has not changed.
+        """
         fetcher = self._fetcher or await asyncio.to_thread(self._load)
-        page = await fetcher.fetch(url, allow_hosts)
+        page = await fetcher.fetch(url, allow_hosts, known.validators if known else {})
+        if known and page.unchanged:
+            return known
         snapshots = await asyncio.to_thread(
             documents.read_document, page.body, page.url, content_type=page.content_type
         )
         if len(snapshots) > 1:
             raise LocalError("it is a collection of records, not a page")
-        return snapshots[0]
+        return snapshots[0].model_copy(update={"validators": page.validators})
 
     async def aclose(self) -> None:
         if self._fetcher is not None:

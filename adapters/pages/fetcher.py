@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from http.client import responses
@@ -17,7 +17,7 @@ from longdive.adapters.pacing import Pacer
 from longdive.adapters.pages.guard import Transport, is_allowed
 from longdive.adapters.pages.limits import Limits
 from longdive.adapters.tls import tls_context
-from longdive.core.errors import LocalError
+from longdive.core.errors import LocalError, PageGone
 
 ROBOT_NAME = "Longdive"
 _HEADERS = {
@@ -25,6 +25,7 @@ _HEADERS = {
     "Accept": "text/html, application/xhtml+xml, application/pdf;q=0.9, */*;q=0.8",
     "Accept-Encoding": "gzip, deflate",
 }
+_VALIDATORS = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
 _ROBOTS_BYTES = 512_000  # RFC 9309 lets a reader stop here.
 _ROBOTS_SECONDS = 3600
 _MAX_SITES = 1000
@@ -34,6 +35,8 @@ class Page(NamedTuple):
     url: str
     content_type: str
     body: bytes
+    validators: dict[str, str] = {}
+    unchanged: bool = False
 
 
 @dataclass
@@ -55,10 +58,10 @@ class Fetcher:
         self._timeouts = httpx2.Timeout(None, connect=limits.connect_seconds).as_dict()
         self._sites: dict[tuple[str, bytes, bool], _Site] = {}
 
-    async def fetch(self, url: str, allow_hosts: Sequence[str]) -> Page:
+    async def fetch(self, url: str, allow_hosts: Sequence[str], validators: Mapping[str, str] = {}) -> Page:
         try:
             async with asyncio.timeout(self._limits.total_seconds):
-                return await self._page(httpx2.URL(url.strip()), allow_hosts)
+                return await self._page(httpx2.URL(url.strip()), allow_hosts, validators)
         except TimeoutError:
             raise LocalError(f"it did not arrive within {self._limits.total_seconds:g} s") from None
         except (httpx2.InvalidURL, UnicodeError):
@@ -75,10 +78,12 @@ class Fetcher:
         await self._guarded.aclose()
         await self._trusted.aclose()
 
-    async def _page(self, url: httpx2.URL, allow_hosts: Sequence[str]) -> Page:
-        async with self._follow(url, allow_hosts, obey_robots=True) as response:
+    async def _page(self, url: httpx2.URL, allow_hosts: Sequence[str], validators: Mapping[str, str]) -> Page:
+        async with self._follow(url, allow_hosts, obey_robots=True, validators=validators) as response:
+            if validators and response.status_code == 304:
+                return Page(str(response.url), "", b"", unchanged=True)
             if not response.is_success:
-                raise LocalError(
+                raise (PageGone if response.status_code in (404, 410) else LocalError)(
                     f"HTTP {response.status_code} {responses.get(response.status_code, '')}".strip()
                 )
             content_type = response.headers.get("content-type", "")
@@ -91,11 +96,18 @@ class Fetcher:
             body = await _body(response, most)
             if max(len(body), response.num_bytes_downloaded) > most:
                 raise too_large
-            return Page(str(response.url), content_type, body)
+            sent = {name: response.headers.get(header, "") for name, header in _VALIDATORS.items()}
+            usable = {name: value for name, value in sent.items() if value.isascii() and 0 < len(value) < 500}
+            return Page(str(response.url), content_type, body, usable)
 
     @asynccontextmanager
     async def _follow(
-        self, url: httpx2.URL, allow_hosts: Sequence[str], *, obey_robots: bool
+        self,
+        url: httpx2.URL,
+        allow_hosts: Sequence[str],
+        *,
+        obey_robots: bool,
+        validators: Mapping[str, str] = {},
     ) -> AsyncIterator[httpx2.Response]:
         """The response at the end of the redirects, with every hop checked like the first."""
         for _ in range(self._limits.max_redirects + 1):
@@ -106,7 +118,9 @@ class Fetcher:
             url = url.copy_with(fragment=None, userinfo=b"") if url.fragment or url.userinfo else url
             trusted = is_allowed(url, allow_hosts)
             turn = await self._ask_robots(url, trusted, allow_hosts) if obey_robots else nullcontext()
-            request = httpx2.Request("GET", url, headers=_HEADERS, extensions={"timeout": self._timeouts})
+            # Validators belong to the first URL. Behind a redirect, a 304 could be about another page.
+            headers, validators = {**_HEADERS, **validators}, {}
+            request = httpx2.Request("GET", url, headers=headers, extensions={"timeout": self._timeouts})
             transport = self._trusted if trusted else self._guarded
             async with turn, aclosing(await transport.handle_async_request(request)) as response:
                 response.request = request

@@ -26,6 +26,9 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("finish", "steering:finish", "Write the report from what is there."),
         ("cancel", "steering:cancel", "End a run without a report, and keep its notes."),
     ],
+    "Memory": [
+        ("memory", "memory:app", "List, search or forget what runs have left in memory."),
+    ],
     "Operation": [
         ("worker", "operation:worker", "Serve the shared task queue."),
         ("doctor", "operation:doctor", "Check the setup, and say how to mend it."),

@@ -1,0 +1,75 @@
+"""Pages and searches that runs share. Failures and empty results are never kept."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pydantic import TypeAdapter
+
+from longdive.activities.work import Work
+from longdive.core.evidence import Hit, Snapshot
+from longdive.core.hashing import key_of
+from longdive.core.settings.sources import SourceSettings
+
+Read = tuple[Snapshot | None, str]  # What was read, and why the page failed if it did.
+
+_HITS = TypeAdapter(list[Hit])
+_ADDRESS_VARIABLES = ("_URL", "_HOST", "_PROXY")
+
+
+def cached_search(work: Work, query: str, backend: str) -> list[Hit]:
+    config = work.services.config
+    # Only a hash is stored. Even so, a password is no part of a service's address.
+    addresses = {
+        name: config.redact(value)
+        for name, value in config.environment.items()
+        if name.endswith(_ADDRESS_VARIABLES) and name.startswith((backend[:4].upper(), "DDGS"))
+    }
+    key = key_of("search", backend, addresses, query, _shaping(work))
+    if saved := _get(work, [key]):
+        return _HITS.validate_json(saved[key])
+    hits = work.wait(work.services.search.search(query, backend, work.settings))
+    if hits and work.settings.cache_enabled:
+        work.store.cache.put(work.run_id, {key: _HITS.dump_json(hits).decode()})
+    return hits
+
+
+def cached_pages(
+    work: Work, hits: Mapping[str, Hit], read: Callable[[Sequence[Hit]], Sequence[Read]]
+) -> dict[str, Read]:
+    """What came of each hit, under the caller's own keys. `read` gets those that the cache lacks."""
+    keys = _page_keys(work, [hit.url for hit in hits.values()])
+    ids = _get(work, list(keys.values()))
+    saved = work.store.snapshots.get(ids.values())
+    found = {name: (saved.get(ids.get(keys[hit.url], "")), "") for name, hit in hits.items()}
+    if missing := [name for name, (page, _) in found.items() if page is None]:
+        fresh = dict(zip(missing, read([hits[name] for name in missing]), strict=True))
+        keep_pages(
+            work, {hits[name].url: page for name, (page, fault) in fresh.items() if page and not fault}
+        )
+        found |= fresh
+    return found
+
+
+def keep_pages(work: Work, by_url: Mapping[str, Snapshot]) -> None:
+    """The cache holds only a snapshot's id. The run that read it holds the snapshot."""
+    if work.settings.cache_enabled:
+        keys = _page_keys(work, list(by_url))
+        whole = {keys[url]: page.id for url, page in by_url.items() if page.extent == "full"}
+        work.store.cache.put(work.run_id, whole)
+
+
+def _get(work: Work, keys: Sequence[str]) -> dict[str, str]:
+    if not work.settings.cache_enabled or work.run.mode == "refresh":
+        return {}
+    return work.store.cache.get(keys, work.settings.cache_hours)
+
+
+def _page_keys(work: Work, urls: Sequence[str]) -> dict[str, str]:
+    """`allow_hosts` is in the key, so a page never reaches a run that was barred from any hop on its way."""
+    shaping = _shaping(work, "max_results")
+    return {url: key_of("page", url, shaping) for url in urls}
+
+
+def _shaping(work: Work, *unrelated: str) -> dict[str, object]:
+    """Every source setting is taken to shape a result, unless it is known not to."""
+    names = SourceSettings.model_fields.keys() - {"search_api", "url", *unrelated}
+    return work.settings.model_dump(mode="json", include=names)

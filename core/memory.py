@@ -1,0 +1,114 @@
+"""Memories: who shares them, when two are the same, and which are worth recalling."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from longdive.core.hashing import key_of
+from longdive.core.records import Record
+from longdive.core.settings import Settings
+from longdive.core.settings.memory import PLACEHOLDER
+from longdive.core.text import estimate_tokens, fold, keywords, terms
+
+Kind = Literal["fact", "preference", "episode"]
+
+HALF_LIFE_DAYS = 180
+_MAX_SOURCES = 5
+_TERMS_A_QUERY = 64
+# Signs, decimal points and units count, since "-5" is not "5", nor "C++" "C".
+_WORDING = re.compile(r"[-−]?\d+(?:[.,]\d+)*|[^\W\d_]+|[%<>≤≥$€£¥+#]")
+
+
+class Memory(BaseModel):
+    """A supported claim, the user's own words on what they prefer, or a summary of one run."""
+
+    id: str = ""
+    kind: Kind
+    text: str
+    sources: list[str] = []  # URLs.
+    confidence: float = 1.0
+    saved_at: datetime
+    runs: list[str] = []  # Those that found it, newest first.
+    collections: list[str] = []  # Of the user's documents that it may come from.
+
+
+class Recalled(Record):
+    """What a run's planner was told."""
+
+    kind: ClassVar[str] = "recalled"
+
+    memories: list[Memory] = []
+
+
+class Scope(BaseModel, frozen=True):
+    """Whose memory a run or a command uses. The fields are hashes."""
+
+    namespace: str
+    owner: str
+    thread: str = ""
+
+    @classmethod
+    def of(cls, settings: Settings, question: str = "") -> "Scope":
+        """The values are kept apart from the template, so no name can spell out another's namespace."""
+        template = settings.memory_namespace_template
+        values = {"owner": settings.owner, "thread_id": settings.thread_id, "topic_hash": _said(question)}
+        return cls(
+            namespace=key_of(template, [values[name] for name in PLACEHOLDER.findall(template)]),
+            owner=key_of(settings.owner),
+            thread=key_of(settings.thread_id) if settings.thread_id else "",
+        )
+
+    def id_of(self, memory: Memory) -> str:
+        """Duplicates get one id. A preference is one person's, even in a shared namespace."""
+        whose = self.owner if memory.kind == "preference" else sorted(memory.collections)
+        said = memory.text.partition("\n")[0] if memory.kind == "episode" else memory.text
+        return key_of(self.namespace, memory.kind, whose, _said(said))[:16]
+
+
+def merged(id: str, versions: Iterable[Memory]) -> Memory:
+    """One memory from what several runs said: the newest wording, every source, the best confidence."""
+    newest_first = sorted(versions, key=lambda version: version.saved_at, reverse=True)
+    sources = dict.fromkeys(url for version in newest_first for url in version.sources)
+    changes = {
+        "id": id,
+        "sources": list(sources)[:_MAX_SOURCES],
+        "confidence": max(version.confidence for version in newest_first),
+        "runs": [run for version in newest_first for run in version.runs],
+    }
+    return newest_first[0].model_copy(update=changes)
+
+
+def query_terms(query: str) -> list[str]:
+    return list(dict.fromkeys(terms(" ".join(keywords(query)))))[:_TERMS_A_QUERY]
+
+
+def ranked(memories: Iterable[Memory], relevance: Mapping[str, float]) -> list[Memory]:
+    """Best first. Age takes away at most half, since an old fact on the subject beats a new one beside it."""
+    now = datetime.now(UTC)
+
+    def worth(memory: Memory) -> float:
+        days = max(0.0, (now - memory.saved_at).total_seconds() / 86_400)
+        return relevance[memory.id] * memory.confidence * (1 + math.pow(0.5, days / HALF_LIFE_DAYS))
+
+    return sorted(memories, key=lambda memory: (-worth(memory), memory.id))
+
+
+def chosen(preferences: Sequence[Memory], others: Sequence[Memory], count: int, tokens: int) -> list[Memory]:
+    """Both lists are best first. Preferences hold for any question, and have first call on half the places."""
+    half = (count + 1) // 2
+    kept: list[Memory] = []
+    for memory in [*preferences[:half], *others, *preferences[half:]]:
+        size = estimate_tokens(" ".join([memory.text, *memory.sources[:1]])) + 15  # With its date and kind.
+        if size <= tokens and len(kept) < count:
+            kept.append(memory)
+            tokens -= size
+    return kept
+
+
+def _said(text: str) -> list[str]:
+    """The wording, whatever its case, spacing and punctuation."""
+    return _WORDING.findall(fold(text))

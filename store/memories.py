@@ -1,0 +1,158 @@
+"""Long-term memory and its index, in the store or in a database of its own."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
+
+from longdive.core.config import Config
+from longdive.core.errors import UsageError
+from longdive.core.memory import Kind, Memory, Scope, merged, query_terms, ranked
+from longdive.core.text import terms
+from longdive.store.database import Database, to_json
+from longdive.store.memory_tables import memories, memory_terms, memory_versions
+from longdive.store.migrations import migrate
+from longdive.store.upserting import upsert
+
+_CANDIDATES = 300  # The best by relevance alone, which confidence and age then put in order.
+_IDS_A_STATEMENT = 500
+
+
+@contextmanager
+def open_memories(config: Config, store: Database) -> Iterator["Memories"]:
+    if not config.deployment.memory_url:
+        yield Memories(store)
+        return
+    try:
+        database = Database(config.memory_url)
+    except UsageError as error:
+        raise UsageError(str(error).replace("LONGDIVE_DATABASE_URL", "LONGDIVE_MEMORY_URL")) from None
+    try:
+        migrate(database)
+        yield Memories(database)
+    finally:
+        database.close()
+
+
+class Memories:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, scope: Scope, run_id: str, new: Sequence[Memory]) -> int:
+        """Saves what a run leaves, and returns how many different memories that is."""
+        by_id = dict(sorted({scope.id_of(memory): memory for memory in new}.items()))
+        heads = [
+            {
+                "id": id,
+                "namespace": scope.namespace,
+                "kind": memory.kind,
+                "saved_at": memory.saved_at.timestamp(),
+            }
+            for id, memory in by_id.items()
+        ]
+        said_by = {"run_id": run_id, "owner": scope.owner, "thread": scope.thread}
+        versions = [
+            {"memory_id": id, "body": to_json(memory.model_copy(update={"runs": [run_id]})), **said_by}
+            for id, memory in by_id.items()
+        ]
+        # An episode is found by its question, which is all that its versions have in common.
+        indexed = {
+            id: m.text.partition("\n")[0] if m.kind == "episode" else m.text for id, m in by_id.items()
+        }
+        index = [{"memory_id": id, "term": term} for id, text in indexed.items() for term in set(terms(text))]
+        if by_id:
+            with self.database.write() as db:
+                upsert(db, memories, heads)
+                self.database.insert_new(db, memory_versions, versions)
+                self.database.insert_new(db, memory_terms, index)
+        return len(by_id)
+
+    def recall(self, scope: Scope, question: str) -> tuple[list[Memory], list[Memory]]:
+        """A namespace's preferences of this owner, newest first, and what fits the question, best first."""
+        inside, preference = memories.c.namespace == scope.namespace, memories.c.kind == "preference"
+        own = _has_version(memory_versions.c.owner == scope.owner)
+        return self._newest(inside & preference & own, _CANDIDATES), self._best(
+            inside & ~preference, question
+        )
+
+    def newest(self, scope: Scope, kind: Kind | None, limit: int) -> list[Memory]:
+        visible = _visible(scope)
+        return self._newest(visible & (memories.c.kind == kind) if kind else visible, limit)
+
+    def search(self, scope: Scope, query: str, limit: int) -> list[Memory]:
+        return self._best(_visible(scope), query)[:limit]
+
+    def forget(self, scope: Scope, ids: Collection[str] | None) -> int:
+        """Removes these memories, or none if one is unknown. None stands for all that this owner's runs left."""
+        if ids is None:
+            return self._drop_versions(_own(scope))
+        with self._erasing() as db:
+            for id in dict.fromkeys(ids):
+                named = _visible(scope) & (memories.c.id == (id if id.isalnum() else ""))
+                if not db.execute(delete(memories).where(named)).rowcount:
+                    raise UsageError(f"There is no memory {id[:40]!r}. `longdive memory list` shows the ids.")
+        return len(set(ids))
+
+    def forget_run(self, run_id: str) -> None:
+        """What another run also found stays, as that run said it."""
+        self._drop_versions(memory_versions.c.run_id == run_id)
+
+    def _drop_versions(self, which: ColumnElement[bool]) -> int:
+        with self._erasing() as db:
+            dropped = delete(memory_versions).where(which).returning(memory_versions.c.memory_id)
+            ids = sorted(set(db.scalars(dropped)))
+            for start in range(0, len(ids), _IDS_A_STATEMENT):
+                some = memories.c.id.in_(ids[start : start + _IDS_A_STATEMENT])
+                db.execute(delete(memories).where(some & ~_has_version()))
+        return len(ids)
+
+    @contextmanager
+    def _erasing(self) -> Iterator[Connection]:
+        with self.database.write() as db:
+            if self.database.sqlite:
+                db.exec_driver_sql("PRAGMA secure_delete=ON")  # Or the text would stay in free pages.
+            yield db
+
+    def _newest(self, which: ColumnElement[bool], limit: int) -> list[Memory]:
+        query = select(memories.c.id).where(which).order_by(memories.c.saved_at.desc(), memories.c.id)
+        with self.database.read() as db:
+            return _load(db, db.scalars(query.limit(limit)).all())
+
+    def _best(self, which: ColumnElement[bool], query: str) -> list[Memory]:
+        matches = select(memory_terms.c.term, memories.c.id).join_from(memory_terms, memories)
+        holders, relevance = defaultdict[str, list[str]](list), defaultdict[str, float](float)
+        with self.database.read() as db:
+            total = db.execute(select(func.count()).select_from(memories).where(which)).scalar_one()
+            for term, id in db.execute(matches.where(which, memory_terms.c.term.in_(query_terms(query)))):
+                holders[term].append(id)
+            for ids in holders.values():
+                for id in ids:
+                    relevance[id] += math.log(1 + total / len(ids))
+            best = sorted(relevance, key=lambda id: (-relevance[id], id))[:_CANDIDATES]
+            return ranked(_load(db, best), relevance)
+
+
+def _has_version(*which: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(memory_versions.c.memory_id == memories.c.id, *which)
+
+
+def _own(scope: Scope) -> ColumnElement[bool]:
+    own = memory_versions.c.owner == scope.owner
+    return own & (memory_versions.c.thread == scope.thread) if scope.thread else own
+
+
+def _visible(scope: Scope) -> ColumnElement[bool]:
+    """What the owner's runs left in any namespace, and what others share with them in this one."""
+    shared = (memories.c.namespace == scope.namespace) & (memories.c.kind != "preference")
+    return _has_version(_own(scope)) | (shared & _has_version(memory_versions.c.owner != scope.owner))
+
+
+def _load(db: Connection, ids: Sequence[str]) -> list[Memory]:
+    found = defaultdict[str, list[Memory]](list)
+    for start in range(0, len(ids), _IDS_A_STATEMENT):
+        some = memory_versions.c.memory_id.in_(ids[start : start + _IDS_A_STATEMENT])
+        for id, body in db.execute(select(memory_versions.c.memory_id, memory_versions.c.body).where(some)):
+            found[id].append(Memory.model_validate_json(body))
+    return [merged(id, found[id]) for id in ids if id in found]
