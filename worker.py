@@ -15,19 +15,22 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from longdive.activities.running import Jobs
 from longdive.activities.work import Services
-from longdive.adapters.logs import RunLogs
+from longdive.adapters.logs import stderr_handler, worker_handler
 from longdive.adapters.temporal import connect, start_server
+from longdive.adapters.temporal.starting import register_search_attributes
 from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.store import Store
+from longdive.workflows.observing import Observer
 from longdive.workflows.research import Research
 from longdive.workflows.researcher import Researcher
 
 WORKFLOWS: list[type] = [Research, Researcher]
-MAX_ACTIVITIES = 200
-DRAIN_SECONDS = 60
 
+# Not under "longdive", whose records belong to runs.
+_log = logging.getLogger("longdive-worker")
+_log.addHandler(logging.NullHandler())
 _SHARED_MODULES = ("pydantic", "pydantic_core", "longdive.core", "longdive.activities")
 
 
@@ -47,7 +50,15 @@ def workflow_runner() -> SandboxedWorkflowRunner:
 async def working(config: Config, store: Store, client: Client, task_queue: str) -> AsyncIterator[Shift]:
     """Serves a task queue for as long as the block runs."""
     shift = Shift(services := Services(config, store))
-    jobs, logs = Jobs(services, MAX_ACTIVITIES), RunLogs(config, services.worker_id)
+    telemetry, limit = services.telemetry, config.deployment.max_activities
+    jobs, logs, observer = (
+        Jobs(services, limit),
+        worker_handler(config, services.worker_id),
+        Observer(services),
+    )
+    if task_queue == SHARED_QUEUE:
+        shift.drain_seconds = config.deployment.drain_seconds
+        client = await _measured(client, services)
     # These timeouts are what bring a dead worker's tasks back within seconds.
     worker = Worker(
         client,
@@ -55,7 +66,8 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         workflows=WORKFLOWS,
         activities=jobs.definitions(),
         workflow_runner=workflow_runner(),
-        max_concurrent_activities=MAX_ACTIVITIES,
+        max_concurrent_activities=limit,
+        interceptors=[observer] if telemetry.traces or telemetry.metrics else [],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         max_heartbeat_throttle_interval=timedelta(seconds=config.heartbeat_seconds / 3),
         graceful_shutdown_timeout=timedelta(days=1),  # `jobs.drain` decides.
@@ -79,9 +91,23 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         jobs.cancel(jobs.run_ids)
         await jobs.aclose()
         await services.aclose()
+        await asyncio.to_thread(observer.close)
+        await asyncio.to_thread(telemetry.close)
         services.log.logger.removeHandler(logs)
         with suppress(LongdiveError):
             await asyncio.to_thread(store.runs.retire, services.worker_id)
+
+
+async def _measured(client: Client, services: Services) -> Client:
+    """A worker's metrics are served by its client's runtime."""
+    if not services.config.deployment.metrics_address:
+        return client
+    from longdive.adapters.telemetry.metrics import Metrics
+
+    client = await connect(services.config, metrics=True)
+    runtime = client.service_client.config.runtime
+    services.telemetry.metrics = Metrics(runtime.metric_meter) if runtime else None
+    return client
 
 
 def _tick(services: Services, task_queue: str) -> None:
@@ -90,6 +116,7 @@ def _tick(services: Services, task_queue: str) -> None:
 
 async def _keep_ticking(services: Services, jobs: Jobs, task_queue: str) -> None:
     """Renews the worker's lease, ends the calls of cancelled runs, and revives a local server that died."""
+    said = ""
     while True:
         await asyncio.sleep(1)
         try:
@@ -97,32 +124,40 @@ async def _keep_ticking(services: Services, jobs: Jobs, task_queue: str) -> None
             await asyncio.to_thread(_tick, services, task_queue)
             if busy := jobs.run_ids:
                 jobs.cancel(busy - await asyncio.to_thread(services.store.runs.unfinished, busy))
+            said = ""
         except LongdiveError as error:
-            services.log.warning("%s", error)
+            if said != (said := str(error)):
+                _log.warning("%s Waiting for it.", error)
 
 
 async def serve(config: Config) -> None:
     """Serves the shared queue until SIGINT or SIGTERM, then lets the calls in flight finish."""
 
     def say(text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
+        if config.deployment.log_format == "json":
+            _log.info("%s", text)
+        else:
+            print(text, file=sys.stderr, flush=True)
 
+    _log.setLevel(logging.INFO)
     stop = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     store = await asyncio.to_thread(Store, config.database_url)
-    async with working(config, store, await connect(config, notify=say), SHARED_QUEUE) as shift:
+    client = await connect(config, notify=say)
+    await register_search_attributes(client)  # A server takes some seconds to learn of them.
+    async with working(config, store, client, SHARED_QUEUE):
         say(f"Serving the queue {SHARED_QUEUE}. Stop with Ctrl-C.")
         await stop.wait()
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.SIG_DFL)
         say("Stopping after the calls in flight. Press Ctrl-C again to stop now.")
-        shift.drain_seconds = DRAIN_SECONDS
 
 
 def main() -> None:
     try:
-        asyncio.run(serve(load_config()))
+        logging.getLogger().addHandler(stderr_handler(config := load_config()))
+        asyncio.run(serve(config))
     except LongdiveError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import TypeVar
@@ -11,7 +12,7 @@ from longdive.core.budget import Spend, spend_cap, unknown_price
 from longdive.core.calls import ModelReply, ModelRequest, Stage
 from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, RunOver
 from longdive.core.text import estimate_tokens
-from longdive.store.calls import Attempt, Ending
+from longdive.store.calls import Answered, Attempt, Ending
 
 T = TypeVar("T")
 
@@ -65,18 +66,23 @@ def affordable(work: Work, model: str, input_tokens: int, output_tokens: int) ->
 def _attempt(work: Work, key: str, stage: Stage, request: ModelRequest, closing: bool) -> ModelReply:
     calls, models = work.store.calls, work.services.models
     work.wait(models.turn(request.model))
-    number = _reserve(work, key, stage, request, closing)
+    try:
+        number, began = _reserve(work, key, stage, request, closing), time.time()
+    except Answered as answered:
+        return answered.reply
     try:
         seconds = min(request.timeout_seconds, work.seconds_left(closing=closing))
         reply = work.wait(models.complete(request.model_copy(update={"timeout_seconds": seconds})))
     except BaseException as error:
         ending = _ending(error)
+        work.services.telemetry.model_call(stage, request, began, ending)
         _insist(work, lambda: calls.abandon(work.run_id, number, ending))
         raise
     used = reply.model_dump(include={"input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"})
     reply.cost_usd = models.cost_usd(request.model, work.settings, **used)
     prompt = work.services.config.redact(f"{request.system}\n\n{request.prompt}")
     reply.text = work.services.config.redact(reply.text)
+    work.services.telemetry.model_call(stage, request, began, reply)
     return _insist(work, lambda: calls.settle(work.run_id, number, prompt, reply))
 
 
@@ -100,8 +106,8 @@ def _reserve(work: Work, key: str, stage: Stage, request: ModelRequest, closing:
         if work.run.finished:
             raise RunOver(f"The run is {work.run.status}.")
         work.seconds_left(closing=closing)
-        cap = spend_cap(work.settings)
-        if number := work.store.calls.reserve(work.run_id, attempt, cap if closing else _for_research(work)):
+        cap = spend_cap(work.settings) if closing else _for_research(work)
+        if number := work.store.calls.reserve(work.run_id, attempt, cap, team=work.services.config.team):
             return number
         work.sleep(0.2)  # Only other calls' reservations are in the way, and most will settle for less.
         work.refresh()

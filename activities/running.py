@@ -125,7 +125,8 @@ def _run(item: RunActivity[Any, Any], work: Work, request: Request) -> Any:
     log, began = work.services.log, time.monotonic()
     try:
         work.refresh()
-        result = item.function(work, request)
+        with work.services.telemetry.activity(work.run, activity.info().workflow_id or "", item.name):
+            result = item.function(work, request)
     except concurrent.futures.CancelledError:
         raise _worker_stopping() from None
     except LongdiveError as error:

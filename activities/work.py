@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from longdive.adapters.models import Models, choose_models
 from longdive.adapters.pages import Pages
 from longdive.adapters.search import Search
+from longdive.adapters.telemetry import Telemetry
 from longdive.core.calls import NO_MODEL, Stage
 from longdive.core.config import Config
 from longdive.core.errors import BudgetSpent, LocalError
@@ -49,6 +50,7 @@ class Services:
         self.loop = asyncio.get_running_loop()
         self.models = Models(config.environment)
         self.search = Search(config.environment)
+        self.telemetry = Telemetry(config)
         self.pages = Pages()
         self.windows: dict[str, int] = {}  # By model, where a provider has refused a prompt as too long.
         self.draining = False

@@ -1,8 +1,10 @@
-"""A log file for each run."""
+"""A worker's log: a file for each run, or JSON lines on stderr."""
 
+import json
 import logging
 from contextlib import suppress
 from contextvars import ContextVar
+from datetime import UTC, datetime
 from pathlib import Path
 
 from longdive.core.config import Config
@@ -24,6 +26,38 @@ class SafeFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         return printable(self._config.redact(super().format(record)))
+
+
+class JsonFormatter(SafeFormatter):
+    def format(self, record: logging.LogRecord) -> str:
+        # Temporal's SDK says in which workflow or activity a record was made.
+        about = getattr(record, "temporal_workflow", None) or getattr(record, "temporal_activity", {})
+        texts = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "run_id": current_run.get() or about.get("workflow_id", "").partition("/")[0],
+            "worker_id": getattr(record, "worker_id", ""),
+            "exception": self.formatException(record.exc_info) if record.exc_info else "",
+        }
+        return json.dumps({name: self._config.redact(text) for name, text in texts.items() if text})
+
+
+def stderr_handler(config: Config) -> logging.Handler:
+    handler = logging.StreamHandler()
+    handler.setLevel(logging.INFO)
+    handler.setFormatter((JsonFormatter if config.deployment.log_format == "json" else SafeFormatter)(config))
+    return handler
+
+
+def worker_handler(config: Config, worker_id: str) -> logging.Handler:
+    """For what the activities of one worker log."""
+    if config.deployment.log_format == "text":
+        return RunLogs(config, worker_id)
+    handler = stderr_handler(config)
+    handler.addFilter(lambda record: getattr(record, "worker_id", "") == worker_id)
+    return handler
 
 
 class RunLogs(logging.Handler):

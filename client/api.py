@@ -149,13 +149,11 @@ class Client:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
         """Runs a worker on the shared queue. The runs that this client starts meanwhile go to that queue."""
-        from longdive.worker import DRAIN_SECONDS, working
+        from longdive.worker import working
 
         session = self.session
-        async with working(
-            self.config, await session.store(), await session.temporal(), SHARED_QUEUE
-        ) as shift:
-            session.serving, shift.drain_seconds = True, DRAIN_SECONDS
+        async with working(self.config, await session.store(), await session.temporal(), SHARED_QUEUE):
+            session.serving = True
             try:
                 yield
             finally:

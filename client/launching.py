@@ -99,12 +99,16 @@ async def ensure_started(session: Session, run: RunRecord) -> None:
     from temporalio.common import WorkflowIDConflictPolicy
     from temporalio.service import RPCError
 
+    from longdive.adapters.temporal.starting import start_run
+
     try:
         await session.call(
-            lambda temporal: temporal.start_workflow(
+            lambda temporal: start_run(
+                temporal,
                 WORKFLOW_TYPES[run.mode],
-                {"run_id": run.id},
-                id=run.id,
+                run.id,
+                mode=run.mode,
+                owner=run.settings.owner or "",
                 task_queue=run.task_queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                 task_timeout=timedelta(seconds=3),

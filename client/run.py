@@ -12,7 +12,7 @@ from longdive.adapters.temporal import ui_url
 from longdive.client.deleting import delete_run
 from longdive.client.hosting import POLL_SECONDS, start_host
 from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
-from longdive.client.outputs import keep_outputs, save_outputs, write_outputs
+from longdive.client.outputs import keep_outputs, save_outputs, write_file, write_outputs
 from longdive.client.progress import (
     TOO_LATE,
     receipts,
@@ -156,13 +156,20 @@ class Run:
             self._keep_outputs()
         return self
 
-    async def export(self, out: str | Path | None = None) -> list[Path]:
-        """Writes the output files as far as they exist, by default into the run's own folder."""
+    async def export(self, out: str | Path | None = None, *, calls: bool = False) -> list[Path]:
+        """Writes the output files as far as they exist, by default into the run's own folder.
+
+        `calls` adds `calls.json`, with every prompt and reply.
+        """
         run = await self._record()
         folder = check_writable(
             Path(out or run.setup.output_dir or f"outputs/{self.id}"), "--out", folder=True
         )
-        return await self._session.use(lambda store: write_outputs(store, run, folder))
+        paths = await self._session.use(lambda store: write_outputs(store, run, folder))
+        if calls:
+            exchanges = await self._session.use(lambda store: store.calls.exchanges(self.id))
+            paths.append(await asyncio.to_thread(write_file, folder / "calls.json", exchanges))
+        return paths
 
     async def delete(self) -> None:
         """Cancels the run, and removes it with its log and what only it used. Its output files stay."""

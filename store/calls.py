@@ -43,6 +43,13 @@ class Exchange(Attempt):
     reply: ModelReply
 
 
+class Answered(Exception):
+    """Another attempt has saved a reply since the caller looked, so there is nothing to pay for."""
+
+    def __init__(self, reply: ModelReply) -> None:
+        self.reply = reply
+
+
 class Calls:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -51,14 +58,21 @@ class Calls:
         with self.database.read() as db:
             return _first_reply(db, run_id, key)
 
-    def reserve(self, run_id: str, attempt: Attempt, limit: Spend) -> int | None:
-        """Opens the attempt and returns its number, or None while only open attempts stand in its way."""
+    def reserve(self, run_id: str, attempt: Attempt, limit: Spend, *, team: bool = False) -> int | None:
+        """Opens the attempt and returns its number, or None while only open attempts stand in its way.
+
+        In a team, one that another live worker has open under the same key does too.
+        """
         with self.database.write() as db:
-            _refuse_if_held(lock_run(db, run_id))
+            run = lock_run(db, run_id)
+            if reply := _first_reply(db, run_id, attempt.key):
+                raise Answered(reply)
+            _refuse_if_held(run)
             spent, reserved = _totals(db, run_id)
             if cap := (spent + attempt.spend).passes(limit):
                 raise BudgetSpent(cap)
-            if (spent + reserved + attempt.spend).passes(limit):
+            if (spent + reserved + attempt.spend).passes(limit) or (team and _is_taken(db, run_id, attempt)):
+                _write_off_forgotten(db, run)
                 return None
             number = next_number(db, calls, run_id)
             row = {**attempt.model_dump(), "run_id": run_id, "number": number, "started_at": time.time()}
@@ -140,6 +154,20 @@ def _refuse_if_held(run: RunRecord) -> None:
 
 def _in_flight() -> ColumnElement[bool]:
     return (calls.c.state == "open") & worker_is_alive(calls.c.worker_id)
+
+
+def _is_taken(db: Connection, run_id: str, attempt: Attempt) -> bool:
+    same = (calls.c.run_id == run_id) & (calls.c.key == attempt.key)
+    elsewhere = select(calls.c.number).where(same, calls.c.worker_id != attempt.worker_id, _in_flight())
+    return db.scalar(elsewhere.limit(1)) is not None
+
+
+def _write_off_forgotten(db: Connection, run: RunRecord) -> None:
+    """A worker whose connection broke as it committed an attempt does not know of it, and never settles it."""
+    overdue = calls.c.started_at < time.time() - run.settings.model_timeout_seconds - 60
+    db.execute(
+        update(calls).where(calls.c.run_id == run.id, calls.c.state == "open", overdue).values(state="lost")
+    )
 
 
 def _totals(db: Connection, run_id: str) -> tuple[Spend, Spend]:

@@ -13,13 +13,15 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
-from sqlalchemy import Connection, Engine, Table, Text, TypeDecorator, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, Text, TypeDecorator, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from longdive.core.errors import LongdiveError, NeedsUser, PassingError, UsageError
 
 LOCK_WAIT_SECONDS = 30
+POSTGRES_CONNECTIONS = 12  # Of one process.
+_CORRUPT = ("XX001", "XX002")  # Postgres's codes for damaged data and a damaged index.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -59,9 +61,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self._explained(), self._turn, self.engine.begin() as db:
-            if self.sqlite:
-                # A transaction that reads first and writes later would fail rather than wait.
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+            # In SQLite, a transaction that reads first and writes later would fail rather than wait.
+            db.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
             yield db
 
     def insert_new(self, db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -86,14 +87,20 @@ class Database:
 
     def _explain(self, error: DBAPIError) -> LongdiveError | None:
         cause = str(error.orig).strip().partition("\n")[0]
-        if "malformed" in cause or "not a database" in cause:
+        if (
+            "malformed" in cause
+            or "not a database" in cause
+            or getattr(error.orig, "sqlstate", "") in _CORRUPT
+        ):
             fix = "Restore it from a backup, or move it away to start empty"
             return NeedsUser(f"The store at {self.name} is damaged ({cause}). {fix}.", need="setup")
         if "disk is full" in cause or "No space left" in cause:
             return PassingError(f"The disk that holds the store at {self.name} is full. Free some space.")
         if self.sqlite and getattr(error.orig, "sqlite_errorname", "") == "SQLITE_ERROR":
             return None  # Bad SQL, which SQLite also calls operational.
-        if isinstance(error, OperationalError | InterfaceError):
+        # A standby that is about to take over refuses writes.
+        standby = "read-only transaction" in cause
+        if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated or standby:
             return PassingError(f"The store at {self.name} cannot be used: {cause}")
         return None
 
@@ -106,13 +113,7 @@ def _create_engine(text: str) -> Engine:
         raise UsageError(expected) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         try:
-            return create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                max_overflow=10,
-                hide_parameters=True,
-                connect_args={"connect_timeout": 10},
-            )
+            return _create_postgres_engine(url)
         except ImportError:
             raise UsageError(
                 "Postgres needs its driver: install Longdive with the extra `postgres`."
@@ -131,6 +132,25 @@ def _create_engine(text: str) -> Engine:
         connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
     )
     event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _create_postgres_engine(url: URL) -> Engine:
+    # The URL's own options win. Keepalives end a query whose server has vanished without a word.
+    options = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10"}
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg", query={**options, **url.query}),
+        pool_pre_ping=True,
+        # A connection beyond the pool's size is closed after each use, and opening one is dear.
+        pool_size=POSTGRES_CONNECTIONS,
+        max_overflow=0,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args={"autocommit": True},  # As with SQLite, only `write` begins a transaction.
+    )
+    # A process that freezes in a transaction must not keep its run's lock from the other workers.
+    limit = f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"
+    event.listen(engine, "connect", lambda connection, _: connection.execute(limit))
     return engine
 
 

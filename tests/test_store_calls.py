@@ -1,11 +1,13 @@
 import math
 import time
+import uuid
 
 import pytest
 
 from longdive.core.budget import Spend
 from longdive.core.errors import BudgetSpent, Held
 from longdive.core.runs import Usage
+from longdive.store.calls import Answered
 from tests import test_store
 from tests.test_store import NO_CAP, attempt, reply, together
 
@@ -23,7 +25,7 @@ def test_callers_that_wait_their_turn_use_the_cap_and_never_pass_it(store, run):
     def spend(store, _):
         with pytest.raises(BudgetSpent, match="max_tokens"):
             while True:
-                if number := store.calls.reserve(run, attempt(), Spend(700, math.inf)):
+                if number := store.calls.reserve(run, attempt(uuid.uuid4().hex), Spend(700, math.inf)):
                     store.calls.settle(run, number, "Prompt", reply())
 
     together(store, spend)
@@ -72,7 +74,9 @@ def test_the_first_reply_wins_when_the_clock_steps_back(store, run, monkeypatch)
 
 def test_one_unknown_price_makes_the_cost_unknown(store, run):
     for cost in (0.125, None):
-        store.calls.settle(run, store.calls.reserve(run, attempt(cost=cost), NO_CAP), "", reply(cost=cost))
+        store.calls.settle(
+            run, store.calls.reserve(run, attempt(str(cost), cost=cost), NO_CAP), "", reply(cost=cost)
+        )
     assert store.calls.usage([run])[run].cost_usd is None
 
 
@@ -84,3 +88,23 @@ def test_a_held_run_starts_no_call_but_keeps_the_one_in_flight(store, run, statu
         store.calls.reserve(run, attempt("next"), NO_CAP)
     store.calls.settle(run, number, "Prompt", reply())
     assert store.calls.reply(run, "call") == reply()
+
+
+def test_a_worker_that_wakes_after_another_has_answered_pays_nothing(store, run):
+    store.calls.settle(run, store.calls.reserve(run, attempt("read"), NO_CAP), "prompt", reply("First"))
+    with pytest.raises(Answered) as answered:
+        store.calls.reserve(run, attempt("read"), NO_CAP)
+    assert (answered.value.reply.text, len(store.calls.attempts(run))) == ("First", 1)
+
+
+@pytest.mark.parametrize("how", ["leaves", "forgets the call"])
+def test_a_call_in_flight_on_another_worker_is_waited_for_until_that_one(store, run, how, monkeypatch):
+    store.runs.tick("worker", "queue", 10**6)
+    store.calls.reserve(run, attempt("read"), NO_CAP)
+    again = attempt("read").model_copy(update={"worker_id": "another"})
+    assert store.calls.reserve(run, again, NO_CAP, team=True) is None
+    if how == "leaves":
+        store.runs.retire("worker")
+    else:
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_400)
+    assert 2 in [store.calls.reserve(run, again, NO_CAP, team=True) for _ in range(2)]

@@ -24,12 +24,14 @@ ATTEMPT_TIMEOUT_SECONDS = 10
 MAX_STARTS = 4
 
 
-async def connect(config: Config, *, notify: Notify = say_nothing) -> "Client":
+async def connect(config: Config, *, notify: Notify = say_nothing, metrics: bool = False) -> "Client":
     """A client of the team's server, or of this home's, which is installed and started if need be.
 
-    `notify` may be called from another thread.
+    `notify` may be called from another thread. With `metrics`, the client serves them at `metrics_address`.
     """
-    return await (_connect_to_team(config) if config.team else _connect_locally(config, notify))
+    await asyncio.to_thread(server.start_server, config, notify)  # It boots while the SDK loads.
+    runtime = _runtime(config.team, config.deployment.metrics_address if metrics else None)
+    return await (_connect_to_team(config, runtime) if config.team else _connect_locally(config, runtime))
 
 
 def ui_url(config: Config, workflow_id: str | None = None) -> str | None:
@@ -45,19 +47,38 @@ def ui_url(config: Config, workflow_id: str | None = None) -> str | None:
 
 
 @cache
-def _runtime(*, logs: bool) -> "Runtime":
+def _runtime(team: bool, metrics_address: str | None) -> "Runtime":
     """By default the SDK's core prints its warnings into a command's own output.
 
     A team's go to Python's logging. On a laptop they tell only of sleeps and restarts, which a run outlives.
     """
-    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+    from temporalio.runtime import (
+        LogForwardingConfig,
+        LoggingConfig,
+        PrometheusConfig,
+        Runtime,
+        TelemetryConfig,
+    )
 
+    # A program that has set up no logging would get the SDK's warnings on stderr.
+    logging.getLogger("temporalio").addHandler(logging.NullHandler())
     forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
-    config = LoggingConfig(LoggingConfig.default.filter, forwarding) if logs else None
-    return Runtime(telemetry=TelemetryConfig(logging=config))
+    logs = LoggingConfig(LoggingConfig.default.filter, forwarding) if team else None
+    if not metrics_address:
+        return Runtime(telemetry=TelemetryConfig(logging=logs))
+    from longdive.adapters.telemetry.metrics import BUCKETS
+
+    metrics = PrometheusConfig(metrics_address, durations_as_seconds=True, histogram_bucket_overrides=BUCKETS)
+    try:
+        return Runtime(telemetry=TelemetryConfig(logging=logs, metrics=metrics))
+    except (RuntimeError, ValueError) as error:
+        raise UsageError(
+            f"Cannot serve metrics at {metrics_address!r} ({error}). "
+            "Set LONGDIVE_METRICS_ADDRESS to a free IP:PORT, such as 127.0.0.1:9464."
+        ) from None
 
 
-async def _connect_to_team(config: Config) -> "Client":
+async def _connect_to_team(config: Config, runtime: "Runtime") -> "Client":
     from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
     from temporalio.client import Client
     from temporalio.contrib.pydantic import pydantic_data_converter
@@ -75,9 +96,7 @@ async def _connect_to_team(config: Config) -> "Client":
         raise UsageError(f"The TEMPORAL_* variables cannot be used: {one_line(error)}.") from None
     try:
         async with asyncio.timeout(ATTEMPT_TIMEOUT_SECONDS):
-            client = await Client.connect(
-                **options, data_converter=pydantic_data_converter, runtime=_runtime(logs=True)
-            )
+            client = await Client.connect(**options, data_converter=pydantic_data_converter, runtime=runtime)
             request = DescribeNamespaceRequest(namespace=client.namespace)
             try:
                 await client.workflow_service.describe_namespace(request)
@@ -99,8 +118,10 @@ async def _connect_to_team(config: Config) -> "Client":
     return client
 
 
-async def _connect_locally(config: Config, notify: Notify) -> "Client":
-    starts = 0
+async def _connect_locally(config: Config, runtime: "Runtime") -> "Client":
+    from temporalio.service import RPCError
+
+    starts = 1
 
     async def start_if_stopped() -> None:
         nonlocal starts
@@ -112,16 +133,13 @@ async def _connect_locally(config: Config, notify: Notify) -> "Client":
                 f"See {server.server_folder(config) / 'server.log'}. {server.start_afresh(config)}"
             )
         starts += 1
-        await asyncio.to_thread(server.start_server, config, notify if starts == 1 else say_nothing)
-
-    await start_if_stopped()  # The server boots while the SDK loads.
-    from temporalio.service import RPCError
+        await asyncio.to_thread(server.start_server, config)
 
     deadline = time.monotonic() + START_TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         try:
             async with asyncio.timeout(ATTEMPT_TIMEOUT_SECONDS):
-                if client := await _try_local_server(config):
+                if client := await _try_local_server(config, runtime):
                     return client
         except (RuntimeError, TimeoutError, RPCError):
             pass  # Not listening yet, or just killed.
@@ -133,7 +151,7 @@ async def _connect_locally(config: Config, notify: Notify) -> "Client":
     )
 
 
-async def _try_local_server(config: Config) -> "Client | None":
+async def _try_local_server(config: Config, runtime: "Runtime") -> "Client | None":
     from temporalio.api.workflowservice import v1 as api
     from temporalio.client import Client
     from temporalio.contrib.pydantic import pydantic_data_converter
@@ -145,7 +163,7 @@ async def _try_local_server(config: Config) -> "Client | None":
         endpoint.address,
         namespace=endpoint.namespace,
         data_converter=pydantic_data_converter,
-        runtime=_runtime(logs=False),
+        runtime=runtime,
     )
     service = client.workflow_service
     # This fails if another home's server won the port.

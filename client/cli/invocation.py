@@ -43,12 +43,10 @@ class Invocation:
     @cached_property
     def client(self) -> "Client":
         from longdive.client import Client
-        from longdive.client.cli.logs import ForwardingSession, route_logs
+        from longdive.client.cli.logs import route_logs
 
         route_logs(self)
-        client = Client(self.config, notify=self.say)
-        client.session = ForwardingSession(self.config, self.say)
-        return client
+        return Client(self.config, notify=self.say)
 
     def say(self, text: str) -> None:
         """Prints progress, from any thread."""

@@ -1,18 +1,12 @@
 """Keeps what libraries log off the terminal, where it would tear the live view."""
 
-import asyncio
 import logging
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING
 
-from longdive.adapters.logs import SafeFormatter
-from longdive.adapters.temporal import start_server
-from longdive.client.session import Session
+from longdive.adapters.logs import SafeFormatter, stderr_handler
 
 if TYPE_CHECKING:
-    from temporalio.client import Client as Temporal
-
     from longdive.client.cli.invocation import Invocation
 
 
@@ -37,27 +31,10 @@ class _Handler(logging.Handler):
 
 def route_logs(call: "Invocation") -> None:
     """Libraries' warnings go to the log of the run that is followed, else to stderr. --verbose shows all."""
+    if call.config.deployment.log_format == "json":
+        logging.getLogger().addHandler(stderr_handler(call.config))
+        return
     logging.getLogger().addHandler(_Handler(call, own=False))
     if call.verbose:
         logging.getLogger("longdive").addHandler(_Handler(call, own=True))
         logging.getLogger("longdive").setLevel(logging.DEBUG)
-
-
-class ForwardingSession(Session):
-    """Temporal's native core prints to stderr, unless it is told otherwise before the first connection."""
-
-    async def temporal(self) -> "Temporal":
-        if not _forward_native_logs.cache_info().currsize:
-            await asyncio.to_thread(start_server, self.config, self.notify)  # It boots while the SDK loads.
-            _forward_native_logs()
-        return await super().temporal()
-
-
-@cache
-def _forward_native_logs() -> None:
-    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
-
-    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
-    telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
-    with suppress(RuntimeError):  # Something has connected already.
-        Runtime.set_default(Runtime(telemetry=telemetry))

@@ -1,6 +1,7 @@
 """Where Longdive runs. These belong to a process, and are never recorded with a run."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator
@@ -36,6 +37,19 @@ class Deployment(Group):
     offered_models: Names = Field(
         [], description="More models that a request to `serve` or `mcp` may choose."
     )
+    max_activities: int = Field(200, ge=2, le=2000, description="Steps that one worker runs at once.")
+    drain_seconds: float = Field(
+        60, ge=0, le=86_400, description="How long a stopping worker lets the calls in flight go on."
+    )
+    log_format: Literal["text", "json"] = Field(
+        "text", description="A worker's log: a file for each run in `home`, or JSON lines on stderr."
+    )
+    metrics_address: str | None = Field(
+        None,
+        description="IP:PORT at which a worker of the shared queue serves Prometheus metrics.",
+        json_schema_extra={"trusted": True},
+    )
+    trace_prompts: bool = Field(False, description="Put questions, prompts and replies into traces.")
 
     @field_validator("home", "temporal_binary")
     @classmethod

@@ -15,16 +15,9 @@ _alembic_turn = threading.Lock()  # Alembic keeps its context in module globals.
 
 def migrate(database: Database) -> None:
     """Upgrades in one transaction, so that a kill or a second process never meets half a schema."""
-    revisions = sorted(path.name[1:5] for path in _FOLDER.glob("versions/m*.py"))
     with database.read() as db:
-        current = _revision(db)
-    if current == revisions[-1]:
-        return
-    if current and current not in revisions:
-        raise UsageError(
-            f"The store at {database.name} was written by a newer Longdive (format {current}; "
-            f"this one knows up to {revisions[-1]}). Upgrade Longdive."
-        )
+        if _is_current(database, db):
+            return
 
     from alembic.command import upgrade
     from alembic.config import Config
@@ -32,9 +25,22 @@ def migrate(database: Database) -> None:
     with _alembic_turn, database.write() as db:
         if not database.sqlite:
             db.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _POSTGRES_LOCK})
+        if _is_current(database, db):  # Another process was first.
+            return
         config = Config(attributes={"connection": db})
         config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
         upgrade(config, "head")
+
+
+def _is_current(database: Database, db: Connection) -> bool:
+    revisions = sorted(path.name[1:5] for path in _FOLDER.glob("versions/m*.py"))
+    current = _revision(db)
+    if current and current not in revisions:
+        raise UsageError(
+            f"The store at {database.name} was written by a newer Longdive (format {current}; "
+            f"this one knows up to {revisions[-1]}). Upgrade Longdive."
+        )
+    return current == revisions[-1]
 
 
 def _revision(db: Connection) -> str | None:
