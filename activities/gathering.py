@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from longdive.activities.caching import cached_pages, cached_search
+from longdive.activities.documents import search_documents
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.errors import LocalError
@@ -45,10 +46,7 @@ def search(work: Work, request: Searching) -> int:
     def find() -> Results:
         work.seconds_left()
         if request.backend == DOCUMENTS:
-            hits = work.store.index.search(
-                work.run.setup.collections, request.query, work.settings.max_results
-            )
-            work.store.snapshots.hold(work.run_id, [hit.snapshot_id for hit in hits if hit.snapshot_id])
+            hits = search_documents(work, request.query)
         else:
             hits = cached_search(work, request.query, request.backend)
         return Results(**request.model_dump(include={"topic_id", "step", "query", "backend"}), hits=hits)

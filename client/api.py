@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from longdive.client.hosting import start_host
+from longdive.client.knowledge import KnowledgeBases
 from longdive.client.launching import (
     check_id,
     check_settings,
@@ -28,7 +29,6 @@ from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
-from longdive.core.wording import counted
 
 __all__ = ["Client", "Run"]
 
@@ -56,6 +56,10 @@ class Client:
         self.session = Session(self.config, notify or (lambda _: None))
 
     @property
+    def kb(self) -> KnowledgeBases:
+        return KnowledgeBases(self.session)
+
+    @property
     def memory(self) -> MemoryClient:
         return MemoryClient(self.session)
 
@@ -74,6 +78,7 @@ class Client:
         *,
         mode: Literal["deep", "quick"] = "deep",
         docs: Sequence[str | Path] | str | Path = (),
+        kb: Sequence[str] | str = (),
         id: str | None = None,
         out: Out = None,
         detach: bool = False,
@@ -85,7 +90,9 @@ class Client:
         """
         if mode not in ("deep", "quick"):
             raise UsageError("The mode must be deep or quick.")
-        return await self.launch(mode, question, docs=docs, id=id, out=out, detach=detach, settings=settings)
+        return await self.launch(
+            mode, question, docs=docs, kb=kb, id=id, out=out, detach=detach, settings=settings
+        )
 
     async def launch(
         self,
@@ -93,6 +100,7 @@ class Client:
         question: str,
         *,
         docs: Sequence[str | Path] | str | Path = (),
+        kb: Sequence[str] | str = (),
         id: str | None = None,
         out: Out = None,
         detach: bool = False,
@@ -107,7 +115,8 @@ class Client:
             None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
-        _check_sources(paths, chosen)
+        bases = await self.kb.for_run(kb or (() if paths else chosen.default_kb))
+        _check_sources(paths, bases, chosen)
 
         if earlier := await self._find(run_id):
             _check_same(earlier, mode, question)
@@ -121,7 +130,7 @@ class Client:
         setup = RunSetup(
             settings=given(chosen) | {"owner": owner_of(chosen)},
             ambient=given(self.config.ambient),
-            collections=await self._index(paths),
+            collections=[*bases, (await self.kb.add(None, *paths)).name] if paths else bases,
             docs=[str(path.expanduser().resolve()) for path in paths],
             output_dir=folder and str(folder),
         )
@@ -165,20 +174,8 @@ class Client:
         except RunNotFound:
             return None
 
-    async def _index(self, paths: Sequence[Path]) -> list[str]:
-        if not paths:
-            return []
-        from longdive.client.indexing import index_paths
 
-        notify = self.session.notify
-        indexed = await self.session.use(lambda store: index_paths(store, paths, progress=notify))
-        for path, reason in indexed.skipped:
-            notify(one_line(f"Skipped {path}: {reason}."))
-        notify(f"Documents: {counted(indexed.files, 'file')}, {indexed.read:,} new or changed.")
-        return [indexed.collection]
-
-
-def _check_sources(paths: Sequence[Path], settings: Settings) -> None:
+def _check_sources(paths: Sequence[Path], bases: Sequence[str], settings: Settings) -> None:
     for path in paths:
         try:
             path.expanduser().stat()
@@ -187,9 +184,9 @@ def _check_sources(paths: Sequence[Path], settings: Settings) -> None:
             raise UsageError(
                 one_line(f"Cannot read {path}: {cause}. Give --docs a file or a folder.")
             ) from None
-    if not paths and settings.search_api and set(settings.search_api) == {"none"}:
+    if not paths and not bases and settings.search_api and set(settings.search_api) == {"none"}:
         raise UsageError(
-            "There is no source to research. Give --docs PATH, or a --search-api other than none."
+            "There is no source to research. Give --docs PATH, --kb NAME, or a --search-api other than none."
         )
 
 

@@ -4,62 +4,101 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NoReturn
+from urllib.parse import quote
 
-from longdive.adapters.documents import SUFFIXES, read_document
+from longdive.adapters.documents import SAVE_AS, SUFFIXES, check_size, read_document, unread_format
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Snapshot
+from longdive.core.knowledge import Indexed, Skipped, unnamed
 from longdive.core.text import one_line
 from longdive.store import Store
 from longdive.store.index import Document, Index
 
-LARGEST_FILE_MEGABYTES = 200
 _BATCH_CHARS = 1_000_000
 _BATCH_SECONDS = 2.0
 _NOT_WRITTEN_BY_HAND = frozenset({"node_modules", "__pycache__", "__MACOSX"})
-# People keep documents in these, so leaving one out deserves a word, as leaving out an image does not.
-_UNREAD_FORMATS = frozenset({".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx", ".xlsx", ".csv", ".ipynb"})
 _SITE_FURNITURE = re.compile(
     r"_(sources|static|modules)|(search|genindex(-.*)?|\w+-modindex|contents|404|print)\.html"
 )
 
 
-@dataclass
-class Indexed:
-    """What indexing did. The counts are of files, except `snapshots`: all that the collection now holds."""
-
-    collection: str
-    read: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    snapshots: int = 0
-    skipped: list[tuple[Path, str]] = field(default_factory=list)  # Each with its reason.
-
-    @property
-    def files(self) -> int:
-        return self.read + self.unchanged
+Progress = Callable[[str], None]
+# The file as it is now, and its snapshots: None when its content has not changed.
+_Read = tuple[Document, list[Snapshot] | None]
 
 
 def index_paths(
-    store: Store, paths: Sequence[Path], *, collection: str | None = None, progress: Callable[[str], None]
+    store: Store, paths: Sequence[Path], *, collection: str | None = None, progress: Progress
 ) -> Indexed:
     """Reads what is new or changed under these paths, and forgets what is gone from them."""
     roots = sorted({_resolve(path) for path in paths})
     digest = hashlib.sha256(" ".join(root.as_uri() for root in roots).encode()).hexdigest()
-    result = Indexed(collection or f"docs-{digest[:16]}")
-    files = {file.as_uri(): file for root in roots for file in _walk(root, result.skipped)}
-    index = Index(store.database)
-    known = index.documents(result.collection)
-    batch = _Batch(index, result.collection)
-    present: set[str] = set()
+    result = Indexed(name=collection or unnamed(digest))
+    files = {file.as_uri(): (file, partial(_read, file)) for root in roots for file in _walk(root, result)}
+    known = store.index.documents(result.name)
+    present = _index(store, files, known, result, progress)
+    folders = tuple(root.as_uri().rstrip("/") + "/" for root in roots)
+    gone = [url for url in known if url not in present and f"{url}/".startswith(folders)]
+    store.index.forget(result.name, gone)
+    result.removed = len(gone)
+    if not result.files and not (collection and gone):
+        _refuse(paths, result)
+    return result
 
-    for done, (url, file) in enumerate(files.items()):
+
+def index_uploads(
+    store: Store, uploads: Mapping[str, bytes], *, collection: str | None = None, progress: Progress
+) -> Indexed:
+    """Reads files that are in memory, by name. One replaces an earlier upload of the same name."""
+    digest, files = hashlib.sha256(), {}
+    for given, data in sorted(uploads.items()):
+        name = Path(one_line(re.split(r"[/\\]", given)[-1])[-200:])
+        url = f"upload:///{quote(name.name)}"
+        if url in files:
+            raise UsageError(f"Two files are named {name}. Rename one.")
+        files[url] = name, partial(_read_bytes, data, 0)
+        digest.update(url.encode() + hashlib.sha256(data).digest())
+    result = Indexed(name=collection or unnamed(digest.hexdigest()))
+    _index(store, files, store.index.documents(result.name), result, progress)
+    if not result.files:
+        _refuse([name for name, _ in files.values()], result)
+    return result
+
+
+def urls_under(paths: Sequence[Path], urls: Sequence[str]) -> list[str]:
+    """Those of a collection's URLs that these paths cover. A path need not exist, and may be an upload's name."""
+    found: list[str] = []
+    for path in paths:
+        uri = Path(os.path.realpath(os.path.expanduser(path))).as_uri()  # noqa: PTH111
+        starts = uri.rstrip("/") + "/", f"upload:///{quote(os.fsencode(path))}/"
+        if not (covered := [url for url in urls if f"{url}/".startswith(starts)]):
+            raise UsageError(one_line(f"The knowledge base holds nothing from {path}. Nothing was removed."))
+        found += covered
+    return list(dict.fromkeys(found))
+
+
+def _index(
+    store: Store,
+    files: Mapping[str, tuple[Path, Callable[[str, Document | None], _Read]]],
+    known: Mapping[str, Document],
+    result: Indexed,
+    progress: Progress,
+) -> set[str]:
+    """Returns the URLs that could be read."""
+    batch, present = _Batch(store.index, result.name), set()
+    told_at = time.monotonic()
+    for done, (url, (path, read)) in enumerate(files.items()):
+        if time.monotonic() > told_at + _BATCH_SECONDS:
+            told_at = time.monotonic()
+            progress(f"Indexed {done:,} of {len(files):,} files")
         try:
-            document, found = _read(file, known.get(url))
+            document, found = read(url, known.get(url))
         except (OSError, LocalError) as error:
-            result.skipped.append((file, _cause(error)))
+            _skip(result, path, _cause(error))
             continue
         present.add(url)
         if found is None:
@@ -70,19 +109,18 @@ def index_paths(
             batch.add(document, found)
             if batch.is_due():
                 batch.commit()
-                progress(f"Indexed {done + 1:,} of {len(files):,} files")
     batch.commit()
+    return present
 
-    folders = tuple(root.as_uri().rstrip("/") + "/" for root in roots)
-    gone = [url for url in known if url not in present and f"{url}/".startswith(folders)]
-    index.forget(result.collection, gone)
-    result.removed = len(gone)
-    result.snapshots = index.count_snapshots(result.collection)
-    if not result.files:
-        why = "".join(f"{file.name}: {reason}. " for file, reason in result.skipped[:1])
-        where, formats = ", ".join(map(str, paths)), ", ".join(sorted(SUFFIXES))
-        raise UsageError(one_line(f"Nothing to read in {where}. {why}Give files of these kinds: {formats}."))
-    return result
+
+def _skip(result: Indexed, path: Path, reason: str) -> None:
+    result.skipped.append(Skipped(path=one_line(str(path)), reason=reason))
+
+
+def _refuse(paths: Sequence[Path], result: Indexed) -> NoReturn:
+    why = "".join(f"{Path(file.path).name}: {file.reason}. " for file in result.skipped[:3])
+    fix = why or f"Give files of these kinds: {', '.join(sorted(SUFFIXES))}."
+    raise UsageError(one_line(f"Nothing to read in {', '.join(map(str, paths)) or 'no files'}. {fix}"))
 
 
 class _Batch:
@@ -127,27 +165,28 @@ def _cause(error: Exception) -> str:
     return one_line(getattr(error, "strerror", None) or str(error)).rstrip(".")
 
 
-def _read(file: Path, known: Document | None) -> tuple[Document, list[Snapshot] | None]:
-    """The file as it is now, and its snapshots: None when its content has not changed."""
+def _read(file: Path, url: str, known: Document | None) -> _Read:
     status = file.stat()
     if known and (known.size, known.modified_ns) == (status.st_size, status.st_mtime_ns):
         return known, None
     if not file.is_file():
         raise LocalError("it is not a regular file")
-    if status.st_size > LARGEST_FILE_MEGABYTES * 1_000_000:
-        raise LocalError(f"it is larger than {LARGEST_FILE_MEGABYTES} MB; split it")
-    data = file.read_bytes()
-    document = Document(file.as_uri(), status.st_size, status.st_mtime_ns, hashlib.sha256(data).hexdigest())
+    check_size(status.st_size, url)
+    return _read_bytes(file.read_bytes(), status.st_mtime_ns, url, known)
+
+
+def _read_bytes(data: bytes, modified_ns: int, url: str, known: Document | None) -> _Read:
+    document = Document(url, len(data), modified_ns, hashlib.sha256(data).hexdigest())
     if known and known.content_hash == document.content_hash:
         return document, None
-    return document, read_document(data, document.url)
+    return document, read_document(data, url)
 
 
-def _walk(root: Path, skipped: list[tuple[Path, str]]) -> Iterator[Path]:
+def _walk(root: Path, result: Indexed) -> Iterator[Path]:
     if not root.is_dir():
         yield root
         return
-    walk = os.walk(root, onerror=lambda error: skipped.append((Path(error.filename), _cause(error))))
+    walk = os.walk(root, onerror=lambda error: _skip(result, Path(error.filename), _cause(error)))
     for name, folders, files in walk:
         folder = Path(name)
         if folder != root and ("pyvenv.cfg" in files or {"plan.json", "search_results.json"} <= {*files}):
@@ -164,9 +203,9 @@ def _walk(root: Path, skipped: list[tuple[Path, str]]) -> Iterator[Path]:
             )
         for path in (folder / name for name in folders):
             if path.is_symlink() and not path.resolve().is_relative_to(root):
-                skipped.append((path, "it is a link to a folder elsewhere; give it as a path of its own"))
+                _skip(result, path, "it is a link to a folder elsewhere; give it as a path of its own")
         for path in (folder / name for name in files):
             if path.suffix.lower() in SUFFIXES or path.name == "README":
                 yield path
-            elif path.suffix.lower() in _UNREAD_FORMATS:
-                skipped.append((path, "its format cannot be read; save it as PDF, HTML or text"))
+            elif path.suffix.lower() in SAVE_AS:
+                _skip(result, path, unread_format(path.suffix.lower()))

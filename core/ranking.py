@@ -6,12 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 
 from longdive.core.evidence import Hit, Passage, Snapshot, Span
+from longdive.core.knowledge import Match
 from longdive.core.matching import heading_terms
 from longdive.core.sentences import split_passages
 from longdive.core.text import keywords, terms
 from longdive.core.urls import canonical_url, host_of
 
 _CHARS_A_SURE_LOOK = 1700
+_MEANING_SHARE = 0.4
 _PRIMARY_LABELS = frozenset({"gov", "edu", "mil", "int", "ac", "go", "gouv", "gob", "gc"})
 _PRIMARY_DOMAINS = """arxiv.org doi.org nature.com science.org ieee.org acm.org aclanthology.org
     europa.eu un.org oecd.org worldbank.org imf.org iea.org ietf.org rfc-editor.org w3.org iso.org
@@ -155,6 +157,20 @@ def fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
                 filled = {name: value for name, value in hit if not getattr(first, name)}
                 hits[key] = first.model_copy(update=filled | {"spans": sorted({*first.spans, *hit.spans})})
     return [hits[key] for key in sorted(hits, key=lambda key: -scores[key])]
+
+
+def fuse_matches(by_words: Sequence[Match], by_meaning: Sequence[Match]) -> list[Match]:
+    """Passages found in two ways as one list, best first. Each list's scores count against its own best.
+
+    Fusing by rank would lose how far ahead a rare name puts its passage.
+    """
+    share = _MEANING_SHARE if by_meaning else 0.0
+    scores: dict[tuple[str, Span], float] = defaultdict(float)
+    for matches, weight in (by_words, 1 - share), (by_meaning, share):
+        top = max((match.score for match in matches), default=0.0) or 1.0
+        for id, span, score in matches:
+            scores[id, span] += weight * score / top
+    return [Match(*key, scores[key]) for key in sorted(scores, key=lambda key: -scores[key])]
 
 
 def drop_mirrors(snapshots: Sequence[Snapshot]) -> list[Snapshot]:

@@ -140,7 +140,7 @@ layout_of = _Layouts().get
 def _add_entries(snapshot: Snapshot, layout: Layout) -> None:
     """An entry of an API reference or a glossary is a section too, though only a mark says so."""
     entries = [
-        (mark.offset, (*layout.path_at(mark.offset), mark.heading))
+        (mark.offset, tuple(dict.fromkeys([*layout.path_at(mark.offset), mark.heading])))
         for mark in snapshot.marks
         if mark.heading and not snapshot.text.startswith("#", mark.offset)
     ]

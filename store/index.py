@@ -5,64 +5,26 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, delete, exists, func, select, text, update
+from sqlalchemy import Connection, Select, delete, exists, func, select, update
 
 from longdive.core.evidence import Hit, Reference, Snapshot, Span
 from longdive.core.genres import genre_weight
+from longdive.core.items import find_items, normal_label
+from longdive.core.knowledge import Extract, KnowledgeBase, Match
 from longdive.core.matching import Question, heading_terms
+from longdive.core.ranking import fuse_matches
 from longdive.core.sentences import place_of, split_passages
-from longdive.core.text import is_unspaced, keywords, one_line, terms
+from longdive.core.text import one_line, terms
 from longdive.store.database import Database
-from longdive.store.index_tables import documents, holdings, passages
+from longdive.store.index_search import match_words
+from longdive.store.index_tables import documents, held_by, holdings, items, passages
+from longdive.store.index_vectors import Vectors
 from longdive.store.snapshots import Snapshots
 from longdive.store.tables import pages, snapshots
 
 SPANS_A_HIT = 4
-_TERMS_A_QUERY = 64
+_ENTRY_WEIGHT = 1.5
 _IDS_A_STATEMENT = 500
-
-_SQLITE_SCORES = """
-    SELECT rowid AS id, -bm25(passages_fts, 2.0, 1.0) AS score
-    FROM passages_fts WHERE passages_fts MATCH :match
-"""
-# Postgres ranks without regard to how rare a term is, so BM25 is spelt out, with FTS5's constants.
-_POSTGRES_SCORES = """
-    SELECT id, sum(greatest(ln((total - holders + 0.5) / (holders + 0.5)), 1e-6)
-                   * 2.2 * uses / (uses + 1.2 * (0.25 + 0.75 * size / mean_size))) AS score
-    FROM (
-        SELECT id, length(heading) + length(body) AS size, count(*) OVER (PARTITION BY term) AS holders,
-               greatest(1, 2 * cardinality(array_positions(string_to_array(heading, ' '), term))
-                           + cardinality(array_positions(string_to_array(body, ' '), term))) AS uses
-        FROM unnest(CAST(:terms AS text[]), CAST(:patterns AS text[])) AS asked(term, pattern)
-        JOIN passages ON array_to_tsvector(array_remove(string_to_array(heading || ' ' || body, ' '), ''))
-                         @@ CAST(pattern AS tsquery)
-    ) AS matches, (
-        SELECT CAST(count(*) AS float) AS total,
-               CAST(avg(length(heading) + length(body)) AS float) AS mean_size FROM passages
-    ) AS corpus
-    GROUP BY id
-"""
-_BEST_PASSAGES = """
-    WITH scores AS MATERIALIZED ({scores}),
-    placed AS (
-        SELECT snapshot_id, start, stop, score,
-               row_number() OVER (PARTITION BY snapshot_id ORDER BY score DESC, start) AS place
-        FROM scores CROSS JOIN passages WHERE passages.id = scores.id
-    ),
-    best AS (
-        SELECT snapshot_id, sum(CASE place WHEN 1 THEN score ELSE 0.08 * score END) AS total
-        FROM placed WHERE place <= :spans
-        GROUP BY snapshot_id
-        HAVING EXISTS (
-            SELECT 1 FROM holdings CROSS JOIN documents
-            WHERE holdings.snapshot_id = placed.snapshot_id AND documents.key = document_key
-                  AND collection IN :collections
-        )
-        ORDER BY total DESC, snapshot_id LIMIT :limit
-    )
-    SELECT snapshot_id, start, stop, total FROM best JOIN placed USING (snapshot_id)
-    WHERE place <= :spans ORDER BY total DESC, snapshot_id, place
-"""
 
 
 class Document(NamedTuple):
@@ -77,7 +39,21 @@ class Document(NamedTuple):
 class Index:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.vectors = Vectors(database)
         self._snapshots = Snapshots(database)
+
+    def names(self) -> list[str]:
+        """The collections. One exists for as long as it holds a document."""
+        with self.database.read() as db:
+            return sorted(db.scalars(select(documents.c.collection).distinct()))
+
+    def describe(self, collection: str) -> KnowledgeBase:
+        files = select(func.count()).where(documents.c.collection == collection)
+        held = select(func.count()).where(passages.c.snapshot_id.in_(held_by([collection])))
+        with self.database.read() as db:
+            return KnowledgeBase(
+                name=collection, files=db.execute(files).scalar_one(), passages=db.execute(held).scalar_one()
+            )
 
     def documents(self, collection: str) -> dict[str, Document]:
         """What a collection holds, by URL."""
@@ -85,11 +61,6 @@ class Index:
         with self.database.read() as db:
             rows = db.execute(select(*columns).where(documents.c.collection == collection))
             return {row.url: Document(*row) for row in rows}
-
-    def count_snapshots(self, collection: str) -> int:
-        held = select(func.count()).select_from(holdings.join(documents))
-        with self.database.read() as db:
-            return db.execute(held.where(documents.c.collection == collection)).scalar_one()
 
     def used_snapshots(self) -> Select[Any]:
         """The ids of the snapshots that collections hold."""
@@ -105,12 +76,18 @@ class Index:
         new = {snapshot.id: snapshot for _, found in read for snapshot in found}
         # Splitting and stemming are the slow part, so they are done before other writers have to wait.
         passage_rows = [row for id in sorted(new) for row in _passage_rows(new[id])]
+        item_rows = [
+            {"snapshot_id": id, "label": label, "start": span.start, "stop": span.end}
+            for id in sorted(new)
+            for label, span in find_items(new[id].text)
+        ]
         with self.database.write() as db:
             released = _remove(db, list(keyed))
             self._snapshots.add(db, list(new.values()))
             self.database.insert_new(db, documents, rows)
             self.database.insert_new(db, holdings, held)
             self.database.insert_new(db, passages, passage_rows)
+            self.database.insert_new(db, items, item_rows)
             _sweep(db, released)
 
     def touch(self, collection: str, unchanged: Sequence[Document]) -> None:
@@ -126,50 +103,72 @@ class Index:
             with self.database.write() as db:
                 _sweep(db, _remove(db, [_key(collection, url) for url in some]))
 
-    def search(self, collections: Sequence[str], query: str, limit: int) -> list[Hit]:
-        """The best snapshots, each with its best passages. The query is words, never search syntax."""
-        asked = list(dict.fromkeys(terms(" ".join(keywords(query)))))[:_TERMS_A_QUERY]
-        if not asked or not collections:
-            return []
-        # A lone Han character is indexed only as part of a pair.
-        starts = {term for term in asked if len(term) == 1 and is_unspaced(term)}
-        values: dict[str, object] = {
-            "collections": list(collections),
-            "limit": 4 * limit,
-            "spans": SPANS_A_HIT,
-        }
-        if self.database.sqlite:
-            scores = _SQLITE_SCORES
-            values["match"] = " OR ".join(f'"{term}"{"*" * (term in starts)}' for term in asked)
-        else:
-            scores = _POSTGRES_SCORES
-            values |= {"terms": asked, "patterns": [f"'{term}'{':*' * (term in starts)}" for term in asked]}
-        statement = text(_BEST_PASSAGES.format(scores=scores))
+    def items(self, collections: Sequence[str], label: str, limit: int = 10) -> list[Extract]:
+        """Where the documents state a numbered item, such as "Theorem 2.1". Empty if that is no label."""
+        wanted = select(items).where(
+            items.c.label == (normal_label(label) or ""), items.c.snapshot_id.in_(held_by(collections))
+        )
+        with self.database.read() as db:
+            rows = db.execute(wanted.order_by(items.c.snapshot_id, items.c.start).limit(limit)).all()
+        found = self._snapshots.get(row.snapshot_id for row in rows)
+        return [
+            Extract.cut(found[row.snapshot_id], Span(row.start, row.stop))
+            for row in rows
+            if row.snapshot_id in found
+        ]
+
+    def passages(
+        self, collections: Sequence[str], query: str, limit: int, near: Sequence[Match] = ()
+    ) -> list[Extract]:
+        """The best passages. `near` holds those that an embedding model found."""
+        matches = fuse_matches(match_words(self.database, collections, query, sources=1, each=limit), near)
+        candidates = [(match.score, match.snapshot_id, [match.span]) for match in matches]
+        return [
+            Extract.cut(snapshot, spans[0], score)
+            for score, snapshot, spans in self._best(query, candidates, limit)
+        ]
+
+    def search(
+        self, collections: Sequence[str], query: str, limit: int, near: Sequence[Match] = ()
+    ) -> list[Hit]:
+        """The best snapshots, each with its best passages. `near` is as for `passages`."""
+        by_words = match_words(self.database, collections, query, sources=limit, each=SPANS_A_HIT)
         spans: dict[str, list[Span]] = {}
         totals: dict[str, float] = {}
-        with self.database.read() as db:
-            for row in db.execute(statement.bindparams(bindparam("collections", expanding=True)), values):
-                spans.setdefault(row.snapshot_id, []).append(Span(row.start, row.stop))
-                totals[row.snapshot_id] = float(row.total)
-        found = self._snapshots.get(spans)
-        best = sorted(found.items(), key=lambda hit: -totals[hit[0]] * _weight(query, hit[1], spans[hit[0]]))
+        for id, span, score in fuse_matches(by_words, near):
+            if len(own := spans.setdefault(id, [])) < SPANS_A_HIT:
+                totals[id] = totals[id] + 0.08 * score if own else score
+                own.append(span)
         return [
             Hit(
                 **snapshot.model_dump(include=set(Reference.model_fields)),
-                snippet=one_line(spans[id][0].cut(snapshot.text), 300),
+                snippet=one_line(best[0].cut(snapshot.text), 300),
                 backend="documents",
-                snapshot_id=id,
-                spans=spans[id],
+                snapshot_id=snapshot.id,
+                spans=best,
             )
-            for id, snapshot in best[:limit]
+            for _, snapshot, best in self._best(query, [(totals[id], id, spans[id]) for id in spans], limit)
         ]
 
+    def _best(
+        self, query: str, candidates: Sequence[tuple[float, str, list[Span]]], limit: int
+    ) -> list[tuple[float, Snapshot, list[Span]]]:
+        """Weighs the leading candidates by what only their snapshots show."""
+        leading = sorted(candidates, key=lambda candidate: -candidate[0])[: 4 * limit]
+        found, asked = self._snapshots.get(id for _, id, _ in leading), Question(query).terms
+        weighed = [
+            (score * _weight(query, asked, found[id], spans), found[id], spans)
+            for score, id, spans in leading
+            if id in found
+        ]
+        return sorted(weighed, key=lambda candidate: -candidate[0])[:limit]
 
-def _weight(query: str, snapshot: Snapshot, spans: Sequence[Span]) -> float:
+
+def _weight(query: str, asked: frozenset[str], snapshot: Snapshot, spans: Sequence[Span]) -> float:
     """What BM25 cannot see: the kind of document, and a section that is headed by just what was asked."""
-    asked = Question(query).terms
-    has_entry = any(Question(place_of(snapshot, span.start).heading).terms == asked for span in spans)
-    return math.sqrt(genre_weight(query, snapshot)) * (1.5 if has_entry else 1.0)
+    headings = {place_of(snapshot, span.start).heading for span in spans}
+    has_entry = any(asked <= set(terms(heading)) and Question(heading).terms == asked for heading in headings)
+    return math.sqrt(genre_weight(query, snapshot)) * (_ENTRY_WEIGHT if has_entry else 1.0)
 
 
 def _key(collection: str, url: str) -> str:
@@ -202,6 +201,7 @@ def _sweep(db: Connection, released: Sequence[str]) -> None:
         unheld = list(db.scalars(select(snapshots.c.id).where(snapshots.c.id.in_(some), ~held)))
         read_by_a_run = exists().where(pages.c.snapshot_id == snapshots.c.id)
         db.execute(delete(passages).where(passages.c.snapshot_id.in_(unheld)))
+        db.execute(delete(items).where(items.c.snapshot_id.in_(unheld)))
         db.execute(delete(snapshots).where(snapshots.c.id.in_(unheld), ~read_by_a_run))
 
 

@@ -1,6 +1,20 @@
 """The tables of the user's document collections. The full-text index over `passages` is in its migration."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, Table, Text
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Select,
+    Table,
+    Text,
+    select,
+)
 
 from longdive.store.database import AnyText
 from longdive.store.tables import metadata
@@ -37,3 +51,27 @@ passages = Table(
     Column("body", Text, nullable=False),
     Index("passages_by_snapshot", "snapshot_id", "start", unique=True),
 )
+
+items = Table(
+    "items",
+    metadata,
+    Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("start", Integer, primary_key=True, autoincrement=False),
+    Column("stop", Integer, nullable=False),
+    Index("items_by_label", "label"),
+)
+
+# A passage's embedding by one model, as signed bytes.
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("passage_id", BigInteger, ForeignKey("passages.id", ondelete="CASCADE"), primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+
+def held_by(collections: Sequence[str]) -> Select[Any]:
+    """The ids of these collections' snapshots."""
+    return select(holdings.c.snapshot_id).join(documents).where(documents.c.collection.in_(collections))

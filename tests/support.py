@@ -21,6 +21,7 @@ def variables(model, web, home):
         "LONGDIVE_SEARCH_API": "searxng",
         "SEARXNG_URL": web.url,
         "LONGDIVE_ALLOW_HOSTS": "127.0.0.1",
+        "LONGDIVE_EMBEDDING_MODEL": "none",
     }
 
 

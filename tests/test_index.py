@@ -92,7 +92,7 @@ def test_only_what_changed_is_read_again(store, docs):
     os.utime(docs / "more/热泵.txt", (1, 1))
     write(docs / "pumps.md", "Rust eats the casing.")
     again = index(store, docs)
-    assert (again.read, again.unchanged, again.snapshots) == (1, 1, 2)
+    assert (again.read, again.unchanged, store.index.describe("c").passages) == (1, 1, 2)
     assert snippets(store, "frost casing") == ["Rust eats the casing."]
 
 
@@ -115,18 +115,18 @@ def test_adding_a_folder_keeps_one_with_a_longer_name(store, docs, tmp_path):
 def test_the_same_paths_are_the_same_collection(store, docs):
     first = index(store, docs, docs / "more", collection=None)
     again = index(store, docs / "more", docs / "more/..", collection=None)
-    assert (again.collection, again.read, again.files) == (first.collection, 0, 2)
+    assert (again.name, again.read, again.files) == (first.name, 0, 2)
 
 
 def test_each_json_line_is_a_source(store, tmp_path):
     lines = '{"id": "a", "title": "A", "text": "Frost."}\n{"id": "b", "title": "B", "text": "Thaw."}'
     write(tmp_path / "all.jsonl", lines)
-    assert index(store, tmp_path / "all.jsonl").snapshots == 2
+    assert index(store, tmp_path / "all.jsonl").files == 1
     assert [hit.url.rpartition("/")[2] for hit in search(store, "thaw")] == ["all.jsonl#b"]
 
 
 def test_clutter_is_left_out_and_unreadable_documents_are_named(store, docs):
-    for name in [".git/a.md", "node_modules/a.md", "env/pyvenv.cfg", "env/a.md", "logo.png", "plan.docx"]:
+    for name in [".git/a.md", "node_modules/a.md", "env/pyvenv.cfg", "env/a.md", "logo.png", "plan.doc"]:
         write(docs / name, "Clutter.")
     for name in ["searchindex.js", "genindex.html", "_sources/a.txt"]:
         write(docs / "site" / name, "Clutter.")
@@ -134,13 +134,13 @@ def test_clutter_is_left_out_and_unreadable_documents_are_named(store, docs):
     write(docs / "empty.md", "")
     result = index(store, docs)
     assert result.files == 3
-    assert sorted(path.name for path, _ in result.skipped) == ["empty.md", "plan.docx"]
+    assert sorted(file.path.rpartition("/")[2] for file in result.skipped) == ["empty.md", "plan.doc"]
     assert search(store, "clutter") == []
 
 
 def test_a_path_with_nothing_to_read_is_refused_with_the_cause(store, tmp_path):
     with pytest.raises(UsageError, match=r"Cannot read .*missing: No such file"):
         index(store, tmp_path / "missing")
-    write(tmp_path / "d/plan.docx", "x")
-    with pytest.raises(UsageError, match=r"Nothing to read in .*plan\.docx: its format"):
+    write(tmp_path / "d/plan.doc", "x")
+    with pytest.raises(UsageError, match=r"Nothing to read in .*plan\.doc: .*save it as \.docx"):
         index(store, tmp_path / "d")

@@ -10,7 +10,7 @@ from longdive.adapters.documents.draft import Document
 from longdive.core.errors import LocalError
 from longdive.core.evidence import Snapshot
 
-__all__ = ["SUFFIXES", "can_read", "read_document", "warm_up"]
+__all__ = ["SAVE_AS", "SUFFIXES", "can_read", "check_size", "read_document", "unread_format", "warm_up"]
 
 
 class Format(NamedTuple):
@@ -24,20 +24,37 @@ class Format(NamedTuple):
 
 HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20)
 PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100)
-TEXT = Format("text", (".txt", ".text", ".rst"), ("text/plain",), 20)
+TEXT = Format("text", (".txt", ".text"), ("text/plain",), 20)
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100)
+EXCEL = Format("excel", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",), 20)
 FORMATS = (
     HTML,
     PDF,
     TEXT,
+    WORD,
+    EXCEL,
+    Format("delimited", (".csv", ".tsv"), ("text/csv", "application/csv", "text/tab-separated-values"), 20),
+    Format("rst", (".rst",), ("text/x-rst", "text/prs.fallenstein.rst"), 20),
     Format("markdown", (".md", ".markdown"), ("text/markdown", "text/x-markdown"), 20),
     Format("jsonl", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson"), 200),
 )
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes}
 _BY_MEDIA_TYPE = {media_type: row for row in FORMATS for media_type in row.media_types}
 SUFFIXES = frozenset(_BY_SUFFIX)
+# People keep documents in these, so leaving one out deserves a word, as leaving out an image does not.
+SAVE_AS = {
+    **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), ".docx"),
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), ".xlsx"),
+    **dict.fromkeys((".ppt", ".pptx", ".odp", ".epub"), ".pdf"),
+    ".ipynb": ".html",
+}
 
 # What servers say when they do not know: the file's name or content is the better guide.
-_VAGUE_TYPES = {"", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download"}
+_VAGUE_TYPES = {
+    *("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download"),
+    *("application/vnd.ms-excel", "application/msword"),  # Also said of CSV, and of today's Office files.
+}
 _HTML_START = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
@@ -49,12 +66,20 @@ def read_document(data: bytes, url: str, *, content_type: str = "") -> list[Snap
     if not data or data.isspace():
         raise LocalError("it is empty")
     row = _format_of(data, url, _media_type(content_type))
-    if len(data) > row.max_megabytes * 1_000_000:
-        raise LocalError(f"it is larger than {row.max_megabytes} MB; split it")
+    _check_size(len(data), row)
     charset = re.search(r"charset\s*=\s*[\"']?([\w.:-]+)", content_type, re.IGNORECASE)
     document = Document(data, url, charset[1] if charset else None)
     snapshots: list[Snapshot] = import_module(f"{__name__}.{row.module}").read(document)
     return snapshots
+
+
+def check_size(size: int, url: str) -> None:
+    """Refuses a file that is too large for its kind, before it is loaded."""
+    _check_size(size, _BY_SUFFIX.get(_suffix(url), PDF))
+
+
+def unread_format(suffix: str) -> str:
+    return f"{suffix} files cannot be read; save it as {SAVE_AS[suffix]}"
 
 
 def can_read(content_type: str) -> bool:
@@ -68,6 +93,15 @@ def warm_up() -> None:
     import_module(f"{__name__}.{HTML.module}")
 
 
+def _check_size(size: int, row: Format) -> None:
+    if size > row.max_megabytes * 1_000_000:
+        raise LocalError(f"it is larger than {row.max_megabytes} MB; split it")
+
+
+def _suffix(url: str) -> str:
+    return PurePosixPath(unquote(urlsplit(url).path)).suffix.lower()
+
+
 def _media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
@@ -77,9 +111,15 @@ def _format_of(data: bytes, url: str, media_type: str) -> Format:
         return PDF
     if media_type not in _VAGUE_TYPES and media_type in _BY_MEDIA_TYPE:
         return _BY_MEDIA_TYPE[media_type]
-    suffix = PurePosixPath(unquote(urlsplit(url).path)).suffix.lower()
+    if data.startswith(b"PK\3\4"):  # The names of an archive's parts stand at its end.
+        for part, row in (b"word/document", WORD), (b"xl/workbook.xml", EXCEL):
+            if part in data[-65_536:]:
+                return row
+    suffix = _suffix(url)
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
+    if suffix in SAVE_AS:
+        raise LocalError(unread_format(suffix))
     if _HTML_START.search(data[:1024]):
         return HTML
     if media_type.startswith("text/") or not (media_type or suffix):

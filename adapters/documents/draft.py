@@ -62,9 +62,16 @@ class Draft:
         self.base_url = url
         self.marks: list[Mark] = []
         self.length = 0
+        self.section: Mark | None = None  # The heading or entry that the next block stands under.
+        self._is_returning = False
         self._parts: list[str] = []
         self._links: dict[str, str] = {}
         self._in_list = False
+
+    @property
+    def file_name(self) -> str:
+        parts = urlsplit(self.url)
+        return unquote(parts.fragment or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc)
 
     def paragraph(self, text: str) -> None:
         self._add(_clean(text))
@@ -97,6 +104,13 @@ class Draft:
         offset = self.length + 2 if self.length else 0
         heading = _clean(heading)[:MAX_LABEL_CHARS]
         self.marks.append(Mark(offset=offset, heading=heading, anchor=_clean(anchor), page=page))
+        if heading:
+            self.section, self._is_returning = self.marks[-1], False
+
+    def return_to(self, section: Mark | None) -> None:
+        """Ends the entries of a reference or glossary: what follows stands under this section again."""
+        if section and section is not self.section:
+            self.section, self._is_returning = section, True
 
     def link(self, href: str, text: str) -> None:
         if len(self._links) >= MAX_LINKS or href.startswith("#"):
@@ -113,12 +127,7 @@ class Draft:
         if not self.length:
             raise LocalError("it has no text")
         about = about or Reference(url=self.url)
-        parts = urlsplit(self.url)
-        titles = [
-            about.title,
-            *(mark.heading for mark in self.marks[:1]),
-            unquote(parts.fragment or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc),
-        ]
+        titles = [about.title, *(mark.heading for mark in self.marks[:1]), self.file_name]
         return Snapshot(
             url=self.url,
             title=next(iter(_labels(titles)), ""),
@@ -134,6 +143,8 @@ class Draft:
     def _add(self, block: str, *, is_item: bool = False) -> None:
         if not block:
             return
+        if self._is_returning and self.section:
+            self.mark(heading=self.section.heading, anchor=self.section.anchor)
         if self.length:
             is_marked = bool(self.marks) and self.marks[-1].offset > self.length
             block = ("\n" if is_item and self._in_list and not is_marked else "\n\n") + block

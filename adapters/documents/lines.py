@@ -4,6 +4,7 @@ import re
 from unicodedata import east_asian_width
 
 from longdive.adapters.documents.draft import Draft
+from longdive.core.items import ends_equation, opens_item
 
 _BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
@@ -39,6 +40,8 @@ def _continues(previous: str, line: str, width: int) -> bool:
     if _BULLET.match(line) or _NUMBERED.match(line):
         return False
     ends_sentence = previous.rstrip("\"')”’").endswith(_SENTENCE_END)
+    if ends_equation(previous) or (ends_sentence and (opens_item(line) or line.startswith("Proof."))):
+        return False
     if line[0].islower() and not ends_sentence:
         return True
     # A line was wrapped if the next word would not have fitted on it.

@@ -27,6 +27,7 @@ _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _HIDDEN_CLASSES = {"headerlink", "linenos", "lineno", "mw-editsection", "sr-only", "visually-hidden"}
 _PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\u200b"}
 _PAGE_END = re.compile(rb"</(?i:body|html)\s*>")
+_FULL_NAME = re.compile(r"(?:c\.)?(?!_CPP)([\w.]+)")
 _MAX_SPAN = 50
 _MAX_CELL_CHARS = 1500
 
@@ -132,10 +133,17 @@ class _Writer:
             self.draft.code(self.inside(element, plain=True, verbatim=True))
         elif tag in ("ul", "ol"):
             self.items(element)
+        elif tag == "dl" and next(element.iter(*HEADINGS), None) is None:
+            outer = self.draft.section
+            self.children(element)
+            self.flush()
+            self.draft.return_to(outer)
         elif tag == "dt" and (anchor := element.get("id")):
             term = " ".join(self.inside(element, plain=True).split())
             is_signature = "sig" in element.get("class", "").split()
-            self.draft.mark(heading=anchor if is_signature else term, anchor=anchor)
+            # Sphinx's id is a function's full name, but for an option it is only an id.
+            name = _FULL_NAME.fullmatch(anchor) if is_signature else None
+            self.draft.mark(heading=name[1] if name else term, anchor=anchor)
             self.draft.paragraph(f"`{term}`" if is_signature else term)
         else:
             return tag == "table" and self.table(element)

@@ -17,6 +17,10 @@ Docs = Annotated[
     list[Path] | None,
     typer.Option("--docs", metavar="PATH", help="A file or folder to research. Repeatable."),
 ]
+Kb = Annotated[
+    list[str] | None,
+    typer.Option("--kb", metavar="NAME", help="A knowledge base to research, or `none`. Repeatable."),
+]
 Id = Annotated[
     str | None,
     typer.Option("--id", metavar="NAME", help="The run's id. The same id and question go on with that run."),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from longdive.client.cli.flags import Detach, Docs, Id, Json, Out, Question, RunName
+from longdive.client.cli.flags import Detach, Docs, Id, Json, Kb, Out, Question, RunName
 from longdive.client.cli.following import events_so_far, see_through, unattended
 from longdive.client.cli.invocation import Invocation, command
 
@@ -20,6 +20,7 @@ async def ask(
     question: Question,
     mode: Mode = "deep",
     docs: Docs = None,
+    kb: Kb = None,
     id: Id = None,
     out: Out = None,
     detach: Detach = False,
@@ -32,7 +33,14 @@ async def ask(
     """
     after = await events_so_far(call, id)
     run = await call.client.launch(
-        mode, question, docs=docs or (), id=id, out=out, detach=detach, settings=unattended(call, detach)
+        mode,
+        question,
+        docs=docs or (),
+        kb=kb or (),
+        id=id,
+        out=out,
+        detach=detach,
+        settings=unattended(call, detach),
     )
     return await see_through(call, run, detach=detach, as_json=as_json, after=after)
 

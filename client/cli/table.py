@@ -26,6 +26,9 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("finish", "steering:finish", "Write the report from what is there."),
         ("cancel", "steering:cancel", "End a run without a report, and keep its notes."),
     ],
+    "Documents": [
+        ("kb", "knowledge:kb", "Add, list, search and remove knowledge bases."),
+    ],
     "Memory": [
         ("memory", "memory:app", "List, search or forget what runs have left in memory."),
     ],

@@ -21,6 +21,11 @@ class Deployment(Group):
     temporal_binary: Path | None = Field(
         None, description="The `temporal` program for the local server.", json_schema_extra={"trusted": True}
     )
+    embedding_model: str | None = Field(
+        None,
+        description="For searching documents by meaning: a Hugging Face name, a folder, or `none`. "
+        "Unset: a small English model if the extra `rank` is installed.",
+    )
     heartbeat_seconds: float | None = Field(
         None,
         ge=1,

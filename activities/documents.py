@@ -1,0 +1,25 @@
+"""A run's look-ups in the user's documents. The run keeps what they return, whatever becomes of the files."""
+
+from longdive.activities.meaning import nearest
+from longdive.activities.work import Work
+from longdive.core.evidence import Hit
+from longdive.core.knowledge import Extract
+
+
+def search_documents(work: Work, query: str) -> list[Hit]:
+    store, collections = work.store, work.run.setup.collections
+
+    def warn(text: str) -> None:
+        work.say("embedding", "warning", text)
+
+    near = nearest(store, work.services.config, collections, query, warn)
+    hits = store.index.search(collections, query, work.settings.max_results, near)
+    store.snapshots.hold(work.run_id, [hit.snapshot_id for hit in hits if hit.snapshot_id])
+    return hits
+
+
+def look_up_item(work: Work, label: str) -> list[Extract]:
+    """Where the documents state a numbered item, such as "Theorem 2.1"."""
+    found = work.store.index.items(work.run.setup.collections, label)
+    work.store.snapshots.hold(work.run_id, {item.snapshot_id for item in found})
+    return found

@@ -1,0 +1,32 @@
+"""Rows of cells as people lay them out: a table, perhaps with a title above it and notes below."""
+
+from collections.abc import Iterable, Sequence
+
+from longdive.adapters.documents.draft import Draft
+from longdive.core.errors import LocalError
+
+MAX_CELLS = 2_000_000
+_ROWS_ABOVE_A_HEADER = 10
+
+
+def write_rows(given: Iterable[Sequence[str]], draft: Draft) -> None:
+    rows, cells = [], 0
+    for row in given:
+        if (cells := cells + (len(row) or 1)) > MAX_CELLS:
+            raise LocalError(f"it has more than {MAX_CELLS:,} cells in one table; split it")
+        if filled := {column: cell for column, cell in enumerate(row) if cell.strip()}:
+            rows.append(filled)
+    # A header names at least half of the columns that the rows under it fill, and more than one.
+    widest = max(map(len, rows[: 5 * _ROWS_ABOVE_A_HEADER]), default=0)
+    above = enumerate(rows[:_ROWS_ABOVE_A_HEADER])
+    first = next((index for index, row in above if len(row) > widest / 2 and len(row) > 1), 0)
+    for filled in rows[:first]:
+        draft.paragraph(" ".join(filled.values()))
+    columns = sorted({column for row in rows[first:] for column in row})
+    if len(rows) * len(columns) > 5 * MAX_CELLS:
+        raise LocalError(f"it has more than {MAX_CELLS:,} cells in one table; split it")
+    table = [[row.get(column, "") for column in columns] for row in rows[first:]]
+    if len(table) > 1:
+        draft.table(table)
+    elif table:
+        draft.paragraph(", ".join(table[0]))

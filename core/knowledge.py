@@ -1,0 +1,82 @@
+"""Knowledge bases as their users see them."""
+
+import re
+from typing import NamedTuple, Self
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from longdive.core.evidence import Snapshot, Span
+from longdive.core.sentences import place_of
+
+_UNNAMED = re.compile(r"docs-[0-9a-f]{16}")
+
+
+def unnamed(digest: str) -> str:
+    """The collection for documents that were given without a name."""
+    return f"docs-{digest[:16]}"
+
+
+def is_unnamed(collection: str) -> bool:
+    return _UNNAMED.fullmatch(collection) is not None
+
+
+class KnowledgeBase(BaseModel):
+    name: str
+    files: int
+    passages: int
+
+
+class Skipped(BaseModel):
+    path: str
+    reason: str
+
+
+class Indexed(BaseModel):
+    """What adding documents did. The counts are of files."""
+
+    name: str
+    read: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    skipped: list[Skipped] = []
+
+    @property
+    def files(self) -> int:
+        return self.read + self.unchanged
+
+
+class Match(NamedTuple):
+    """A passage that a search found."""
+
+    snapshot_id: str
+    span: Span
+    score: float
+
+
+class Extract(BaseModel):
+    """A passage or a numbered item. Its URL leads to the page or heading, where the document has those."""
+
+    url: str
+    title: str
+    text: str
+    score: float = 1.0
+    heading: str = ""
+    page: int | None = None
+    snapshot_id: str
+    span: Span
+
+    @classmethod
+    def cut(cls, snapshot: Snapshot, span: Span, score: float = 1.0) -> Self:
+        place = place_of(snapshot, span.start)
+        fragment = f"page={place.page}" if place.page else quote(place.anchor)
+        return cls(
+            url=f"{snapshot.url}#{fragment}" if fragment and "#" not in snapshot.url else snapshot.url,
+            title=snapshot.title,
+            text=span.cut(snapshot.text),
+            score=score,
+            heading=place.heading,
+            page=place.page,
+            snapshot_id=snapshot.id,
+            span=span,
+        )
