@@ -1,11 +1,16 @@
 """Turns the last manuscript into the report, with all that it lacks said plainly."""
 
+from collections.abc import Sequence
+
 from longdive.activities.dossier import Dossier
 from longdive.activities.lifecycle import Ending
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.budget import caps, describe_cap
+from longdive.core.checks import Checked
 from longdive.core.citations import build_report
+from longdive.core.markdown import cited_labels
+from longdive.core.marks import claim_limits, count_claims, mark_claims
 from longdive.core.phrases import phrase
 from longdive.core.report import Report
 from longdive.core.research import Gathered, Manuscript, Published, Results, Review, Step, TopicEnd
@@ -45,7 +50,7 @@ def _build(work: Work, request: Publishing) -> Report:
         notices.append(words("assumptions", text=brief.assumptions))
 
     if cap := request.cap or _cap_that_cut_a_prompt(work):
-        gaps.append(words("budget_reached", cap=_described(work, cap)))
+        gaps.append(words("budget_reached", cap=described_cap(work, cap)))
     if request.finished_early:
         gaps.append(words("finished_early"))
     fruitful = {step.topic_id for step in work.all(Step) if step.labels}
@@ -68,17 +73,42 @@ def _build(work: Work, request: Publishing) -> Report:
     if manuscript.removed:
         limits.append(words("sentences_removed", count=len(manuscript.removed)))
 
-    return build_report(
-        title=work.settings.report_title or manuscript.title or brief.title,
-        body=manuscript.body,
-        notes=dossier.by_label,
-        snapshots=dossier.snapshots,
-        language=brief.language,
-        notices=notices,
-        gaps=gaps,
-        limits=limits,
-        digest=manuscript.digest,
+    title = work.settings.report_title or manuscript.title or brief.title
+    return checked_report(
+        work, request.key, title=title, language=brief.language, notices=notices, gaps=gaps, limits=limits
     )
+
+
+def checked_report(
+    work: Work,
+    key: str,
+    *,
+    title: str,
+    language: str,
+    notices: Sequence[str] = (),
+    gaps: Sequence[str] = (),
+    limits: Sequence[str] = (),
+) -> Report:
+    """The report of a manuscript that `check_claims` has been through, with its claims, marks and counts."""
+    checked, notes = work.get(key, Checked), work.store.notes.all(work.run_id)
+    body, claims, dropped = mark_claims(checked.body, checked.claims, language, strict=work.settings.strict)
+    snapshots = work.store.snapshots.get(notes[label].snapshot_id for label in cited_labels(checked.body))
+    sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
+    digest = work.get(key, Manuscript).digest
+    unjudged = described_cap(work, checked.unjudged)
+    report = build_report(
+        title=title,
+        body=body,
+        notes=notes,
+        snapshots=snapshots,
+        language=language,
+        notices=[*notices, count_claims(claims, {} if digest else sources, language)],
+        gaps=gaps,
+        limits=[*claim_limits(claims, dropped, {} if digest else sources, language, unjudged), *limits],
+        digest=digest,
+        claims=claims,
+    )
+    return report.model_copy(update={"dropped": dropped})
 
 
 def _cap_that_cut_a_prompt(work: Work) -> str:
@@ -86,7 +116,7 @@ def _cap_that_cut_a_prompt(work: Work) -> str:
     return next((str(event.data["cap"]) for event in warnings if "cap" in event.data), "")
 
 
-def _described(work: Work, cap: str) -> str:
+def described_cap(work: Work, cap: str) -> str:
     return describe_cap(cap, work.settings) if cap in caps(work.settings) else cap
 
 
@@ -106,7 +136,7 @@ def _without_evidence(work: Work, request: Publishing) -> Ending:
     if request.finished_early:
         parts.append("The run was told to finish before it had any notes.")
     elif request.cap:
-        parts.append(f"The run reached {_described(work, request.cap)} first; raise it.")
+        parts.append(f"The run reached {described_cap(work, request.cap)} first; raise it.")
     elif sources:
         parts.append(
             f"Read {counted(len(sources), 'source')} and kept no note. "

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from longdive.client import contents
+from longdive.client.evidence import claims_file
 from longdive.client.session import Session
 from longdive.core.errors import LongdiveError, PassingError, RunNotFound
 from longdive.core.runs import RunRecord
@@ -28,6 +29,7 @@ _RESEARCH: dict[str, Content] = {
     "search_results.json": contents.search_results,
     "notes.json": contents.notes,
     "review.json": contents.review,
+    "claims.json": claims_file,
     **_ACCOUNTS,
 }
 FILES: dict[str, dict[str, Content]] = {"deep": _RESEARCH, "quick": _RESEARCH}

@@ -8,7 +8,7 @@ from longdive.core.drafts import normalise_citations
 from longdive.core.evidence import Note, Reference, Snapshot
 from longdive.core.markdown import CITATIONS, LABEL, URL, cited_labels, escape, sub_prose
 from longdive.core.phrases import language_code, phrase
-from longdive.core.report import Evidence, Report, Source
+from longdive.core.report import Claim, Evidence, Report, Source
 from longdive.core.sentences import place_of
 from longdive.core.text import one_line
 
@@ -28,8 +28,12 @@ def build_report(
     gaps: Sequence[str] = (),
     limits: Sequence[str] = (),
     digest: bool = False,
+    claims: Sequence[Claim] = (),
 ) -> Report:
-    """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted."""
+    """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted.
+
+    The offsets of `claims` are into the body.
+    """
     numbers: dict[str, int] = {}
     evidence = []
     for label in cited_labels(body):
@@ -47,6 +51,7 @@ def build_report(
     if gaps:
         # As a quote, the list cannot run on into a body that opens with a list or indented code.
         parts.append("\n> - ".join([f"> **{phrase(language, 'gaps')}**", *map(escape, gaps)]))
+    shift = sum(len(part) + 2 for part in parts) - (len(body) - len(body.lstrip("\n")))
     parts.append(body.strip("\n"))
     if limits:
         parts += [f"## {phrase(language, 'limits')}", "\n".join(f"- {_escape_limit(x)}" for x in limits)]
@@ -66,7 +71,15 @@ def build_report(
         limits=[CITATIONS.sub(lambda match: _numbers(match[0], cited), limit) for limit in limits],
         sources=sources,
         evidence=evidence,
+        claims=[_placed(claim, shift, cited) for claim in claims],
     )
+
+
+def _placed(claim: Claim, shift: int, cited: Mapping[str, int]) -> Claim:
+    labels = [label for label in claim.evidence if label in cited]
+    sources = list(dict.fromkeys(cited[label] for label in labels))
+    place = {"start": claim.start + shift, "end": claim.end + shift}
+    return claim.model_copy(update={"evidence": labels, "sources": sources, **place})
 
 
 def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Evidence:

@@ -12,6 +12,7 @@ Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed",
 class Source(Reference):
     n: int
     extent: Extent = "full"
+    failure: str = ""  # Why `check` could not read it.
 
 
 class Evidence(BaseModel):
@@ -41,8 +42,10 @@ class Claim(BaseModel):
     evidence: list[str] = []
     verdict: Verdict = "unchecked"
     reason: str = ""
-    start: int = 0  # Offsets into `Report.labelled`.
+    start: int = 0  # Offsets into `Report.labelled`, with the claim's citations and its mark.
     end: int = 0
+    original: str = ""  # Its words before a repair changed them.
+    conflict: str = ""  # How sources disagree on it.
 
 
 class Report(BaseModel):
@@ -56,3 +59,4 @@ class Report(BaseModel):
     sources: list[Source] = []
     evidence: list[Evidence] = []
     claims: list[Claim] = []
+    dropped: list[Claim] = []  # By `strict`. They have no place in the text, and no evidence.

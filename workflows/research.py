@@ -1,4 +1,4 @@
-"""A research run, deep or quick: plan, research in rounds, write, review."""
+"""A research run, deep or quick: plan, research in rounds, write, check and review."""
 
 import asyncio
 from typing import Literal
@@ -27,6 +27,7 @@ from longdive.core.control import Command
 from longdive.core.errors import BudgetSpent, LocalError
 from longdive.core.research import Clarification, Lead, ResearcherState, ResearchState, Topic, TopicEnd
 from longdive.core.runs import Status
+from longdive.workflows.checking import check_claims
 from longdive.workflows.patience import Interrupted
 from longdive.workflows.remembering import remember
 from longdive.workflows.researcher import Researcher
@@ -55,7 +56,7 @@ class Research(Steered[ResearchState]):
             await self._research()
             revisions = state.revisions
             await self._write()
-            judgement = await self._review() if self._is_current(revisions) else Judgement()
+            judgement = await self._check_and_review() if self._is_current(revisions) else Judgement()
             await self.settled()
             if not self._is_current(revisions):
                 continue
@@ -250,6 +251,12 @@ class Research(Steered[ResearchState]):
             except LocalError:
                 raise error from None
         return Written(kind="manuscript", key=written.key)
+
+    async def _check_and_review(self) -> Judgement:
+        if not self.state.manuscript:
+            return Judgement()
+        _, judgement = await asyncio.gather(check_claims(self, self.state.manuscript), self._review())
+        return judgement
 
     async def _review(self) -> Judgement:
         state, self._unreviewed = self.state, ""

@@ -64,10 +64,22 @@ async def watch(call: Invocation, name: RunName, as_json: Json = False) -> int:
 
 
 @command()
-async def show(call: Invocation, name: RunName, as_json: Json = False) -> int:
+async def show(
+    call: Invocation,
+    name: RunName,
+    evidence: Annotated[
+        bool, typer.Option("--evidence", help="Print each claim with its verdict and quotes instead.")
+    ] = False,
+    as_json: Json = False,
+) -> int:
     """Print a run's report without waiting for it, and exit with the run's code."""
     result = await (await call.client.attach(name)).result(wait=False)
-    print_result(call, result, as_json=as_json)
+    if evidence and result.report and not as_json:
+        from longdive.client.evidence import evidence_lines
+
+        emit("\n".join(evidence_lines(result)))
+    else:
+        print_result(call, result, as_json=as_json)
     if result.status == "running":
         call.say(f"There is no report yet. Wait for it with `longdive watch {result.id}`.")
     return exit_code(result)

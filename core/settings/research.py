@@ -35,6 +35,10 @@ class ReportSettings(Group):
         None, ge=50, le=50_000, description="A guide to the length. Unset: 4,000, or 800 in quick mode."
     )
     report_title: str | None = Field(None, max_length=300, description="The report's heading.")
+    strict: bool = Field(
+        False,
+        description="Drop partial and unsupported claims instead of marking them. `check` fails on both.",
+    )
     report_output: str | None = Field(None, description="One more path for the Markdown.")
     output_language: str | None = Field(
         None, max_length=50, description="The language of all prose. Unset: the question's."

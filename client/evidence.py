@@ -1,0 +1,51 @@
+"""A report's claims with their quotes, for `claims.json` and `show --evidence`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from longdive.core.research import Published
+from longdive.core.runs import RunRecord, RunResult
+from longdive.core.text import one_line
+from longdive.store import Store
+
+
+def claims_file(store: Store, run: RunRecord) -> list[dict[str, Any]] | None:
+    if not (published := store.records.get(run.id, "report", Published)):
+        return None
+    report = published.report
+    sources = {source.n: source for source in report.sources}
+    quotes = {
+        item.id: item.model_dump() | sources[item.source].model_dump(include={"url", "title", "extent"})
+        for item in report.evidence
+    }
+    return [
+        claim.model_dump(exclude={"start", "end"})
+        | {"dropped": dropped, "evidence": [quotes[id] for id in claim.evidence]}
+        for dropped, claims in [(False, report.claims), (True, report.dropped)]
+        for claim in claims
+    ]
+
+
+def evidence_lines(result: RunResult) -> Iterator[str]:
+    sources, quotes = {s.n: s for s in result.sources}, {item.id: item for item in result.evidence}
+    if not result.claims:
+        yield "The report has no claims."
+    for number, claim in enumerate(result.claims, 1):
+        yield f"{number}. [{claim.verdict}] {one_line(claim.text)}"
+        remarks = {"Why": claim.reason, "Conflict": claim.conflict, "Repaired from": claim.original}
+        yield from (f"   {name}: {one_line(text)}" for name, text in remarks.items() if text)
+        for item in map(quotes.__getitem__, claim.evidence):
+            source = sources[item.source]
+            place = [
+                source.url,
+                item.heading,
+                f"page {item.page}" if item.page else "",
+                f"characters {item.start} to {item.end}",
+                "" if source.extent == "full" else f"{source.extent} only",
+            ]
+            yield f"   “{one_line(item.quote)}”"
+            yield f"     [{source.n}] {one_line(', '.join(filter(None, place)))}"
+        for source in map(sources.__getitem__, claim.sources):
+            if source.failure:
+                yield f"     [{source.n}] {one_line(source.url)}, not read: {one_line(source.failure)}"
+        yield ""

@@ -1,0 +1,185 @@
+"""What code can tell of a claim: which of its figures, dates, names and quoted words a passage lacks."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from longdive.core.dates import MONTHS, Date, same_date, take_dates
+from longdive.core.figures import Figure, find_figures, is_derived, same_figure, with_captions
+from longdive.core.languages import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCTION_WORDS
+from longdive.core.text import fold, is_unspaced, terms, word_count
+
+_QUOTED = re.compile(
+    r'"([^"]{2,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
+)
+_CASED = r"[A-Za-zÀ-ÖØ-öø-ɏЀ-ӿͰ-Ͽ]"
+_TOKEN = re.compile(rf"(?:{_CASED}\.){{2,}}|{_CASED}(?:{_CASED}|\d|-(?=\d))*|\d[\d.,]*{_CASED}*|\S")
+_RUN_IN_HEADING = re.compile(r"[^:：|]{1,50}[:：]")
+_LINKING_WORDS = """although though however despite since because once until unless whereas while among against
+    across along around within without throughout prior later earlier today currently now then thus therefore
+    meanwhile instead overall together yet still even only just both every several few another further
+    furthermore moreover besides like unlike upon near last next born known due according per two three"""
+_COMMON = frozenset(f"{_LINKING_WORDS} {EVERYDAY_WORDS}".split())
+# Capitals that name nothing: units, and what stands beside a figure.
+_NO_NAMES = frozenset("i usd eur gbp kw mw gw kwh mwh gwh twh kb mb gb tb mr mrs ms dr".split())  # noqa: SIM905
+_ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
+
+
+class Fact(NamedTuple):
+    """Something in a claim that a passage must hold. A `firm` one bars `supported` whatever a model says."""
+
+    kind: Literal["figure", "date", "name", "quote"]
+    text: str
+    firm: bool = True
+
+
+class Wording:
+    """A claim or a passage, read once. The `caption` of a table row is its header."""
+
+    def __init__(self, text: str, language: str, caption: str = "") -> None:
+        self.text, self.language, self.caption = unicodedata.normalize("NFKC", text), language, caption
+
+    @cached_property
+    def _dated(self) -> tuple[list[Date], str]:
+        return take_dates(self.text)
+
+    @property
+    def dates(self) -> list[Date]:
+        return self._dated[0]
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return find_figures(self._dated[1], self.language)
+
+    @cached_property
+    def offered(self) -> list[Figure]:
+        """Every figure that a claim could have taken from this text."""
+        years = [Figure(str(date.year), date.year, 1, "year") for date in self.dates if date.year]
+        days = [Figure(str(date.day), date.day, 1) for date in self.dates if date.day]
+        return [*with_captions(self.figures, self.text), *years, *days]
+
+    @cached_property
+    def years(self) -> set[int]:
+        return {int(figure.value) for figure in self.offered if figure.measure == "year"}
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(self.text))
+
+    @cached_property
+    def content(self) -> set[str]:
+        """The terms that carry its meaning, figures and dates aside."""
+        text = self._dated[1]
+        for figure in sorted(self.figures, key=lambda figure: -len(figure.text)):
+            text = re.sub(rf"(?<![A-Za-z]){re.escape(figure.text)}(?![A-Za-z])", " ", text)
+        common = FUNCTION_WORDS.get(self.language, FUNCTION_WORDS["en"])
+        words = re.findall(r"\w+", JOINED_FUNCTION_WORDS.sub(" ", text))
+        return set(terms(" ".join(word for word in words if word.lower() not in common)))
+
+    @cached_property
+    def squashed(self) -> str:
+        return squash(self.text)
+
+    @cached_property
+    def names(self) -> list[tuple[list[str], bool]]:
+        """Runs of capitalised words, and whether the capitals can only mean a name."""
+        return list(_names(self._dated[1], self.language))
+
+    @cached_property
+    def initials(self) -> set[str]:
+        runs = re.findall(r"[A-Z][a-z]+(?:[ -](?:(?:of|and|for|the|on|&) )*[A-Z][a-z]+)+", self.text)
+        letters = ["".join(filter(str.isupper, run)).lower() for run in runs]
+        return {run[a:b] for run in letters for a in range(min(len(run), 4)) for b in range(a + 2, a + 8)}
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        return missing(self, Wording("", self.language))
+
+
+def squash(text: str) -> str:
+    """Letters and digits alone, so that spacing, punctuation and case make no difference."""
+    return re.sub(r"[\W_]+", "", fold(text))
+
+
+def missing(claim: Wording, passage: Wording, *, figures_only: bool = False) -> list[Fact]:
+    """The claim's facts that the passage lacks. Across languages, only figures and dates are compared."""
+    foreign = claim.language != passage.language
+    lacks = []
+    for text, readings in _by_text(claim.figures):
+        mine_too = with_captions(readings, claim.caption)
+        if not any(same_figure(mine, theirs) for mine in mine_too for theirs in passage.offered):
+            first = readings[0]
+            spelt_out = foreign and first.value <= 12 and first.step == 1  # In words that we cannot read.
+            kind: Literal["date", "figure"] = "date" if first.measure in ("year", "decade") else "figure"
+            if not (first.loose and (first.value <= 1 or foreign)):
+                lacks.append(Fact(kind, text, not (first.loose or spelt_out)))
+    for text, dates in groupby(claim.dates, key=lambda date: date.text):
+        if not any(same_date(mine, theirs, passage.years) for mine in dates for theirs in passage.dates):
+            lacks.append(Fact("date", text.strip(" .")))
+    if foreign or figures_only:
+        return lacks
+    for match in _QUOTED.finditer(claim.text):
+        quoted = match[match.lastindex or 0]
+        if not all(squash(part) in passage.squashed for part in re.split(r"\.\.\.|\[.*?\]", quoted)):
+            lacks.append(Fact("quote", quoted, word_count(quoted) >= 4))
+    for words, certain in claim.names:
+        absent = [word for word in words if not _has_name(passage, word)]
+        if absent and not (len(words) > 1 and squash("".join(word[0] for word in words)) in passage.terms):
+            # A writer may spell out "Smith" as "Jane Smith"; only the judge can tell if that is right.
+            lacks.append(Fact("name", " ".join(words), certain and len(absent) * 2 > len(words)))
+    return list(dict.fromkeys(lacks))
+
+
+def underived(claim: Wording, lacks: Sequence[Fact], operands: Sequence[Figure] = ()) -> list[Fact]:
+    """Without the figures that follow from the claim's other figures, which were found, or from `operands`."""
+    unfound = {fact.text for fact in lacks}
+    shown = [f for f in claim.figures if f.text not in unfound and not (f.loose and f.value <= 1)]
+    amounts = [figure for figure in (*shown, *operands) if figure.measure != "year"]
+    years = [figure for figure in (*shown, *operands) if figure.measure == "year"]
+    spans = [Figure("", abs(a.value - b.value), 1) for a in years for b in years]
+    derived = {
+        figure.text
+        for figure in claim.figures
+        if is_derived(figure, amounts) or (not figure.measure and any(same_figure(figure, s) for s in spans))
+    }
+    return [fact for fact in lacks if fact.kind != "figure" or fact.text not in derived]
+
+
+def _by_text(figures: Sequence[Figure]) -> Iterator[tuple[str, list[Figure]]]:
+    return ((text, list(readings)) for text, readings in groupby(figures, key=lambda figure: figure.text))
+
+
+def _names(text: str, language: str) -> Iterator[tuple[list[str], bool]]:
+    common = FUNCTION_WORDS.get(language, FUNCTION_WORDS["en"])
+    heading = _RUN_IN_HEADING.match(text)
+    run: list[str] = []
+    certain, opens = False, True
+    for token in _TOKEN.finditer(f"{text} ."):
+        word, lower = token[0], token[0].lower()
+        marked = any(map(str.isupper, word[1:]))  # As NASA and iPhone are, wherever they stand.
+        # German gives every noun a capital.
+        is_name = word[0].isalpha() and (marked or (word[0].isupper() and language != "de"))
+        ordinary = lower in common or (opens and (lower in _COMMON or lower.endswith(("ly", "ing", "ed"))))
+        if is_name and len(word) > 1 and (marked or not ordinary) and lower not in (*_NO_NAMES, *MONTHS):
+            run.append(word)
+            certain |= marked or is_unspaced(text) or not (opens or (heading and token.end() < heading.end()))
+        elif run:
+            yield run, certain
+            run, certain = [], False
+        opens = word in ':|.!?"“(—' or (opens and not word[0].isalnum())
+
+
+def _has_name(passage: Wording, word: str) -> bool:
+    bare = squash(word)
+    if any(map(str.isdigit, word)):
+        return bare in passage.squashed
+    if set(terms(word)[:1]) <= passage.terms or bare.removesuffix("s") in passage.initials:
+        return True
+    if any(bare in group and group & (passage.terms | passage.initials) for group in _ALIASES):
+        return True
+    # Italy and Italian, or a name that the page runs together with the next word.
+    root = bare[: max(4, len(bare) - 3)]
+    return len(bare) > 4 and (bare in passage.squashed or any(t.startswith(root) for t in passage.terms))
