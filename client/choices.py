@@ -1,10 +1,10 @@
 """What a request from outside, over HTTP or MCP, may choose.
 
 It is an allow-list, so a new setting is the operator's alone until it is named here. Paths, endpoints, keys,
-private hosts, prices and MCP servers never are. A knowledge base is named, and `Client` refuses an unknown name.
+private hosts, prices and MCP servers never are.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +13,7 @@ from longdive.adapters.models import choose_models
 from longdive.core.calls import NO_MODEL, STAGES
 from longdive.core.config import Config, with_settings
 from longdive.core.errors import UsageError
+from longdive.core.knowledge import is_unnamed
 from longdive.core.settings import Settings
 from longdive.core.settings.models import without_own_models
 from longdive.core.text import one_line
@@ -89,6 +90,14 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
         if own["agents"]:
             chosen["agents"] = without_own_models(own)["agents"]
     return chosen
+
+
+def allowed_kb(names: Sequence[str]) -> list[str]:
+    """Knowledge bases that the operator made, and not the documents of some run. `Client` refuses unknown ones."""
+    for name in names:
+        if is_unnamed(name):
+            raise UsageError(f"There is no knowledge base {name!r}. Name one that this server lists.")
+    return list(names)
 
 
 def _is_unlimited(name: str, value: object) -> bool:

@@ -33,6 +33,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("memory", "memory:app", "List, search or forget what runs have left in memory."),
     ],
     "Operation": [
+        ("serve", "serve:serve", "Serve the web app and the HTTP API."),
         ("worker", "operation:worker", "Serve the shared task queue."),
         ("doctor", "operation:doctor", "Check the setup, and say how to mend it."),
         ("down", "operation:down", "Stop the local Temporal server."),

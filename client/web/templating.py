@@ -1,7 +1,6 @@
 """The templates, which escape everything that they are given, and their filters."""
 
 import re
-from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,7 +17,15 @@ def place(url: str) -> str:
     """Where a source is, in short: its host, or its file's name."""
     if is_web_url(url):
         return host_of(url)
-    return PurePosixPath(unquote(url.partition(":")[2])).name if url.startswith(("file:", "upload:")) else url
+    if url.startswith(("file:", "upload:")):
+        return unquote(url.partition("#")[0].rpartition("/")[2])
+    return url
+
+
+def without_commands(text: str) -> str:
+    """A question or a checkpoint, less its last line: how to reply in a terminal."""
+    said, _, how = text.rpartition("\n")
+    return f"{said}\n{how.rpartition('`.')[2]}".strip() if said and "`longdive " in how else text
 
 
 def message(text: str) -> Markup:
@@ -38,6 +45,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters.update(
     place=place,
     message=message,
+    without_commands=without_commands,
     markdown=render_markdown,
     clock=clock,
     dollars=dollars,

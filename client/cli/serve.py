@@ -1,0 +1,41 @@
+"""The command for the web app."""
+
+import asyncio
+import signal
+from typing import Annotated
+
+import typer
+
+from longdive.client.cli.flags import Json
+from longdive.client.cli.invocation import Invocation, command
+from longdive.client.cli.streams import emit, emit_json
+
+Host = Annotated[
+    str, typer.Option(help="The address to listen on. Any but loopback needs LONGDIVE_ACCESS_TOKEN.")
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free port.")]
+
+
+@command(settings=True)
+async def serve(call: Invocation, host: Host = "127.0.0.1", port: Port = 8765, as_json: Json = False) -> None:
+    """Serve the web app and the HTTP API, with a worker, until Ctrl-C.
+
+    Settings given here are the defaults of its runs, and the most that a request may ask for.
+    """
+    from longdive.client.launching import check_settings
+    from longdive.client.web.serving import web_app
+
+    check_settings(call.config, call.config.settings)
+    stop, signals = asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+    async with web_app(call.client, host, port) as url:
+        for number in signals:
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        if as_json:
+            emit_json({"url": url})
+        else:
+            emit(f"Longdive is at {url}")
+        call.say("Stop with Ctrl-C. Unfinished runs go on at the next start.")
+        await stop.wait()
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)
+        call.say("Stopping after the calls in flight. Press Ctrl-C again to stop now.")

@@ -1,0 +1,79 @@
+"""Puts the pages and the HTTP API together, behind the guard."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from longdive.client.api import Client
+from longdive.client.web import downloads, library_api, pages, runs_api
+from longdive.client.web.feeds import Feeds
+from longdive.client.web.guard import MAX_BODY_BYTES, Guard
+from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES, Problem
+from longdive.core.errors import LongdiveError, RunNotFound, UsageError
+from longdive.core.text import one_line
+
+API = "/api/v1"
+
+
+def create_app(client: Client, feeds: Feeds, token: str | None) -> ASGIApp:
+    app = FastAPI(
+        title="Longdive",
+        version=version("longdive"),
+        openapi_url=f"{API}/openapi.json",
+        docs_url=None,  # FastAPI's own pages load scripts from a CDN.
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.client, app.state.feeds, app.state.token = client, feeds, token
+    api = APIRouter(
+        prefix=API,
+        # The guard checks the token. This only says so in the schema.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        responses={
+            "4XX": {"model": Problem, "description": "The request is refused, and nothing has changed."},
+            503: {"model": Problem, "description": "The store or Temporal is away. Try again."},
+        },
+    )
+    for module in runs_api, downloads, library_api:
+        api.include_router(module.router)
+    app.include_router(api)
+    app.include_router(pages.router)
+    # An editable install links to these files.
+    app.mount("/static", StaticFiles(packages=[("longdive.client.web", "static")], follow_symlink=True))
+    for kind in LongdiveError, RequestValidationError, HTTPException, Exception:
+        app.add_exception_handler(kind, _explain)
+    largest = MAX_UPLOAD_MEGABYTES * 1_000_000 * 4 // 3 + MAX_BODY_BYTES  # Documents come as Base64.
+    return Guard(app, token, largest, public=("/static/", pages.SIGN_IN), sign_in=pages.SIGN_IN)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    status, detail = _problem(error)
+    detail = one_line(request.app.state.client.config.redact(detail), 1000)
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"detail": detail}, status, getattr(error, "headers", None))
+    return pages.show("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), detail=detail)
+
+
+def _problem(error: Exception) -> tuple[int, str]:
+    match error:
+        case RequestValidationError():
+            first = error.errors()[0]
+            return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+        case HTTPException(status_code=404, detail="Not Found"):
+            return 404, "There is nothing at this address."
+        case HTTPException():
+            return error.status_code, error.detail
+        case RunNotFound():
+            return 404, str(error)
+        case UsageError():
+            return 400, str(error)
+        case LongdiveError():
+            return 503, str(error)
+    return 500, "Longdive met a fault of its own. The server's log has the details."

@@ -1,0 +1,126 @@
+"""The pages of the web app. They only read; their forms call the HTTP API."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from longdive.adapters.documents import SUFFIXES
+from longdive.adapters.temporal import ui_url
+from longdive.client.choices import offer
+from longdive.client.web.context import TheClient, TheRun, Words
+from longdive.client.web.downloads import FORMATS
+from longdive.client.web.guard import COOKIE, is_token, session_cookie
+from longdive.client.web.reader import reading
+from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
+from longdive.client.web.templating import TEMPLATES
+from longdive.client.web.timeline import steps_by_topic
+
+router = APIRouter(include_in_schema=False)
+
+SIGN_IN = "/sign-in"
+PAGE_ROWS = 25
+_SESSION_SECONDS = 30 * 24 * 3600
+
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+
+
+def show(template: str, status_code: int = 200, /, **values: object) -> HTMLResponse:
+    return HTMLResponse(TEMPLATES.get_template(template).render(values).encode(errors="replace"), status_code)
+
+
+@router.get("/")
+async def ask(client: TheClient) -> Response:
+    return show(
+        "ask.html",
+        offer=offer(client.config),
+        settings=client.config.settings,
+        runs=await client.runs(limit=5),
+        knowledge_bases=await client.kb.list(),
+        suffixes=sorted(SUFFIXES),
+        megabytes=MAX_UPLOAD_MEGABYTES,
+    )
+
+
+@router.get("/runs")
+async def history(client: TheClient, search: Words = "", page: PageNumber = 1) -> Response:
+    # One more row tells whether there is a next page, without counting them all.
+    runs = await client.runs(limit=PAGE_ROWS + 1, offset=(page - 1) * PAGE_ROWS, search=search)
+    return show("history.html", runs=runs[:PAGE_ROWS], more=len(runs) > PAGE_ROWS, search=search, page=page)
+
+
+@router.get("/runs/{run_id}")
+async def report_or_progress(client: TheClient, run: TheRun) -> Response:
+    status = await run.status()
+    if not status.finished or not (report := await run.report()):
+        return await progress(client, run)
+    parts = report, await run.surroundings(400), await run.artifacts()
+    temporal_url = ui_url(client.config, run.id)
+    return await asyncio.to_thread(
+        lambda: show("reader.html", run=status, temporal_url=temporal_url, formats=FORMATS, **reading(*parts))
+    )
+
+
+@router.get("/runs/{run_id}/progress")
+async def progress(client: TheClient, run: TheRun) -> Response:
+    # Events are read first, so the page's stream misses none that the status does not show.
+    events = [event async for event in run.events(follow=False)]
+    return show(
+        "progress.html",
+        run=await run.result(wait=False),
+        events=events,
+        steps=steps_by_topic(events),
+        offer=offer(client.config),
+        temporal_url=ui_url(client.config, run.id),
+    )
+
+
+@router.get("/knowledge")
+async def knowledge_bases(client: TheClient) -> Response:
+    return show("knowledge.html", bases=await client.kb.list())
+
+
+@router.get("/knowledge/{name}")
+async def knowledge_base(client: TheClient, name: str, search: Words = "", page: PageNumber = 1) -> Response:
+    if name not in [base.name for base in await client.kb.list()]:
+        raise HTTPException(404, "There is no knowledge base of this name.")
+    if search:
+        return show(
+            "knowledge_base.html", name=name, search=search, extracts=await client.kb.search(name, search)
+        )
+    documents = await client.session.use(lambda store: sorted(store.index.documents(name).values()))
+    shown, more = _page_of(documents, page)
+    return show("knowledge_base.html", name=name, search="", documents=shown, page=page, more=more)
+
+
+@router.get("/memory")
+async def memory(client: TheClient, search: Words = "", page: PageNumber = 1) -> Response:
+    limit, enabled = page * PAGE_ROWS + 1, client.config.settings.memory_enabled
+    found = await (client.memory.search(search, limit=limit) if search else client.memory.list(limit=limit))
+    shown, more = _page_of(found, page)
+    return show("memory.html", memories=shown, search=search, page=page, more=more, enabled=enabled)
+
+
+def _page_of(rows: Sequence[object], page: int) -> tuple[Sequence[object], bool]:
+    """Also tells whether more follow."""
+    return rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], len(rows) > page * PAGE_ROWS
+
+
+@router.get(SIGN_IN)
+async def sign_in_form(request: Request) -> Response:
+    return show("sign_in.html", wrong=False) if request.app.state.token else RedirectResponse("/", 303)
+
+
+@router.post(SIGN_IN)
+async def sign_in(request: Request, next: str = "/") -> Response:
+    token, form = request.app.state.token, dict(parse_qsl((await request.body()).decode(errors="replace")))
+    if not token or not is_token(form.get("token", "").strip(), token):
+        return show("sign_in.html", 401, wrong=True)
+    response = RedirectResponse(next if re.fullmatch(r"(/[\w.-]+)+", next) else "/", 303)
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, session_cookie(token), _SESSION_SECONDS, httponly=True, secure=secure)
+    return response

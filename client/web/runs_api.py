@@ -1,0 +1,144 @@
+"""The HTTP API of runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from longdive.client.api import Client
+from longdive.client.choices import Offer, allowed_kb, allowed_settings, offer
+from longdive.client.web.context import Limit, TheClient, TheRun, Words
+from longdive.client.web.schemas import BareCommand, Document, NewRun, Resumption, TextCommand
+from longdive.core.control import Receipt
+from longdive.core.errors import UsageError
+from longdive.core.report import Surroundings
+from longdive.core.runs import RunResult, RunStatus, RunSummary
+
+router = APIRouter(tags=["runs"])
+
+_LARGEST = 2**31 - 1
+
+
+@router.get("/options")
+async def get_options(client: TheClient) -> Offer:
+    """What a request may choose on this server."""
+    return offer(client.config)
+
+
+@router.post("/runs", status_code=202)
+async def start_run(client: TheClient, body: NewRun) -> RunStatus:
+    """Starts a run. With the id, mode and question of an earlier run, it returns that one."""
+    settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
+    kb += [await _upload(client, body.documents)] if body.documents else []
+    run = await client.launch(body.mode, body.question, kb=kb, id=body.id, out=False, settings=settings)
+    return await run.status()
+
+
+async def _upload(client: Client, documents: list[Document]) -> str:
+    """Returns their collection. A run that silently lacked one of them would answer another question."""
+    files = {document.name: document.content for document in documents}
+    if len(files) < len(documents):
+        raise UsageError("Two documents have the same name. Rename one.")
+    indexed = await client.kb.upload(None, files)
+    for file in indexed.skipped:
+        await client.kb.remove(indexed.name)
+        raise UsageError(f"Cannot read {file.path}: {file.reason}.")
+    return indexed.name
+
+
+@router.get("/runs")
+async def list_runs(
+    client: TheClient,
+    search: Words = "",
+    limit: Limit = 20,
+    offset: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
+) -> list[RunSummary]:
+    """Newest first."""
+    return await client.runs(limit=limit, offset=offset, search=search)
+
+
+@router.get("/runs/{run_id}")
+async def get_run(run: TheRun) -> RunStatus:
+    return await run.status()
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+async def delete_run(run: TheRun) -> None:
+    """Cancels the run and removes it."""
+    await run.delete()
+
+
+@router.get("/runs/{run_id}/result")
+async def get_result(run: TheRun) -> RunResult:
+    """The run with its report, sources, evidence and claims, as far as they exist. It does not wait."""
+    return await run.result(wait=False)
+
+
+@router.get("/runs/{run_id}/evidence")
+async def get_evidence(run: TheRun) -> dict[str, Surroundings]:
+    """By evidence id, each cited quote in its saved passage."""
+    return await run.surroundings()
+
+
+@router.get(
+    "/runs/{run_id}/events",
+    response_class=StreamingResponse,
+    responses={
+        200: {"content": {"text/event-stream": {}}, "description": "Each event's `id` is its number."},
+        204: {"description": "The run has ended and there is no later event."},
+    },
+)
+async def stream_events(
+    request: Request,
+    run: TheRun,
+    after: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
+    last_event_id: Annotated[int | None, Header(ge=0, le=_LARGEST)] = None,
+) -> Response:
+    """Server-sent events until the run ends, from after `Last-Event-ID`, or else `after`."""
+    after = after if last_event_id is None else last_event_id
+    if (await run.status()).finished and not [event async for event in run.events(after, follow=False)]:
+        return Response(status_code=204)  # This is what stops a browser from connecting again.
+    frames = request.app.state.feeds.stream(run, after)
+    return StreamingResponse(frames, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.post("/runs/{run_id}/steer")
+async def steer_run(run: TheRun, body: TextCommand) -> Receipt:
+    """Redirects the run. As with every command, the receipt says if it was applied, refused or queued."""
+    return await run.steer(body.text, id=body.id)
+
+
+@router.post("/runs/{run_id}/answer")
+async def answer_run(run: TheRun, body: TextCommand) -> Receipt:
+    """Answers the run's question."""
+    return await run.answer(body.text, id=body.id)
+
+
+@router.post("/runs/{run_id}/pause")
+async def pause_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+    return await run.pause(id=body.id if body else None)
+
+
+@router.post("/runs/{run_id}/continue")
+async def continue_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+    """Leaves a pause or a checkpoint, or passes over a question."""
+    return await run.continue_(id=body.id if body else None)
+
+
+@router.post("/runs/{run_id}/finish")
+async def finish_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+    """Has the report written from what is there."""
+    return await run.finish(id=body.id if body else None)
+
+
+@router.post("/runs/{run_id}/cancel")
+async def cancel_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+    """Ends the run without a report, and keeps its notes."""
+    return await run.cancel(id=body.id if body else None)
+
+
+@router.post("/runs/{run_id}/resume")
+async def resume_run(client: TheClient, run: TheRun, body: Resumption | None = None) -> RunStatus:
+    """Goes on with a run that was interrupted or parked. New settings hold from now on."""
+    await run.resume(**allowed_settings(client.config, body.settings if body else {}))
+    return await run.status()

@@ -1,0 +1,66 @@
+"""The bodies of the HTTP API's requests and errors."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, WithJsonSchema
+
+from longdive.client.choices import CHOOSABLE
+from longdive.client.launching import MAX_QUESTION_CHARS
+from longdive.core.control import MAX_COMMAND_CHARS, MAX_ID_CHARS
+from longdive.core.settings import Settings
+
+MAX_DOCUMENTS = 50
+MAX_UPLOAD_MEGABYTES = 30  # Of all the documents in a request.
+
+
+def _settings_schema() -> dict[str, Any]:
+    known = Settings.model_json_schema()["properties"]
+    # A default is the operator's, so the schema states none.
+    listed = {
+        name: {key: value for key, value in known[name].items() if key != "default"} for name in CHOOSABLE
+    }
+    return {"type": "object", "properties": listed, "additionalProperties": False}
+
+
+# `allowed_settings` checks these, as it does for MCP.
+Chosen = Annotated[dict[str, Any], WithJsonSchema(_settings_schema())]
+Question = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARS)]
+Id = Annotated[
+    str | None, Field(max_length=MAX_ID_CHARS, description="Makes the request safe to send again.")
+]
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause and the fix, in one line.")
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Document(_Body):
+    name: str = Field(min_length=1, max_length=255, description="Its suffix tells the format.")
+    content: Base64Bytes
+
+
+class NewRun(_Body):
+    question: Question
+    mode: Literal["deep", "quick"] = "deep"
+    id: Id = None
+    kb: list[str] = Field(
+        [], max_length=20, description="Knowledge bases. `none` leaves out the default ones."
+    )
+    documents: list[Document] = Field([], max_length=MAX_DOCUMENTS)
+    settings: Chosen = {}
+
+
+class Resumption(_Body):
+    settings: Chosen = {}
+
+
+class BareCommand(_Body):
+    id: Id = None
+
+
+class TextCommand(BareCommand):
+    text: str = Field(min_length=1, max_length=MAX_COMMAND_CHARS)
