@@ -15,7 +15,7 @@ _HITS = TypeAdapter(list[Hit])
 _ADDRESS_VARIABLES = ("_URL", "_HOST", "_PROXY")
 
 
-def cached_search(work: Work, query: str, backend: str) -> list[Hit]:
+def cached_search(work: Work, query: str, backend: str, search: Callable[[], list[Hit]]) -> list[Hit]:
     config = work.services.config
     # Only a hash is stored. Even so, a password is no part of a service's address.
     addresses = {
@@ -26,7 +26,7 @@ def cached_search(work: Work, query: str, backend: str) -> list[Hit]:
     key = key_of("search", backend, addresses, query, _shaping(work))
     if saved := _get(work, [key]):
         return _HITS.validate_json(saved[key])
-    hits = work.wait(work.services.search.search(query, backend, work.settings))
+    hits = search()
     if hits and work.settings.cache_enabled:
         work.store.cache.put(work.run_id, {key: _HITS.dump_json(hits).decode()})
     return hits

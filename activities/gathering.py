@@ -3,12 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 
-from longdive.activities.caching import cached_pages, cached_search
+from longdive.activities.caching import cached_pages
+from longdive.activities.consulting import first_calls
 from longdive.activities.documents import search_documents
+from longdive.activities.finding import find
+from longdive.activities.opening import open_hit
 from longdive.activities.running import run_activity
+from longdive.activities.sources import unread_urls
+from longdive.activities.tools import use_tool
 from longdive.activities.work import Request, Work
-from longdive.core.errors import LocalError
 from longdive.core.evidence import Hit, Link, Snapshot
+from longdive.core.filters import allows_url, has_filters, objection
 from longdive.core.ranking import drop_mirrors, fuse, rank_passages
 from longdive.core.research import Gathered, Lead, Reading, Results, Topic
 from longdive.core.runs import DOCUMENTS
@@ -19,6 +24,8 @@ from longdive.core.wording import counted
 _LINKS_OFFERED = 12
 # Of `reading_chars`. Sentence numbers, headings and the names of sources take the rest.
 _TEXT_SHARE = 0.88
+_SURE_SHARE = 0.5  # Of that, the most that given pages and tool results get whatever their rank.
+_SURE_CHARS = 2500  # For each of them.
 
 
 class AtStep(Request):
@@ -43,17 +50,20 @@ class Fetching(AtStep):
 
 @run_activity
 def search(work: Work, request: Searching) -> int:
-    def find() -> Results:
+    def ask() -> Results:
         work.seconds_left()
-        if request.backend == DOCUMENTS:
+        if (backend := request.backend) == DOCUMENTS:
             hits = search_documents(work, request.query)
         else:
-            hits = cached_search(work, request.query, request.backend)
-        return Results(**request.model_dump(include={"topic_id", "step", "query", "backend"}), hits=hits)
+            backend, hits = find(work, request.query, backend)
+        return Results(
+            **request.model_dump(include={"topic_id", "step", "query"}), backend=backend, hits=hits
+        )
 
     key = f"{request.key}/{request.number:03}"
-    found = len(work.once(key, Results, find).hits)
-    text = f"Searched {request.backend} for “{request.query}”: {counted(found, 'result')}"
+    results = work.once(key, Results, ask)
+    found = len(results.hits)
+    text = f"Searched {results.backend} for “{request.query}”: {counted(found, 'result')}"
     work.say(key, "search", text, topic_id=request.topic_id, query=request.query, results=found)
     return found
 
@@ -65,15 +75,21 @@ def fetch_pages(work: Work, request: Fetching) -> int:
         work.say(
             f"{request.key}/{number}", "warning", f"A search failed: {failure}", topic_id=request.topic_id
         )
+    for url, cause in unread_urls(work).items():
+        work.say(canonical_url(url)[:500], "warning", f"Could not read {url}: {cause}.")
+    filtered = (
+        f"; the filters left out {counted(len(gathered.left_out), 'page')}" if gathered.left_out else ""
+    )
     unread = f"; {counted(len(gathered.unread), 'page')} could not be read" if gathered.unread else ""
     sources = work.store.snapshots.get(gathered.snapshot_ids).values()
     work.say(
         request.key,
         "pages",
-        f"Opened {counted(len(sources), 'source')}{unread}",
+        f"Opened {counted(len(sources), 'source')}{unread}{filtered}",
         topic_id=request.topic_id,
         sources={source.url: source.title for source in sources},
         unread=gathered.unread,
+        left_out=gathered.left_out,
     )
     return len(gathered.snapshot_ids)
 
@@ -85,13 +101,14 @@ def score_passages(work: Work, request: AtStep) -> int:
         snapshots = drop_mirrors(list(work.store.snapshots.get(gathered.snapshot_ids).values()))
         earlier = work.all(Reading, f"{topic.id}/")
         queries = [topic.question, *gathered.queries]
-        passages = rank_passages(
-            snapshots,
-            queries,
-            chars=int(work.settings.reading_chars * _TEXT_SHARE),
-            seen={(passage.snapshot_id, passage.span.start) for read in earlier for passage in read.passages},
-            hinted=gathered.matched,
-        )
+        chars = int(work.settings.reading_chars * _TEXT_SHARE)
+        seen = {(passage.snapshot_id, passage.span.start) for read in earlier for passage in read.passages}
+        asked_for = [page for page in snapshots if page.id in gathered.asked_for]
+        each = min(_SURE_CHARS, int(chars * _SURE_SHARE) // (len(asked_for) or 1))
+        passages = [p for page in asked_for for p in rank_passages([page], queries, chars=each, seen=seen)]
+        seen |= {(passage.snapshot_id, passage.span.start) for passage in passages}
+        chars -= sum(passage.span.end - passage.span.start for passage in passages)
+        passages += rank_passages(snapshots, queries, chars=chars, seen=seen, hinted=gathered.matched)
         return Reading(queries=gathered.queries, passages=passages, links=_links(work, snapshots, queries))
 
     return len(work.once(request.key, Reading, rank).passages)
@@ -100,20 +117,11 @@ def score_passages(work: Work, request: AtStep) -> int:
 def read_pages(work: Work, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[str, str]]:
     """Snapshot ids by URL, and by URL why a page could not be read. A run reads each page once."""
 
-    async def read(hit: Hit) -> tuple[Snapshot | None, str]:
-        try:
-            page = await work.services.pages.read(hit.url, allow_hosts=work.settings.allow_hosts)
-        except LocalError as error:
-            return _snippet(hit), str(error)
-        # A search service often knows a date or authors that the page itself does not state.
-        known = ("title", "published", "authors", "venue", "doi")
-        filled = {
-            name: getattr(hit, name) for name in known if getattr(hit, name) and not getattr(page, name)
-        }
-        return (Snapshot.model_validate(page.model_dump() | filled) if filled else page), ""
+    async def read(url: str) -> Snapshot:
+        return await work.services.pages.read(url, allow_hosts=work.settings.allow_hosts)
 
     async def read_all(new: Sequence[Hit]) -> list[tuple[Snapshot | None, str]]:
-        return await asyncio.gather(*map(read, new))
+        return await asyncio.gather(*(open_hit(hit, read) for hit in new))
 
     snapshots, by_key = work.store.snapshots, {canonical_url(hit.url): hit for hit in hits}
     pages = snapshots.pages(work.run_id, by_key)
@@ -126,35 +134,58 @@ def read_pages(work: Work, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[st
 
 
 def _gather(work: Work, request: Fetching) -> Gathered:
-    found = sorted(work.all(Results, f"{request.key}/"), key=lambda r: request.lead.queries.index(r.query))
-    hits = [*(Hit(url=url) for url in request.lead.urls), *fuse([results.hits for results in found])]
-    ids, unread = read_pages(work, [hit for hit in hits if not hit.snapshot_id])
-    ordered = [*request.lead.more, *(hit.snapshot_id or ids.get(hit.url) for hit in hits)]
+    lead, settings = request.lead, work.settings
+    calls = [*(first_calls(work, request.topic_id) if request.step == 1 else []), *lead.calls]
+    outcomes = [use_tool(work, call, request.topic_id) for call in calls]
+    # With nothing to search, new queries lead to other parts of the given pages.
+    given = settings.url if request.step == 1 or not work.run.backends else []
+    exempt = set(map(canonical_url, settings.url))
+
+    found = sorted(work.all(Results, f"{request.key}/"), key=lambda r: lead.queries.index(r.query))
+    hits = [*(Hit(url=url) for url in lead.urls), *fuse([results.hits for results in found])]
+    hits = [
+        Hit(url=hit.url) if canonical_url(hit.url) in exempt and not hit.snapshot_id else hit for hit in hits
+    ]
+    ids, unread = read_pages(
+        work, [*(Hit(url=url) for url in given), *(h for h in hits if not h.snapshot_id)]
+    )
+
+    # Only now is it known where a link ended, and what date the page gives.
+    pages = work.store.snapshots.get(ids.values()) if has_filters(settings) else {}
+    left_out = {
+        url: cause
+        for url, id in ids.items()
+        if id in pages
+        and canonical_url(url) not in exempt
+        and (cause := objection(settings, pages[id], read=True))
+    }
+    asked_for = [id for id in [*(outcome.snapshot_id for outcome in outcomes), *map(ids.get, given)] if id]
+    searched = [hit.snapshot_id or ids.get(hit.url) for hit in hits if hit.url not in left_out]
     return Gathered(
         topic_id=request.topic_id,
         step=request.step,
-        queries=request.lead.queries,
-        snapshot_ids=list(dict.fromkeys(id for id in ordered if id)),
+        queries=lead.queries,
+        snapshot_ids=list(dict.fromkeys(id for id in [*asked_for, *lead.more, *searched] if id)),
+        asked_for=asked_for,
         matched={hit.snapshot_id: hit.spans for hit in hits if hit.snapshot_id},
         unread=unread,
+        left_out=left_out,
+        calls=[f"{o.call} (failed: {o.failure})" if o.failure else str(o.call) for o in outcomes],
     )
 
 
-def _snippet(hit: Hit) -> Snapshot | None:
-    fields = hit.model_dump(exclude={"snippet", "backend", "snapshot_id", "spans"})
-    return Snapshot(**fields, text=hit.snippet, extent="snippet") if hit.snippet else None
-
-
 def _links(work: Work, snapshots: Sequence[Snapshot], queries: Sequence[str]) -> list[Link]:
-    """The unread links whose words best fit the queries. A run on documents alone stays off the web."""
-    if work.run.backends == [DOCUMENTS]:
+    """The unread links whose words best fit the queries. A run on documents or tools alone stays off the web."""
+    if work.run.backends == [DOCUMENTS] or not (work.run.backends or work.settings.url):
         return []
     wanted = set(terms(" ".join(keywords(" ".join(queries)))))
     fitting = [
         (overlap, link)
         for snapshot in snapshots
         for link in snapshot.links
-        if (overlap := len(wanted.intersection(terms(link.text)))) and is_web_url(link.url)
+        if (overlap := len(wanted.intersection(terms(link.text))))
+        and is_web_url(link.url)
+        and allows_url(work.settings, link.url)
     ]
     best = sorted(fitting, key=lambda pair: -pair[0])[: 4 * _LINKS_OFFERED]
     by_key = {canonical_url(link.url): link for _, link in best}

@@ -3,6 +3,7 @@
 import uuid
 
 from longdive.activities.running import run_activity
+from longdive.activities.sources import describe_filters, source_names
 from longdive.activities.work import Request, Work
 from longdive.core.budget import caps, describe_cap, describe_usage
 from longdive.core.calls import NO_MODEL
@@ -52,11 +53,12 @@ def open_run(work: Work, request: Request) -> Terms:
     limits = [describe_cap(name, work.settings) for name in caps(work.settings)]
     lines = [
         f"Run {work.run_id} ({work.run.mode}). Models: {'; '.join(models)}. "
-        f"Sources: {', '.join(terms.backends) or 'none'}. Caps: {', '.join(limits) or 'none'}."
+        f"Sources: {', '.join(source_names(work)) or 'none'}. Caps: {', '.join(limits) or 'none'}."
     ]
+    lines += describe_filters(work)
     if list(stages) == [NO_MODEL]:
         lines.append(ADD_A_MODEL)
-    if terms.backends == [DOCUMENTS] and not work.settings.search_api:
+    if source_names(work) == [DOCUMENTS] and not work.settings.search_api:
         lines.append(ADD_THE_WEB)
     data = {"models": work.run.setup.models, "sources": terms.backends, "caps": caps(work.settings)}
     work.say("run", "started", "\n".join(lines), topic_id="", detail=False, **data)

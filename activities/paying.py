@@ -55,6 +55,18 @@ def pay_for(work: Work, key: str, stage: Stage, request: ModelRequest, *, closin
         raise
 
 
+def pay_for_service(work: Work, attempt: Attempt, prompt: str, call: Callable[[], ModelReply]) -> ModelReply:
+    """For research that a provider bills by rules of its own. `attempt` is the worst case; `call` states the cost."""
+    number, calls = _open(work, attempt, closing=False), work.store.calls
+    try:
+        reply = call()
+    except BaseException as error:
+        ending = _ending(error)
+        _insist(work, lambda: calls.abandon(work.run_id, number, ending))
+        raise
+    return _insist(work, lambda: calls.settle(work.run_id, number, prompt, reply))
+
+
 def affordable(work: Work, model: str, input_tokens: int, output_tokens: int) -> tuple[float, str]:
     """The share of such a call that the whole budget can still pay for, and the cap that decides it."""
     left = spend_cap(work.settings) - work.store.calls.spent(work.run_id)
@@ -99,6 +111,10 @@ def _reserve(work: Work, key: str, stage: Stage, request: ModelRequest, closing:
         output_tokens=request.max_output_tokens,
         cost_usd=spend.cost_usd,
     )
+    return _open(work, attempt, closing)
+
+
+def _open(work: Work, attempt: Attempt, closing: bool) -> int:
     while True:
         work.sleep(0)
         if work.services.draining:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from longdive.activities.dossier import Dossier
 from longdive.activities.lifecycle import Ending
 from longdive.activities.running import run_activity
+from longdive.activities.sources import describe_filters, unread_urls
 from longdive.activities.work import Request, Work
 from longdive.core.budget import caps, describe_cap
 from longdive.core.checks import Checked
@@ -62,6 +63,7 @@ def _build(work: Work, request: Publishing) -> Report:
         elif end.ending == "done" and end.topic_id not in fruitful:
             limits.append(words("topic_empty", topic=end.title))
     gaps += [words("section_lost", section=heading) for heading in manuscript.lost]
+    gaps += [words("topic_lost", topic=url, reason=cause) for url, cause in unread_urls(work).items()]
 
     if review := work.store.records.get(work.run_id, request.key, Review):
         limits += [words("unsupported_point", text=gap) for gap in review.support_gaps]
@@ -133,6 +135,8 @@ def _without_evidence(work: Work, request: Publishing) -> Ending:
         parts.append(
             f"Searched {', '.join(work.run.backends)} for {', '.join(queries[:_QUERIES_NAMED])}{more}."
         )
+    parts += [f"Could not read {url}: {cause}." for url, cause in unread_urls(work).items()]
+    parts += describe_filters(work)
     if request.finished_early:
         parts.append("The run was told to finish before it had any notes.")
     elif request.cap:

@@ -10,6 +10,7 @@ from longdive.activities.gathering import AtStep
 from longdive.activities.planning import MAX_QUERY_CHARS, lines
 from longdive.activities.prompting import Prompt
 from longdive.activities.running import run_activity
+from longdive.activities.tools import CALLS_A_STEP, ToolCallReply, checked_calls, offered_tools
 from longdive.activities.work import Request, Work
 from longdive.core import rules
 from longdive.core.errors import UnusableReply
@@ -18,8 +19,9 @@ from longdive.core.excerpts import Excerpts
 from longdive.core.notes import best_notes, merge_notes
 from longdive.core.ranking import source_weight
 from longdive.core.replies import up_to
-from longdive.core.research import Lead, Reading, Score, Step, Topic, TopicEnd
+from longdive.core.research import Gathered, Lead, Reading, Score, Step, Topic, TopicEnd
 from longdive.core.text import one_line
+from longdive.core.tools import ToolCall
 from longdive.core.wording import counted
 
 _FOLLOWED_A_STEP = 3
@@ -47,6 +49,10 @@ class ReadReply(BaseModel):
     queries: list[str] = up_to(10)
     read_more: list[int] = up_to(3)
     links: list[int] = up_to(3)
+
+
+class ReadReplyWithCalls(ReadReply):
+    calls: list[ToolCallReply] = up_to(CALLS_A_STEP)
 
 
 class Starting(Request):
@@ -120,14 +126,24 @@ def read_passages(work: Work, request: Noting) -> Noted:
 def _by_model(desk: _Desk) -> Step:
     work, reading, excerpts = desk.work, desk.reading, Excerpts(desk.reading.passages, desk.snapshots)
 
-    def use(reply: ReadReply) -> tuple[ReadReply, list[Note]]:
+    def use(reply: ReadReply) -> tuple[ReadReply, list[Note], list[ToolCall]]:
         notes = [note for said in reply.notes if (note := _note(desk.topic, excerpts, said))]
         if reply.notes and not notes and excerpts.sources:
             raise UnusableReply("No note points at a sentence. Give `first` and `last` as sentence numbers.")
-        return reply, notes
+        return (
+            reply,
+            notes,
+            checked_calls(tools, reply.calls if isinstance(reply, ReadReplyWithCalls) else []),
+        )
 
     steps = 1 if work.run.mode == "quick" else work.settings.max_react_tool_calls
+    tools = offered_tools(work) if desk.request.step < steps else []
+    gathered = work.all(Gathered, f"{desk.topic.id}/") if work.services.tools.names else []
+    called = [call for step in gathered for call in step.calls]
     values = {
+        "tools": tools,
+        "most_calls": CALLS_A_STEP,
+        "called": called[-20:],
         "topic": desk.topic,
         "asked": desk.asked[-30:],
         "earlier": [note.point for note in desk.notes[-_EARLIER_POINTS:]],
@@ -138,7 +154,8 @@ def _by_model(desk: _Desk) -> Step:
         "settings": work.settings,
     }
     prompt = Prompt("summarization", "read", 1000 + 130 * work.run.max_notes, values, excerpts.best_first)
-    reply, notes = decide(work, desk.request.key, prompt, ReadReply, use)
+    schema: type[ReadReply] = ReadReplyWithCalls if tools else ReadReply
+    reply, notes, calls = decide(work, desk.request.key, prompt, schema, use)
 
     scores = {
         excerpts.sources[said.source].id: _unit(said.score)
@@ -158,6 +175,7 @@ def _by_model(desk: _Desk) -> Step:
         queries=queries[: work.settings.query_variants],
         urls=[link.url for n, link in enumerate(reading.links, 1) if n in reply.links][:_FOLLOWED_A_STEP],
         more=[page.id for n, page in excerpts.sources.items() if n in reply.read_more][:_FOLLOWED_A_STEP],
+        calls=[call for call in calls if str(call) not in called],
     )
     if not (step.next or step.labels or desk.notes):
         others = lines(rules.first_queries(desk.topic.question, 10), chars=MAX_QUERY_CHARS)

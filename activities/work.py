@@ -15,6 +15,7 @@ from longdive.adapters.models import Models, choose_models
 from longdive.adapters.pages import Pages
 from longdive.adapters.search import Search
 from longdive.adapters.telemetry import Telemetry
+from longdive.adapters.tools import Tools
 from longdive.core.calls import NO_MODEL, Stage
 from longdive.core.config import Config
 from longdive.core.errors import BudgetSpent, LocalError
@@ -52,11 +53,14 @@ class Services:
         self.search = Search(config.environment)
         self.telemetry = Telemetry(config)
         self.pages = Pages()
+        self.tools = Tools(config)
         self.windows: dict[str, int] = {}  # By model, where a provider has refused a prompt as too long.
         self.draining = False
 
     async def aclose(self) -> None:
-        await asyncio.gather(self.models.aclose(), self.search.aclose(), self.pages.aclose())
+        await asyncio.gather(
+            self.models.aclose(), self.search.aclose(), self.pages.aclose(), self.tools.aclose()
+        )
 
 
 class Work:

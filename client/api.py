@@ -116,7 +116,7 @@ class Client:
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
         bases = await self.kb.for_run(kb or (() if paths else chosen.default_kb))
-        _check_sources(paths, bases, chosen)
+        _check_sources(paths, bases, chosen, self.config)
 
         if earlier := await self._find(run_id):
             _check_same(earlier, mode, question)
@@ -175,7 +175,7 @@ class Client:
             return None
 
 
-def _check_sources(paths: Sequence[Path], bases: Sequence[str], settings: Settings) -> None:
+def _check_sources(paths: Sequence[Path], bases: Sequence[str], settings: Settings, config: Config) -> None:
     for path in paths:
         try:
             path.expanduser().stat()
@@ -184,9 +184,10 @@ def _check_sources(paths: Sequence[Path], bases: Sequence[str], settings: Settin
             raise UsageError(
                 one_line(f"Cannot read {path}: {cause}. Give --docs a file or a folder.")
             ) from None
-    if not paths and not bases and settings.search_api and set(settings.search_api) == {"none"}:
+    others = paths or bases or settings.url or config.deployment.mcp_servers
+    if not others and settings.search_api and set(settings.search_api) == {"none"}:
         raise UsageError(
-            "There is no source to research. Give --docs PATH, --kb NAME, or a --search-api other than none."
+            "There is no source to research. Give --docs PATH, --kb NAME, --url URL, or a --search-api other than none."
         )
 
 

@@ -13,9 +13,11 @@ from functools import partial
 from longdive.adapters.models import Models, choose_models
 from longdive.adapters.search import Search
 from longdive.adapters.temporal import server_address, ui_url
+from longdive.adapters.tools import Tools
 from longdive.client.api import Client
 from longdive.core.calls import NO_MODEL, ModelRequest
 from longdive.core.errors import LongdiveError
+from longdive.core.settings import Settings
 from longdive.core.text import one_line
 from longdive.core.wording import counted
 
@@ -119,10 +121,10 @@ def _backends(client: Client) -> list[Probe]:
 
 async def _backend(name: str, client: Client) -> str:
     if name == "none":
-        return "None, so runs need --docs."
+        return "None, so runs need --docs, --url or an MCP server."
     async with aclosing(Search(client.config.environment)) as search:
         try:
-            hits = await search.search("solar energy", name, client.config.settings)
+            hits = await search.search("solar energy", name, Settings())  # Filters could leave nothing.
         except LongdiveError as error:
             raise LongdiveError(f"{name}: {error} Mend that, or choose another --search-api.") from None
     if not hits:
@@ -132,6 +134,12 @@ async def _backend(name: str, client: Client) -> str:
     return f"{name} gives {counted(len(hits), 'result')}."
 
 
+async def _tools(name: str, client: Client) -> str:
+    async with aclosing(Tools(client.config)) as servers:
+        tools = await (await servers.server(name)).tools()
+    return ", ".join(tool.name + ("" if tool.read_only else " (not read-only)") for tool in tools)
+
+
 CHECKS: dict[str, Callable[[Client], list[Probe]]] = {
     "Python": lambda _: [_python],
     "Home": lambda _: [_home],
@@ -139,4 +147,5 @@ CHECKS: dict[str, Callable[[Client], list[Probe]]] = {
     "Temporal": lambda _: [_temporal],
     "Model": _models,
     "Search": _backends,
+    "Tools": lambda client: [partial(_tools, name) for name in client.config.deployment.mcp_servers],
 }

@@ -68,6 +68,8 @@ class Hit(Reference):
     """One search result. A hit in the user's documents already has its snapshot and best passages."""
 
     snippet: str = ""
+    abstract: str = ""  # Of a paper. It is the evidence when the full text cannot be read.
+    full_text_url: str = ""  # An open copy of a paper.
     backend: str = ""
     snapshot_id: str | None = None
     spans: list[Span] = []

@@ -9,6 +9,7 @@ from longdive.core.evidence import Hit, Link, Passage, Span
 from longdive.core.records import Record
 from longdive.core.report import Report
 from longdive.core.runs import TopicEnding
+from longdive.core.tools import ToolCall
 
 
 class Topic(Record):
@@ -44,9 +45,10 @@ class Lead(BaseModel):
     queries: list[str] = []
     urls: list[str] = []
     more: list[str] = []  # Snapshots to read further in.
+    calls: list[ToolCall] = []
 
     def __bool__(self) -> bool:
-        return bool(self.queries or self.urls or self.more)
+        return bool(self.queries or self.urls or self.more or self.calls)
 
 
 class Results(Record):
@@ -70,8 +72,11 @@ class Gathered(Record):
     step: int
     queries: list[str]
     snapshot_ids: list[str]
+    asked_for: list[str] = []  # Those among them that are given pages and tool results.
     matched: dict[str, list[Span]] = {}  # By snapshot, the passages that the index matched.
     unread: dict[str, str] = {}  # By URL, why a page could not be read.
+    left_out: dict[str, str] = {}  # By URL, why the filters refused a page that was read.
+    calls: list[str] = []  # The tool calls that were made, each with its failure if it had one.
 
 
 class Reading(Record):

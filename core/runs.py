@@ -29,8 +29,8 @@ class Usage(BaseModel):
 class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
-    The kinds: started, plan, topic, search, pages, step, topic_ended, round, brief, draft, review, retry,
-    warning, memory, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
+    The kinds: started, plan, topic, search, tool, pages, step, topic_ended, round, brief, draft, review,
+    retry, warning, memory, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
     """
 
     kind: str

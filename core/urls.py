@@ -41,6 +41,14 @@ def host_of(url: str) -> str:
         return ""
 
 
+def ascii_host(host: str) -> str:
+    """An international name has two spellings, and this is the one to compare."""
+    try:
+        return host.encode("idna").decode()
+    except UnicodeError:
+        return host
+
+
 def is_web_url(url: str) -> bool:
     return url[:8].lower().startswith(("http://", "https://")) and bool(host_of(url))
 

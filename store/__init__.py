@@ -9,6 +9,7 @@ from longdive.store.events import Events
 from longdive.store.index import Index
 from longdive.store.migrations import migrate
 from longdive.store.notes import Notes
+from longdive.store.paces import Paces
 from longdive.store.records import Records
 from longdive.store.runs import Runs
 from longdive.store.snapshots import Snapshots
@@ -27,6 +28,7 @@ class Store:
         self.calls = Calls(self.database)
         self.snapshots = Snapshots(self.database)
         self.cache = Cache(self.database)
+        self.paces = Paces(self.database)
         self.notes = Notes(self.database)
         self.index = Index(self.database)
 

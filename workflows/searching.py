@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from longdive.activities.gathering import AtStep, Searching, search
-from longdive.core.errors import LocalError, PassingError
+from longdive.core.errors import BudgetSpent, LocalError, PassingError
 from longdive.workflows.patience import Patient
 
 
@@ -26,13 +26,16 @@ async def search_all(
         outcomes = await asyncio.gather(*searches, return_exceptions=True)
         failures = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         for failure in failures:
-            if not isinstance(failure, PassingError | LocalError):
+            if not isinstance(failure, PassingError | LocalError | BudgetSpent):
                 raise failure
         # An empty result beside an outage says nothing of what there is to find.
         if not any(isinstance(outcome, int) and outcome for outcome in outcomes):
             for failure in failures:
-                if isinstance(failure, PassingError) or len(failures) == len(outcomes):
+                if not isinstance(failure, LocalError) or len(failures) == len(outcomes):
                     raise failure
-        return [str(failure) for failure in failures]
+        return [
+            f"{failure} leaves no room for it." if isinstance(failure, BudgetSpent) else str(failure)
+            for failure in failures
+        ]
 
     return await caller.persist(every)

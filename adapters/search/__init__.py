@@ -6,21 +6,40 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from longdive.adapters.search.backend import Backend
 from longdive.core.errors import LocalError, NeedsUser, UsageError
 from longdive.core.evidence import Hit
+from longdive.core.filters import allows_url, objection
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
 from longdive.core.urls import canonical_url, is_web_url
 
-__all__ = ["BACKENDS", "Search", "check_backend_names"]
+if TYPE_CHECKING:
+    from longdive.adapters.search.hosted import Hosted
+
+__all__ = ["BACKENDS", "FLEET_GAP_SECONDS", "HOSTED", "Search", "check_backend_names", "usable_hits"]
 
 # Each name is a module of this package, and its value the `Backend` in that module.
 BACKENDS = {
     "duckduckgo": "DuckDuckGo",
     "searxng": "SearXNG",
+    "tavily": "Tavily",
+    "exa": "Exa",
+    "perplexity": "Perplexity",
+    "brave": "Brave",
+    "wikipedia": "Wikipedia",
+    "arxiv": "Arxiv",
+    "openalex": "OpenAlex",
+    "openai": "OpenAI",
+    "anthropic": "Anthropic",
 }
+HOSTED = ("openai", "anthropic")  # Billed with the provider's model calls, and so counted with them.
+FLEET_GAP_SECONDS = {"arxiv": 3.0}  # Between requests from all workers together.
+
+_MOST_AUTHORS = 20
+_MOST_CHARS = 5000
 
 
 def check_backend_names(names: Iterable[str]) -> None:
@@ -30,6 +49,30 @@ def check_backend_names(names: Iterable[str]) -> None:
             nearest = get_close_matches(name.lower(), known, n=1)
             hint = f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(known)}."
             raise UsageError(f"Unknown search backend {name!r} in search_api. {hint}")
+
+
+def usable_hits(hits: Iterable[Hit], backend: str, settings: Settings) -> list[Hit]:
+    """Up to `max_results` distinct web pages that the run's filters allow, whatever the service made of those."""
+    usable: dict[str, Hit] = {}
+    for hit in hits:
+        url, full_text = (one_line(url).replace(" ", "%20") for url in (hit.url, hit.full_text_url))
+        texts = ("title", "snippet", "abstract", "venue", "doi")
+        clean = hit.model_copy(
+            update={
+                **{name: one_line(getattr(hit, name), _MOST_CHARS) for name in texts},
+                "url": url,
+                "full_text_url": full_text
+                if is_web_url(full_text) and allows_url(settings, full_text)
+                else "",
+                "authors": [name for author in hit.authors if (name := one_line(author, 200))][
+                    :_MOST_AUTHORS
+                ],
+                "backend": backend,
+            }
+        )
+        if is_web_url(url) and not objection(settings, clean, read=False):
+            usable.setdefault(canonical_url(url), clean)
+    return list(usable.values())[: settings.max_results]
 
 
 class Search:
@@ -58,17 +101,19 @@ class Search:
             return []
         if not (query := one_line(query)):
             raise LocalError("The search query is empty.")
-        service = self._backends.get(backend) or await asyncio.to_thread(self._load, backend)
-        hits: dict[str, Hit] = {}
-        for hit in await service.search(query, settings):
-            if is_web_url(url := one_line(hit.url).replace(" ", "%20")):
-                clean = {"url": url, "title": one_line(hit.title), "snippet": one_line(hit.snippet)}
-                hits.setdefault(canonical_url(url), hit.model_copy(update={**clean, "backend": backend}))
-        return list(hits.values())[: settings.max_results]
+        service = await self._backend(backend)
+        return usable_hits(await service.search(query, settings), backend, settings)
+
+    async def hosted(self, backend: str) -> "Hosted":
+        """One of `HOSTED`, for a caller that counts what it costs."""
+        return cast("Hosted", await self._backend(backend))
 
     async def aclose(self) -> None:
         for backend in list(self._backends.values()):
             await backend.aclose()
+
+    async def _backend(self, name: str) -> Backend:
+        return self._backends.get(name) or await asyncio.to_thread(self._load, name)
 
     def _load(self, name: str) -> Backend:
         with self._loading:

@@ -5,13 +5,16 @@ import time
 from collections.abc import Mapping
 
 from ddgs.ddgs import DDGS
+from ddgs.engines.duckduckgo import Duckduckgo
 from ddgs.exceptions import DDGSException
 from primp import BuilderError
 
 from longdive.adapters.pacing import Pacer
+from longdive.adapters.search.backend import count_to_ask, with_sites
 from longdive.core.errors import NeedsUser, PassingError
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
+from longdive.core.urls import is_web_url
 
 # Tried in turn. Left to choose, ddgs would ask encyclopedias first.
 ENGINES = ("duckduckgo", "brave,mojeek,startpage,yahoo")
@@ -25,16 +28,18 @@ _CONTROL_QUERY = "wikipedia"
 class DuckDuckGo:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._proxy = environment.get("DDGS_PROXY")
+        self._base_url = environment.get("DUCKDUCKGO_BASE_URL", "").strip().rstrip("/")
         self._pacer = Pacer(at_once=3)
         self._rest_until = 0.0
 
     async def search(self, query: str, settings: Settings) -> list[Hit]:
-        if hits := await self._ask(query, settings.max_results):
+        query, count = with_sites(query, settings), count_to_ask(settings)
+        if hits := await self._ask(query, count):
             return hits
         # Throttling looks the same as finding nothing.
         if await self._ask(_CONTROL_QUERY, 1):
             # The throttling may have ended between the two.
-            return await self._ask(query, settings.max_results)
+            return await self._ask(query, count)
         self._rest_until = time.monotonic() + REST_SECONDS
         raise _unavailable(REST_SECONDS)
 
@@ -53,9 +58,9 @@ class DuckDuckGo:
             raise _unavailable(seconds)
 
     def _ask_engines(self, query: str, count: int) -> list[Hit]:
-        for engines in ENGINES:
+        for engines in ENGINES[:1] if self._base_url else ENGINES:
             try:
-                results = DDGS(self._proxy, TIMEOUT_SECONDS).text(query, max_results=count, backend=engines)
+                results = self._results(query, count, engines)
             except DDGSException:
                 continue
             except BuilderError:
@@ -66,6 +71,18 @@ class DuckDuckGo:
                 for result in results
             ]
         return []
+
+    def _results(self, query: str, count: int, engines: str) -> list[dict[str, str]]:
+        if not self._base_url:
+            return DDGS(self._proxy, TIMEOUT_SECONDS).text(query, max_results=count, backend=engines)
+        if not is_web_url(self._base_url):
+            raise NeedsUser(
+                "DUCKDUCKGO_BASE_URL is not an http or https URL; mend or unset it.", need="setup"
+            )
+        # A user who names an address wants queries to go there alone.
+        engine = Duckduckgo(self._proxy, TIMEOUT_SECONDS)
+        vars(engine)["search_url"] = f"{self._base_url}/html/"
+        return [vars(result) for result in engine.search(query) or []]
 
 
 def _unavailable(seconds: float) -> PassingError:

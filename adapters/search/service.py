@@ -1,27 +1,40 @@
-"""What the backends that speak JSON over HTTP share."""
+"""What the backends that speak HTTP share."""
 
 import asyncio
+import html
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
 from typing import Any, ClassVar
 
 import httpx2
 
 from longdive.adapters.tls import tls_context
-from longdive.core.errors import LocalError, LongdiveError, NeedsUser, PassingError
+from longdive.core.errors import CallLost, LocalError, LongdiveError, NeedsUser, PassingError
+from longdive.core.urls import is_web_url
 
-TIMEOUT_SECONDS = 20
 
-
-class JsonService:
+class Service:
     """Sorts failures into their kinds. No message repeats a URL or a body, since either may hold a key."""
 
     name: ClassVar[str]
+    base_url: ClassVar[str] = ""
+    url_variable: ClassVar[str]
+    key_variable: ClassVar[str] = ""
+    no_credit: ClassVar[str] = ""  # A pattern for the body of an error that means the quota is used up.
+    timeout_seconds: ClassVar[float] = 20
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
-        tls = tls_context()
+        contact = re.sub(r"[^ -~]", "", environment.get("SEARCH_CONTACT", "")).strip() or "research assistant"
         try:
-            self._client = httpx2.AsyncClient(timeout=TIMEOUT_SECONDS, follow_redirects=True, verify=tls)
+            self._client = httpx2.AsyncClient(
+                timeout=self.timeout_seconds,
+                follow_redirects=not self.key_variable,  # A redirect would take the key to another host.
+                verify=tls_context(),
+                headers={"User-Agent": f"Longdive/{version('longdive')} ({contact})"},
+            )
         except (ImportError, ValueError, httpx2.InvalidURL):
             fix = "make HTTP_PROXY, HTTPS_PROXY and ALL_PROXY http URLs, or unset them"
             raise NeedsUser(f"{self.name} cannot use the proxy that is set; {fix}.", need="setup") from None
@@ -29,37 +42,97 @@ class JsonService:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def request(self, method: str, url: httpx2.URL, **arguments: Any) -> dict[str, Any]:
+    def url(self, path: str, default: str = "") -> httpx2.URL:
+        base = self.environment.get(self.url_variable, "").strip() or default or self.base_url
+        with suppress(httpx2.InvalidURL):
+            if is_web_url(base) and ((url := httpx2.URL(base)).port or 0) <= 65535:
+                return url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
+        fault = "is not an http or https URL" if base else "is not set"
+        example = default or self.base_url or "http://localhost:8080"
+        raise NeedsUser(f"{self.url_variable} {fault}; set it to an address like {example}.", need="setup")
+
+    def key(self) -> str:
+        if not (key := self.environment.get(self.key_variable, "").strip()):
+            raise NeedsUser(f"There is no key for {self.name}. Set {self.key_variable}.", need="key")
+        if not (key.isascii() and key.isprintable()):
+            raise NeedsUser(f"{self.key_variable} holds characters that no key has. Set it anew.", need="key")
+        return key
+
+    async def send(self, method: str, url: httpx2.URL, **arguments: Any) -> httpx2.Response:
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(self.timeout_seconds):
                 response = await self._client.request(method, url, **arguments)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise PassingError(f"{self.name} could not be reached ({type(error).__name__}).") from None
         except (TimeoutError, httpx2.TimeoutException):
-            raise PassingError(f"{self.name} did not answer within {TIMEOUT_SECONDS} s.") from None
+            raise CallLost(f"{self.name} did not answer within {self.timeout_seconds:g} s.") from None
         except httpx2.InvalidURL:
             raise LocalError(f"The query is too long for {self.name}.") from None
         except httpx2.HTTPError as error:
-            raise PassingError(f"{self.name} could not be reached ({type(error).__name__}).") from None
+            raise CallLost(f"{self.name} could not be reached ({type(error).__name__}).") from None
         if not response.is_success:
             raise self.failure(response)
+        return response
+
+    async def request(self, method: str, url: httpx2.URL, **arguments: Any) -> dict[str, Any]:
+        """The JSON object that the service answers with."""
+        response = await self.send(method, url, **arguments)
         try:
             reply = response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):
             raise self.failure(response)
         return reply
+
+    def results(self, reply: object, *path: str) -> list[dict[str, Any]]:
+        """The list at this path. A reply without it is a fault, never an empty result."""
+        if not isinstance(found := at(reply, *path), list):
+            raise CallLost(f"{self.name} sent a reply without a list of results.")
+        return objects(found)
 
     def failure(self, response: httpx2.Response) -> LongdiveError:
         """A backend overrides this for the replies that mean something else at its service."""
         status = response.status_code
         answer = f"{self.name} answered HTTP {status}"
         if response.is_success:
-            return PassingError(f"{self.name} sent a reply that is not a JSON object.")
-        if status in (408, 429) or response.is_server_error:
-            wait = response.headers.get("retry-after", "")
-            return PassingError(f"{answer}.", retry_after_seconds=float(wait) if wait.isdecimal() else None)
-        if status in (401, 403):
-            return NeedsUser(f"{answer}; check its key.", need="key")
-        if status == 402:
-            return NeedsUser(f"{answer}; add credit to the account.", need="credit")
+            return CallLost(f"{self.name} sent a reply that is not a JSON object.")
+        if status == 402 or (self.no_credit and re.search(self.no_credit, response.text, re.IGNORECASE)):
+            return self.out_of_credit(status)
+        if status in (408, 429) or response.is_server_error or (status == 403 and not self.key_variable):
+            return self.throttled(response)
+        if status in (401, 403) and self.key_variable:
+            return NeedsUser(f"{answer}; check {self.key_variable}.", need="key")
+        if status in (401, 404, 405) or status < 400:
+            return NeedsUser(f"{answer}; check {self.url_variable}.", need="setup")
         return LocalError(f"{answer} to this query.")
+
+    def throttled(self, response: httpx2.Response) -> PassingError:
+        wait = response.headers.get("retry-after", "")
+        return PassingError(
+            f"{self.name} answered HTTP {response.status_code}.",
+            retry_after_seconds=float(wait) if re.fullmatch(r"[0-9]{1,6}", wait) else None,
+        )
+
+    def out_of_credit(self, status: int) -> NeedsUser:
+        fix = "Add some, or choose another --search-api"
+        return NeedsUser(f"{self.name} has no credit or quota left (HTTP {status}). {fix}.", need="credit")
+
+
+def at(value: Any, *path: str) -> Any:
+    """None where a service leaves a part out, or sends something else in its place."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    return found if isinstance(found := at(value, *path), str) else ""
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def without_markup(marked: str) -> str:
+    return html.unescape(re.sub(r"</?(?:b|i|em|strong|span|sub|sup|scp)\b[^<>]*>", "", marked))

@@ -7,6 +7,7 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator
 
 from longdive.core.settings.base import Group, Names
+from longdive.core.settings.tools import McpServer, ServerName
 
 
 class Deployment(Group):
@@ -25,6 +26,9 @@ class Deployment(Group):
         None,
         description="For searching documents by meaning: a Hugging Face name, a folder, or `none`. "
         "Unset: a small English model if the extra `rank` is installed.",
+    )
+    mcp_servers: dict[ServerName, McpServer] = Field(
+        {}, description="MCP servers whose tools runs may use, by name.", json_schema_extra={"trusted": True}
     )
     heartbeat_seconds: float | None = Field(
         None,

@@ -1,8 +1,14 @@
 """Where evidence comes from."""
 
-from pydantic import Field
+import calendar
+import re
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from longdive.core.settings.base import Group, Names
+from longdive.core.urls import ascii_host, host_of, is_web_url
 
 
 class SourceSettings(Group):
@@ -14,6 +20,60 @@ class SourceSettings(Group):
     )
     default_kb: Names = Field([], description="Knowledge bases for runs that give neither --kb nor --docs.")
     max_results: int = Field(5, ge=1, le=20, description="Results a query.")
+    url: list[str] = Field([], max_length=20, description="A page to read, whatever the searches find.")
+    include_domains: Names = Field(
+        [], max_length=100, description="Use only pages of these domains and their subdomains."
+    )
+    exclude_domains: Names = Field(
+        [], max_length=100, description="Use no page of these domains or their subdomains."
+    )
+    published_from: date | None = Field(
+        None, description="Use no page published before this day, month or year: 2024-03-05, 2024-03, 2024."
+    )
+    published_to: date | None = Field(
+        None, description="Use no page published after this day, month or year."
+    )
+    undated_pages: Literal["keep", "drop"] = Field(
+        "keep", description="What a date range does with a page that has no date."
+    )
     allow_hosts: Names = Field(
         [], description="Private hosts whose pages may be read, without the politeness limits."
     )
+
+    @field_validator("url")
+    @classmethod
+    def _web_urls(cls, urls: list[str]) -> list[str]:
+        urls = [url.strip() for url in urls]
+        if not all(is_web_url(url) and url.isprintable() and len(url) <= 2000 for url in urls):
+            raise ValueError(
+                "it must be an http or https URL of up to 2,000 characters; for files use --docs"
+            )
+        if any(re.match(r"\w+://[^/?#]*@", url) for url in urls):
+            raise ValueError("it must hold no login, since it is recorded with the run")
+        return list(dict.fromkeys(urls))
+
+    @field_validator("include_domains", "exclude_domains")
+    @classmethod
+    def _domains(cls, names: list[str]) -> list[str]:
+        bare = [re.sub(r"^https?://|/$", "", name.lower()).lstrip("*.") for name in names]
+        domains = [ascii_host(host_of(f"//{name}")) for name in bare]
+        if "/" in "".join(bare) or not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", name) for name in domains):
+            raise ValueError("it must list domains such as example.org, without a path")
+        return list(dict.fromkeys(domains))
+
+    @field_validator("published_from", "published_to", mode="before")
+    @classmethod
+    def _day(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, str | int):
+            return value
+        if not (found := re.fullmatch(r"([12]\d{3})(?:-(\d\d?)(?:-(\d\d?))?)?", str(value).strip())):
+            raise ValueError("it must be a date such as 2024-03-05, 2024-03 or 2024")
+        last = info.field_name == "published_to"
+        year, month = int(found[1]), int(found[2] or (12 if last else 1))
+        return date(year, month, int(found[3] or (calendar.monthrange(year, month)[1] if last else 1)))
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.published_from and self.published_to and self.published_from > self.published_to:
+            raise ValueError("published_from is after published_to")
+        return self

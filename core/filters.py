@@ -1,0 +1,36 @@
+"""Which pages a run's domains and date range let through."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from longdive.core.evidence import Reference
+from longdive.core.settings import Settings
+from longdive.core.urls import ascii_host, host_of
+
+
+def allows_url(settings: Settings, url: str) -> bool:
+    host = ascii_host(host_of(url))
+    included = not settings.include_domains or _within(host, settings.include_domains)
+    return included and not _within(host, settings.exclude_domains)
+
+
+def has_range(settings: Settings) -> bool:
+    return bool(settings.published_from or settings.published_to)
+
+
+def has_filters(settings: Settings) -> bool:
+    return bool(settings.include_domains or settings.exclude_domains) or has_range(settings)
+
+
+def objection(settings: Settings, page: Reference, *, read: bool) -> str:
+    """Why the page is left out, if it is. Until it has been read, it may yet turn out to have a date."""
+    if not allows_url(settings, page.url):
+        return "its domain is not allowed"
+    if page.published is None:
+        return "it has no date" if read and has_range(settings) and settings.undated_pages == "drop" else ""
+    inside = (settings.published_from or date.min) <= page.published <= (settings.published_to or date.max)
+    return "" if inside else f"it is dated {page.published}"
+
+
+def _within(host: str, domains: Iterable[str]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
