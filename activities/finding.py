@@ -111,7 +111,10 @@ def _buy(work: Work, query: str, backend: str) -> list[Hit]:
         attempt = Attempt(
             key=key, stage="search", model=model, worker_id=work.services.worker_id, cost_usd=worst, **most
         )
-        saved = work.store.calls.reply(work.run_id, key)
+        if not (saved := work.store.calls.reply(work.run_id, key)):
+            lost = [a for a in work.store.calls.attempts(work.run_id) if a.key == key and a.state == "lost"]
+            if len(lost) >= _PAID_TRIES:  # Each may have been billed, and keeps its share of the budget.
+                raise LocalError(f"{service.name} gave no whole reply in {_PAID_TRIES} tries.")
         found = Found.model_validate_json((saved or pay_for_service(work, attempt, query, call)).text)
         if not found.failure:
             return usable_hits(found.hits, backend, settings)

@@ -49,6 +49,11 @@ class Fetching(AtStep):
 
 
 @run_activity
+def web_backends(work: Work, request: Request) -> list[str]:
+    return [name for name in work.run.backends if name != DOCUMENTS]
+
+
+@run_activity
 def search(work: Work, request: Searching) -> int:
     def ask() -> Results:
         work.seconds_left()
@@ -60,7 +65,7 @@ def search(work: Work, request: Searching) -> int:
             **request.model_dump(include={"topic_id", "step", "query"}), backend=backend, hits=hits
         )
 
-    key = f"{request.key}/{request.number:03}"
+    key = f"{request.key}/{request.number:03}/{request.backend}"
     results = work.once(key, Results, ask)
     found = len(results.hits)
     text = f"Searched {results.backend} for “{request.query}”: {counted(found, 'result')}"

@@ -60,7 +60,11 @@ def openalex_work(url, day, pdf=None):
 
 
 def openai_reply(sources):
-    call = {"type": "web_search_call", "status": "completed", "action": {"type": "search", "sources": sources}}
+    call = {
+        "type": "web_search_call",
+        "status": "completed",
+        "action": {"type": "search", "sources": sources},
+    }
     message = {"type": "message", "content": [{"type": "output_text", "text": "done", "annotations": []}]}
     return {"output": [call, message], "usage": {"input_tokens": 8000, "output_tokens": 100}}
 
@@ -113,8 +117,14 @@ SERVICES = {
     "wikipedia": Service(
         "/w/api.php",
         lambda url, _: {"fullurl": url, "title": "A trial", "extract": "It worked."},
-        lambda pages: {"batchcomplete": True}
-        | ({"query": {"pages": [page | {"index": n} for n, page in enumerate(pages)][::-1]}} if pages else {}),
+        lambda pages: (
+            {"batchcomplete": True}
+            | (
+                {"query": {"pages": [page | {"index": n} for n, page in enumerate(pages)][::-1]}}
+                if pages
+                else {}
+            )
+        ),
         dated=False,
     ),
     "arxiv": Service("/api/query", arxiv_entry, arxiv_feed),

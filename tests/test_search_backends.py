@@ -66,7 +66,11 @@ async def test_a_rate_limit_passes_and_says_how_long_to_wait(ask, backend):
 
 @every_backend
 async def test_a_malformed_reply_is_never_an_empty_result(ask, backend):
-    for response in [*map(Response, ['{"resu', "<html>", [], {"results": 3}, b"\xff"]), Response(status=503), None]:
+    for response in [
+        *map(Response, ['{"resu', "<html>", [], {"results": 3}, b"\xff"]),
+        Response(status=503),
+        None,
+    ]:
         with pytest.raises(PassingError):
             await ask(backend, response)
 
@@ -122,7 +126,11 @@ async def test_filters_hold_though_the_service_ignores_them(ask, backend):
     }.items(),
 )
 async def test_filters_are_passed_on_in_the_spelling_of_the_service(ask, far_end, backend, parts):
-    settings = {"include_domains": "https://www.Example.org/", "published_from": 2023, "published_to": "2024-02"}
+    settings = {
+        "include_domains": "https://www.Example.org/",
+        "published_from": 2023,
+        "published_to": "2024-02",
+    }
     await ask(backend, SERVICES[backend].answer(), "(heat) pumps?", **settings)
     assert [part for part in parts if part not in sent(far_end.requests[0])] == []
 
@@ -152,7 +160,9 @@ async def test_an_error_inside_a_200_is_an_error(ask, backend, body, kind):
 
 
 async def test_duckduckgo_at_a_given_address_is_asked_there_and_filtered(ask, far_end):
-    page = "".join(f'<div class="result__body"><h2>T</h2><a href="{url}">It worked.</a></div>' for url in (B, A))
+    page = "".join(
+        f'<div class="result__body"><h2>T</h2><a href="{url}">It worked.</a></div>' for url in (B, A)
+    )
     hits = await ask("duckduckgo", Response(page), exclude_domains="docs.example.org")
     assert [hit.url for hit in hits] == [A]
     assert [(r.path, b"-site%3Adocs.example.org" in r.body) for r in far_end.requests] == [("/html/", True)]

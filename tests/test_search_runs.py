@@ -131,6 +131,16 @@ async def test_hosted_search_stays_within_max_cost(hosted):
     assert result.sources and "max_cost leaves no room" in said
 
 
+async def test_a_spent_quota_parks_the_run_and_a_resume_can_change_the_backend(new_client):
+    with Loopback(lambda _: SERVICES["tavily"].quota) as server:
+        run = await new_client(**variables("tavily", server)).start(
+            QUESTION, mode="quick", search_api="tavily"
+        )
+        assert (await run.result()).waiting_for == "credit"
+        await run.resume(search_api="searxng")
+        assert (await run.result()).status == "complete"
+
+
 async def test_two_workers_keep_one_pace_at_arxiv(new_client, monkeypatch):
     monkeypatch.setitem(FLEET_GAP_SECONDS, "arxiv", 1.0)
     arrivals = []

@@ -62,9 +62,13 @@ async def test_a_run_on_tools_alone_cites_their_results_and_keeps_their_secrets(
     assert [source.url.rpartition("/")[0] for source in result.sources] == ["mcp://stock/lookup"] * 2
     assert any("monobloc costs 4,200 euros" in item.quote for item in result.evidence)
     assert "stock.order" not in model.asked("read")[0].system
-    files = [path for folder in (shared_home, Path("outputs")) for path in folder.rglob("*") if path.is_file()]
+    files = [
+        path for folder in (shared_home, Path("outputs")) for path in folder.rglob("*") if path.is_file()
+    ]
     # Read by another process, since closing a file here would drop SQLite's locks on it.
-    found = subprocess.run(["grep", "-lF", "-e", SECRET, "-e", SCRIPT, *files], capture_output=True, text=True)
+    found = subprocess.run(
+        ["grep", "-lF", "-e", SECRET, "-e", SCRIPT, *files], capture_output=True, text=True
+    )
     assert files and found.stdout == ""
 
 
@@ -98,7 +102,11 @@ async def test_a_server_gets_no_keys_and_outlives_errors_timeouts_and_its_own_de
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     stock["env"]["PASS"] = "${STOCK}"
     async with connected(stock | {"timeout_seconds": 3}, OPENAI_API_KEY=KEY, STOCK=SECRET) as server:
-        assert [tool.name for tool in await server.tools()] == ["stock.lookup", "stock.variables", "stock.broken"]
+        assert [tool.name for tool in await server.tools()] == [
+            "stock.lookup",
+            "stock.variables",
+            "stock.broken",
+        ]
         for how, seconds, cause in [("raise", 0, r"for \*\*\*$"), ("hang", 99, "3 s"), ("exit", 0, "closed")]:
             with pytest.raises(LocalError, match=cause):
                 await server.call(call("broken", how=how, seconds=seconds))

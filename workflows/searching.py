@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import product
 
-from longdive.activities.gathering import AtStep, Searching, search
+from longdive.activities.gathering import AtStep, Searching, search, web_backends
+from longdive.activities.work import Request
 from longdive.core.errors import BudgetSpent, LocalError, PassingError
+from longdive.core.runs import DOCUMENTS
 from longdive.workflows.patience import Patient
 
 
@@ -22,7 +23,12 @@ async def search_all(
         )
 
     async def every() -> list[str]:
-        searches = [one(number, *pair) for number, pair in enumerate(product(queries, backends))]
+        nonlocal backends
+        # A resume may have replaced a backend, one whose quota is spent say, under a child that is in place.
+        if caller.directive.epoch and queries and set(backends) - {DOCUMENTS}:
+            web = await caller.attempt(web_backends, Request(run_id=at.run_id), "Look up the backends")
+            backends = [*(name for name in backends if name == DOCUMENTS), *web]
+        searches = [one(number, query, name) for number, query in enumerate(queries) for name in backends]
         outcomes = await asyncio.gather(*searches, return_exceptions=True)
         failures = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         for failure in failures:

@@ -46,7 +46,7 @@ def _records(value: Any, path: str) -> Iterator[str]:
         return
     pairs = list(value.items()) if isinstance(value, dict) else [("", item) for item in value]
     flat = "; ".join(f"{name}: {_plain(item)}" if name else _plain(item) for name, item in pairs)
-    if len(flat) <= _RECORD_CHARS and not any(isinstance(item, dict) for _, item in pairs):
+    if len(flat) <= _RECORD_CHARS and not any(isinstance(item, dict | list) for _, item in pairs):
         yield label + one_line(flat)
     else:
         for name, item in pairs:
