@@ -14,6 +14,7 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from longdive.activities.running import Jobs
+from longdive.activities.scheduling import Scheduler
 from longdive.activities.work import Services
 from longdive.adapters.logs import stderr_handler, worker_handler
 from longdive.adapters.temporal import connect, start_server
@@ -22,11 +23,13 @@ from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.store import Store
+from longdive.workflows.follow_up import FollowUp
 from longdive.workflows.observing import Observer
+from longdive.workflows.refresh import Refresh, ScheduledRefresh
 from longdive.workflows.research import Research
 from longdive.workflows.researcher import Researcher
 
-WORKFLOWS: list[type] = [Research, Researcher]
+WORKFLOWS: list[type] = [Research, Researcher, FollowUp, Refresh, ScheduledRefresh]
 
 # Not under "longdive", whose records belong to runs.
 _log = logging.getLogger("longdive-worker")
@@ -64,7 +67,7 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         client,
         task_queue=task_queue,
         workflows=WORKFLOWS,
-        activities=jobs.definitions(),
+        activities=[*jobs.definitions(), Scheduler(store).start_refresh],
         workflow_runner=workflow_runner(),
         max_concurrent_activities=limit,
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],

@@ -36,15 +36,14 @@ def cached_pages(
     work: Work, hits: Mapping[str, Hit], read: Callable[[Sequence[Hit]], Sequence[Read]]
 ) -> dict[str, Read]:
     """What came of each hit, under the caller's own keys. `read` gets those that the cache lacks."""
-    keys = _page_keys(work, [hit.url for hit in hits.values()])
+    urls = {name: hit.full_text_url or hit.url for name, hit in hits.items()}
+    keys = _page_keys(work, list(urls.values()))
     ids = _get(work, list(keys.values()))
     saved = work.store.snapshots.get(ids.values())
-    found = {name: (saved.get(ids.get(keys[hit.url], "")), "") for name, hit in hits.items()}
+    found = {name: (saved.get(ids.get(keys[url], "")), "") for name, url in urls.items()}
     if missing := [name for name, (page, _) in found.items() if page is None]:
         fresh = dict(zip(missing, read([hits[name] for name in missing]), strict=True))
-        keep_pages(
-            work, {hits[name].url: page for name, (page, fault) in fresh.items() if page and not fault}
-        )
+        keep_pages(work, {urls[name]: page for name, (page, fault) in fresh.items() if page and not fault})
         found |= fresh
     return found
 

@@ -56,6 +56,10 @@ class Planning(Request):
     clarifications: list[Clarification] = []
     local: bool = False  # Use rules, though there is a model.
 
+    @property
+    def key(self) -> str:
+        return f"{len(self.clarifications)}{'?' if self.may_ask else ''}"
+
 
 class Revising(Request):
     steer: Command
@@ -74,14 +78,12 @@ def plan_run(work: Work, request: Planning) -> Plan:
     brief = work.store.records.get(work.run_id, "plan", Brief)
     if brief is None:
         made = (
-            _plan_by_rules(work) if request.local or not work.has_model("research") else _plan(work, request)
+            plan_by_rules(work) if request.local or not work.has_model("research") else _plan(work, request)
         )
         if isinstance(made, str):
             return Plan(question=made)
         brief = work.store.records.put(work.run_id, "plan", made)
-    text = f"Planned {counted(len(brief.topics), 'topic')}: {titles(brief.topics)}"
-    work.say("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
-    return Plan(topics=brief.topics)
+    return announce(work, brief)
 
 
 @run_activity
@@ -139,36 +141,54 @@ def research_values(work: Work) -> dict[str, object]:
     return {"backends": work.run.backends, "settings": work.settings, "quick": work.run.mode == "quick"}
 
 
-def _plan(work: Work, request: Planning) -> Brief | str:
-    def use(reply: PlanReply) -> Brief | str:
-        if request.may_ask and (question := printable(reply.clarifying_question).strip()[:2000]):
-            return question
-        topics = make_topics(work, "round1", reply.topics, MAX_QUICK_TOPICS if quick else MAX_TOPICS)
-        if not topics or not reply.brief.strip():
-            raise UnusableReply("The plan has no brief or no topics. Give both, and ask nothing back.")
-        return Brief(
-            text=printable(reply.brief).strip()[:_MAX_BRIEF_CHARS],
-            title=one_line(reply.title or work.run.question, 200),
-            language=work.settings.output_language or one_line(reply.language, 50) or _language(work),
-            assumptions=one_line(reply.assumptions, 1000),
-            outline=lines(reply.outline),
-            checklist=lines(reply.checklist),
-            topics=topics,
-        )
+def announce(work: Work, brief: Brief) -> Plan:
+    text = f"Planned {counted(len(brief.topics), 'topic')}: {titles(brief.topics)}"
+    text = text if brief.topics else "Nothing needs research."
+    work.say("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
+    return Plan(topics=brief.topics)
 
-    quick = work.run.mode == "quick"
-    values = research_values(work) | {
+
+def plan_values(work: Work, request: Planning) -> dict[str, object]:
+    return research_values(work) | {
         "question": work.run.question,
         "may_ask": request.may_ask,
         "clarifications": request.clarifications,
         "words": work.run.report_words,
         "memories": recall(work),
     }
-    key = f"{len(request.clarifications)}{'?' if request.may_ask else ''}"
-    return decide(work, key, Prompt("research", "plan", 4000, values), PlanReply, use)
 
 
-def _plan_by_rules(work: Work) -> Brief:
+def question_from(request: Planning, reply: PlanReply) -> str:
+    return printable(reply.clarifying_question).strip()[:2000] if request.may_ask else ""
+
+
+def brief_from(work: Work, reply: PlanReply, topics: list[Topic]) -> Brief:
+    return Brief(
+        text=printable(reply.brief).strip()[:_MAX_BRIEF_CHARS],
+        title=one_line(reply.title or work.run.question, 200),
+        language=work.settings.output_language or one_line(reply.language, 50) or _language(work),
+        assumptions=one_line(reply.assumptions, 1000),
+        outline=lines(reply.outline),
+        checklist=lines(reply.checklist),
+        topics=topics,
+    )
+
+
+def _plan(work: Work, request: Planning) -> Brief | str:
+    def use(reply: PlanReply) -> Brief | str:
+        if question := question_from(request, reply):
+            return question
+        limit = MAX_QUICK_TOPICS if work.run.mode == "quick" else MAX_TOPICS
+        topics = make_topics(work, "round1", reply.topics, limit)
+        if not topics or not reply.brief.strip():
+            raise UnusableReply("The plan has no brief or no topics. Give both, and ask nothing back.")
+        return brief_from(work, reply, topics)
+
+    prompt = Prompt("research", "plan", 4000, plan_values(work, request))
+    return decide(work, request.key, prompt, PlanReply, use)
+
+
+def plan_by_rules(work: Work) -> Brief:
     question = work.run.question
     topic = _topic_by_rules(work, "round1-1", question)
     return Brief(text=question, title=one_line(question, 200), language=_language(work), topics=[topic])

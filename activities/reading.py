@@ -136,7 +136,7 @@ def _by_model(desk: _Desk) -> Step:
             checked_calls(tools, reply.calls if isinstance(reply, ReadReplyWithCalls) else []),
         )
 
-    steps = 1 if work.run.mode == "quick" else work.settings.max_react_tool_calls
+    steps = 1 if work.run.mode in ("quick", "refresh") else work.settings.max_react_tool_calls
     tools = offered_tools(work) if desk.request.step < steps else []
     gathered = work.all(Gathered, f"{desk.topic.id}/") if work.services.tools.names else []
     called = [call for step in gathered for call in step.calls]

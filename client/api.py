@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from longdive.client.hosting import start_host
+from longdive.client.inheriting import inherit
 from longdive.client.knowledge import KnowledgeBases
 from longdive.client.launching import (
     check_id,
@@ -22,6 +23,7 @@ from longdive.client.outputs import keep_outputs
 from longdive.client.owners import owner_of
 from longdive.client.progress import summaries
 from longdive.client.run import Run
+from longdive.client.schedules import ScheduleClient
 from longdive.client.session import Session
 from longdive.core.config import Config, load_config, with_settings
 from longdive.core.control import SHARED_QUEUE
@@ -29,6 +31,7 @@ from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
+from longdive.store.lineage import take_over
 
 __all__ = ["Client", "Run"]
 
@@ -63,6 +66,10 @@ class Client:
     def memory(self) -> MemoryClient:
         return MemoryClient(self.session)
 
+    @property
+    def schedules(self) -> ScheduleClient:
+        return ScheduleClient(self.session)
+
     async def __aenter__(self) -> Self:
         return self
 
@@ -94,6 +101,41 @@ class Client:
             mode, question, docs=docs, kb=kb, id=id, out=out, detach=detach, settings=settings
         )
 
+    async def follow_up(
+        self,
+        run: str,
+        question: str,
+        *,
+        docs: Sequence[str | Path] | str | Path = (),
+        kb: Sequence[str] | str = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> Run:
+        """Starts a run from the evidence, sources and settings of one that has ended. `docs` and `kb` add sources."""
+        earlier = await self.session.use(lambda store: store.runs.find(run))
+        return await self.launch(
+            "follow-up",
+            question,
+            docs=docs,
+            kb=kb,
+            id=id,
+            out=out,
+            detach=detach,
+            starts_from=earlier,
+            settings=settings,
+        )
+
+    async def refresh(
+        self, run: str, *, id: str | None = None, out: Out = None, detach: bool = False, **settings: object
+    ) -> Run:
+        """Starts a run that brings another's report up to date. Its result has `changes`. See also `schedules`."""
+        earlier = await self.session.use(lambda store: store.runs.find(run))
+        return await self.launch(
+            "refresh", earlier.question, id=id, out=out, detach=detach, starts_from=earlier, settings=settings
+        )
+
     async def launch(
         self,
         mode: Mode,
@@ -104,6 +146,7 @@ class Client:
         id: str | None = None,
         out: Out = None,
         detach: bool = False,
+        starts_from: RunRecord | None = None,
         settings: dict[str, object],
     ) -> Run:
         """What every way of starting a run comes to."""
@@ -115,8 +158,9 @@ class Client:
             None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
-        bases = await self.kb.for_run(kb or (() if paths else chosen.default_kb))
-        _check_sources(paths, bases, chosen, self.config)
+        bases = await self.kb.for_run(kb or (() if paths or starts_from else chosen.default_kb))
+        if paths or not starts_from:
+            _check_sources(paths, bases, chosen, self.config)
 
         if earlier := await self._find(run_id):
             _check_same(earlier, mode, question)
@@ -127,17 +171,22 @@ class Client:
                 )
             return await Run(session, run_id).resume(detach=detach, unpause=False, **settings)
 
-        setup = RunSetup(
-            settings=given(chosen) | {"owner": owner_of(chosen)},
-            ambient=given(self.config.ambient),
-            collections=[*bases, (await self.kb.add(None, *paths)).name] if paths else bases,
-            docs=[str(path.expanduser().resolve()) for path in paths],
-            output_dir=folder and str(folder),
-        )
+        if starts_from:
+            setup = await inherit(session, starts_from, mode, settings, paths, bases)
+        else:
+            setup = RunSetup(
+                settings=given(chosen) | {"owner": owner_of(chosen)},
+                ambient=given(self.config.ambient),
+                collections=[*bases, (await self.kb.add(None, *paths)).name] if paths else bases,
+                docs=[str(path.expanduser().resolve()) for path in paths],
+            )
+        setup.output_dir = str(folder) if folder else None
         await session.temporal()  # No run is recorded that Temporal could not have been told of.
         queue = SHARED_QUEUE if self.config.team or session.serving else f"{SHARED_QUEUE}-{run_id}"
         run = await session.use(lambda store: store.runs.create(run_id, mode, question, queue, setup))
         _check_same(run, mode, question)
+        if starts_from:
+            await session.use(lambda store: take_over(store, run))
         session.saved.discard(run_id)
         await ensure_started(session, run)
         start_host(session, run, detach=detach)

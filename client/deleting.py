@@ -1,5 +1,6 @@
 """Removes a run, and what only it used."""
 
+from longdive.client.schedules import stop_if_last
 from longdive.client.session import Session
 from longdive.store import Store
 from longdive.store.memories import open_memories
@@ -13,4 +14,5 @@ async def delete_run(session: Session, run_id: str) -> None:
                 memories.forget_run(run_id)
         store.delete_run(run_id)
 
+    await stop_if_last(session, run_id)
     await session.use(delete)

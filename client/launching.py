@@ -21,7 +21,12 @@ from longdive.core.settings import Settings
 from longdive.core.text import keywords, one_line, printable
 
 MAX_QUESTION_CHARS = 20_000
-WORKFLOW_TYPES: dict[Mode, str] = {"deep": "Research", "quick": "Research"}
+WORKFLOW_TYPES: dict[Mode, str] = {
+    "deep": "Research",
+    "quick": "Research",
+    "follow-up": "FollowUp",
+    "refresh": "Refresh",
+}
 
 _ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_ID_CHARS - 1}}}")
 

@@ -32,7 +32,12 @@ _RESEARCH: dict[str, Content] = {
     "claims.json": claims_file,
     **_ACCOUNTS,
 }
-FILES: dict[str, dict[str, Content]] = {"deep": _RESEARCH, "quick": _RESEARCH}
+FILES: dict[str, dict[str, Content]] = {
+    "deep": _RESEARCH,
+    "quick": _RESEARCH,
+    "follow-up": _RESEARCH,
+    "refresh": _RESEARCH,
+}
 
 # The events that end a stage, and the files that are due then. A run that ends or parks writes them all.
 _DUE = {

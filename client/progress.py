@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from longdive.core.budget import caps
+from longdive.core.changes import WhatChanged
 from longdive.core.control import SHARED_QUEUE, Receipt
 from longdive.core.evidence import Span
 from longdive.core.report import Evidence, Surroundings
@@ -83,6 +84,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
         report = published.report
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
+        result.changes = store.records.get(run_id, "report", WhatChanged)
     return result
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from longdive.core.changes import WhatChanged
 from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
 from longdive.core.settings import Settings
@@ -114,7 +115,7 @@ class RunRecord(_RunState):
 
     @property
     def report_words(self) -> int:
-        return self.settings.report_words or (800 if self.mode == "quick" else 4000)
+        return self.settings.report_words or (800 if self.mode in ("quick", "follow-up") else 4000)
 
 
 class RunSummary(_RunState):
@@ -141,3 +142,4 @@ class RunResult(RunStatus):
     sources: list[Source] = []
     evidence: list[Evidence] = []
     claims: list[Claim] = []
+    changes: WhatChanged | None = None  # Of a refresh.

@@ -38,6 +38,8 @@ _MAX_QUESTIONS = 3
 
 @workflow.defn
 class Research(Steered[ResearchState]):
+    planner = plan_run
+
     @workflow.init
     def __init__(self, state: ResearchState) -> None:
         super().__init__(state)
@@ -97,7 +99,7 @@ class Research(Steered[ResearchState]):
         except (Interrupted, BudgetSpent) as error:
             state.cap = str(error)
             plan = await self.record(
-                plan_run, Planning(run_id=self.run_id, local=True), "Plan without a model"
+                self.planner, Planning(run_id=self.run_id, local=True), "Plan without a model"
             )
         state.queue, state.planned = plan.topics, True
         await self._checkpoint()
@@ -107,7 +109,7 @@ class Research(Steered[ResearchState]):
         may_ask = len(asked) < _MAX_QUESTIONS and all(item.answer for item in asked)
         may_ask &= self.terms.settings.allow_clarification
         return await self.do(
-            plan_run, Planning(run_id=self.run_id, may_ask=may_ask, clarifications=asked), "Plan"
+            self.planner, Planning(run_id=self.run_id, may_ask=may_ask, clarifications=asked), "Plan"
         )
 
     async def _research(self) -> None:
@@ -171,7 +173,7 @@ class Research(Steered[ResearchState]):
     def _may_supervise(self) -> bool:
         state = self.state
         rounds_left = state.rounds < self.terms.settings.max_researcher_iterations
-        return self.terms.mode == "deep" and rounds_left and not (state.cap or state.retries)
+        return self.terms.mode in ("deep", "follow-up") and rounds_left and not (state.cap or state.retries)
 
     async def _supervise(self) -> None:
         state = self.state

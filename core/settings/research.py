@@ -32,7 +32,10 @@ class ReportSettings(Group):
     """Report"""
 
     report_words: int | None = Field(
-        None, ge=50, le=50_000, description="A guide to the length. Unset: 4,000, or 800 in quick mode."
+        None,
+        ge=50,
+        le=50_000,
+        description="A guide to the length. Unset: 4,000, or 800 in quick mode and follow-ups.",
     )
     report_title: str | None = Field(None, max_length=300, description="The report's heading.")
     strict: bool = Field(

@@ -1,0 +1,89 @@
+"""The second part of a refresh: what a topic's sources hold that no earlier run has read."""
+
+from collections.abc import Iterator
+
+from longdive.activities.gathering import AtStep, read_pages
+from longdive.activities.running import run_activity
+from longdive.activities.work import Work
+from longdive.core.evidence import Passage
+from longdive.core.filters import objection
+from longdive.core.lineage import EARLIER, Earlier, Reread
+from longdive.core.matching import Question
+from longdive.core.ranking import drop_mirrors, fuse, rank_passages
+from longdive.core.research import Gathered, Reading, Results, Step, Topic
+from longdive.core.sentences import split_passages
+from longdive.core.text import terms
+from longdive.core.urls import canonical_url
+from longdive.core.wording import counted
+
+# Of `reading_chars`: for all the text, and for what was added to the cited pages.
+_TEXT_SHARE, _ADDED_SHARE = 0.88, 0.5
+
+
+@run_activity
+def gather_news(work: Work, request: AtStep) -> int:
+    """Returns how many passages there are to read. With none, the step is over and costs no model call."""
+    topic, reread = work.get(request.topic_id, Topic), work.get(EARLIER, Reread)
+    gathered = work.once(request.key, Gathered, lambda: _gather(work, request, topic, reread))
+    reading = work.once(request.key, Reading, lambda: _rank(work, topic, reread, gathered))
+    # As a step before this one, the kept notes are what the reader is told not to repeat.
+    labels = [label for label, note in reread.notes.items() if note.topic_id == topic.id]
+    step = Step(topic_id=topic.id, number=request.step, queries=topic.queries, scores=[], labels=[])
+    if reading.passages:
+        before = step.model_copy(update={"number": 0, "queries": [], "labels": labels})
+        work.store.records.put(work.run_id, f"{topic.id}/00", before)
+    else:
+        work.store.records.put(work.run_id, request.key, step)
+    sources = {page.url: page.title for page in work.store.snapshots.get(gathered.snapshot_ids).values()}
+    text = f"Found {counted(len(sources), 'new source')}"
+    work.say(request.key, "pages", text, topic_id=topic.id, sources=sources, unread=gathered.unread)
+    return len(reading.passages)
+
+
+def _gather(work: Work, request: AtStep, topic: Topic, reread: Reread) -> Gathered:
+    seen = {*work.get(EARLIER, Earlier).seen, *reread.validators}
+    found = fuse([results.hits for results in work.all(Results, f"{request.key}/")])
+    hits = [hit for hit in found if (hit.snapshot_id or canonical_url(hit.url)) not in seen]
+    ids, unread = read_pages(work, [hit for hit in hits if not hit.snapshot_id])
+    pages = work.store.snapshots.get(ids.values())
+    left_out = {
+        url: why for url, id in ids.items() if (why := objection(work.settings, pages[id], read=True))
+    }
+    new = dict.fromkeys(hit.snapshot_id or ids.get(hit.url) for hit in hits if hit.url not in left_out)
+    return Gathered(
+        topic_id=topic.id,
+        step=request.step,
+        queries=topic.queries,
+        snapshot_ids=[id for id in new if id and id not in seen],
+        matched={hit.snapshot_id: hit.spans for hit in hits if hit.snapshot_id},
+        unread=unread,
+        left_out=left_out,
+    )
+
+
+def _rank(work: Work, topic: Topic, reread: Reread, gathered: Gathered) -> Reading:
+    passages, used = [], 0
+    for passage in _added(work, topic, reread):
+        if used < work.settings.reading_chars * _ADDED_SHARE:
+            passages.append(passage)
+            used += passage.span.end - passage.span.start
+    if snapshots := drop_mirrors(list(work.store.snapshots.get(gathered.snapshot_ids).values())):
+        chars = int(work.settings.reading_chars * _TEXT_SHARE) - used
+        queries = [topic.question, *topic.queries]
+        passages += rank_passages(snapshots, queries, chars=chars, hinted=gathered.matched)
+    return Reading(queries=topic.queries, passages=passages)
+
+
+def _added(work: Work, topic: Topic, reread: Reread) -> Iterator[Passage]:
+    """The sentences that are new on the topic's cited pages, if they have any word of the subject."""
+    notes = [note for note in reread.notes.values() if note.topic_id == topic.id]
+    old = [note.snapshot_id for note in work.get(EARLIER, Earlier).notes if note.topic_id == topic.id]
+    asked = Question(f"{work.run.question} {topic.question}").terms
+    for snapshot in work.store.snapshots.get(filter(None, map(reread.successors.get, old))).values():
+        quoted = Question(" ".join(n.quote for n in notes if n.snapshot_id == snapshot.id)).terms
+        added = {sentence.start for sentence in reread.added[snapshot.id]}
+        for passage in split_passages(snapshot):
+            sentences = [sentence for sentence in passage.sentences if sentence.start in added]
+            words = set(terms(" ".join(snapshot.text[start:end] for start, end, _ in sentences)))
+            if words & asked or len(words & quoted) > 2:
+                yield passage.model_copy(update={"sentences": sentences, "score": 1.0})

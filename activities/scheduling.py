@@ -1,0 +1,64 @@
+"""Starts the run that a schedule is due for. It is the one activity that has no run yet."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+from temporalio import activity
+from temporalio.common import WorkflowIDConflictPolicy
+
+from longdive.adapters.temporal.starting import start_run
+from longdive.core.control import SHARED_QUEUE
+from longdive.core.errors import LocalError
+from longdive.core.runs import RunRecord
+from longdive.core.text import one_line
+from longdive.store import Store
+from longdive.store.lineage import take_over
+from longdive.store.schedules import Schedules
+
+START_REFRESH = "start_scheduled_refresh"
+
+
+class Due(BaseModel):
+    schedule_id: str
+    at: datetime
+
+
+class Scheduler:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @activity.defn(name=START_REFRESH)
+    async def start_refresh(self, due: Due) -> str | None:
+        """Returns the run's id, or None if this turn is skipped."""
+        run = await asyncio.to_thread(self._create, due)
+        if run and not run.finished:
+            await start_run(
+                activity.client(),
+                "Refresh",
+                run.id,
+                mode=run.mode,
+                owner=run.settings.owner or "",
+                task_queue=run.task_queue,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                task_timeout=timedelta(seconds=3),
+                static_summary=one_line(run.question, 120),
+            )
+        return run.id if run else None
+
+    def _create(self, due: Due) -> RunRecord | None:
+        store, schedules = self._store, Schedules(self._store.database)
+        if not (standing := schedules.all().get(due.schedule_id)):
+            return None
+        run_id = f"{due.schedule_id}-{due.at:%Y%m%d-%H%M%S}"
+        others = [id for id in schedules.runs(standing) if id != run_id]
+        reported = [id for id in schedules.runs(standing, reported=True) if id != run_id]
+        # A refresh that is parked, by a bad key say, must not be joined by a new one every week.
+        if not reported or store.runs.unfinished(others[:1]):
+            return None
+        setup = standing.setup.model_copy(update={"earlier": reported[0]})
+        run = store.runs.create(run_id, "refresh", standing.schedule.question, SHARED_QUEUE, setup)
+        with suppress(LocalError):  # The run meets it again, and fails with it.
+            take_over(store, run)
+        return run

@@ -1,0 +1,52 @@
+"""What a refresh found to have changed."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, computed_field
+
+from longdive.core.records import Record
+
+
+class ChangedClaim(BaseModel):
+    """A claim of the earlier report, once for each of its quotes that is no longer on its page."""
+
+    text: str
+    support: Literal["changed", "vanished"]
+    url: str
+    old_quote: str
+    new_quote: str | None = None
+
+
+class NewFinding(BaseModel):
+    text: str
+    url: str
+    quote: str
+
+
+class DeadLink(BaseModel):
+    """A cited source that could not be read again. Its claims stay, and rest on the saved copy."""
+
+    url: str
+    reason: str
+    gone: bool  # For good, as after a 404. Otherwise it may be back.
+    new: bool = True  # The earlier report did not list it.
+    claims: list[str] = []
+
+
+class WhatChanged(Record):
+    kind: ClassVar[str] = "changes"
+
+    earlier: str  # The run that was refreshed.
+    since: datetime
+    claims: list[ChangedClaim] = []
+    new_findings: list[NewFinding] = []
+    dead_links: list[DeadLink] = []
+    skipped: list[str] = []  # Sources with no page to read again: snippets, abstracts and results of tools.
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def changed(self) -> bool:
+        return bool(
+            self.claims or self.new_findings or any(link.gone and link.new for link in self.dead_links)
+        )
