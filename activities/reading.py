@@ -142,6 +142,7 @@ def _by_model(desk: _Desk) -> Step:
     called = [call for step in gathered for call in step.calls]
     values = {
         "tools": tools,
+        "searching": bool(work.run.backends),
         "most_calls": CALLS_A_STEP,
         "called": called[-20:],
         "topic": desk.topic,
