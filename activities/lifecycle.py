@@ -1,9 +1,11 @@
 """Opens a run, keeps its status and commands in the store, and ends it."""
 
+import threading
 import uuid
 
 from longdive.activities.running import run_activity
 from longdive.activities.sources import describe_filters, source_names
+from longdive.activities.warming import warm_up
 from longdive.activities.work import Request, Work
 from longdive.core.budget import caps, describe_cap, describe_usage
 from longdive.core.calls import NO_MODEL
@@ -44,6 +46,8 @@ def open_run(work: Work, request: Request) -> Terms:
     if work.run.status == "waiting":  # Said by a workflow that Temporal has lost.
         work.store.events.change_status(work.run_id, uuid.uuid4().hex, "running")
     terms = _terms(work)
+    used = [work.model("research"), *work.run.setup.models.values()]
+    threading.Thread(target=warm_up, args=[work.services, used, terms.backends], daemon=True).start()
     stages: dict[str, list[str]] = {}
     for stage, model in work.run.setup.models.items():
         stages.setdefault(model, []).append(stage)

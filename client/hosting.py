@@ -18,7 +18,6 @@ from longdive.core.errors import LongdiveError, PassingError, RunNotFound
 from longdive.core.runs import RunRecord
 from longdive.store import Store
 
-POLL_SECONDS = 0.05
 _INTERRUPTED_DRAIN_SECONDS = 1
 _WATCH_SECONDS = 2
 
@@ -73,7 +72,7 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
                     watching = asyncio.create_task(_watch_workflow(session, run.id))
                     try:
                         while await wanted():
-                            await asyncio.sleep(POLL_SECONDS)
+                            await session.nap(0.5)
                     finally:
                         watching.cancel()
                     shift.drain_seconds = await _wind_down(session, run.id)

@@ -10,7 +10,7 @@ from pathlib import Path
 from longdive.adapters.logs import log_path
 from longdive.adapters.temporal import ui_url
 from longdive.client.deleting import delete_run
-from longdive.client.hosting import POLL_SECONDS, start_host
+from longdive.client.hosting import start_host
 from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
 from longdive.client.outputs import keep_outputs, save_outputs, write_file, write_outputs
 from longdive.client.progress import (
@@ -80,7 +80,7 @@ class Run:
                 yield event
             if not over:
                 self._raise_if_host_failed()
-                await asyncio.sleep(POLL_SECONDS)
+                await self._session.nap()
 
     async def result(self, *, wait: bool = True) -> RunResult:
         """The run as it stands once it has ended or needs its user."""

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from longdive.adapters.temporal import connect, server_address, start_server
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+POLL_SECONDS = 0.2
+
 
 class Session:
     """The store is opened, and Temporal reached, only when first needed."""
@@ -22,6 +26,7 @@ class Session:
         self.closing = asyncio.Event()
         self.serving = False  # This process has a worker on the shared queue.
         self.saved: set[str] = set()  # Ended runs whose outputs this process has written.
+        self._news = asyncio.Event()
         self._store: Store | None = None
         self._temporal: Temporal | None = None
         self._opening, self._connecting = asyncio.Lock(), asyncio.Lock()
@@ -29,8 +34,20 @@ class Session:
 
     async def store(self) -> Store:
         async with self._opening:
-            self._store = self._store or await asyncio.to_thread(Store, self.config.database_url)
+            if self._store is None:
+                self._store = await asyncio.to_thread(Store, self.config.database_url)
+                wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._wake)
+                self._store.events.on_status = wake
             return self._store
+
+    async def nap(self, seconds: float = POLL_SECONDS) -> None:
+        """Waits between two looks at the store. A status that this process changes ends the wait at once."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._news.wait(), seconds)
+
+    def _wake(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
 
     async def use(self, action: Callable[[Store], T]) -> T:
         """Runs blocking work on the store in a thread."""
@@ -78,6 +95,7 @@ class Session:
 
     async def close(self) -> None:
         self.closing.set()
+        self._wake()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
         if self._store:
             self._store.close()

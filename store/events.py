@@ -1,6 +1,6 @@
 """The append-only progress of each run."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, insert, select
@@ -14,6 +14,7 @@ from longdive.store.tables import events
 class Events:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.on_status: Callable[[], object] | None = None  # Called when this process has changed a status.
 
     def add(self, run_id: str, key: str, event: Event) -> None:
         """Appends the event, unless the run has one under this key."""
@@ -31,6 +32,8 @@ class Events:
         with self.database.write() as db:
             if not lock_run(db, run_id).finished and _append(db, run_id, key, event):
                 set_status(db, run_id, status, waiting_for, message)
+        if self.on_status:
+            self.on_status()
 
     def after(self, run_id: str, number: int = 0, *, kinds: Collection[str] = ()) -> list[Event]:
         query = select(events.c.body).where(events.c.run_id == run_id, events.c.number > number)

@@ -1,0 +1,25 @@
+"""Loads what a run will need while it waits for something else."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from longdive.activities.work import Services
+from longdive.core.calls import NO_MODEL
+from longdive.core.runs import DOCUMENTS
+
+# Loading holds the interpreter, so the planning call is given this long to get under way.
+_HEAD_START_SECONDS = 0.25
+
+
+def warm_up(services: Services, models: Sequence[str], backends: Sequence[str]) -> None:
+    """Blocks. A fault is left for the step that needs the part to report."""
+    with suppress(Exception):
+        for model in dict.fromkeys(models):
+            if model != NO_MODEL:
+                services.models.warm_up(model)
+                time.sleep(_HEAD_START_SECONDS)
+        for backend in backends:
+            if backend != DOCUMENTS:
+                services.search.warm_up(backend)
+                services.pages.warm_up()
