@@ -24,12 +24,24 @@ from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.store import Store
 from longdive.workflows.follow_up import FollowUp
+from longdive.workflows.investigation import Investigation
 from longdive.workflows.observing import Observer
 from longdive.workflows.refresh import Refresh, ScheduledRefresh
 from longdive.workflows.research import Research
 from longdive.workflows.researcher import Researcher
+from longdive.workflows.solution import Solution
+from longdive.workflows.solve import Solve
 
-WORKFLOWS: list[type] = [Research, Researcher, FollowUp, Refresh, ScheduledRefresh]
+WORKFLOWS: list[type] = [
+    Research,
+    Researcher,
+    Solve,
+    Investigation,
+    Solution,
+    FollowUp,
+    Refresh,
+    ScheduledRefresh,
+]
 
 # Not under "longdive", whose records belong to runs.
 _log = logging.getLogger("longdive-worker")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -43,8 +44,12 @@ def fits(work: Work, prompt: Prompt) -> bool:
     """Whether the model has room for all the material, and for a reply of the length wanted."""
     model = limits(work, prompt.stage, prompt.agent)
     output = prompt.output_tokens + model.thinking_tokens
-    tokens = prompt.render(work.brief(), work.run.created_at.date()).tokens
+    tokens = _of_worker(work, prompt).render(work.brief(), work.run.created_at.date()).tokens
     return output <= model.max_output_tokens and tokens + output + _REPAIR_TOKENS <= model.window_tokens
+
+
+def _of_worker(work: Work, prompt: Prompt) -> Prompt:
+    return replace(prompt, folder=work.services.config.deployment.prompts_dir)
 
 
 @cache
@@ -55,7 +60,7 @@ def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:
 def _ask(
     work: Work, key: str, prompt: Prompt, schema: dict[str, Any] | None, use: Callable[[ModelReply], T]
 ) -> T:
-    fault, output_tokens = "", prompt.output_tokens
+    prompt, fault, output_tokens = _of_worker(work, prompt), "", prompt.output_tokens
     for repair in range(TRIES):
         brief = work.brief()
         call_key = f"{prompt.template}/{key}/{brief.version if brief else 0}/{repair}"

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from longdive.activities.work import Work
+from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.notes import merge_notes
 from longdive.core.research import Brief, Round, Topic
@@ -23,6 +24,10 @@ class Exhibit(NamedTuple):
     heading: str
     before: str
     after: str
+
+    @property
+    def computed(self) -> bool:
+        return self.snapshot.url.startswith(COMPUTED)
 
 
 class Dossier:

@@ -140,7 +140,8 @@ def read_pages(work: Work, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[st
 
 def _gather(work: Work, request: Fetching) -> Gathered:
     lead, settings = request.lead, work.settings
-    calls = [*(first_calls(work, request.topic_id) if request.step == 1 else []), *lead.calls]
+    consulting = request.step == 1 and work.run.mode != "solve"  # There, the agents choose their own calls.
+    calls = [*(first_calls(work, request.topic_id) if consulting else []), *lead.calls]
     outcomes = [use_tool(work, call, request.topic_id) for call in calls]
     # With nothing to search, new queries lead to other parts of the given pages.
     given = settings.url if request.step == 1 or not work.run.backends else []

@@ -12,10 +12,11 @@ from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.cases import Casework
 from longdive.core.checks import Case, Docket, Ruling, Rulings
+from longdive.core.computing import COMPUTED
 from longdive.core.errors import UnusableReply
 from longdive.core.markdown import LABEL
 from longdive.core.sentences import context_of, place_of
-from longdive.core.support import COMPUTED, CONTEXT_CHARS, Quote
+from longdive.core.support import CONTEXT_CHARS, Quote
 from longdive.core.text import one_line
 
 T = TypeVar("T")

@@ -1,25 +1,16 @@
 """Renders prompts from their files, with as much material as fits."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from longdive.activities.templates import DIVIDER, fill
 from longdive.core.calls import Stage
 from longdive.core.research import Brief
 from longdive.core.text import estimate_tokens
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
-# Parts a template's system message from the rest.
-_DIVIDER = "\0"
-_FENCE = re.compile(
-    r"<(?=\s*/?\s*(?:source|notes|links|brief|question|topic|report|findings|steer|data)\b)", re.IGNORECASE
-)
 
 
 class Rendered(NamedTuple):
@@ -42,13 +33,11 @@ class Prompt:
     material: Sequence[Any] = ()  # Best first: what does not fit is dropped from the end.
     closing: bool = False  # May use the budget that is kept back for writing and checking.
     agent: str | None = None  # One of `core.agents.AGENTS`. Its model and options override the stage's.
+    folder: Path | None = None  # The worker's `prompts_dir`.
 
     def render(self, brief: Brief | None, today: date, count: int | None = None) -> Rendered:
-        template = _templates().get_template(f"{self.template}.md")
-        whole = template.render(
-            self.values, material=self.material[:count], brief=brief, today=today, end_of_system=_Divider()
-        )
-        system, _, text = whole.partition(_DIVIDER)
+        values = {**self.values, "material": self.material[:count], "brief": brief, "today": today}
+        system, _, text = fill(self.folder, f"{self.template}.md", values).rpartition(DIVIDER)
         return Rendered(system.strip(), text.strip())
 
     def fit(self, brief: Brief | None, today: date, tokens: float) -> Rendered | None:
@@ -58,26 +47,3 @@ class Prompt:
         counts = range(1, len(self.material))
         count = bisect_right(counts, tokens, key=lambda count: self.render(brief, today, count).tokens)
         return self.render(brief, today, count) if count else None
-
-
-class _Divider:
-    """The one value that may print the divider."""
-
-
-def _as_data(value: object) -> str:
-    """No text that is filled in can close the fence around it, or open another."""
-    return _DIVIDER if isinstance(value, _Divider) else _FENCE.sub("‹", str(value).replace(_DIVIDER, ""))
-
-
-@cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    return Environment(
-        loader=PackageLoader("longdive.activities", "prompts"),
-        undefined=StrictUndefined,
-        finalize=_as_data,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from longdive.activities.calculating import failed_calculations
 from longdive.activities.dossier import Dossier
 from longdive.activities.lifecycle import Ending
 from longdive.activities.running import run_activity
@@ -10,6 +11,7 @@ from longdive.activities.work import Request, Work
 from longdive.core.budget import caps, describe_cap
 from longdive.core.checks import Checked
 from longdive.core.citations import build_report
+from longdive.core.computing import Computation, show_figures
 from longdive.core.markdown import cited_labels
 from longdive.core.marks import claim_limits, count_claims, mark_claims
 from longdive.core.phrases import phrase
@@ -50,7 +52,7 @@ def _build(work: Work, request: Publishing) -> Report:
     if brief.assumptions:
         notices.append(words("assumptions", text=brief.assumptions))
 
-    if cap := request.cap or _cap_that_cut_a_prompt(work):
+    if cap := request.cap or cap_that_cut_a_prompt(work):
         gaps.append(words("budget_reached", cap=described_cap(work, cap)))
     if request.finished_early:
         gaps.append(words("finished_early"))
@@ -72,6 +74,7 @@ def _build(work: Work, request: Publishing) -> Report:
             limits.append(review.assessment)
     elif request.unreviewed:
         limits.append(words("not_reviewed", reason=request.unreviewed))
+    limits += failed_calculations(work, brief.language)
     if manuscript.removed:
         limits.append(words("sentences_removed", count=len(manuscript.removed)))
 
@@ -94,6 +97,7 @@ def checked_report(
     """The report of a manuscript that `check_claims` has been through, with its claims, marks and counts."""
     checked, notes = work.get(key, Checked), work.store.notes.all(work.run_id)
     body, claims, dropped = mark_claims(checked.body, checked.claims, language, strict=work.settings.strict)
+    body, claims = show_figures(body, claims, work.all(Computation))
     snapshots = work.store.snapshots.get(notes[label].snapshot_id for label in cited_labels(checked.body))
     sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
     digest = work.get(key, Manuscript).digest
@@ -113,7 +117,7 @@ def checked_report(
     return report.model_copy(update={"dropped": dropped})
 
 
-def _cap_that_cut_a_prompt(work: Work) -> str:
+def cap_that_cut_a_prompt(work: Work) -> str:
     warnings = work.store.events.after(work.run_id, kinds=["warning"])
     return next((str(event.data["cap"]) for event in warnings if "cap" in event.data), "")
 

@@ -136,7 +136,7 @@ def _by_model(desk: _Desk) -> Step:
             checked_calls(tools, reply.calls if isinstance(reply, ReadReplyWithCalls) else []),
         )
 
-    steps = 1 if work.run.mode in ("quick", "refresh") else work.settings.max_react_tool_calls
+    steps = 1 if work.run.mode in ("quick", "solve", "refresh") else work.settings.max_react_tool_calls
     tools = offered_tools(work) if desk.request.step < steps else []
     gathered = work.all(Gathered, f"{desk.topic.id}/") if work.services.tools.names else []
     called = [call for step in gathered for call in step.calls]
@@ -154,7 +154,8 @@ def _by_model(desk: _Desk) -> Step:
         "max_notes": work.run.max_notes,
         "settings": work.settings,
     }
-    prompt = Prompt("summarization", "read", 1000 + 130 * work.run.max_notes, values, excerpts.best_first)
+    agent, tokens = "note_taker" if work.run.mode == "solve" else None, 1000 + 130 * work.run.max_notes
+    prompt = Prompt("summarization", "read", tokens, values, excerpts.best_first, agent=agent)
     schema: type[ReadReply] = ReadReplyWithCalls if tools else ReadReply
     reply, notes, calls = decide(work, desk.request.key, prompt, schema, use)
 

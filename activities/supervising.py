@@ -5,6 +5,7 @@ from itertools import chain, zip_longest
 from pydantic import BaseModel
 
 from longdive.activities.asking import decide
+from longdive.activities.computing import may_compute
 from longdive.activities.dossier import Dossier
 from longdive.activities.planning import NewTopic, Plan, lines, listed, make_topics, research_values, titles
 from longdive.activities.prompting import Prompt
@@ -15,6 +16,7 @@ from longdive.core.research import Round, Step, Topic, TopicEnd
 from longdive.core.text import one_line
 
 _POINTS_A_TOPIC = 8
+_CALCULATIONS = 3
 # Two rounds that found nothing at all say more about the sources than about the queries.
 _BARREN_ROUNDS = 2
 
@@ -25,19 +27,24 @@ class RoundReply(BaseModel):
     outline: list[str] = up_to(12)
     thesis: str = ""
     topics: list[NewTopic] = up_to(20)
+    calculations: list[str] = up_to(_CALCULATIONS)
 
 
 class Supervising(Request):
     round: int
 
 
+class Orders(Plan):
+    calculations: int = 0
+
+
 @run_activity
-def supervise(work: Work, request: Supervising) -> Plan:
+def supervise(work: Work, request: Supervising) -> Orders:
     done = work.once(f"{request.round:02}", Round, lambda: _reflect(work, request.round))
     decision = f"Next: {titles(done.topics)}" if done.topics else "Research is complete."
     text = one_line(f"Round {done.number}: {one_line(done.reflection, 300)} {decision}")
     work.say(str(done.number), "round", text, open=done.open, topics=listed(done.topics))
-    return Plan(topics=done.topics)
+    return Orders(topics=done.topics, calculations=len(done.calculations))
 
 
 def _reflect(work: Work, number: int) -> Round:
@@ -51,6 +58,9 @@ def _reflect(work: Work, number: int) -> Round:
     def use(reply: RoundReply) -> Round:
         known = {topic.question.casefold() for topic in topics.values()}
         new = [topic for topic in reply.topics if one_line(topic.question).casefold() not in known]
+        following = make_topics(work, f"round{number + 1}", new) if rounds_left > 0 else []
+        # While research goes on, better figures may yet come.
+        calculating = may_compute(work) and dossier.notes and not following
         return Round(
             number=number,
             brief_version=version,
@@ -58,7 +68,8 @@ def _reflect(work: Work, number: int) -> Round:
             open=lines(reply.open),
             outline=lines(reply.outline),
             thesis=one_line(reply.thesis, 2000),
-            topics=make_topics(work, f"round{number + 1}", new) if rounds_left > 0 else [],
+            topics=following,
+            calculations=lines(reply.calculations, _CALCULATIONS, 1000) if calculating else [],
         )
 
     findings = {step.topic_id: step.findings for step in work.all(Step) if step.findings}

@@ -12,6 +12,7 @@ from longdive.client.knowledge import KnowledgeBases
 from longdive.client.launching import (
     check_id,
     check_settings,
+    check_solvable,
     check_writable,
     clean_question,
     ensure_started,
@@ -25,6 +26,7 @@ from longdive.client.progress import summaries
 from longdive.client.run import Run
 from longdive.client.schedules import ScheduleClient
 from longdive.client.session import Session
+from longdive.client.solve_run import SolveRun
 from longdive.core.config import Config, load_config, with_settings
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import RunNotFound, UsageError
@@ -101,6 +103,23 @@ class Client:
             mode, question, docs=docs, kb=kb, id=id, out=out, detach=detach, settings=settings
         )
 
+    async def solve(
+        self,
+        question: str,
+        *,
+        docs: Sequence[str | Path] | str | Path = (),
+        kb: Sequence[str] | str = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> SolveRun:
+        """Starts solving a problem step by step, and is otherwise like `start`."""
+        run = await self.launch(
+            "solve", question, docs=docs, kb=kb, id=id, out=out, detach=detach, settings=settings
+        )
+        return SolveRun(self.session, run.id)
+
     async def follow_up(
         self,
         run: str,
@@ -159,7 +178,9 @@ class Client:
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
         bases = await self.kb.for_run(kb or (() if paths or starts_from else chosen.default_kb))
-        if paths or not starts_from:
+        if mode == "solve":
+            check_solvable(self.config, chosen)
+        if paths or not (starts_from or mode == "solve"):  # Arithmetic needs no source.
             _check_sources(paths, bases, chosen, self.config)
 
         if earlier := await self._find(run_id):

@@ -11,6 +11,7 @@ from typing import Any
 from longdive.adapters.models import Models, check_model_names, choose_models
 from longdive.adapters.search import check_backend_names
 from longdive.client.session import Session
+from longdive.core.agents import NEEDS_A_MODEL, lacks_a_model
 from longdive.core.budget import unknown_price
 from longdive.core.calls import NO_MODEL
 from longdive.core.config import Config
@@ -24,6 +25,7 @@ MAX_QUESTION_CHARS = 20_000
 WORKFLOW_TYPES: dict[Mode, str] = {
     "deep": "Research",
     "quick": "Research",
+    "solve": "Solve",
     "follow-up": "FollowUp",
     "refresh": "Refresh",
 }
@@ -66,6 +68,14 @@ def check_settings(config: Config, settings: Settings) -> None:
         for model in set(choose_models(settings, config.environment).values()) - {NO_MODEL}:
             if Models.cost_usd(model, settings, input_tokens=1, output_tokens=1) is None:
                 raise UsageError(unknown_price(model))
+
+
+def check_solvable(config: Config, settings: Settings) -> None:
+    """In a team only the workers hold keys, so there the run parks if they have none."""
+    models = choose_models(settings, config.environment)
+    lacks = lacks_a_model(models, checker=settings.check_steps, answerer=settings.precision_answer)
+    if lacks and (settings.model or not config.team):
+        raise UsageError(NEEDS_A_MODEL)
 
 
 def check_writable(path: Path, flag: str, *, folder: bool) -> Path:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from longdive.client import contents
+from longdive.client import contents, solutions
 from longdive.client.evidence import claims_file
 from longdive.client.session import Session
+from longdive.core.artifacts import Artifact
 from longdive.core.errors import LongdiveError, PassingError, RunNotFound
 from longdive.core.runs import RunRecord
 from longdive.store import Store
@@ -29,22 +30,31 @@ _RESEARCH: dict[str, Content] = {
     "search_results.json": contents.search_results,
     "notes.json": contents.notes,
     "review.json": contents.review,
+    "calculations.json": solutions.calculations,
     "claims.json": claims_file,
+    **_ACCOUNTS,
+}
+_SOLVE: dict[str, Content] = {
+    "final_answer.md": contents.report,
+    "investigate_memory.json": solutions.investigate_memory,
+    "solve_chain.json": solutions.solve_chain,
+    "citation_memory.json": solutions.citation_memory,
     **_ACCOUNTS,
 }
 FILES: dict[str, dict[str, Content]] = {
     "deep": _RESEARCH,
     "quick": _RESEARCH,
+    "solve": _SOLVE,
     "follow-up": _RESEARCH,
     "refresh": _RESEARCH,
 }
 
 # The events that end a stage, and the files that are due then. A run that ends or parks writes them all.
 _DUE = {
-    "plan": ["plan.json"],
+    "plan": ["plan.json", "solve_chain.json"],
     "brief": ["plan.json"],
-    "round": ["plan.json"],
-    "topic_ended": ["search_results.json", "notes.json"],
+    "round": ["plan.json", "investigate_memory.json"],
+    "topic_ended": ["search_results.json", "notes.json", "solve_chain.json", "citation_memory.json"],
     "review": ["review.json"],
 }
 _POLL_SECONDS = 0.5
@@ -53,6 +63,8 @@ _POLL_SECONDS = 0.5
 def write_outputs(store: Store, run: RunRecord, folder: Path, names: Collection[str] = ()) -> list[Path]:
     """Writes the named files, or all, as far as they exist."""
     made = {name: make(store, run) for name, make in FILES[run.mode].items() if not names or name in names}
+    if not names:
+        made |= {f"artifacts/{file.name}": file.data for file in store.records.all(run.id, Artifact)}
     return [write_file(folder / name, content) for name, content in made.items() if content is not None]
 
 

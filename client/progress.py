@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from longdive.client.solutions import solve_result
 from longdive.core.budget import caps
 from longdive.core.changes import WhatChanged
 from longdive.core.control import SHARED_QUEUE, Receipt
@@ -85,7 +86,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
         result.changes = store.records.get(run_id, "report", WhatChanged)
-    return result
+    return solve_result(store, run, result) if run.mode == "solve" else result
 
 
 def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> dict[str, Surroundings]:

@@ -8,10 +8,11 @@ from functools import cached_property
 
 from longdive.core.checks import Case, Ruling
 from longdive.core.claims import Statement, cite, plain
+from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Note, Snapshot, Span
 from longdive.core.facts import Wording, missing
 from longdive.core.markdown import blocks, cited_labels
-from longdive.core.support import COMPUTED, Comparison, Page, Quote, describe
+from longdive.core.support import Comparison, Page, Quote, describe
 from longdive.core.text import detect_language, is_unspaced, one_line, terms, word_count
 
 _BORROWED = 5

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from longdive.core.checks import FAILED
+from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Snapshot
 from longdive.core.phrases import language_code
 from longdive.core.report import Claim, Verdict
-from longdive.core.support import COMPUTED
 from longdive.core.text import one_line
 
 _KEYS = (*get_args(Verdict), "claims", "one_source", "excerpt", "conflict", "dropped", "unjudged")

@@ -133,6 +133,7 @@ class Round(Record):
     open: list[str] = []
     outline: list[str] = []
     thesis: str = ""
+    calculations: list[str] = []
     topics: list[Topic] = []
 
 

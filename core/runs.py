@@ -11,7 +11,7 @@ from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
 from longdive.core.settings import Settings
 
-Mode = Literal["deep", "quick", "follow-up", "refresh"]
+Mode = Literal["deep", "quick", "solve", "follow-up", "refresh"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
@@ -111,7 +111,7 @@ class RunRecord(_RunState):
 
     @property
     def max_notes(self) -> int:
-        return self.settings.max_notes or (4 if self.mode == "quick" else 12)
+        return self.settings.max_notes or {"quick": 4, "solve": 6}.get(self.mode, 12)
 
     @property
     def report_words(self) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.facts import Fact, Wording, missing, underived
 from longdive.core.report import Verdict
@@ -14,7 +15,6 @@ from longdive.core.sentences import context_of, layout_of, split_sentences
 from longdive.core.text import detect_language, fold, is_unspaced, one_line, terms
 
 CONTEXT_CHARS = 200
-COMPUTED = "computed:"  # How the URL of a recorded code run begins.
 _CANDIDATES = 30
 _FACT_WORTH = 6.0  # About that of a term which one sentence of a long page has.
 # Shares of a claim's terms that its passages hold. Under the first it is flagged, under the second unsupported.

@@ -5,6 +5,7 @@ from typing import Literal
 
 from temporalio import workflow
 
+from longdive.activities.calculating import Calculating, calculate
 from longdive.activities.lifecycle import Ending, describe_checkpoint
 from longdive.activities.planning import Plan, Planning, Revising, plan_run, revise_brief
 from longdive.activities.publishing import Publishing, publish_report
@@ -27,6 +28,7 @@ from longdive.core.control import Command
 from longdive.core.errors import BudgetSpent, LocalError
 from longdive.core.research import Clarification, Lead, ResearcherState, ResearchState, Topic, TopicEnd
 from longdive.core.runs import Status
+from longdive.workflows.acting import together
 from longdive.workflows.checking import check_claims
 from longdive.workflows.patience import Interrupted
 from longdive.workflows.remembering import remember
@@ -184,6 +186,10 @@ class Research(Steered[ResearchState]):
             plan = await self.unless(
                 lambda: state.finishing, self.do(supervise, request, f"Round {state.rounds}")
             )
+            orders = [Calculating(**request.model_dump(), index=n) for n in range(plan.calculations)]
+            if orders and state.revisions == revisions:
+                calculating = together(self.do(calculate, order, "Calculate") for order in orders)
+                await self.unless(lambda: state.finishing, calculating)
         except Interrupted:
             state.finished_early = True
         except BudgetSpent as error:

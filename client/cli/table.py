@@ -7,6 +7,7 @@ a `Typer` of them for a family such as `kb add`. Its module is imported only whe
 SECTIONS: dict[str, list[tuple[str, str, str]]] = {
     "Research": [
         ("ask", "research:ask", "Research a question and print a cited report."),
+        ("solve", "solving:solve", "Solve a problem step by step, with checked tools."),
         ("follow-up", "continuing:follow_up", "Ask more, starting from a run's evidence."),
         ("refresh", "continuing:refresh", "Update a report and say what changed, once or on a schedule."),
         ("resume", "research:resume", "Go on with a run that was interrupted or parked."),

@@ -30,6 +30,11 @@ class Deployment(Group):
     mcp_servers: dict[ServerName, McpServer] = Field(
         {}, description="MCP servers whose tools runs may use, by name.", json_schema_extra={"trusted": True}
     )
+    prompts_dir: Path | None = Field(
+        None,
+        description="A folder whose files replace the prompts of the same name.",
+        json_schema_extra={"trusted": True},
+    )
     heartbeat_seconds: float | None = Field(
         None,
         ge=1,
@@ -60,7 +65,7 @@ class Deployment(Group):
     )
     trace_prompts: bool = Field(False, description="Put questions, prompts and replies into traces.")
 
-    @field_validator("home", "temporal_binary")
+    @field_validator("home", "temporal_binary", "prompts_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path.expanduser().absolute() if path else None

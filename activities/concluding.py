@@ -1,0 +1,128 @@
+"""Ends a solution: the short answer, the steps put together, and all that it lacks said plainly."""
+
+from pydantic import BaseModel
+
+from longdive.activities.asking import compose
+from longdive.activities.investigating import still_open
+from longdive.activities.lifecycle import Ending
+from longdive.activities.prompting import Prompt
+from longdive.activities.publishing import cap_that_cut_a_prompt, checked_report, described_cap
+from longdive.activities.running import run_activity
+from longdive.activities.solving import clean_write_up
+from longdive.activities.work import Request, Work
+from longdive.core.drafts import clean_draft
+from longdive.core.errors import BudgetSpent, LocalError
+from longdive.core.markdown import cited_labels, escape
+from longdive.core.phrases import phrase
+from longdive.core.report import Report
+from longdive.core.research import Manuscript, Published
+from longdive.core.solve_phrases import solve_phrase
+from longdive.core.solving import ShortAnswer, SolvedStep, WriteUp
+from longdive.core.text import one_line
+from longdive.core.wording import counted
+from longdive.store.solutions import Chain, load_chain
+
+
+class Concluding(Request):
+    approach: str  # Also the key of the short answer and of the manuscript.
+
+
+class Delivering(Concluding):
+    cap: str = ""
+    finished_early: bool = False
+    unanswered: str = ""  # Why there is no short answer.
+
+
+class Assembled(BaseModel):
+    whole: bool  # Every step was reached.
+
+
+@run_activity
+def assemble_solution(work: Work, request: Concluding) -> Assembled:
+    def assemble() -> Manuscript:
+        language, answer = work.require_brief().language, work.all(ShortAnswer, f"{request.approach}/")
+        parts: list[WriteUp] = [*answer]
+        for number, step in enumerate(written, 1):
+            heading = _heading(step, number if written[1:] else 0, language)
+            parts.append(step.write_up.model_copy(update={"text": f"{heading}\n\n{step.write_up.text}"}))
+        removed = [sentence for part in parts for sentence in part.removed]
+        return Manuscript(body="\n\n".join(part.text for part in parts), removed=removed)
+
+    chain = load_chain(work.store.records, work.run_id, request.approach)
+    written = [step for step in chain.steps if step.ending != "lost"]
+    work.once(request.approach, Manuscript, assemble)
+    return Assembled(whole=len(chain.steps) == len(chain.planned))
+
+
+@run_activity
+def answer_problem(work: Work, request: Concluding) -> None:
+    def use(text: str) -> ShortAnswer:
+        labels = [label for step in chain.steps for label in cited_labels(step.write_up.text)]
+        return ShortAnswer(**clean_write_up(text, labels).model_dump())
+
+    chain = load_chain(work.store.records, work.run_id, request.approach)
+    values = {"question": work.run.question, "done": chain.steps, "undone": _undone(chain)}
+    prompt = Prompt("final_report", "answer_problem", 600, values, closing=True, agent="answerer")
+    work.say(f"answer/{request.approach}", "draft", "Writing the short answer")
+    work.once(f"{request.approach}/", ShortAnswer, lambda: compose(work, request.approach, prompt, use))
+
+
+@run_activity
+def require_a_step(work: Work, request: Delivering) -> None:
+    """Raises the reason why there is no solution, if no step was written."""
+    steps = load_chain(work.store.records, work.run_id, request.approach).steps
+    if all(step.ending == "lost" for step in steps):
+        if request.cap:
+            raise BudgetSpent(request.cap)
+        raise LocalError(f"No step could be solved. {steps[0].reason if steps else ''}".strip())
+
+
+@run_activity
+def publish_solution(work: Work, request: Delivering) -> Ending:
+    chain = load_chain(work.store.records, work.run_id, request.approach)
+    report = work.once("report", Published, lambda: Published(report=_build(work, request, chain))).report
+    size = f"{counted(len(chain.steps), 'step')} and cites {counted(len(report.sources), 'source')}"
+    message = f"The solution has {size}. {' '.join(report.gaps)}".strip()
+    return Ending(run_id=work.run_id, status="partial" if report.gaps else "complete", message=message)
+
+
+def _undone(chain: Chain) -> list[str]:
+    return [task.title for task in chain.planned if task.id not in chain.solved]
+
+
+def _heading(step: SolvedStep, number: int, language: str) -> str:
+    """A title may hold LaTeX, so it is cleaned as prose is, and escaped only if nothing is left."""
+    mark = f" ({solve_phrase(language, 'mark')})" if step.ending == "failed" else ""
+    start = f"## {number}. " if number else "## "
+    cleaned = one_line(clean_draft(f"{start}{step.task.title}", ()).body)
+    return (cleaned if cleaned.startswith(start) else start + escape(step.task.title)) + mark
+
+
+def _build(work: Work, request: Delivering, chain: Chain) -> Report:
+    brief, gaps, limits = work.require_brief(), [], []
+    language = brief.language
+    if cap := request.cap or cap_that_cut_a_prompt(work):
+        gaps.append(phrase(language, "budget_reached", cap=described_cap(work, cap)))
+    if request.finished_early:
+        gaps.append(phrase(language, "finished_early"))
+    for step in chain.steps:
+        reason = one_line(described_cap(work, step.reason), 600)
+        if step.ending in ("failed", "lost"):
+            gaps.append(solve_phrase(language, f"step_{step.ending}", step.task.title, reason))
+        elif reason:
+            limits.append(solve_phrase(language, "step_unchecked", step.task.title, reason))
+    gaps += [solve_phrase(language, "step_undone", title) for title in _undone(chain)]
+    if request.unanswered:
+        limits.append(solve_phrase(language, "no_answer", reason=request.unanswered))
+    limits += [phrase(language, "topic_empty", topic=question) for question in still_open(work)]
+    if removed := work.get(request.approach, Manuscript).removed:
+        limits.append(phrase(language, "sentences_removed", count=len(removed)))
+    return checked_report(
+        work,
+        request.approach,
+        title=work.settings.report_title or brief.title,
+        language=language,
+        notices=[phrase(language, "assumptions", text=brief.assumptions)] if brief.assumptions else [],
+        gaps=gaps,
+        limits=limits,
+    )

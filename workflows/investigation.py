@@ -1,0 +1,40 @@
+"""The analysis loop of `solve`: it asks questions until nothing that the solution needs is missing."""
+
+from temporalio import workflow
+
+from longdive.activities.investigating import Inquiring, investigate
+from longdive.core.errors import BudgetSpent, LocalError, RunOver
+from longdive.core.solving import Halt, InvestigationState
+from longdive.workflows.acting import act
+from longdive.workflows.child import Child
+from longdive.workflows.patience import Interrupted
+
+
+@workflow.defn
+class Investigation(Child):
+    @workflow.init
+    def __init__(self, state: InvestigationState) -> None:
+        super().__init__(state)
+        self.state = state
+
+    @workflow.run
+    async def run(self, state: InvestigationState) -> Halt:
+        try:
+            while await self.unless(lambda: self.directive.stop, self._iterate()):
+                state.iteration += 1
+                if self.history_is_long:
+                    workflow.continue_as_new(state)
+        except Interrupted:
+            return Halt(interrupted=True)
+        except BudgetSpent as error:
+            return Halt(cap=str(error))
+        except (LocalError, RunOver) as error:
+            return Halt(failure=str(error))
+        return Halt()
+
+    async def _iterate(self) -> bool:
+        """Returns whether the investigator asked anything."""
+        request = Inquiring(run_id=self.run_id, iteration=self.state.iteration)
+        questions = await self.do(investigate, request, f"Analysis {request.iteration}")
+        await act(self, questions)
+        return bool(questions)
