@@ -83,7 +83,7 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         workflow_runner=workflow_runner(),
         max_concurrent_activities=limit,
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],
-        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=config.heartbeat_seconds / 3),
         max_heartbeat_throttle_interval=timedelta(seconds=config.heartbeat_seconds / 3),
         graceful_shutdown_timeout=timedelta(days=1),  # `jobs.drain` decides.
     )

@@ -126,7 +126,8 @@ async def ensure_started(session: Session, run: RunRecord) -> None:
                 owner=run.settings.owner or "",
                 task_queue=run.task_queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                task_timeout=timedelta(seconds=3),
+                # A dead worker's task moves after this long, and a busy worker must get through one in it.
+                task_timeout=timedelta(seconds=min(max(3, session.config.heartbeat_seconds), 120)),
                 static_summary=one_line(run.question, 120),
                 static_details=f"A {run.mode} run. Follow it with `longdive watch {run.id}`.",
             )

@@ -49,7 +49,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
         self.sqlite = self.engine.dialect.name == "sqlite"
-        self.name = self.engine.url.database if self.sqlite else str(self.engine.url.set(query={}))
+        self.name = self.engine.url.database if self.sqlite else _address(self.engine.url)
         # SQLite makes a blocked writer poll, so the writers of one process queue here instead.
         self._turn: AbstractContextManager[object] = threading.Lock() if self.sqlite else nullcontext()
 
@@ -96,13 +96,19 @@ class Database:
             return NeedsUser(f"The store at {self.name} is damaged ({cause}). {fix}.", need="setup")
         if "disk is full" in cause or "No space left" in cause:
             return PassingError(f"The disk that holds the store at {self.name} is full. Free some space.")
+        if "disk I/O error" in cause:  # Also what SQLite says of a quota or a size limit.
+            return PassingError(f"The store at {self.name} cannot be written. Check that its disk has room.")
         if self.sqlite and getattr(error.orig, "sqlite_errorname", "") == "SQLITE_ERROR":
             return None  # Bad SQL, which SQLite also calls operational.
         # A standby that is about to take over refuses writes.
         standby = "read-only transaction" in cause
         if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated or standby:
-            return PassingError(f"The store at {self.name} cannot be used: {cause}")
+            return PassingError(f"The store at {self.name} cannot be used: {cause.rstrip('.')}.")
         return None
+
+
+def _address(url: URL) -> str:
+    return f"postgresql://{url.host or ''}:{url.port or 5432}/{url.database or ''}"
 
 
 def _create_engine(text: str) -> Engine:

@@ -107,5 +107,10 @@ class Postgres:
                 self._has_template = True
         return self.empty_database("migrated")
 
+    def size(self, url):
+        """In bytes."""
+        with psycopg.connect(url) as connection:
+            return connection.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+
     def drop(self, url):
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

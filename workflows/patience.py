@@ -17,8 +17,6 @@ from longdive.core.text import one_line
 
 T = TypeVar("T")
 
-# A dead worker's workflow task moves to another worker after this long.
-TASK_TIMEOUT = timedelta(seconds=3)
 # Heartbeats find a dead worker, and every call has a time limit of its own, so this is only a backstop.
 _LONGEST_ACTIVITY = timedelta(hours=24)
 _LONGEST_PAUSE_SECONDS = 15

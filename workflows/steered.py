@@ -35,7 +35,7 @@ from longdive.core.control import (
 from longdive.core.errors import BudgetSpent, LocalError, RunOver
 from longdive.core.runs import Status
 from longdive.core.text import one_line
-from longdive.workflows.patience import TASK_TIMEOUT, Interrupted, Patient
+from longdive.workflows.patience import Interrupted, Patient
 
 S = TypeVar("S", bound=RunState)
 C = TypeVar("C", bound=ChildState)
@@ -183,7 +183,7 @@ class Steered(Patient, Generic[S]):
             run,
             state,
             id=f"{self.run_id}/{name}",
-            task_timeout=TASK_TIMEOUT,
+            task_timeout=workflow.info().task_timeout,
             static_summary=one_line(summary, 120),
         )
         while True:

@@ -1,0 +1,13 @@
+FROM python:3.12.12-slim-bookworm AS build
+ARG EXTRAS=postgres,tracing
+COPY . /source
+RUN python -m venv /opt/longdive \
+    && /opt/longdive/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[${EXTRAS}]"
+
+FROM python:3.12.12-slim-bookworm
+RUN useradd --create-home --uid 10001 longdive
+COPY --from=build /opt/longdive /opt/longdive
+ENV PATH=/opt/longdive/bin:$PATH
+USER 10001
+WORKDIR /home/longdive
+CMD ["longdive", "worker"]

@@ -1,0 +1,5 @@
+use_default_settings: true
+server:
+  limiter: false  # Only the workers can reach it.
+search:
+  formats: [html, json]
