@@ -60,7 +60,7 @@ def open_run(work: Work, request: Request) -> Terms:
         f"Sources: {', '.join(source_names(work)) or 'none'}. Caps: {', '.join(limits) or 'none'}."
     ]
     lines += describe_filters(work)
-    if list(stages) == [NO_MODEL]:
+    if list(stages) == [NO_MODEL] and work.run.mode != "check":
         lines.append(ADD_A_MODEL)
     if source_names(work) == [DOCUMENTS] and not work.settings.search_api:
         lines.append(ADD_THE_WEB)

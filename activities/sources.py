@@ -7,6 +7,8 @@ from longdive.core.wording import counted
 
 
 def source_names(work: Work) -> list[str]:
+    if work.run.mode == "check":
+        return ["those that the report cites"]
     given = [counted(len(work.settings.url), "given page")] if work.settings.url else []
     return [*work.run.backends, *given, *(f"mcp:{name}" for name in work.services.tools.names)]
 

@@ -33,6 +33,7 @@ from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
+from longdive.store import Store
 from longdive.store.lineage import take_over
 
 __all__ = ["Client", "Run"]
@@ -155,6 +156,27 @@ class Client:
             "refresh", earlier.question, id=id, out=out, detach=detach, starts_from=earlier, settings=settings
         )
 
+    async def check(
+        self,
+        file: str | Path,
+        *,
+        docs: Sequence[str | Path] | str | Path = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> Run:
+        """Starts the audit of any report. Of the local files that it cites, only those under `docs` are read."""
+        from longdive.client.submitting import read_submission
+
+        paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+        report = await asyncio.to_thread(read_submission, Path(file), paths, self.config)
+        if "cache_enabled" not in self.config.settings.model_fields_set:
+            settings.setdefault("cache_enabled", False)  # A saved page would hide a link that has died since.
+        return await self.launch(
+            "check", report.question, id=id, out=out, detach=detach, prepare=report.save, settings=settings
+        )
+
     async def launch(
         self,
         mode: Mode,
@@ -166,9 +188,10 @@ class Client:
         out: Out = None,
         detach: bool = False,
         starts_from: RunRecord | None = None,
+        prepare: Callable[[Store, str], None] | None = None,
         settings: dict[str, object],
     ) -> Run:
-        """What every way of starting a run comes to."""
+        """What every way of starting a run comes to. `prepare` saves what a run reads in place of sources."""
         session, question = self.session, self.config.redact(clean_question(question))
         run_id = new_id(question) if id is None else check_id(id)
         chosen = with_settings(self.config.settings, settings)
@@ -177,10 +200,10 @@ class Client:
             None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
-        bases = await self.kb.for_run(kb or (() if paths or starts_from else chosen.default_kb))
+        bases = await self.kb.for_run(kb or (() if paths or prepare or starts_from else chosen.default_kb))
         if mode == "solve":
             check_solvable(self.config, chosen)
-        if paths or not (starts_from or mode == "solve"):  # Arithmetic needs no source.
+        if paths or not (starts_from or prepare or mode == "solve"):  # Arithmetic needs no source.
             _check_sources(paths, bases, chosen, self.config)
 
         if earlier := await self._find(run_id):
@@ -208,6 +231,8 @@ class Client:
         _check_same(run, mode, question)
         if starts_from:
             await session.use(lambda store: take_over(store, run))
+        if prepare:
+            await session.use(lambda store: prepare(store, run_id))
         session.saved.discard(run_id)
         await ensure_started(session, run)
         start_host(session, run, detach=detach)

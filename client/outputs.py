@@ -41,7 +41,9 @@ _SOLVE: dict[str, Content] = {
     "citation_memory.json": solutions.citation_memory,
     **_ACCOUNTS,
 }
+_CHECK: dict[str, Content] = {"report.md": contents.report, "claims.json": claims_file, **_ACCOUNTS}
 FILES: dict[str, dict[str, Content]] = {
+    "check": _CHECK,
     "deep": _RESEARCH,
     "quick": _RESEARCH,
     "solve": _SOLVE,

@@ -115,5 +115,3 @@ class Submitted(Record):
     title: str
     body: str
     references: list[str]  # URLs, or the words of a reference that has none.
-    local: dict[str, str] = {}  # By reference, the snapshots of the files that the client has read.
-    unread: dict[str, str] = {}  # By reference, why the client did not read it.

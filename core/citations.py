@@ -29,10 +29,11 @@ def build_report(
     limits: Sequence[str] = (),
     digest: bool = False,
     claims: Sequence[Claim] = (),
+    unquoted: Sequence[Source] = (),
 ) -> Report:
     """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted.
 
-    The offsets of `claims` are into the body.
+    The offsets of `claims` are into the body. `unquoted` sources are listed too, unless they are cited.
     """
     numbers: dict[str, int] = {}
     evidence = []
@@ -43,6 +44,10 @@ def build_report(
     cited = {item.id: item.source for item in evidence}
     quoted = {n: [item for item in evidence if item.source == n] for n in numbers.values()}
     sources = [_source(n, [snapshots[item.snapshot_id] for item in items]) for n, items in quoted.items()]
+    for source in unquoted:
+        if source.url not in numbers:
+            numbers[source.url] = len(numbers) + 1
+            sources.append(source.model_copy(update={"n": len(numbers)}))
 
     title = one_line(title) or phrase(language, "report")
     gaps = [gap for gap in map(one_line, gaps) if gap]
@@ -59,7 +64,9 @@ def build_report(
 
     markdown = sub_prose(_CITATIONS_AND_NEXT, lambda match: _numbered(match, cited), labelled)
     if sources:
-        entries = "\n".join(_entry(source, quoted[source.n], snapshots, language) for source in sources)
+        entries = "\n".join(
+            _entry(source, quoted.get(source.n, []), snapshots, language) for source in sources
+        )
         markdown += f"\n## {phrase(language, 'sources')}\n\n{entries}\n"
     return Report(
         title=title,
@@ -143,7 +150,8 @@ def _entry(source: Source, quoted: list[Evidence], snapshots: Mapping[str, Snaps
         source.published.isoformat() if source.published else "",
         source.doi and f"DOI {source.doi}",
         page_list and phrase(language, "pages" if pages[1:] else "page", pages=page_list),
-        "" if "full" in extents else phrase(language, f"{source.extent}_only"),
+        phrase(language, f"{source.extent}_only") if extents and "full" not in extents else "",
+        source.failure and f"⚠ {source.failure}",
     ]
     name = escape(one_line(source.title) or one_line(source.url))
     if re.match(r"(?:https?|file)://", source.url, re.IGNORECASE):

@@ -13,7 +13,7 @@ from longdive.core.languages import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCT
 from longdive.core.text import fold, is_unspaced, terms, word_count
 
 _QUOTED = re.compile(
-    r'"([^"]{2,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
+    r'"((?! )[^"]{2,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
 )
 _CASED = r"[A-Za-zÀ-ÖØ-öø-ɏЀ-ӿͰ-Ͽ]"
 _TOKEN = re.compile(rf"(?:{_CASED}\.){{2,}}|{_CASED}(?:{_CASED}|\d|-(?=\d))*|\d[\d.,]*{_CASED}*|\S")

@@ -8,7 +8,7 @@ from typing import get_args
 from longdive.core.checks import FAILED
 from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Snapshot
-from longdive.core.phrases import language_code
+from longdive.core.phrases import language_code, phrase
 from longdive.core.report import Claim, Verdict
 from longdive.core.text import one_line
 
@@ -19,8 +19,8 @@ _WORDS = {
         |Some claims could not be judged""",
     "zh": """有依据|部分有依据|无依据|推断|计算所得|未核查|论断|仅有单一来源|仅依据搜索摘录或摘要|来源之间有分歧
         |因缺乏依据而删除的论断|部分论断未能核查""",
-    "ja": """裏付けあり|一部裏付けあり|裏付けなし|推論|計算結果|未確認|主張|出典が一つのみ|検索結果の抜粋か要旨のみに依拠
-        |出典間の食い違い|裏付け不足で削除した主張|一部の主張は判定できませんでした""",
+    "ja": """裏付けあり|一部裏付けあり|裏付けなし|推論|計算結果|未確認|主張|出典が一つのみ
+        |検索結果の抜粋か要旨のみに依拠|出典間の食い違い|裏付け不足で削除した主張|一部の主張は判定できませんでした""",
     "ko": """근거 있음|일부 근거 있음|근거 없음|추론|계산됨|미확인|주장|출처가 하나뿐|검색 발췌문이나 초록에만 근거
         |출처 간 불일치|근거 부족으로 삭제한 주장|일부 주장은 판정하지 못했습니다""",
     "de": """belegt|teilweise belegt|unbelegt|gefolgert|berechnet|ungeprüft|Aussagen|Auf eine Quelle gestützt
@@ -75,6 +75,20 @@ def mark_claims(
         kept.append(claim.model_copy(update={"start": len(text), "end": len(text) + len(markdown)}))
         text += markdown
     return text + body[position:], kept, dropped
+
+
+def without_marks(report: str) -> str:
+    """One of our own reports without what it says of itself, which its sources cannot bear out."""
+    for language in _WORDS:
+        verdicts = "|".join(word(language, verdict) for verdict in get_args(Verdict))
+        counts = re.compile(rf"^\*{word(language, 'claims')}[:：] ?\d+ (?:{verdicts}).*\*$", re.MULTILINE)
+        if found := counts.search(report):
+            title, body = report.partition("\n")[0], report[found.end() :]
+            limits, sources = phrase(language, "limits"), phrase(language, "sources")
+            body = re.sub(rf"\n## {limits}\n\n(?:- .*\n)+(?=\n## {sources}\n)", "", body)
+            body = re.sub(rf"\A\n\n> \*\*{phrase(language, 'gaps')}\*\*(?:\n> - .*)*", "", body)
+            return title + re.sub(rf" ⚠ \((?:{verdicts})\)", "", body)
+    return report
 
 
 def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], language: str) -> str:

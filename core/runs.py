@@ -11,7 +11,7 @@ from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
 from longdive.core.settings import Settings
 
-Mode = Literal["deep", "quick", "solve", "follow-up", "refresh"]
+Mode = Literal["deep", "quick", "solve", "follow-up", "refresh", "check"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.

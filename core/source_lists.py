@@ -25,6 +25,10 @@ _LINK = re.compile(rf"\[[^\[\]\n]*\]\([^\s()]*[/.]\S*\)|{URL.pattern}")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？।؟:][\s*_\"”)]*$")
 
 
+def is_source_title(line: str) -> bool:
+    return _TITLE.fullmatch(line) is not None
+
+
 def drop_source_lists(text: str) -> str:
     return _drop_entries(_drop_headed(text))
 

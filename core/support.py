@@ -18,7 +18,7 @@ CONTEXT_CHARS = 200
 _CANDIDATES = 30
 _FACT_WORTH = 6.0  # About that of a term which one sentence of a long page has.
 # Shares of a claim's terms that its passages hold. Under the first it is flagged, under the second unsupported.
-_ENOUGH, _TOO_LITTLE = 0.6, 0.3
+_ENOUGH, _TOO_LITTLE = 0.55, 0.3
 _NEGATION = re.compile(
     r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|nicht|kein\w{0,2}|nie|pas|jamais|nunca|não|"
     r"не)\b|n['’]t\b|不(?![仅但同过少断久到足])|[没沒]|未(?!来)|[无無](?![论线])|并非",

@@ -3,7 +3,9 @@
 import re
 import threading
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
+from typing import Any
 
 import pypdfium2
 
@@ -20,8 +22,9 @@ _LINE_END_HYPHEN = re.compile(r"[\x02\ufffe](?:\r\n)?")
 _NOT_A_TITLE = re.compile(r"untitled|^microsoft word - |\.(docx?|dvi|indd|pdf|tex)$", re.IGNORECASE)
 
 
-def read(document: Document) -> list[Snapshot]:
-    texts, stated = _extract(document.data)
+def read(document: Document, page_text: Callable[[Any, Any], str] | None = None) -> list[Snapshot]:
+    """`page_text` gets each page and its text layer, for a caller that wants more than the text."""
+    texts, stated = _extract(document.data, page_text)
     pages = _without_running_lines([_lines(text) for text in texts])
     draft = Draft(document.url)
     for number, lines in enumerate(pages, 1):
@@ -40,7 +43,7 @@ def read(document: Document) -> list[Snapshot]:
     return [draft.finish(about)]
 
 
-def _extract(data: bytes) -> tuple[list[str], dict[str, str]]:
+def _extract(data: bytes, page_text: Callable[[Any, Any], str] | None) -> tuple[list[str], dict[str, str]]:
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as pdf:
             if len(pdf) > MAX_PAGES:
@@ -48,7 +51,7 @@ def _extract(data: bytes) -> tuple[list[str], dict[str, str]]:
             texts = []
             for index in range(len(pdf)):
                 with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
-                    texts.append(layer.get_text_bounded())
+                    texts.append(page_text(page, layer) if page_text else layer.get_text_bounded())
             try:
                 return texts, pdf.get_metadata_dict()
             except UnicodeError:

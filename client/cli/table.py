@@ -10,6 +10,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("solve", "solving:solve", "Solve a problem step by step, with checked tools."),
         ("follow-up", "continuing:follow_up", "Ask more, starting from a run's evidence."),
         ("refresh", "continuing:refresh", "Update a report and say what changed, once or on a schedule."),
+        ("check", "check:check", "Check each claim of any report against its sources."),
         ("resume", "research:resume", "Go on with a run that was interrupted or parked."),
     ],
     "Runs": [

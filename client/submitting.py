@@ -1,0 +1,99 @@
+"""Reads a report for `check`, with the local files that it cites, since a worker may share no disk with us."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from longdive.adapters.documents import check_size, read_document
+from longdive.adapters.documents.linked import read_linked
+from longdive.core.audits import DOCKET, NO_SUCH_FILE
+from longdive.core.checks import Submitted
+from longdive.core.claims import split_statements
+from longdive.core.config import Config
+from longdive.core.errors import LocalError, UsageError
+from longdive.core.evidence import Snapshot
+from longdive.core.references import read_citations
+from longdive.core.text import one_line
+from longdive.core.urls import canonical_url, is_web_url
+from longdive.store import Store
+
+MAX_CHARS = 400_000
+MAX_REFERENCES = 1000
+MAX_STATEMENTS = 3000
+
+
+@dataclass
+class Submission:
+    question: str  # It changes with the text, so that an id never stands for two versions of a report.
+    report: Submitted
+    local: dict[str, tuple[Snapshot | None, str]]  # What came of each reference that is not on the web.
+
+    def save(self, store: Store, run_id: str) -> None:
+        store.snapshots.add_pages(run_id, self.local)
+        store.records.put(run_id, DOCKET, self.report)
+
+
+def read_submission(file: Path, docs: Sequence[Path], config: Config) -> Submission:
+    try:
+        path = file.expanduser().resolve()
+        text = config.redact(read_linked(_content(path), path.as_uri()))
+        _refuse_over(MAX_CHARS, len(text), "characters")
+        report = read_citations(text, path.as_uri())
+        _refuse_over(MAX_REFERENCES, len(report.references), "references")
+        _refuse_over(MAX_STATEMENTS, len(split_statements(report.body)), "sentences")
+        if not report.references:
+            raise LocalError("it cites nothing; give a report with links, footnotes or numbered references")
+    except (OSError, ValueError, RuntimeError, LocalError) as error:
+        raise UsageError(one_line(f"Cannot check {file}: {_cause(error)}.")) from None
+    if absent := [root for root in docs if not os.path.exists(os.path.expanduser(root))]:  # noqa: PTH110, PTH111
+        raise UsageError(one_line(f"Cannot read {absent[0]}. Give --docs a file or a folder."))
+    report.title = report.title or one_line(path.name)
+    roots, files = [Path(os.path.realpath(root.expanduser())) for root in docs], dict[Path, list[Snapshot]]()
+    local = {
+        canonical_url(url): _local(url, roots, files) for url in report.references if not is_web_url(url)
+    }
+    version = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return Submission(f"Check {one_line(path.name)} ({version})", report, local)
+
+
+def _content(path: Path) -> bytes:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise LocalError("it is not a file")
+    check_size(size, path.as_uri())
+    return path.read_bytes()
+
+
+def _refuse_over(limit: int, count: int, what: str) -> None:
+    if count > limit:
+        raise LocalError(f"it has more than {limit:,} {what}; split it")
+
+
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error)
+
+
+def _local(url: str, roots: Sequence[Path], files: dict[Path, list[Snapshot]]) -> tuple[Snapshot | None, str]:
+    """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
+    if not url.lower().startswith("file:"):
+        listed = not url.startswith("[")
+        return None, "it has no web address" if listed else "the report does not list this reference"
+    try:
+        parts = urlsplit(url)
+        path = Path(url2pathname(parts.path)).resolve()
+        if not any(map(path.is_relative_to, roots)):
+            return None, "it is a local file that was not given with --docs"
+        if path not in files:
+            files[path] = read_document(_content(path), path.as_uri())
+    except FileNotFoundError:
+        return None, NO_SUCH_FILE
+    except (OSError, ValueError, RuntimeError, LocalError) as error:
+        return None, _cause(error)
+    records = [
+        snapshot for snapshot in files[path] if urlsplit(snapshot.url).fragment in ("", parts.fragment)
+    ]
+    return (records[0], "") if records else (None, "the file has no such record")
