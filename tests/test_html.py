@@ -74,10 +74,10 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
     claims = [
         ("It **holds [E1].", "partial"),
         ("Fine [E2].", "supported"),
-        ("- Wrong [E3].", "unsupported"),
+        ("- Wrong [E3]. ⚠ (unsupported)", "unsupported"),
         ("| c | d [E1] |", "inferred"),
     ]
-    body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3].\n\n| a | b |\n|-|-|\n| c | d [E1] |"
+    body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3]. ⚠ (unsupported)\n\n| a | b |\n|-|-|\n| c | d [E1] |"
     document = page(body, claims=claims)
 
     assert "".join(document.xpath("//span[@class='claim partial']/text()")) == "It holds."

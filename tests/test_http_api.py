@@ -122,7 +122,7 @@ async def test_the_server_says_why_it_cannot_start(new_client):
     with pytest.raises(UsageError, match="too short"):
         await web_app(new_client(access_token="short"), port=0).__aenter__()
     async with served(new_client()) as http:
-        with pytest.raises(UsageError, match="in use. Choose another"):
+        with pytest.raises(UsageError, match="already in use"):
             await web_app(new_client(), port=http.base_url.port).__aenter__()
 
 

@@ -13,16 +13,9 @@ from markupsafe import Markup, escape
 from longdive.client.web.formulas import formula_html
 from longdive.core.artifacts import Artifact
 from longdive.core.markdown import CITATIONS, HIDDEN, LABEL, mask, regions, splice
+from longdive.core.marks import word
 from longdive.core.report import Claim, Evidence, Report
 
-VERDICTS = {
-    "supported": "supported",
-    "partial": "partly supported",
-    "unsupported": "unsupported",
-    "inferred": "inferred",
-    "computed": "computed",
-    "unchecked": "unchecked",
-}
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("autolink")
@@ -129,7 +122,9 @@ class _Renderer:
                 start, end = markers.end() if markers else claim.start, len(text[: claim.end].rstrip(" \n|"))
                 if start < end and all(masked[at - 1 : at + 1] != HIDDEN * 2 for at in (start, end)):
                     edits.append((start, start, self._new_slot(Markup(), claim.verdict)))
-                    edits.append((end, end, self._new_slot(self._mark(claim), "")))
+                    written = f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
+                    at = len(text[:end].removesuffix(written))
+                    edits.append((at, end, self._new_slot(self._mark(claim), "")))
         return splice(text, edits)
 
     def _new_slot(self, html: Markup, verdict: str | None = None) -> str:
@@ -137,7 +132,8 @@ class _Renderer:
         return f"⸂{self._nonce}{len(self._slots) - 1:06}⸃"
 
     def _popup(self, evidence: Sequence[Evidence], claim: Claim | None) -> str:
-        key = (claim.verdict if claim else "", claim.reason if claim else "", *(item.id for item in evidence))
+        said = (claim.verdict, claim.reason, claim.conflict, claim.original) if claim else ()
+        key = (*said, *(item.id for item in evidence))
         return self._popups.setdefault(key, Popup(f"evidence-{len(self._popups) + 1}", evidence, claim)).id
 
     def _known(self, labels: Sequence[str]) -> list[Evidence]:
@@ -154,9 +150,12 @@ class _Renderer:
         )
         return buttons and Markup('<span class="cites">&#8288;{}</span>').format(buttons)
 
+    def _word(self, claim: Claim) -> str:
+        return word(self._report.language, claim.verdict)
+
     def _mark(self, claim: Claim) -> Markup:
         return Markup('<button class="verdict {}" popovertarget="{}">{}</button>').format(
-            claim.verdict, self._popup(self._known(claim.evidence), claim), VERDICTS[claim.verdict]
+            claim.verdict, self._popup(self._known(claim.evidence), claim), self._word(claim)
         )
 
     def _inline(self, tokens: Sequence[Token]) -> list[Token]:

@@ -1,14 +1,17 @@
 """The templates, which escape everything that they are given, and their filters."""
 
 import re
+from typing import get_args
 from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from longdive.client.cli.describing import clock, dollars, short_count
-from longdive.client.web.rendering import VERDICTS, render_markdown
+from longdive.client.web.rendering import render_markdown
+from longdive.core.marks import word
 from longdive.core.phrases import phrase
+from longdive.core.report import Verdict
 from longdive.core.urls import host_of, is_web_url
 from longdive.core.wording import counted
 
@@ -53,4 +56,4 @@ TEMPLATES.filters.update(
     counted=counted,
 )
 TEMPLATES.tests["web_url"] = is_web_url
-TEMPLATES.globals.update(phrase=phrase, VERDICTS=VERDICTS)
+TEMPLATES.globals.update(phrase=phrase, word=word, VERDICTS=get_args(Verdict))
