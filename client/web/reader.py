@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
@@ -45,5 +44,4 @@ def reading(
         "rendered": render_report(report, artifacts),
         "surroundings": surroundings,
         "sources": {source.n: source for source in report.sources},
-        "tally": Counter(claim.verdict for claim in report.claims),
     }

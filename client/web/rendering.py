@@ -40,6 +40,7 @@ class Popup:
 @dataclass
 class Rendered:
     title: Markup = field(default_factory=Markup)
+    notices: Markup = field(default_factory=Markup)  # The lines in italics under the title.
     body: Markup = field(default_factory=Markup)
     headings: list[Heading] = field(default_factory=list)
     popups: list[Popup] = field(default_factory=list)
@@ -85,6 +86,8 @@ class _Renderer:
                 token.attrSet("class", str(align).partition(":")[2])
         if titled and tokens and tokens[0].tag == "h1":
             result.title, tokens = self._html(tokens[1:2]), tokens[3:]
+            while tokens and tokens[0].tag == "p" and re.fullmatch(r"\*[^*]+\*", tokens[1].content):
+                result.notices, tokens = result.notices + self._html(tokens[:3]), tokens[3:]
         for index, token in enumerate(tokens):
             if titled and token.type == "heading_open" and token.level == 0 and token.tag <= "h3":
                 text = Markup(re.sub(r"<button.*?</button>", "", self._html([tokens[index + 1]])))
@@ -122,7 +125,9 @@ class _Renderer:
                 start, end = markers.end() if markers else claim.start, len(text[: claim.end].rstrip(" \n|"))
                 if start < end and all(masked[at - 1 : at + 1] != HIDDEN * 2 for at in (start, end)):
                     edits.append((start, start, self._new_slot(Markup(), claim.verdict)))
-                    written = f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
+                    written = (
+                        f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
+                    )
                     at = len(text[:end].removesuffix(written))
                     edits.append((at, end, self._new_slot(self._mark(claim), "")))
         return splice(text, edits)

@@ -1,7 +1,6 @@
 """The templates, which escape everything that they are given, and their filters."""
 
 import re
-from typing import get_args
 from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,9 +10,10 @@ from longdive.client.cli.describing import clock, dollars, short_count
 from longdive.client.web.rendering import render_markdown
 from longdive.core.marks import word
 from longdive.core.phrases import phrase
-from longdive.core.report import Verdict
 from longdive.core.urls import host_of, is_web_url
 from longdive.core.wording import counted
+
+_CODE = re.compile(r"\n*^```\w*\n(?P<block>.+?)\n```$\n*|`(?P<span>[^`\n]+)`", re.DOTALL | re.MULTILINE)
 
 
 def place(url: str) -> str:
@@ -31,10 +31,14 @@ def without_commands(text: str) -> str:
     return f"{said}\n{how.rpartition('`.')[2]}".strip() if said and "`longdive " in how else text
 
 
-def message(text: str) -> Markup:
-    """Longdive's messages put commands in backticks."""
-    parts = re.split(r"`([^`\n]+)`", text)
-    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
+def with_code(text: str) -> Markup:
+    """Plain text with its code set as code. Messages and saved passages mark that with backticks."""
+    html, position = Markup(), 0
+    for match in _CODE.finditer(text):
+        code = Markup('<code class="block">{}</code>' if match["block"] else "<code>{}</code>")
+        html += text[position : match.start()] + code.format(match["block"] or match["span"])
+        position = match.end()
+    return html + text[position:]
 
 
 TEMPLATES = Environment(
@@ -47,7 +51,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters.update(
     place=place,
-    message=message,
+    with_code=with_code,
     without_commands=without_commands,
     markdown=render_markdown,
     clock=clock,
@@ -56,4 +60,4 @@ TEMPLATES.filters.update(
     counted=counted,
 )
 TEMPLATES.tests["web_url"] = is_web_url
-TEMPLATES.globals.update(phrase=phrase, word=word, VERDICTS=get_args(Verdict))
+TEMPLATES.globals.update(phrase=phrase, word=word)

@@ -162,7 +162,7 @@ function followRun(page) {
 
   async function refresh() {
     const response = await fetch(location.pathname, { headers: { Accept: "text/html" } });
-    if (response.status >= 500) throw new Error(UNREACHABLE);
+    if (response.status > 500) throw new Error(UNREACHABLE);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!fresh.querySelector("#progress:not([data-finished])")) return true;
     for (const part of all("[data-live]", fresh)) {
