@@ -76,7 +76,7 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
     parsed, offered = with_settings(Settings(), requested), offer(config)
     chosen = {name: getattr(parsed, name) for name in parsed.model_fields_set}
     for name, ceiling in offered.ceilings.items():
-        if name in chosen and (_is_unlimited(name, chosen[name]) or chosen[name] > ceiling):
+        if name in chosen and _passes(name, chosen[name], ceiling):
             raise UsageError(f"{name} is limited to {ceiling:,.10g} on this server. Ask for that or less.")
     if "search_api" in chosen:
         chosen["search_api"] = chosen["search_api"] or ["none"]  # An empty list would mean the default.
@@ -92,6 +92,15 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
     return chosen
 
 
+def inherited_limits(config: Config, earlier: Settings) -> dict[str, Any]:
+    """The settings that keep a follow-up or refresh within the ceilings, where its earlier run was above them."""
+    return {
+        name: getattr(config.settings, name)
+        for name, ceiling in offer(config).ceilings.items()
+        if _passes(name, getattr(earlier, name), ceiling)
+    }
+
+
 def allowed_kb(names: Sequence[str]) -> list[str]:
     """Knowledge bases that the operator made, and not the documents of some run. `Client` refuses unknown ones."""
     for name in names:
@@ -102,6 +111,10 @@ def allowed_kb(names: Sequence[str]) -> list[str]:
 
 def _is_unlimited(name: str, value: object) -> bool:
     return value is None or (value == 0 and name in _CAPS_THAT_ZERO_LIFTS)
+
+
+def _passes(name: str, value: Any, ceiling: float) -> bool:
+    return _is_unlimited(name, value) or value > ceiling
 
 
 def _check_offered(what: str, value: object, offered: list[str]) -> None:

@@ -99,7 +99,7 @@ async def test_ask_answer_steer_reload_read_and_download(page, client, model, tm
         await page.set_viewport_size({"width": 340, "height": 700})
         for path in "/", "/runs", f"/runs/{run.id}/progress", f"/runs/{run.id}":
             await page.goto(site(http, path))
-            assert await page.locator("html").evaluate("html => html.scrollWidth") <= 340
+            assert await page.locator("html").evaluate("html => html.scrollWidth") <= 340, path
         await press(page, "Delete")
         await page.wait_for_url("**/runs")
         assert (await http.get(f"runs/{run.id}")).status_code == 404
@@ -142,6 +142,10 @@ async def test_a_refusal_is_shown_and_a_parked_run_is_resumed_and_finished(page,
             await press(page, "Finish now")
         model.gates[0].set()
         await expect(page.locator("article")).to_contain_text("ended early")
+
+        await page.get_by_label("Follow up").fill("And in winter?")
+        await press(page, "Ask")
+        await expect(page.locator(".closing")).to_contain_text("And in winter?")
 
 
 async def test_markup_shows_as_text_on_every_page(page, new_client, model, web):

@@ -16,7 +16,13 @@ def page(body, *, claims=(), artifacts=(), text="Plain", url="https://example.or
     labelled = f"# Title\n\n{body}\n"
     evidence = [
         Evidence(
-            id=f"E{n}", source=source, quote=f"{text} {n}", snapshot_id="s", start=0, end=1, heading=text
+            id=f"E{n}",
+            source=source,
+            quote=f"{text} {n}",
+            snapshot_id="s",
+            start=0,
+            end=1,
+            heading=f"{text}!",
         )
         for n, source in [(1, 1), (2, 1), (3, 2)]
     ]
@@ -53,7 +59,7 @@ def test_a_citation_opens_its_own_quotes_in_their_passage():
     quotes = [opened_by(document, button).xpath(".//mark/text()") for button in buttons]
     assert quotes == [["Plain 2"], ["Plain 1", "Plain 2"], ["Plain 3"]]
     first = opened_by(document, buttons[0])
-    assert first.find(".//blockquote").text_content() == "Plain <Plain 2> end"
+    assert first.find(".//blockquote").text_content() == "Plain < Plain 2 > end"
     assert first.xpath(".//a/@href") == ["https://example.org/a"]
     assert document.xpath("//code/text()") == ["code [E1]"]
 
@@ -77,8 +83,8 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
         ("- Wrong [E3]. ⚠ (unsupported)", "unsupported"),
         ("| c | d [E1] |", "inferred"),
     ]
-    body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3]. ⚠ (unsupported)\n\n| a | b |\n|-|-|\n| c | d [E1] |"
-    document = page(body, claims=claims)
+    body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3]. ⚠ (unsupported)"
+    document = page(f"{body}\n\n| a | b |\n|-|-|\n| c | d [E1] |", claims=claims)
 
     assert "".join(document.xpath("//span[@class='claim partial']/text()")) == "It holds."
     assert "".join(document.xpath("//li/span[@class='claim unsupported']/text()")) == "Wrong."

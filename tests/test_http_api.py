@@ -127,6 +127,19 @@ async def test_the_server_says_why_it_cannot_start(new_client):
 
 
 @pytest.mark.slow
+async def test_a_follow_up_does_not_inherit_a_budget_above_the_servers(client, model):
+    one_topic(model)
+    await (await client.start(QUESTION, mode="quick", id="api-rich", out=False, max_tokens=0)).result()
+
+    async with served(client) as http:
+        for path, body in ("follow-up", {"question": "And in winter?"}), ("refresh", {}):
+            started = (await http.post(f"runs/api-rich/{path}", json=body)).json()
+            assert (started["mode"], started["caps"]) == (path, {"max_tokens": 2_000_000})
+            await reaches(http, started["id"], status="complete")
+            assert "Contents" in (await http.get(site(http, f"/runs/{started['id']}"))).text
+
+
+@pytest.mark.slow
 async def test_the_server_resumes_a_run_that_a_command_left(new_client, model):
     one_topic(model)
     gate = model.hold("plan")

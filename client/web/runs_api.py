@@ -1,14 +1,23 @@
 """The HTTP API of runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from longdive.client.api import Client
-from longdive.client.choices import Offer, allowed_kb, allowed_settings, offer
+from longdive.client.choices import Offer, allowed_kb, allowed_settings, inherited_limits, offer
+from longdive.client.run import Run
 from longdive.client.web.context import Limit, TheClient, TheRun, Words
-from longdive.client.web.schemas import BareCommand, Document, NewRun, Resumption, TextCommand
+from longdive.client.web.schemas import (
+    BareCommand,
+    Document,
+    FollowUp,
+    NewRun,
+    Refresh,
+    Resumption,
+    TextCommand,
+)
 from longdive.core.control import Receipt
 from longdive.core.errors import UsageError
 from longdive.core.report import Surroundings
@@ -142,3 +151,24 @@ async def resume_run(client: TheClient, run: TheRun, body: Resumption | None = N
     """Goes on with a run that was interrupted or parked. New settings hold from now on."""
     await run.resume(**allowed_settings(client.config, body.settings if body else {}))
     return await run.status()
+
+
+@router.post("/runs/{run_id}/follow-up", status_code=202)
+async def follow_up_run(client: TheClient, run: TheRun, body: FollowUp) -> RunStatus:
+    """Starts a run from the evidence, sources and settings of one that has ended."""
+    settings = await _inheriting(client, run, body)
+    return await (await client.follow_up(run.id, body.question, id=body.id, out=False, **settings)).status()
+
+
+@router.post("/runs/{run_id}/refresh", status_code=202)
+async def refresh_run(client: TheClient, run: TheRun, body: Refresh | None = None) -> RunStatus:
+    """Starts a run that brings this one's report up to date."""
+    body = body or Refresh()
+    settings = await _inheriting(client, run, body)
+    return await (await client.refresh(run.id, id=body.id, out=False, **settings)).status()
+
+
+async def _inheriting(client: Client, run: Run, body: Refresh) -> dict[str, Any]:
+    return inherited_limits(client.config, await run.settings()) | allowed_settings(
+        client.config, body.settings
+    )

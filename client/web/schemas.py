@@ -58,6 +58,14 @@ class Resumption(_Body):
     settings: Chosen = {}
 
 
+class Refresh(Resumption):
+    id: Id = None
+
+
+class FollowUp(Refresh):
+    question: Question
+
+
 class BareCommand(_Body):
     id: Id = None
 
