@@ -42,6 +42,7 @@ WORKFLOWS: list[type] = [
     FollowUp,
     Refresh,
     ScheduledRefresh,
+    Audit,
 ]
 
 # Not under "longdive", whose records belong to runs.

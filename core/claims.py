@@ -144,7 +144,7 @@ def _spans(prose: str, block: Block) -> Iterator[tuple[int, int]]:
         # The splitter also cuts what is merely long, and half a sentence cannot be judged.
         starts += [
             sentence.start
-            for sentence in split_sentences(f"X{words[1:]}")[1:]
+            for sentence in split_sentences(re.sub(r"^[^\w ]", "X", words))[1:]
             if not re.search(r"[\w,;，；]$", words[: sentence.start].rstrip()[-1:])
         ]
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from longdive.core.dates import MONTHS, Date, same_date, take_dates
@@ -13,7 +13,7 @@ from longdive.core.languages import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCT
 from longdive.core.text import fold, is_unspaced, terms, word_count
 
 _QUOTED = re.compile(
-    r'"((?! )[^"]{2,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
+    r'"((?! )[^"]{1,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
 )
 _CASED = r"[A-Za-zÀ-ÖØ-öø-ɏЀ-ӿͰ-Ͽ]"
 _TOKEN = re.compile(rf"(?:{_CASED}\.){{2,}}|{_CASED}(?:{_CASED}|\d|-(?=\d))*|\d[\d.,]*{_CASED}*|\S")
@@ -127,9 +127,12 @@ def missing(claim: Wording, passage: Wording, *, figures_only: bool = False) -> 
             lacks.append(Fact("quote", quoted, word_count(quoted) >= 4))
     for words, certain in claim.names:
         absent = [word for word in words if not _has_name(passage, word)]
-        if absent and not (len(words) > 1 and squash("".join(word[0] for word in words)) in passage.terms):
+        short = r"\.?".join(re.escape(word[0]) for word in words)
+        if absent and not (len(words) > 1 and re.search(rf"\b{short}\b", passage.text)):
             # A writer may spell out "Smith" as "Jane Smith"; only the judge can tell if that is right.
             lacks.append(Fact("name", " ".join(words), certain and len(absent) * 2 > len(words)))
+        elif not absent and _is_scattered(words, passage):
+            lacks.append(Fact("name", " ".join(words), firm=False))
     return list(dict.fromkeys(lacks))
 
 
@@ -170,6 +173,16 @@ def _names(text: str, language: str) -> Iterator[tuple[list[str], bool]]:
             yield run, certain
             run, certain = [], False
         opens = word in ':|.!?"“(—' or (opens and not word[0].isalnum())
+
+
+def _is_scattered(words: Sequence[str], passage: Wording) -> bool:
+    """Whether the passage has the words of a name, but one of them never near its neighbours."""
+    roots = [re.escape(squash(word)[:6]) for word in words]
+    near = [re.search(f"{a}.{{0,12}}{b}|{b}.{{0,12}}{a}", passage.squashed) for a, b in pairwise(roots)]
+    written = [re.search(root, passage.squashed) for root in roots]
+    return (
+        bool(near) and all(written) and not all(any(near[max(0, i - 1) : i + 1]) for i in range(len(words)))
+    )
 
 
 def _has_name(passage: Wording, word: str) -> bool:

@@ -27,7 +27,8 @@ _BARE = (
 _ADDRESS = re.compile(rf"<?(?P<url>{_BARE})>?", re.IGNORECASE)
 _ANCHOR = re.compile(r"""<a\s[^<>]*?href=["']([^"'<>]*)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)
 _DEFINITION = re.compile(
-    r"^ {0,3}\[(?P<id>\^[^\]\s]+|[^\[\]\n]+(?=\]: *<?\S+>?(?: +[\"'(].*)? *$))\]:(?P<entry>.*(?:\n(?: {2,}|\t)\S.*)*)\n?",
+    r"^ {0,3}\[(?P<id>\^[^\]\s]+|[^\[\]\n]+(?=\]: *<?\S+>?(?: +[\"'(].*)? *$))\]:"
+    r"(?P<entry>.*(?:\n(?: {2,}|\t)\S.*)*)\n?",
     re.MULTILINE,
 )
 _BRACKETED = r"\**\\?[\[【]\^?(?P<id>\d{1,4})\\?[\]】]\**[:：.]?"

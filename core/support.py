@@ -175,12 +175,13 @@ class Comparison:
         claim = self.claim
         sentences = [q.text[a:b] for q in self.quotes for a, b, _ in split_sentences(q.text)]
         near = sorted(sentences, key=lambda text: -len(claim.content.intersection(terms(text))))
-        if denied := _denied(claim.text, claim.language):
-            return not any(
-                denied & _denied(text, claim.language) or _DENIAL.search(text) for text in near
-            ) and not (near and _NEGATION.search(near[0]))
-        theirs = _denied(near[0], claim.language) if near and not _DENIAL.search(claim.text) else set()
-        return len(theirs & claim.content) * 2 > len(theirs)
+        denials = [words for text in near for words in _denied(text, claim.language, _NEGATION, _DENIAL)]
+        if mine := _denied(claim.text, claim.language, _NEGATION):
+            return not all(any(words & other or not other for other in denials) for words in mine if words)
+        theirs = (
+            _denied(near[0], claim.language, _NEGATION) if near and not _DENIAL.search(claim.text) else []
+        )
+        return any(len(words & claim.content) * 2 > len(words) for words in theirs)
 
 
 def describe(lacks: Sequence[Fact]) -> str:
@@ -188,11 +189,11 @@ def describe(lacks: Sequence[Fact]) -> str:
     return f"Not found in the cited text: {named}."
 
 
-def _denied(text: str, language: str) -> set[str]:
-    """The terms that follow a negation in its clause."""
-    clauses = [_CLAUSE_END.split(text[match.end() :])[0] for match in _NEGATION.finditer(text)]
-    starts = [clause[:8] if is_unspaced(clause) else " ".join(clause.split()[:5]) for clause in clauses]
-    return set[str]().union(*(Wording(start, language).content for start in starts))
+def _denied(text: str, language: str, *signs: re.Pattern[str]) -> list[set[str]]:
+    """For each negation, the terms that follow it in its clause."""
+    clauses = [_CLAUSE_END.split(text[match.end() :])[0] for sign in signs for match in sign.finditer(text)]
+    starts = [clause[:8] if is_unspaced(clause) else " ".join(clause.split()[:6]) for clause in clauses]
+    return [Wording(start, language).content for start in starts]
 
 
 def _verbatim(text: str) -> list[str]:
