@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from longdive.adapters.models import Models, choose_models
+from longdive.adapters.models.examining import examine_model
 from longdive.adapters.search import Search
 from longdive.adapters.temporal import server_address, ui_url
 from longdive.adapters.tools import Tools
 from longdive.client.api import Client
-from longdive.core.calls import NO_MODEL, ModelRequest
+from longdive.core.calls import NO_MODEL
 from longdive.core.errors import LongdiveError
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
@@ -24,7 +25,6 @@ from longdive.core.wording import counted
 # A probe returns what it found, or raises a LongdiveError with the cause and the fix.
 Probe = Callable[[Client], Awaitable[str]]
 
-_CALL_SECONDS = 60
 _PROBE_SECONDS = 300  # Installing Temporal takes the longest.
 _MIN_FREE_BYTES = 200_000_000
 
@@ -101,18 +101,8 @@ async def _no_model(client: Client) -> str:
 
 
 async def _model(name: str, client: Client) -> str:
-    request = ModelRequest(
-        model=name,
-        system="This is a test of the connection.",
-        prompt="Reply with OK.",
-        max_output_tokens=16,
-        timeout_seconds=min(_CALL_SECONDS, client.config.settings.model_timeout_seconds),
-    )
     async with aclosing(Models(client.config.environment)) as models:
-        await models.complete(request)
-    if Models.cost_usd(name, client.config.settings, input_tokens=1, output_tokens=1) is None:
-        return f"{name} answers. Its price is unknown; to count cost, set input_price and output_price."
-    return f"{name} answers."
+        return await examine_model(models, name, client.config.settings)
 
 
 def _backends(client: Client) -> list[Probe]:

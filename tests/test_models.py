@@ -1,22 +1,21 @@
-"""The contract with both providers, through their real SDKs over HTTP."""
+"""The contract with both wire protocols, through their real SDKs over HTTP."""
 
 import asyncio
 import socket
 import threading
 import time
 import traceback
-from contextlib import asynccontextmanager
 from email.utils import formatdate
 
 import pytest
 from pydantic import BaseModel, Field
 
 from longdive.adapters.models import Models
-from longdive.core.calls import ModelReply, ModelRequest
+from longdive.adapters.models.providers import PROVIDERS
+from longdive.core.calls import ModelReply
 from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, PromptTooLong
-from tests.loopback import Loopback, Response
-
-KEYS = {"openai": "first-secret-0123456789", "anthropic": "second-secret-9876543210"}
+from tests.loopback import Response
+from tests.providers import KEYS, answer, environment_for, error, failure_from, request_to, serving
 
 
 class Note(BaseModel):
@@ -30,59 +29,9 @@ class Reading(BaseModel):
     default: str | None = None
 
 
-@pytest.fixture(params=KEYS)
+@pytest.fixture(params=["openai", "anthropic"])
 def provider(request):
     return request.param
-
-
-def environment_for(url):
-    return {
-        "OPENAI_BASE_URL": f"{url}/v1",
-        "OPENAI_API_KEY": KEYS["openai"],
-        "ANTHROPIC_BASE_URL": url,
-        "ANTHROPIC_API_KEY": KEYS["anthropic"],
-    }
-
-
-def request_to(provider, name="tiny:1b", **changes):
-    fields = {"system": "Be brief.", "prompt": "为什么?", "max_output_tokens": 30_000, "timeout_seconds": 30}
-    return ModelRequest(model=f"{provider}:{name}", **fields | changes)
-
-
-@asynccontextmanager
-async def serving(respond, **variables):
-    with Loopback(respond) as server:
-        models = Models(environment_for(server.url) | variables)
-        try:
-            yield models, server.requests
-        finally:
-            await models.aclose()
-
-
-async def failure_from(provider, response, **variables):
-    async with serving(lambda _: response, **variables) as (models, requests):
-        with pytest.raises(Exception) as caught:
-            await models.complete(request_to(provider))
-    return caught.value, requests
-
-
-def answer(provider, text="Because.", stop="done", usage=True):
-    if provider == "openai":
-        reason = {"done": "stop", "cut_off": "length", "refused": "content_filter"}[stop]
-        details = {"cached_tokens": 60, "cache_write_tokens": 10}
-        counts = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": details}
-        body = {"choices": [{"message": {"content": text}, "finish_reason": reason}]}
-    else:
-        reason = {"done": "end_turn", "cut_off": "max_tokens", "refused": "refusal"}[stop]
-        counts = {"input_tokens": 30, "output_tokens": 7}
-        counts |= {"cache_read_input_tokens": 60, "cache_creation_input_tokens": 10}
-        blocks = [{"type": "text", "text": text}] if text else []
-        body = {"content": [{"type": "thinking", "thinking": "Hm."}, *blocks], "stop_reason": reason}
-    return Response(body | {"usage": counts if usage else None})
-
-
-def error(status, message="", headers=None, **fields):
-    return Response({"error": {"message": message, **fields}}, status, headers or {})
 
 
 @pytest.mark.parametrize(
@@ -120,19 +69,6 @@ async def test_missing_usage_is_estimated(provider):
     assert 100 <= reply.output_tokens <= 200
 
 
-async def test_a_provider_gets_its_own_key_and_nothing_from_the_process(provider, monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "ANTHROPIC_AUTH_TOKEN"):
-        monkeypatch.setenv(name, "process-secret")
-    async with serving(lambda _: answer(provider)) as (models, requests):
-        await models.complete(request_to(provider))
-    [sent] = requests
-    assert [v for v in sent.headers.values() if "secret" in v] == [f"Bearer {KEYS[provider]}"]
-    assert sent.path == {"openai": "/v1/chat/completions", "anthropic": "/v1/messages"}[provider]
-    assert sent.json["model"] == "tiny:1b"
-    assert sent.json["messages"][-1] == {"role": "user", "content": "为什么?"}
-    assert b"Be brief." in sent.body
-
-
 async def test_a_local_server_needs_no_key():
     async with serving(lambda _: answer("openai"), OPENAI_API_KEY="") as (models, _):
         assert (await models.complete(request_to("openai"))).text == "Because."
@@ -156,10 +92,10 @@ async def test_a_bad_setup_names_its_variable_before_any_call(provider, variable
 
 async def test_an_unusable_proxy_setting_is_named(provider, monkeypatch):
     monkeypatch.setenv("all_proxy", "gopher://user:secret@127.0.0.1:1")
-    failure, requests = await failure_from(provider, answer(provider))
-    assert (failure.need, requests) == ("setup", [])
-    assert "ALL_PROXY" in str(failure)
-    assert "secret" not in str(failure)
+    models = Models({PROVIDERS[provider].key_variable: "k"})
+    with pytest.raises(NeedsUser, match="ALL_PROXY") as caught:
+        models._connect(PROVIDERS[provider], "tiny")  # Builds the client, and sends nothing.
+    assert "secret" not in str(caught.value)
 
 
 def passing(seconds=None):
@@ -291,6 +227,8 @@ async def test_an_endless_reply_is_hung_up_on(provider, ending):
 
 
 def format_of(request):
+    if "tools" in request.json:
+        return {"type": "tool"}
     return request.json.get("response_format") or request.json.get("output_config", {}).get("format", {})
 
 
@@ -321,13 +259,14 @@ async def test_a_schema_is_sent_in_the_strict_form(provider):
     [
         ("openai", ["json_schema", "json_object"]),
         ("openai", ["json_schema", "json_object", None]),
-        ("anthropic", ["json_schema", None]),
+        ("anthropic", ["json_schema", "tool"]),
+        ("anthropic", ["json_schema", "tool", None]),
     ],
 )
 async def test_a_rejected_format_gives_way_to_a_plainer_one_for_that_model(provider, tried):
     def respond(request):
         if format_of(request).get("type") == tried[-1] or request.json["model"] == "able":
-            return answer(provider)
+            return answer(provider, "{}")
         return error(400, "This response_format type is not supported with this model.")
 
     async with serving(respond) as (models, requests):
@@ -341,7 +280,7 @@ async def test_a_server_that_rejects_every_form_is_given_up_on(provider):
     async with serving(lambda _: error(400, "Bad schema or max_completion_tokens")) as (models, requests):
         with pytest.raises(LocalError, match="Bad schema"):
             await models.complete(request_to(provider, reply_schema=Reading.model_json_schema()))
-    assert len(requests) == {"openai": 4, "anthropic": 2}[provider]
+    assert len(requests) == {"openai": 4, "anthropic": 3}[provider]
 
 
 async def test_an_older_server_gets_max_tokens():
@@ -354,3 +293,44 @@ async def test_an_older_server_gets_max_tokens():
         await models.complete(request_to("openai"))
         await models.complete(request_to("openai"))
     assert [sent.json.get("max_tokens") for sent in requests] == [None, 30_000, 30_000]
+
+
+async def test_a_format_that_is_ignored_gives_way_to_a_tool():
+    def respond(request):
+        if "tools" in request.json:
+            return Response({"content": [{"type": "tool_use", "input": {"a": 1}}], "stop_reason": "tool_use"})
+        return answer("anthropic", "Here is some prose.")
+
+    request = request_to("anthropic", reply_schema=Reading.model_json_schema())
+    async with serving(respond) as (models, _):
+        texts = [(await models.complete(request)).text for _ in range(3)]
+    assert texts == ["Here is some prose.", '{"a": 1}', '{"a": 1}']
+
+
+async def test_one_odd_reply_does_not_cost_a_model_its_schema(provider):
+    texts = iter(["{}", "I cannot.", "{}"])
+    async with serving(lambda _: answer(provider, next(texts))) as (models, requests):
+        for _ in range(3):
+            await models.complete(request_to(provider, reply_schema=Reading.model_json_schema()))
+    assert [format_of(sent)["type"] for sent in requests] == ["json_schema"] * 3
+
+
+async def test_an_option_is_sent_until_the_model_rejects_it():
+    def respond(request):
+        if "temperature" in request.json:
+            return error(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        return answer("openai")
+
+    async with serving(respond) as (models, requests):
+        for _ in range(2):
+            await models.complete(request_to("openai", effort="high", temperature=0))
+    sent = [(one.json.get("temperature"), one.json["reasoning_effort"]) for one in requests]
+    assert sent == [(0, "high"), (None, "high"), (None, "high")]
+
+
+async def test_anthropic_gets_an_effort_it_knows_no_temperature_and_a_cache_mark():
+    async with serving(lambda _: answer("anthropic")) as (models, requests):
+        await models.complete(request_to("anthropic", effort="none", temperature=0.5))
+    sent = requests[0].json
+    assert (sent["output_config"], sent.get("temperature")) == ({"effort": "low"}, None)
+    assert sent["system"] == [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]

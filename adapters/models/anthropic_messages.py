@@ -1,9 +1,11 @@
 """Anthropic's Messages API."""
 
+import json
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from longdive.adapters.models.schemas import strict_schema
-from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire, count, joined_text
+from longdive.adapters.models.schemas import NUMERIC_BOUNDS, strict_schema
+from longdive.adapters.models.wire import Api, Dialect, Disconnected, Endpoint, Wire, count, joined_text
 from longdive.core.calls import ModelReply, ModelRequest
 
 if TYPE_CHECKING:
@@ -13,18 +15,20 @@ _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn", "schema
 
 
 class AnthropicMessages(Wire):
-    reply_formats = ("json_schema", "prompt")
+    reply_formats = ("json_schema", "tool", "prompt")
     limit_fields = ("max_tokens",)
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, api: Api) -> None:
         import anthropic
 
+        from longdive.adapters.models.transport import http_client
+
+        super().__init__(endpoint, api)
         self._client = anthropic.AsyncAnthropic(
             api_key=endpoint.key,
             base_url=endpoint.url,
             max_retries=0,
-            default_headers=endpoint.headers,
-            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
+            http_client=http_client(endpoint, anthropic.DefaultAsyncHttpxClient),
             open_telemetry=False,
         )
 
@@ -35,11 +39,17 @@ class AnthropicMessages(Wire):
             dialect.limit_field: request.max_output_tokens,
         }
         if request.system:
-            # Not marked for caching: a write costs a quarter more, and the part that calls share is short.
-            body["system"] = request.system
+            # The part that a stage's calls share. A mark on text too short to cache costs nothing.
+            body["system"] = [
+                {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
+            ]
         if request.reply_schema and dialect.reply_format == "json_schema":
             schema = strict_schema(request.reply_schema)
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        elif request.reply_schema and dialect.reply_format == "tool":
+            schema = strict_schema(request.reply_schema, enforced=NUMERIC_BOUNDS)
+            body["tools"] = [{"name": "reply", "description": "Give your reply.", "input_schema": schema}]
+            body["tool_choice"] = {"type": "any"}
         # The API takes no temperature, and no effort below low.
         if request.effort:
             effort = "low" if request.effort in ("none", "minimal") else request.effort
@@ -50,9 +60,13 @@ class AnthropicMessages(Wire):
         import anthropic
         import httpx2
 
+        path = self.api.path
+        if "{model}" in path:  # The clouds take the model in the path, and the version in the body.
+            body = body | {"anthropic_version": self._client.default_headers["anthropic-version"]}
+            path = path.format(model=quote(body.pop("model"), safe=":@"))
         try:
             return await self._client.post(
-                "/v1/messages", cast_to=httpx2.Response, body=body, options={"timeout": timeout}
+                path, cast_to=httpx2.Response, body=body, options={"timeout": timeout}
             )
         except anthropic.APIStatusError as error:
             return error.response
@@ -62,8 +76,10 @@ class AnthropicMessages(Wire):
     def reply(self, body: Any) -> ModelReply:
         reason, usage = body.get("stop_reason"), body.get("usage")
         read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+        blocks = body["content"] if isinstance(body["content"], list) else []
+        given = [block["input"] for block in blocks if block.get("type") == "tool_use"]
         return ModelReply(
-            text=joined_text(body["content"]),
+            text=json.dumps(given[0], ensure_ascii=False) if given else joined_text(body["content"]),
             stop="refused" if reason == "refusal" else "cut_off" if reason in _CUT_OFF else "done",
             input_tokens=count(usage, "input_tokens") + read + written,
             cached_tokens=read,

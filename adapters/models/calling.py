@@ -1,24 +1,25 @@
 """One attempt at one model call. Retrying is left to Temporal."""
 
 import asyncio
+import gc
 import json
 import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from longdive.adapters.models import catalog
-from longdive.adapters.models.failures import classify
+from longdive.adapters.models.dialects import Dialects, plainer
+from longdive.adapters.models.failures import classify, unfit_generation
 from longdive.adapters.models.limiter import Limiter
 from longdive.adapters.models.outages import Outages
-from longdive.adapters.models.providers import Provider, split_model
+from longdive.adapters.models.provider import Provider
+from longdive.adapters.models.providers import split_model
 from longdive.adapters.models.schemas import strict_schema
-from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire
+from longdive.adapters.models.wire import Api, Dialect, Disconnected, Endpoint, Wire
 from longdive.core.calls import ModelReply, ModelRequest
 from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, UsageError
 
@@ -26,10 +27,6 @@ if TYPE_CHECKING:
     import httpx2
 
 _CONNECT_SECONDS = 10
-_NAMES_FORMAT = re.compile(
-    r"response[_ .]format|json[_ ](object|mode)|output_(config|format)|structured[_ ]output|schema|grammar",
-    re.I,
-)
 # Some chat templates open the block themselves, so that the reply holds only its end.
 _THINKING = re.compile(
     r"\A(?:\s*<(think|thinking)>.*?(?:</\1>|\Z))+|\A(?:(?!<think>).)*?</think>(?=\n|\Z)", re.S
@@ -45,17 +42,18 @@ class Models:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self._connections: dict[str, tuple[Wire, Endpoint]] = {}
+        self._wires: dict[tuple[str, Api], Wire] = {}
         self._connecting = threading.Lock()
-        self._dialects: dict[str, Dialect] = {}
+        self._dialects = Dialects()
         self._limiters: defaultdict[str, Limiter] = defaultdict(Limiter)
         self.outages = Outages()
 
     def warm_up(self, model: str) -> None:
         """Load all that a first call needs. Blocks, and leaves it to that call to report a bad setup."""
         with suppress(UsageError, NeedsUser):
-            catalog.listing(model)
-            self._connect(split_model(model)[0])
+            self._connect(*split_model(model))
+            with _collector_paused():
+                catalog.listing(model)
 
     async def turn(self, model: str) -> None:
         """Waits while the provider is limiting requests. It comes before a call's budget and time limit."""
@@ -83,11 +81,13 @@ class Models:
             provider, name = split_model(request.model)
         except UsageError as error:
             raise NeedsUser(str(error), need="model") from None
-        connection = self._connections.get(provider.name)
-        wire, endpoint = connection or await asyncio.to_thread(self._connect, provider)
+        wire = self._wires.get((provider.name, provider.api(name)))
+        wire = wire or await asyncio.to_thread(self._connect, provider, name)
         try:
             async with asyncio.timeout(request.timeout_seconds):
-                return await self._negotiate(wire, endpoint, name, request)
+                if cloud := wire.endpoint.cloud_credentials:
+                    wire.endpoint.signer = await asyncio.to_thread(cloud.signer)
+                return await self._negotiate(wire, name, request)
         except TimeoutError:
             raise CallTimedOut(
                 f"{request.model} did not reply within {request.timeout_seconds:g} s. "
@@ -95,17 +95,17 @@ class Models:
             ) from None
 
     async def aclose(self) -> None:
-        while self._connections:
-            _, (wire, _) = self._connections.popitem()
-            await wire.aclose()
+        while self._wires:
+            await self._wires.popitem()[1].aclose()
 
-    def _connect(self, provider: Provider) -> tuple[Wire, Endpoint]:
+    def _connect(self, provider: Provider, name: str) -> Wire:
+        api = provider.api(name)
         with self._connecting:
-            if provider.name not in self._connections:
+            if (provider.name, api) not in self._wires:
                 endpoint = provider.endpoint(self._environment)
-                import_module("anyio._backends._asyncio")  # Or the first request loads it on the loop.
                 try:
-                    self._connections[provider.name] = provider.wire(endpoint), endpoint
+                    with _collector_paused():
+                        self._wires[provider.name, api] = api.wire(endpoint, api)
                 except (ImportError, OSError, ValueError) as error:
                     # Its message can quote a proxy's password.
                     raise NeedsUser(
@@ -113,47 +113,46 @@ class Models:
                         "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
                         need="setup",
                     ) from None
-            return self._connections[provider.name]
+            return self._wires[provider.name, api]
 
-    async def _negotiate(
-        self, wire: Wire, endpoint: Endpoint, name: str, request: ModelRequest
-    ) -> ModelReply:
+    async def _negotiate(self, wire: Wire, name: str, request: ModelRequest) -> ModelReply:
         """Ask in ever plainer forms while the server rejects the form, which costs nothing."""
-        first = self._dialects.get(request.model) or Dialect(wire.reply_formats[0], wire.limit_fields[0])
-        dialect = first
+        endpoint, dialect = wire.endpoint, self._dialects.best(request.model, wire)
         while True:
             sent = _as_sent(request, dialect)
             response = await _post(wire, endpoint, wire.body(name, sent, dialect), request.timeout_seconds)
             body = _decoded(response)
             if response.is_success and not (isinstance(body, dict) and body.get("error")):
-                if dialect != first:
-                    self._dialects[request.model] = dialect
-                return _finished(_read(wire, endpoint, body), sent)
+                reply = _finished(_read(wire, endpoint, body), sent)
+                self._dialects.accepted(wire, dialect, sent, reply)
+                return reply
+            if (text := unfit_generation(body)) is not None:
+                return _finished(ModelReply(text=text), sent)
             failure = classify(response.status_code, response.headers, body, endpoint=endpoint, name=name)
-            if type(failure) is not LocalError or not (plainer := _plainer(wire, dialect, sent, body)):
+            if type(failure) is not LocalError or not (other := plainer(wire, dialect, sent, str(body))):
                 raise failure
-            dialect = plainer
+            dialect = other
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An SDK's import makes thousands of classes and no garbage, yet a fifth of its time goes to looking for some."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _as_sent(request: ModelRequest, dialect: Dialect) -> ModelRequest:
     system = request.system
-    if request.reply_schema and dialect.reply_format != "json_schema":
+    if request.reply_schema and dialect.reply_format in ("json_object", "prompt"):
         schema = json.dumps(strict_schema(request.reply_schema), ensure_ascii=False, separators=(",", ":"))
         system += f"\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
     texts = {"system": _encodable(system), "prompt": _encodable(request.prompt)}
     return request.model_copy(update=texts | dict.fromkeys(dialect.left_out))
-
-
-def _plainer(wire: Wire, dialect: Dialect, request: ModelRequest, rejection: Any) -> Dialect | None:
-    if dialect.limit_field != wire.limit_fields[-1] and dialect.limit_field in str(rejection):
-        return replace(dialect, limit_field=wire.limit_fields[-1])
-    for option in "effort", "temperature":
-        if getattr(request, option) is not None and option in str(rejection).lower():
-            return replace(dialect, left_out=dialect.left_out | {option})
-    formats = wire.reply_formats[wire.reply_formats.index(dialect.reply_format) + 1 :]
-    if request.reply_schema and formats and _NAMES_FORMAT.search(str(rejection)):
-        return replace(dialect, reply_format=formats[0])
-    return None
 
 
 async def _post(wire: Wire, endpoint: Endpoint, body: dict[str, Any], seconds: float) -> "httpx2.Response":
@@ -167,7 +166,7 @@ async def _post(wire: Wire, endpoint: Endpoint, body: dict[str, Any], seconds: f
         # The client's own message can quote a header, so only its type is shown.
         cause = type(error.__cause__).__name__
         if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            fix = f"Check the network and {endpoint.url_variable}."
+            fix = endpoint.fixes.get("unreachable", f"Check the network and {endpoint.url_variable}.")
             raise PassingError(f"{endpoint.label} cannot be reached ({cause}). {fix}") from None
         raise CallLost(f"The connection to {endpoint.label} broke before the reply ({cause}).") from None
 

@@ -20,17 +20,28 @@ _FAMILIES = [
         r"claude-[a-z]+-[5-9]",
         ModelLimits(window_tokens=200_000, max_output_tokens=64_000, thinking_tokens=12_000),
     ),
+    (
+        r"gemini-(2\.5|[3-9])|deepseek-(flash|v[4-9])",
+        ModelLimits(window_tokens=1_000_000, max_output_tokens=64_000, thinking_tokens=12_000),
+    ),
+    (
+        r"gpt-oss|deepseek-r1|qwen3",
+        ModelLimits(window_tokens=32_000, max_output_tokens=16_000, thinking_tokens=4_000),
+    ),
     (r"claude-[a-z]+-4", ModelLimits(window_tokens=200_000, max_output_tokens=32_000)),
 ]
 _UNKNOWN = ModelLimits(window_tokens=32_000, max_output_tokens=8_000)
 
 
 def limits(model: str, settings: Settings) -> ModelLimits:
-    name = model.partition(":")[2]
-    family = next((row for pattern, row in _FAMILIES if re.match(pattern, name)), _UNKNOWN)
-    listed = listing(model)
+    prefix, _, name = model.partition(":")
+    family = next((row for pattern, row in _FAMILIES if re.search(rf"(^|[./])({pattern})", name)), _UNKNOWN)
+    listed, served = listing(model), prefix in PROVIDERS and PROVIDERS[prefix].window_tokens
     window = (
-        settings.stated(model).context_window or (listed and listed[1].context_window) or family.window_tokens
+        settings.stated(model).context_window
+        or served
+        or (listed and listed[1].context_window)
+        or family.window_tokens
     )
     return ModelLimits(
         window_tokens=window,
@@ -63,7 +74,8 @@ def cost_usd(
         return float(info.calc_price(usage, provider).total_price)
     stated = settings.stated(model)
     if stated.input_price is None or stated.output_price is None:
-        return None
+        provider_row = PROVIDERS.get(model.partition(":")[0])
+        return 0.0 if provider_row and provider_row.free else None
     return (input_tokens * stated.input_price + output_tokens * stated.output_price) / 1e6
 
 
@@ -71,10 +83,11 @@ def cost_usd(
 def listing(model: str) -> "tuple[Provider, ModelInfo] | None":
     """The model's entry in the price list, which the first look-up loads."""
     prefix, _, name = model.partition(":")
-    if prefix not in PROVIDERS:
+    if prefix not in PROVIDERS or not PROVIDERS[prefix].price_list:
         return None
     from genai_prices.data_snapshot import get_snapshot
 
+    name = name.removeprefix(f"{PROVIDERS[prefix].api(name).publisher}/")
     try:
         return get_snapshot().find_provider_model(name, None, PROVIDERS[prefix].price_list, None)
     except LookupError:

@@ -25,7 +25,7 @@ def choose_models(settings: Settings, environment: Mapping[str, str]) -> dict[st
     their own, and the fallback, follow the stages.
     """
     named = settings.named_models()
-    keyed = next((p for p in PROVIDERS.values() if p.key(environment)), None)
+    keyed = next((p for p in PROVIDERS.values() if p.strong_model and p.key(environment)), None)
     local = next((p for p in PROVIDERS.values() if p.is_local(environment)), None)
 
     def default(stage: Stage) -> str:

@@ -23,10 +23,14 @@ _TOO_LONG = re.compile(
     r"|exceeds? (the )?(available )?context (size|limit|window|length)",
     re.I,
 )
-_BAD_KEY = re.compile(r"invalid[_ ](x-)?api[_ -]key|authentication_error|api[_ ]key[_ ](not |in)valid", re.I)
+_BAD_KEY = re.compile(
+    r"invalid[_ ](x-)?api[_ -]key|authentication_error|api[_ ]key[_ ](not |in)valid|pass a valid api key",
+    re.I,
+)
 _UNKNOWN_MODEL = re.compile(
     r"model_(not_found|decommissioned)|DeploymentNotFound|(unknown|invalid|no such) model|not a valid model"
-    r"|\bmodel( \S+)? (does not exist|not exist|(is |was )?not found)",
+    r"|\bmodel( \S+)? (does not exist|not exist|(is |was )?not found)"
+    r"|model identifier is invalid|on-demand throughput isn|access to the model",
     re.I,
 )
 _WINDOW_TOKENS = re.compile(
@@ -49,7 +53,7 @@ def classify(
         guess = 400 if error.get("type") == "invalid_request_error" else 502
         status = code if isinstance(code, int) and 400 <= code < 600 else guess
     who, wait = endpoint.label, _retry_after_seconds(headers, text)
-    message = error.get("message") or error.get("detail") or text
+    message = error.get("message") or error.get("Message") or error.get("detail") or text
     detail = _safe_line(str(message), endpoint.key)
     said = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
 
@@ -58,7 +62,7 @@ def classify(
         or (status == 402 and wait is None)
         or (status == 429 and _DAILY_QUOTA.search(text))
     ):
-        fix = f"Add credit or raise the limit, or set {endpoint.key_variable} to another key."
+        fix = f"Add credit or raise the limit, or change {endpoint.key_variable}."
         return NeedsUser(f"{who} has no credit or quota left ({said}). {fix}", need="credit")
     if status == 413 or _TOO_LONG.search(text):
         return PromptTooLong(
@@ -71,6 +75,7 @@ def classify(
         return PassingError(f"{who} {cause} ({said}).", retry_after_seconds=wait, status=status)
     if status != 401 and (_UNKNOWN_MODEL.search(text) or (status == 404 and name in text)):
         fix = "Choose another with --model or LONGDIVE_MODEL, or the stage's own setting."
+        fix = endpoint.fixes.get("model", fix)
         return NeedsUser(f"{who} does not offer the model {name} ({said}). {fix}", need="model")
     if status in (401, 403) or _BAD_KEY.search(text):
         return NeedsUser(f"{who} rejected the key ({said}). Check {endpoint.key_variable}.", need="key")
@@ -78,6 +83,12 @@ def classify(
         fix = f"Check {endpoint.url_variable} and the model's name."
         return NeedsUser(f"{who} serves no model at this address ({said}). {fix}", need="setup")
     return LocalError(f"{who} rejected the request ({said}).")
+
+
+def unfit_generation(body: Any) -> str | None:
+    """Groq reports a reply that misses the schema as a 400. It was paid for, and can often be mended."""
+    error = _inner_error(body)
+    return str(error.get("failed_generation") or "") if error.get("code") == "json_validate_failed" else None
 
 
 def _inner_error(body: Any) -> dict[str, Any]:

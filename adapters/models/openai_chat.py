@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from longdive.adapters.models.schemas import NUMERIC_BOUNDS, strict_schema
-from longdive.adapters.models.wire import Dialect, Disconnected, Endpoint, Wire, count, joined_text
+from longdive.adapters.models.wire import Api, Dialect, Disconnected, Endpoint, Wire, count, joined_text
 from longdive.core.calls import ModelReply, ModelRequest
 
 if TYPE_CHECKING:
@@ -14,23 +14,23 @@ class OpenAIChat(Wire):
     reply_formats = ("json_schema", "json_object", "prompt")
     limit_fields = ("max_completion_tokens", "max_tokens")
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, api: Api) -> None:
         import openai
 
+        from longdive.adapters.models.transport import http_client
+
+        super().__init__(endpoint, api)
         self._client = openai.AsyncOpenAI(
             api_key=endpoint.key,
             base_url=endpoint.url,
             max_retries=0,
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            http_client=http_client(endpoint, openai.DefaultAsyncHttpxClient),
         )
-        # Left alone, the SDK fills these from the process's environment and sends them to any host.
-        account = {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        self._headers: dict[str, str | openai.Omit] = {**account, **endpoint.headers}
 
     def body(self, name: str, request: ModelRequest, dialect: Dialect) -> dict[str, Any]:
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: dict[str, Any] = {
-            "model": name,
+            "model": f"{self.api.publisher}/{name}" if self.api.publisher and "/" not in name else name,
             "messages": [*system, {"role": "user", "content": request.prompt}],
             dialect.limit_field: request.max_output_tokens,
         }
@@ -58,10 +58,10 @@ class OpenAIChat(Wire):
 
         try:
             return await self._client.post(
-                "/chat/completions",
+                self.api.path,
                 cast_to=httpx2.Response,
                 body=body,
-                options={"timeout": timeout, "headers": self._headers, "security": {"bearer_auth": True}},
+                options={"timeout": timeout, "security": {"bearer_auth": True}},
             )
         except openai.APIStatusError as error:
             return error.response
@@ -75,13 +75,16 @@ class OpenAIChat(Wire):
             raise ValueError("the model failed in mid-reply")
         refused = message.get("refusal") or reason == "content_filter"
         cut_off = reason in ("length", "model_length", "abort", "insufficient_system_resource")
+        read = count(usage, "prompt_tokens")
+        beyond_prompt = read and count(usage, "total_tokens") - read  # Gemini counts thinking only here.
         return ModelReply(
             text=message.get("refusal") or joined_text(message.get("content")),
             stop="refused" if refused else "cut_off" if cut_off else "done",
-            input_tokens=count(usage, "prompt_tokens"),
-            cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens"),
+            input_tokens=read,
+            cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens")
+            or count(usage, "prompt_cache_hit_tokens"),
             cache_write_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
-            output_tokens=count(usage, "completion_tokens"),
+            output_tokens=max(count(usage, "completion_tokens"), beyond_prompt),
         )
 
     async def aclose(self) -> None:

@@ -1,18 +1,20 @@
 """What an adapter for one wire protocol provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from longdive.adapters.models.credentials import CloudCredentials, Signer
 from longdive.core.calls import ModelReply, ModelRequest
 
 if TYPE_CHECKING:
     import httpx2
 
-ReplyFormat = Literal["json_schema", "json_object", "prompt"]
+ReplyFormat = Literal["json_schema", "json_object", "tool", "prompt"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Endpoint:
     """Where a provider's calls go, and the variables to name when that is wrong."""
 
@@ -21,7 +23,23 @@ class Endpoint:
     url_variable: str
     key: str = field(repr=False)
     key_variable: str
-    headers: dict[str, str]
+    headers: dict[str, str] = field(repr=False)
+    signer: Signer = field(repr=False)  # Renewed from `cloud_credentials`, if any, before each call.
+    cloud_credentials: CloudCredentials | None
+    fixes: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Api:
+    """A protocol as one provider serves it."""
+
+    wire: "type[Wire]"
+    path: str  # May hold `{model}`, which then is not in the body.
+    serves: str = ""  # Models with this in their name.
+    publisher: str = ""  # Goes before a model's name that has none.
+    # In place of the wire's own.
+    reply_formats: tuple[ReplyFormat, ...] = ()
+    limit_fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,12 +58,14 @@ class Wire(ABC):
     """
 
     # What to try, best first.
-    reply_formats: ClassVar[tuple[ReplyFormat, ...]]
-    limit_fields: ClassVar[tuple[str, ...]]
+    reply_formats: tuple[ReplyFormat, ...]
+    limit_fields: tuple[str, ...]
 
-    @abstractmethod
-    def __init__(self, endpoint: Endpoint) -> None:
-        """Import the SDK and build its client, which blocks."""
+    def __init__(self, endpoint: Endpoint, api: Api) -> None:
+        """A subclass imports its SDK and builds the client here, which blocks."""
+        self.endpoint, self.api = endpoint, api
+        self.reply_formats = api.reply_formats or self.reply_formats
+        self.limit_fields = api.limit_fields or self.limit_fields
 
     @abstractmethod
     def body(self, name: str, request: ModelRequest, dialect: Dialect) -> dict[str, Any]: ...
