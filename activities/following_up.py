@@ -1,6 +1,7 @@
 """Plans a follow-up: which earlier notes serve its question, and what is left to research."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar
 
 from longdive.activities.asking import decide
@@ -60,14 +61,20 @@ def plan_follow_up(work: Work, request: Planning) -> Plan:
             return Plan(question=made)
         plan = work.store.records.put(work.run_id, "plan", made)
     if plan.notes:
-        topic = Topic(
-            id=EARLIER, title=earlier.title or "Earlier research", question=work.run.question, queries=[]
-        )
-        work.store.records.put(work.run_id, EARLIER, topic)
+        work.store.records.put(work.run_id, EARLIER, _topic_of(work, earlier, plan.notes))
         work.store.notes.add(work.run_id, [n.model_copy(update={"topic_id": EARLIER}) for n in plan.notes])
     text = f"Took over {len(plan.notes):,} of {counted(len(earlier.notes), 'note')} from {earlier.run_id}"
     work.say(EARLIER, "memory", text, earlier=earlier.run_id, notes=len(plan.notes))
     return announce(work, work.store.records.put(work.run_id, "plan", plan.brief))
+
+
+def _topic_of(work: Work, earlier: Earlier, notes: Sequence[Note]) -> Topic:
+    """It has the queries that found these notes, for a refresh to ask again."""
+    used = {note.topic_id for note in notes}
+    in_turns = zip_longest(*(topic.queries for topic in earlier.topics if topic.id in used))
+    queries = list(dict.fromkeys(query for turn in in_turns for query in turn if query))
+    question = one_line(work.run.question, 1000)
+    return Topic(id=EARLIER, title=one_line(question, 120), question=question, queries=queries)
 
 
 def _by_model(work: Work, request: Planning, earlier: Earlier) -> FollowUpPlan | str:

@@ -75,15 +75,20 @@ def _rank(work: Work, topic: Topic, reread: Reread, gathered: Gathered) -> Readi
 
 
 def _added(work: Work, topic: Topic, reread: Reread) -> Iterator[Passage]:
-    """The sentences that are new on the topic's cited pages, if they have any word of the subject."""
+    """The sentences that are new on the topic's cited pages, if they have any word of the subject.
+
+    Where a quote has vanished, any new sentence may be the one that says why.
+    """
     notes = [note for note in reread.notes.values() if note.topic_id == topic.id]
-    old = [note.snapshot_id for note in work.get(EARLIER, Earlier).notes if note.topic_id == topic.id]
+    old = [note for note in work.get(EARLIER, Earlier).notes if note.topic_id == topic.id]
+    revised = [reread.successors[note.snapshot_id] for note in old if note.snapshot_id in reread.successors]
+    bereft = {reread.successors[note.snapshot_id] for note in old if note.label not in reread.notes}
     asked = Question(f"{work.run.question} {topic.question}").terms
-    for snapshot in work.store.snapshots.get(filter(None, map(reread.successors.get, old))).values():
+    for snapshot in work.store.snapshots.get(revised).values():
         quoted = Question(" ".join(n.quote for n in notes if n.snapshot_id == snapshot.id)).terms
         added = {sentence.start for sentence in reread.added[snapshot.id]}
         for passage in split_passages(snapshot):
             sentences = [sentence for sentence in passage.sentences if sentence.start in added]
             words = set(terms(" ".join(snapshot.text[start:end] for start, end, _ in sentences)))
-            if words & asked or len(words & quoted) > 2:
+            if words and (snapshot.id in bereft or words & asked or len(words & quoted) > 2):
                 yield passage.model_copy(update={"sentences": sentences, "score": 1.0})

@@ -11,6 +11,7 @@ from longdive.activities.prompting import Prompt
 from longdive.activities.recalling import warn_of
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
+from longdive.core.changes import WhatChanged
 from longdive.core.control import Receipt
 from longdive.core.errors import LongdiveError
 from longdive.core.memory import Memory, Scope
@@ -50,7 +51,9 @@ def remember_run(work: Work, request: Remembering) -> None:
     ]
     try:
         with open_memories(work.services.config, work.store.database) as memories:
-            count = memories.add(Scope.of(work.settings, work.run.question), work.run_id, new)
+            scope = Scope.of(work.settings, work.run.question)
+            memories.retract(scope, _outdated(work, now))
+            count = memories.add(scope, work.run_id, new)
     except Exception as error:
         warn_of(work, "saved", error)
     else:
@@ -72,6 +75,16 @@ def _facts(work: Work, report: Report, now: datetime) -> list[Memory]:
         if claim.verdict == "supported" and claim.evidence
     ]
     return sorted(facts, key=lambda fact: -fact.confidence)[:_MAX_FACTS]
+
+
+def _outdated(work: Work, now: datetime) -> list[Memory]:
+    """The facts that a refresh found their sources no longer to state."""
+    changes, collections = (
+        work.store.records.get(work.run_id, "report", WhatChanged),
+        work.run.setup.collections,
+    )
+    texts = [one_line(claim.text, _MAX_CHARS) for claim in changes.claims] if changes else []
+    return [Memory(kind="fact", text=text, saved_at=now, collections=collections) for text in texts]
 
 
 def _episode(work: Work, report: Report, now: datetime) -> Memory:

@@ -9,7 +9,7 @@ from longdive.store.memories import open_memories
 async def delete_run(session: Session, run_id: str) -> None:
     def delete(store: Store) -> None:
         # Memory goes first: if its database is away, the run is still there to be deleted again.
-        if store.runs.get(run_id).settings.memory_enabled:
+        if store.runs.get(run_id).settings.memory_enabled or not session.config.deployment.memory_url:
             with open_memories(session.config, store.database) as memories:
                 memories.forget_run(run_id)
         store.delete_run(run_id)

@@ -86,7 +86,7 @@ def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> Earlier:
     opened = [step for step in store.records.all(run.id, Gathered) if (step.topic_id, step.step) in read]
     seen = {hit.snapshot_id or canonical_url(hit.url) for hit in hits}
     own_files = {hit.url for found in results if found.backend == DOCUMENTS for hit in found.hits}
-    topics, ids = _topics(store.records.all(run.id, Topic), results, before.topics)
+    topics, ids = _topics(store.records.all(run.id, Topic), results, [] if cited_only else before.topics)
     earlier = Earlier(
         run_id=run.id,
         created_at=run.created_at,

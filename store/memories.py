@@ -69,6 +69,12 @@ class Memories:
                 self.database.insert_new(db, memory_terms, index)
         return len(by_id)
 
+    def retract(self, scope: Scope, outdated: Sequence[Memory]) -> None:
+        """Removes the memories that say the same as these."""
+        with self._erasing() as db:
+            for id in sorted(map(scope.id_of, outdated)):
+                db.execute(delete(memories).where(memories.c.id == id))
+
     def recall(self, scope: Scope, question: str) -> tuple[list[Memory], list[Memory]]:
         """A namespace's preferences of this owner, newest first, and what fits the question, best first."""
         inside, preference = memories.c.namespace == scope.namespace, memories.c.kind == "preference"

@@ -40,6 +40,7 @@ async def test_a_chain_researches_what_is_missing_and_keeps_all_its_evidence(cli
     assert len(web.searches) == 1
     assert {source.url for source in fourth.sources} == {source.url for source in first.sources}
     assert not (await finished(client.refresh(fourth.id))).changes.changed
+    assert web.searches[1:] == ["heat pump costs overview"]
 
 
 async def test_with_no_model_a_follow_up_searches_only_if_the_notes_lack_its_words(new_client, web):

@@ -109,7 +109,7 @@ async def test_a_sentence_added_to_a_cited_page_is_read_and_an_advert_is_not(cli
 
 
 async def test_what_could_not_be_read_or_rewritten_is_said(client, model, web):
-    first = await first_run(client, model, web)
+    first = await first_run(client, model, web, memory_enabled=True, owner=web.url)
     (item, url), away = cited(first), cited(first, 1)[1]
     edit(web, url, item.quote, with_another_figure(item.quote))
     web.hooks.append(lambda request: Response("Busy", 503) if away.endswith(request.path) else None)
@@ -121,6 +121,8 @@ async def test_what_could_not_be_read_or_rewritten_is_said(client, model, web):
     assert [(link.url, link.gone) for link in second.changes.dead_links] == [(away, False)]
     assert [claim.new_quote for claim in second.changes.claims] == [with_another_figure(item.quote)]
     assert item.quote not in [claim.text for claim in second.claims]
+    remembered = {fact.text for fact in await client.memory.list(kind="fact", owner=web.url)}
+    assert remembered == {claim.text for claim in first.claims} - {item.quote}
     assert model.calls == []
 
 
