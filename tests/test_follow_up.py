@@ -1,5 +1,7 @@
 """Asking more of an earlier run."""
 
+import pytest
+
 from tests.earlier import finished, first_run, forget_requests
 from tests.support import QUESTION
 
@@ -23,6 +25,7 @@ async def test_a_follow_up_that_old_evidence_answers_makes_no_search_and_few_cal
     assert (await run.surroundings()).keys() == {item.id for item in result.evidence} != set()
 
 
+@pytest.mark.slow
 async def test_a_chain_researches_what_is_missing_and_keeps_all_its_evidence(client, model, web):
     first = await first_run(client, model, web, max_react_tool_calls=1, report_title="Only the first")
 
@@ -43,6 +46,7 @@ async def test_a_chain_researches_what_is_missing_and_keeps_all_its_evidence(cli
     assert web.searches[1:] == ["heat pump costs overview"]
 
 
+@pytest.mark.slow
 async def test_with_no_model_a_follow_up_searches_only_if_the_notes_lack_its_words(new_client, web):
     client = new_client(LONGDIVE_MODEL="none")
     first = await finished(client.start("survey of heat pump cases", max_react_tool_calls=1))

@@ -75,6 +75,7 @@ async def test_a_related_run_plans_with_the_first_ones_facts_and_preferences(new
     assert await client.memory.list() == []
 
 
+@pytest.mark.slow
 async def test_what_came_from_documents_never_reaches_the_plan_of_a_web_run(
     new_client, model, tmp_path, owner
 ):

@@ -31,6 +31,7 @@ async def assert_claims_in_place(client, result):
     assert all(report.labelled[c.start : c.end].startswith(c.text.rstrip(".")) for c in report.claims)
 
 
+@pytest.mark.slow
 async def test_a_whole_run_is_unchanged_until_one_figure_changes(client, model, web):
     statuses = with_etags(web)
     first = await finished(client.start(QUESTION))
@@ -114,7 +115,7 @@ async def test_what_could_not_be_read_or_rewritten_is_said(client, model, web):
     edit(web, url, item.quote, with_another_figure(item.quote))
     web.hooks.append(lambda request: Response("Busy", 503) if away.endswith(request.path) else None)
 
-    second = await finished(client.refresh(first.id, max_tokens=100))
+    second = await finished(client.refresh(first.id, max_tokens=100, owner=web.url))
 
     assert second.status == "partial"
     assert all(words in " ".join(second.gaps) for words in ("budget", "may have changed: 1", "taken out"))
@@ -126,7 +127,7 @@ async def test_what_could_not_be_read_or_rewritten_is_said(client, model, web):
     assert model.calls == []
 
 
-@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("named", [False, pytest.param(True, marks=pytest.mark.postgres)])
 async def test_changed_files_are_indexed_first_and_a_digest_follows_them(new_client, web, tmp_path, named):
     (folder := tmp_path / "papers").mkdir()
     (folder / "price.md").write_text("# Price\n\nThe heat pump costs 9,000 euros to install.\n")
