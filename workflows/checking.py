@@ -19,11 +19,20 @@ async def check_claims(caller: Steered[Any], key: str, *, known_from: str = "") 
     A claim whose words and passages were judged before, in this run or in the run `known_from`, keeps its
     verdict with no call. A call that fails or cannot be paid for leaves its claims unchecked.
     """
-    run_id = caller.run_id
-    sorting = Sorting(run_id=run_id, key=key, known_from=known_from)
-    unjudged = await judge(caller, key, await caller.record(sort_claims, sorting, "Find the claims"))
+    await settle(caller, key, await find_claims(caller, key, known_from))
+
+
+async def find_claims(caller: Steered[Any], key: str, known_from: str = "") -> int:
+    """The first half of `check_claims`, which calls no model."""
+    sorting = Sorting(run_id=caller.run_id, key=key, known_from=known_from)
+    return await caller.record(sort_claims, sorting, "Find the claims")
+
+
+async def settle(caller: Steered[Any], key: str, batches: int) -> None:
+    """The second half, for a caller that has other model calls to make beside the judge's."""
+    settling = Settling(run_id=caller.run_id, key=key, unjudged=await judge(caller, key, batches))
     await _repair(caller, key)
-    await caller.record(settle_claims, Settling(run_id=run_id, key=key, unjudged=unjudged), "Settle verdicts")
+    await caller.record(settle_claims, settling, "Settle verdicts")
 
 
 async def judge(caller: Steered[Any], key: str, batches: int) -> str:

@@ -29,7 +29,7 @@ from longdive.core.errors import BudgetSpent, LocalError
 from longdive.core.research import Clarification, Lead, ResearcherState, ResearchState, Topic, TopicEnd
 from longdive.core.runs import Status
 from longdive.workflows.acting import together
-from longdive.workflows.checking import check_claims
+from longdive.workflows.checking import find_claims, settle
 from longdive.workflows.patience import Interrupted
 from longdive.workflows.remembering import remember
 from longdive.workflows.researcher import Researcher
@@ -263,7 +263,8 @@ class Research(Steered[ResearchState]):
     async def _check_and_review(self) -> Judgement:
         if not self.state.manuscript:
             return Judgement()
-        _, judgement = await asyncio.gather(check_claims(self, self.state.manuscript), self._review())
+        batches = await find_claims(self, self.state.manuscript)
+        _, judgement = await asyncio.gather(settle(self, self.state.manuscript, batches), self._review())
         return judgement
 
     async def _review(self) -> Judgement:
