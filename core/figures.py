@@ -88,6 +88,8 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _RANGE = re.compile(r" ?(?:[-–—~～]|to|and|or|bis|至|到) ?")
+# In a vector, set or point, a comma parts figures. In round brackets it may also stand inside one.
+_VECTOR = re.compile(r"[\[{][-−\d., ]+\\?[\]}]|\((?![-−]?\d+(?:,\d+|(?:,\d{3})+[.\d]*)\))[-−\d., ]+\)")
 _CAPTION = re.compile(
     rf"(?:\bin |[(（]|单位[:：] ?|, )(?:[$€£]|[A-Z]{{3}} ?|US\$ ?)?(?P<scale>{_SCALE}){_END}|[$€£](?P<letter>[mb])\b",
     re.IGNORECASE,
@@ -106,6 +108,8 @@ class Figure(NamedTuple):
 
 def find_figures(text: str, language: str) -> list[Figure]:
     """Figures with the same `text` are the readings of one: in "3 to 5 million", 3 may be 3 million."""
+    text = text.replace("{,}", ",")  # As LaTeX writes a comma inside a figure.
+    text = _VECTOR.sub(lambda vector: vector[0].replace(",", ", "), text)
     found: list[Figure] = []
     last, last_end = None, 0
     for match in _FIGURE.finditer(text):
