@@ -30,9 +30,9 @@ def describe_code(work: Work) -> str:
     return (
         f"{sandbox.abilities} Each run starts afresh, has no network or input files, and ends after "
         f"{work.settings.code_timeout_seconds:g} s. Only what it prints counts, so print each result with its "
-        'name and unit. Two functions need no import: `chart(title, x, {"name": values}, kind="line", '
-        'x_label="", y_label="")` shows the reader a line, bar, scatter or stem chart, and '
-        '`save("name.csv", text)` gives them a file.'
+        'name, unit and scale ("2.4 billion"). Two functions need no import: '
+        '`chart(title, x, {"name": values}, kind="line", x_label="", y_label="")` shows the reader a line, '
+        'bar, scatter or stem chart, and `save("name.csv", text)` gives them a file.'
     )
 
 

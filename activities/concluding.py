@@ -43,7 +43,7 @@ def assemble_solution(work: Work, request: Concluding) -> Assembled:
         language, answer = work.require_brief().language, work.all(ShortAnswer, f"{request.approach}/")
         parts: list[WriteUp] = [*answer]
         for number, step in enumerate(written, 1):
-            heading = _heading(step, number if written[1:] else 0, language)
+            heading = _heading(step, number if chain.planned[1:] else 0, language)
             parts.append(step.write_up.model_copy(update={"text": f"{heading}\n\n{step.write_up.text}"}))
         removed = [sentence for part in parts for sentence in part.removed]
         return Manuscript(body="\n\n".join(part.text for part in parts), removed=removed)
@@ -93,7 +93,9 @@ def _undone(chain: Chain) -> list[str]:
 def _heading(step: SolvedStep, number: int, language: str) -> str:
     """A title may hold LaTeX, so it is cleaned as prose is, and escaped only if nothing is left."""
     mark = f" ({solve_phrase(language, 'mark')})" if step.ending == "failed" else ""
-    start = f"## {number}. " if number else "## "
+    if not number:
+        return f"## {solve_phrase(language, 'solution')}{mark}"
+    start = f"## {number}. "
     cleaned = one_line(clean_draft(f"{start}{step.task.title}", ()).body)
     return (cleaned if cleaned.startswith(start) else start + escape(step.task.title)) + mark
 

@@ -12,7 +12,7 @@ from longdive.activities.work import Request, Work
 from longdive.core.errors import LocalError, UnusableReply
 from longdive.core.replies import up_to
 from longdive.core.research import Brief
-from longdive.core.solving import Approach, Block, Breakdown, Inquiry, Task, id_prefix
+from longdive.core.solving import Approach, Block, Breakdown, Inquiry, SolvedStep, Task, id_prefix
 from longdive.core.text import one_line
 from longdive.core.wording import counted
 from longdive.store.solutions import Chain, load_chain
@@ -63,7 +63,7 @@ class BlockEnding(AtBlock):
 def plan_blocks(work: Work, request: Splitting) -> Split:
     def plan() -> Approach:
         easy = brief.version == 1 and work.get(inquiry_key(1, 1), Inquiry).one_step
-        return _whole(brief) if easy or request.local else _plan(work, brief.version)
+        return _whole(work, brief) if easy or request.local else _plan(work, brief.version)
 
     brief = work.require_brief()
     key = str(brief.version)
@@ -104,10 +104,18 @@ def _block(work: Work, request: AtBlock) -> tuple[Chain, Block]:
     return chain, next(block for block in chain.approach.blocks if block.id == request.block_id)
 
 
-def _whole(brief: Brief) -> Approach:
+def _standing(work: Work) -> list[SolvedStep]:
+    """The steps that a new plan may keep."""
+    steps = load_chain(work.store.records, work.run_id).steps
+    return [step for step in steps if step.ending in ("passed", "unchecked")]
+
+
+def _whole(work: Work, brief: Brief) -> Approach:
+    """With no planner to judge them, finished steps stay: they may be all that the run can still deliver."""
     id = f"{id_prefix(brief.version)}b1"
     block = Block(id=id, title=brief.title, goal="Solve the whole problem.", one_step=True)
-    return Approach(brief_version=brief.version, blocks=[block])
+    kept = [step.task.id for step in _standing(work)]
+    return Approach(brief_version=brief.version, kept=kept, blocks=[block])
 
 
 def _task(id: str, reply: TaskReply) -> Task:
@@ -138,8 +146,7 @@ def _plan(work: Work, version: int) -> Approach:
             raise UnusableReply("The plan has no blocks. Give at least one.")
         return Approach(brief_version=version, kept=kept, blocks=list(blocks.values()))
 
-    steps = load_chain(work.store.records, work.run_id).steps
-    done = [step for step in steps if step.ending in ("passed", "unchecked")]
+    done = _standing(work)
     values = _known(work) | {"done": done}
     prompt = Prompt("research", "plan_blocks", 2500, values, investigated(work), True, agent="planner")
     return decide(work, "plan", prompt, ApproachReply, use)

@@ -3,6 +3,7 @@
 from longdive.core.phrases import language_code
 
 _KEYS = (
+    "solution",
     "mark",
     "step_failed",
     "step_lost",
@@ -13,6 +14,7 @@ _KEYS = (
 )
 _PHRASES = {
     "en": (
+        "Solution",
         "failed its check",
         "The step “{step}” failed its check, so what builds on it may be wrong: {reason}",
         "The step “{step}” could not be done: {reason}",
@@ -22,6 +24,7 @@ _PHRASES = {
         "There is no short answer: {reason}",
     ),
     "zh": (
+        "解答",
         "未通过检查",
         "步骤“{step}”未通过检查，基于它的结论可能有误：{reason}",
         "步骤“{step}”未能完成：{reason}",
@@ -31,6 +34,7 @@ _PHRASES = {
         "未能给出简短答案：{reason}",
     ),
     "ja": (
+        "解答",
         "検証で不合格",
         "ステップ「{step}」は検証に合格せず、それに基づく内容は誤りの可能性があります: {reason}",
         "ステップ「{step}」を実行できませんでした: {reason}",
@@ -40,6 +44,7 @@ _PHRASES = {
         "短い答えはありません: {reason}",
     ),
     "ko": (
+        "풀이",
         "검증 실패",
         "“{step}” 단계가 검증을 통과하지 못해 이를 바탕으로 한 내용이 틀릴 수 있습니다: {reason}",
         "“{step}” 단계를 수행하지 못했습니다: {reason}",
@@ -49,6 +54,7 @@ _PHRASES = {
         "짧은 답이 없습니다: {reason}",
     ),
     "de": (
+        "Lösung",
         "Prüfung nicht bestanden",
         "Der Schritt „{step}“ bestand die Prüfung nicht; was darauf aufbaut, kann falsch sein: {reason}",
         "Der Schritt „{step}“ ließ sich nicht ausführen: {reason}",
@@ -58,6 +64,7 @@ _PHRASES = {
         "Es gibt keine Kurzantwort: {reason}",
     ),
     "fr": (
+        "Solution",
         "vérification échouée",
         "L’étape « {step} » a échoué à la vérification ; ce qui en découle peut être faux : {reason}",
         "L’étape « {step} » n’a pas pu être réalisée : {reason}",
@@ -67,6 +74,7 @@ _PHRASES = {
         "Il n’y a pas de réponse courte : {reason}",
     ),
     "es": (
+        "Solución",
         "no superó la comprobación",
         "El paso «{step}» no superó la comprobación; lo que se basa en él puede ser erróneo: {reason}",
         "No se pudo realizar el paso «{step}»: {reason}",
@@ -76,6 +84,7 @@ _PHRASES = {
         "No hay respuesta breve: {reason}",
     ),
     "pt": (
+        "Solução",
         "não passou na verificação",
         "O passo “{step}” não passou na verificação; o que depende dele pode estar errado: {reason}",
         "Não foi possível realizar o passo “{step}”: {reason}",
@@ -85,6 +94,7 @@ _PHRASES = {
         "Não há resposta curta: {reason}",
     ),
     "ru": (
+        "Решение",
         "не прошёл проверку",
         "Шаг «{step}» не прошёл проверку, поэтому выводы из него могут быть неверны: {reason}",
         "Не удалось выполнить шаг «{step}»: {reason}",

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from longdive.core.computing import Computation, Figure, show_figures
+from longdive.core.facts import Wording, missing
 from longdive.core.report import Claim
 from tests.problems import output
 from tests.scripts.research import topic
@@ -41,6 +42,7 @@ async def test_a_report_gets_a_computed_table_and_a_chart(ordered, model):
     assert ["ZeroDivisionError" in attempt["error"] for attempt in calculation["runs"]] == [True, False]
 
 
+@pytest.mark.slow
 async def test_a_calculation_that_lacks_a_figure_is_named_as_a_limit(ordered, model):
     model.on("calculate", lambda *_: {"missing": "No note gives the price."})
     result = await (await ordered.start(QUESTION)).result()
@@ -48,6 +50,7 @@ async def test_a_calculation_that_lacks_a_figure_is_named_as_a_limit(ordered, mo
     assert "could not be made: No note gives the price." in result.report
 
 
+@pytest.mark.slow
 async def test_with_code_switched_off_none_is_offered_or_run(ordered, model):
     await (await ordered.start(QUESTION, disabled_tools="code")).result()
 
@@ -65,3 +68,17 @@ def test_a_figure_follows_the_working_and_claims_keep_their_places():
     assert shown == body.replace("So 4 [E1].", f"So 4 [E1].\n\n{figure.markdown}\n")
     assert figure.markdown == "![A\\](`http://x.test`) \\<b>](artifacts/a.svg)"
     assert [shown[claim.start : claim.end] for claim in moved] == [claim.text for claim in claims]
+
+
+@pytest.mark.parametrize(
+    ("claim", "printed", "lacks"),
+    [
+        (r"$\{4,6,9\}$", "[4, 6, 9]", []),
+        ("$y=[0,1,2.5,4,1.5]$", "[0.0, 1.0, 2.5, 4.0, 1.5]", []),
+        ("$y=[0,1,2.6,4,1.5]$", "[0.0, 1.0, 2.5, 4.0, 1.5]", ["2.6"]),
+        ("$(1,-2,3)$", "(1, -2, 3)", []),
+        ("$12{,}500$ (1,200,000)", "12500 1200000", []),
+    ],
+)
+def test_a_vector_is_checked_value_by_value(claim, printed, lacks):
+    assert [fact.text for fact in missing(Wording(claim, "en"), Wording(printed, "en"))] == lacks

@@ -90,11 +90,12 @@ async def test_a_step_that_is_never_right_ends_bounded_and_marked_in_the_users_l
 
     assert (result.status, result.solve_steps, result.total_steps) == ("partial", 0, 1)
     assert (asked(model)["check_step"], steps(result)[0]["status"]) == (2, "failed")
-    assert "## Convolution (未通过检查)" in result.final_answer
+    assert "## 解答 (未通过检查)" in result.final_answer
     assert REFUSAL["corrections"][0] in result.gaps[0]
     assert "FAILED ITS CHECK" in model.asked("answer_problem")[0].prompt
 
 
+@pytest.mark.slow
 async def test_independent_blocks_run_at_once_and_a_dependent_one_sees_both(new_client, model):
     plans(model, block("Left", one_step=False), block("Right"), block("Sum", after=[1, 2, 3, 9]))
     gate = model.hold("write_step", about("Left, first"))
@@ -111,6 +112,7 @@ async def test_independent_blocks_run_at_once_and_a_dependent_one_sees_both(new_
     assert "check_step" not in asked(model)
 
 
+@pytest.mark.slow
 async def test_the_investigation_is_bounded_and_keeps_what_remains(client, model, web):
     def more(*_):
         return {"open": ["The gain"], "calls": [call_of("web", "The gain?", f"gain {len(model.calls)}")]}

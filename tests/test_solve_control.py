@@ -1,5 +1,6 @@
 """Runs of `solve` that are steered, paused, cut short and killed."""
 
+import asyncio
 from collections import Counter
 
 import pytest
@@ -8,6 +9,8 @@ from tests.problems import ANSWER, PROBLEM, about, asked, book, output, plans, s
 from tests.processes import Shell, finish, wait_until
 from tests.scripts.solve import block
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -41,6 +44,15 @@ async def test_a_steer_keeps_the_finished_step_and_changes_those_that_remain(cli
     assert result.steering_history[0].brief_after == result.brief
 
 
+async def test_finished_steps_outlast_a_steer_that_cannot_be_planned(client, model):
+    run, _ = await at_second_step(client, model)
+    model.on("plan_blocks", lambda *_: "No JSON.")
+    await run.steer("Now convolve [1,1] and [1,1].")
+    result = await run.result()
+
+    assert (result.solve_steps, result.short_answer) == (2, "The result is $y = [1.0, 2.0, 1.0]$.")
+
+
 async def test_finish_delivers_the_steps_that_are_done_and_names_the_rest(client, model):
     run, _ = await at_second_step(client, model)
     await run.finish()
@@ -69,6 +81,7 @@ async def test_a_pause_starts_no_call_until_the_run_continues(client, model):
     await run.pause()
     gate.set()
     await until(lambda: model.answered("solve_step"))
+    await asyncio.sleep(1)  # Time for a call that should not come.
 
     assert ((await run.result()).waiting_for, model.asked("write_step")) == ("continue", [])
     await run.continue_()
@@ -105,7 +118,6 @@ async def test_a_budget_is_kept_and_what_it_paid_for_is_delivered(client, model)
     assert steps(result)[-1]["status"] == "unfinished"
 
 
-@pytest.mark.slow
 def test_a_kill_in_either_loop_repeats_only_the_call_that_died(model, web, tmp_path):
     plans(model, block("First"), block("Second", after=[1]))
     gates = {

@@ -22,6 +22,7 @@ from longdive.core.control import Receipt
 from longdive.core.errors import UsageError
 from longdive.core.report import Surroundings
 from longdive.core.runs import RunResult, RunStatus, RunSummary
+from longdive.core.solving import SolveResult
 
 router = APIRouter(tags=["runs"])
 
@@ -78,7 +79,7 @@ async def delete_run(run: TheRun) -> None:
 
 
 @router.get("/runs/{run_id}/result")
-async def get_result(run: TheRun) -> RunResult:
+async def get_result(run: TheRun) -> SolveResult | RunResult:
     """The run with its report, sources, evidence and claims, as far as they exist. It does not wait."""
     return await run.result(wait=False)
 
