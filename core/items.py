@@ -47,7 +47,8 @@ _EQUATION_NUMBER = re.compile(
 )
 _MATHS = re.compile(r"[=<>≤≥≈≡∝→⇒⇔∈⊂≜]|\\[a-z]{2}")
 _MENTIONING = re.compile(
-    r"(?:\b(?:in|by|of|from|see|and|to|with|into|using|as|gives?|eqs?\.?|equations?)|[由见见据将把和与及即式入])\s*$",
+    r"(?:\b(?:in|by|of|from|see|and|to|with|into|using|as|gives?|eqs?\.?"
+    r"|equations?|formulae?|definition|identity|relation)|[由见见据将把和与及即式入])\s*$",
     re.IGNORECASE,
 )
 _SPOKEN_OF = re.compile(r"[的中是和与及可也就还都表说给告所为显指称证]")
@@ -56,8 +57,11 @@ _CONTENTS_LINE = re.compile(r"(?:\. ?){4}|…{2}")
 _PROOF = re.compile(
     r"(?:Proof|PROOF|Beweis|Démonstration|Demostración|Доказательство)\b|[证證証](?:明|[ :：])"
 )
+_SECTION = re.compile(r"#|\d+\.\d[\d.]* [A-Z][a-z]+[A-Za-z \-]{0,60}$", re.MULTILINE)
 _BLOCK = re.compile(r"^(`{3,})[^\n]*\n.*?^\1$|(?:[^\n]++\n?)+?(?=\n|\Z)", re.MULTILINE | re.DOTALL)
 _SENTENCE_END = tuple(".:!?。：！？")
+_CAPTIONED = ("table", "listing")
+_LONGEST_FORMULA = 600
 _CERTAIN, _LIKELY = 2, 1
 
 
@@ -80,16 +84,24 @@ def normal_label(text: str) -> str | None:
     return _label(match["kind"] or "equation", match["number"] or match["bare"])
 
 
-def opens_item(line: str) -> bool:
-    """Whether a line starts as the statement of an item does."""
-    match = _OPENING.match(line)
-    return bool(match and _certainty(match["kind"], line[match.end() :]) == _CERTAIN)
+def opens_item(previous: str, line: str) -> bool:
+    """Whether a line starts an item or its proof, and does not finish the sentence of the line before."""
+    if not (match := _OPENING.match(line)):
+        return line.startswith("Proof.")
+    rest = line[match.end() :]
+    is_open = _MENTIONING.search(previous[-20:]) or (previous[-1].islower() and not rest.startswith(":"))
+    return not is_open and _certainty(match["kind"], rest) == _CERTAIN
 
 
 def ends_equation(line: str) -> bool:
     """Whether a line ends with the number of a displayed equation."""
     match = _EQUATION_NUMBER.search(line) if line.endswith((")", "）")) else None
-    return bool(match and _is_displayed(line[: match.start()]))
+    if not match:
+        return False
+    before = line[: match.start()]  # Sums and fractions leave only a scrap of the formula on the last line.
+    return _is_displayed(before) or not re.search(
+        r"[^\W\d]{4}|[^\x00-\u2e7f]{2}|\b(?:in|by|of|to|see|and|Eq)\b", before
+    )
 
 
 def find_items(text: str) -> list[Stated]:
@@ -167,7 +179,9 @@ def _is_code(text: str, block: Span) -> bool:
 
 def _is_fragment(text: str, block: Span) -> bool:
     """A line of a formula or a table, as a PDF gives them."""
-    return block.end - block.start < 120 and not block.cut(text).endswith(_SENTENCE_END)
+    line = block.cut(text)
+    is_wordy = len(re.findall(r"[^\W\d]{4,}|[^\x00-\u2e7f]{2}", line[:400])) * 20 > min(len(line), 400)
+    return not is_wordy or (len(line) < 120 and not line.endswith(_SENTENCE_END))
 
 
 def _extent(text: str, blocks: list[Span], start: _Start, limit: int) -> Span:
@@ -177,20 +191,20 @@ def _extent(text: str, blocks: list[Span], start: _Start, limit: int) -> Span:
     has_rows = False
     for index in range(first + 1, len(blocks)):
         block = blocks[index]
-        if block.start >= limit or text[block.start] == "#" or _PROOF.match(text, block.start):
+        if block.start >= limit or _SECTION.match(text, block.start) or _PROOF.match(text, block.start):
             break
         is_bare = end - begin < len(start.label) + 8  # The label alone, with its text in the next block.
         is_rows = text[block.start] in "|`"
         if kind == "figure" and not is_bare:
             break
-        if kind == "table" and not (is_bare or is_rows or _is_fragment(text, block)):
+        if kind in _CAPTIONED and not (is_bare or is_rows or _is_fragment(text, block)):
             break
         if block.end - begin > LONGEST_ITEM and not (is_bare or is_rows):
             break
-        end, has_rows = min(block.end, limit), kind == "table" and (is_rows or not is_bare)
+        end, has_rows = min(block.end, limit), kind in _CAPTIONED and (is_rows or not is_bare)
         if has_rows and is_rows:
             break
-    if kind == "table" and not has_rows and first and text[blocks[first - 1].start] == "|":
+    if kind in _CAPTIONED and not has_rows and first and text[blocks[first - 1].start] in "|`":
         begin = blocks[first - 1].start  # The caption is underneath.
     return Span(begin, begin + len(text[begin:end].rstrip()))
 
@@ -202,15 +216,16 @@ def _is_displayed(before: str) -> bool:
 
 
 def _equation(text: str, blocks: list[Span], number: re.Match[str]) -> Span | None:
-    """The formula with the words that lead into it, and those that explain its symbols."""
+    """The formula, with the words that explain its symbols and a short lead-in."""
     first = last = _block_at(blocks, number.start())
     if _is_code(text, blocks[last]):
         return None
     line = text[text.rfind("\n", 0, number.start()) + 1 : number.start()]
     while (
-        first > max(0, last - 12)
+        first
+        and number.start() - blocks[first - 1].start < _LONGEST_FORMULA
         and _is_fragment(text, blocks[first - 1])
-        and text[blocks[first - 1].start] != "#"
+        and not _SECTION.match(text, blocks[first - 1].start)
         and not _EQUATION_NUMBER.search(blocks[first - 1].cut(text))
     ):
         first -= 1
@@ -219,6 +234,6 @@ def _equation(text: str, blocks: list[Span], number: re.Match[str]) -> Span | No
     if not number[2] and not _is_displayed(text[blocks[first].start : number.start()]):
         return None
     if last + 1 < len(blocks) and text.startswith(("where", "Here", "其中", "式中"), blocks[last + 1].start):
-        last += 1
+        last += not _EQUATION_NUMBER.search(blocks[last + 1].cut(text))
     start = max(blocks[first].start, number.start() - LONGEST_ITEM)
     return Span(start, min(blocks[last].end, number.end() + LONGEST_ITEM))

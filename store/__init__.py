@@ -30,7 +30,7 @@ class Store:
         self.cache = Cache(self.database)
         self.paces = Paces(self.database)
         self.notes = Notes(self.database)
-        self.index = Index(self.database)
+        self.index = Index(self.database, self.snapshots)
 
     def delete_run(self, run_id: str) -> None:
         """Removes a run, and the snapshots that nothing else uses."""

@@ -37,10 +37,10 @@ class Document(NamedTuple):
 
 
 class Index:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, snapshots: Snapshots) -> None:
         self.database = database
         self.vectors = Vectors(database)
-        self._snapshots = Snapshots(database)
+        self._snapshots = snapshots
 
     def names(self) -> list[str]:
         """The collections. One exists for as long as it holds a document."""

@@ -4,15 +4,6 @@ import pytest
 
 from longdive.client.indexing import index_paths
 from longdive.core.errors import UsageError
-from longdive.store import Store
-from longdive.store.index import Index
-
-
-@pytest.fixture
-def store(tmp_path):
-    store = Store(f"sqlite:///{tmp_path}/store.db")
-    yield store
-    store.close()
 
 
 @pytest.fixture
@@ -32,7 +23,7 @@ def index(store, *paths, collection="c"):
 
 
 def search(store, query, collection="c", limit=5):
-    return Index(store.database).search([collection], query, limit)
+    return store.index.search([collection], query, limit)
 
 
 def snippets(*arguments, **options):
@@ -144,3 +135,42 @@ def test_a_path_with_nothing_to_read_is_refused_with_the_cause(store, tmp_path):
     write(tmp_path / "d/plan.doc", "x")
     with pytest.raises(UsageError, match=r"Nothing to read in .*plan\.doc: .*save it as \.docx"):
         index(store, tmp_path / "d")
+
+
+def test_a_long_document_or_another_collection_does_not_crowd_out_the_rest(store, tmp_path):
+    write(tmp_path / "big/book.md", "".join(f"## Part {n}\n\nFrost, frost.\n\n" for n in range(500)))
+    write(tmp_path / "small/note.md", "Among many other things that happen in a year, there is some frost.")
+    index(store, tmp_path / "big", tmp_path / "small")
+    index(store, tmp_path / "small", collection="small")
+    assert [hit.url.rpartition("/")[2] for hit in search(store, "frost")] == ["book.md", "note.md"]
+    assert [found.title for found in store.index.passages(["small"], "frost", 3)] == ["note.md"]
+    assert len(store.index.passages(["c"], "frost", 450)) == 450
+
+
+def test_a_rare_word_counts_for_more_than_a_common_one(store, tmp_path):
+    for n in range(6):
+        write(tmp_path / f"d/{n}.md", f"The pump, pump and pump number {n}.")
+    write(tmp_path / "d/rare.md", "The glycol is in the loop outside.")
+    index(store, tmp_path / "d")
+    assert snippets(store, "pump glycol", limit=1) == ["The glycol is in the loop outside."]
+
+
+def test_items_and_vectors_go_when_their_document_changes(store, tmp_path):
+    write(tmp_path / "a.md", "Theorem 1. Old.")
+    index(store, tmp_path / "a.md")
+    vectors = store.index.vectors
+    [(id, (snapshot_id, span))] = vectors.places(vectors.missing("c", "m")).items()
+    vectors.put("m", {(snapshot_id, span.start): b"\0\xff"})
+    assert (list(vectors.batches(["c"], "m")), vectors.missing("c", "m")) == ([([id], b"\0\xff")], [])
+    assert (vectors.exist(["c"]), vectors.exist(["d"]), vectors.missing("c", "other")) == (True, False, [id])
+    write(tmp_path / "a.md", "Theorem 1. Newer.")
+    index(store, tmp_path / "a.md")
+    vectors.put("m", {(snapshot_id, span.start): b"late"})
+    assert [item.text for item in store.index.items(["c"], "Theorem 1")] == ["Theorem 1. Newer."]
+    assert not vectors.exist(["c"])
+
+
+def test_a_file_over_its_limit_is_named_and_skipped(store, docs):
+    with (docs / "huge.pdf").open("wb") as file:
+        file.truncate(10**11)
+    assert [file.reason for file in index(store, docs).skipped] == ["it is larger than 100 MB; split it"]

@@ -7,7 +7,7 @@ from longdive.core.evidence import Snapshot
 from longdive.core.ranking import fuse, rank_passages
 from longdive.core.rules import QUERY_CHARS, first_queries, next_queries, pick_notes, score_sources
 from longdive.store import Store
-from longdive.store.index import Document, Index
+from longdive.store.index import Document
 
 LIBRARY = {
     "Backups": """## Restoring a backup
@@ -43,7 +43,7 @@ Each timestamp is stored with its zone, so a server in Japan shows the same time
 @pytest.fixture(scope="module")
 def research(tmp_path_factory):
     store = Store(f"sqlite:///{tmp_path_factory.mktemp('rules')}/store.db")
-    index = Index(store.database)
+    index = store.index
     pages = [Snapshot(url=f"file:///{n}", title=t, text=text) for n, (t, text) in enumerate(LIBRARY.items())]
     index.put("c", [(Document(page.url, 0, 0, ""), [page]) for page in pages])
     snapshots = {page.id: page for page in pages}

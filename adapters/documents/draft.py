@@ -30,7 +30,7 @@ class Document:
 
     def decode(self) -> str:
         text = decode_text(self.data, self.charset)
-        sample = text[:2000]
+        sample = text[:2000].replace("\x1b", "")  # Saved terminal output is text.
         if len(sample) - len(printable(sample)) > max(len(sample) // 10, 8):
             raise LocalError("it holds binary data, not text")
         return text

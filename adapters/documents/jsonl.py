@@ -37,11 +37,11 @@ def _record(line: str, number: int) -> tuple[str, str, str]:
         record = json.loads(line.lstrip("\ufeff"), strict=False)  # Joined files keep their byte order marks.
     except (ValueError, RecursionError):
         raise LocalError(f"line {number} is not JSON; put one {{id, title, text}} on each line") from None
-    if not isinstance(record, dict) or not isinstance(record.get("text"), str):
+    if not isinstance(record, dict) or not isinstance(record.get("text", 0), str | None):
         raise LocalError(f'line {number} has no "text" string; put one {{id, title, text}} on each line')
     record_id = record.get("id")
     return (
         str(number if record_id in (None, "") else record_id),
         str(record.get("title") or ""),
-        record["text"],
+        record["text"] or "",
     )

@@ -8,6 +8,7 @@ from longdive.core.items import ends_equation, opens_item
 
 _BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
+_FIGURES = re.compile(r"\d%? [-+]?[\d.,]*\d%?$")
 _SENTENCE_END = tuple(".!?:。！？：؟।")
 _WIDEST_WRAP = 200
 
@@ -40,7 +41,9 @@ def _continues(previous: str, line: str, width: int) -> bool:
     if _BULLET.match(line) or _NUMBERED.match(line):
         return False
     ends_sentence = previous.rstrip("\"')”’").endswith(_SENTENCE_END)
-    if ends_equation(previous) or (ends_sentence and (opens_item(line) or line.startswith("Proof."))):
+    if ends_equation(previous) or ends_equation(line) or opens_item(previous, line):
+        return False
+    if _FIGURES.search(previous[-60:]) and _FIGURES.search(line[-60:]):  # Rows of a table.
         return False
     if line[0].islower() and not ends_sentence:
         return True

@@ -15,6 +15,7 @@ from longdive.core.evidence import Reference
 MAX_UNPACKED_MEGABYTES = 100
 
 _OLD_CONTAINER = b"\xd0\xcf\x11\xe0"  # Encrypted files of today are kept in it too.
+_NOBODY = {"openpyxl", "python-docx", "Apache POI", "Microsoft Office User", "Unknown", "Administrator"}
 _PICTURES_AND_OBJECTS = ("word/media/", "word/embeddings/", "word/fonts/", "xl/media/", "xl/embeddings/")
 # What broken archives, XML and cell values come out as. The XML parsers' errors are SyntaxErrors.
 _DAMAGE = (
@@ -63,6 +64,6 @@ def describe(archive: ZipFile, url: str) -> Reference:
     return Reference(
         url=url,
         title=stated.findtext("{*}title") or "",
-        authors=(stated.findtext("{*}creator") or "").split(";"),
+        authors=[name for name in (stated.findtext("{*}creator") or "").split(";") if name not in _NOBODY],
         published=stated_date(stated.findtext("{*}modified") or ""),
     )

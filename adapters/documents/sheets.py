@@ -20,8 +20,10 @@ def write_rows(given: Iterable[Sequence[str]], draft: Draft) -> None:
     widest = max(map(len, rows[: 5 * _ROWS_ABOVE_A_HEADER]), default=0)
     above = enumerate(rows[:_ROWS_ABOVE_A_HEADER])
     first = next((index for index, row in above if len(row) > widest / 2 and len(row) > 1), 0)
+    if len(rows) > first + 2 and _groups_columns(*rows[first : first + 3]):
+        first += 1
     for filled in rows[:first]:
-        draft.paragraph(" ".join(filled.values()))
+        draft.paragraph(" ".join(filled.values()).lstrip("# "))
     columns = sorted({column for row in rows[first:] for column in row})
     if len(rows) * len(columns) > 5 * MAX_CELLS:
         raise LocalError(f"it has more than {MAX_CELLS:,} cells in one table; split it")
@@ -30,3 +32,12 @@ def write_rows(given: Iterable[Sequence[str]], draft: Draft) -> None:
         draft.table(table)
     elif table:
         draft.paragraph(", ".join(table[0]))
+
+
+def _groups_columns(row: dict[int, str], second: dict[int, str], third: dict[int, str]) -> bool:
+    """Whether a row with gaps only groups the columns, which the next row names."""
+
+    def has_figures(cells: dict[int, str]) -> bool:
+        return any(char.isdigit() for cell in cells.values() for char in cell)
+
+    return len(row) < len(second) and not has_figures(second) and has_figures(third)
