@@ -160,17 +160,21 @@ class Client:
         self,
         file: str | Path,
         *,
+        content: bytes | None = None,
         docs: Sequence[str | Path] | str | Path = (),
         id: str | None = None,
         out: Out = None,
         detach: bool = False,
         **settings: object,
     ) -> Run:
-        """Starts the audit of any report. Of the local files that it cites, only those under `docs` are read."""
+        """Starts the audit of any report. Of the local files that it cites, only those under `docs` are read.
+
+        With `content`, `file` is only its name.
+        """
         from longdive.client.submitting import read_submission
 
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
-        report = await asyncio.to_thread(read_submission, Path(file), paths, self.config)
+        report = await asyncio.to_thread(read_submission, Path(file), paths, self.config, content)
         if "cache_enabled" not in self.config.settings.model_fields_set:
             settings.setdefault("cache_enabled", False)  # A saved page would hide a link that has died since.
         return await self.launch(

@@ -36,6 +36,7 @@ _CAPPED = (
     "max_concurrent_research_units",
     "max_analysis_iterations",
     "max_solve_correction_iterations",
+    "max_solve_tool_rounds",
     "max_results",
     "max_retries",
     "query_variants",

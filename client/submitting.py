@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
 from longdive.adapters.documents import check_size, read_document
@@ -37,12 +37,15 @@ class Submission:
         store.records.put(run_id, DOCKET, self.report)
 
 
-def read_submission(file: Path, docs: Sequence[Path], config: Config) -> Submission:
+def read_submission(
+    file: Path, docs: Sequence[Path], config: Config, content: bytes | None = None
+) -> Submission:
     try:
-        path = file.expanduser().resolve()
-        text = config.redact(read_linked(_content(path), path.as_uri()))
+        path = file.expanduser().resolve() if content is None else file
+        base = path.as_uri() if content is None else f"upload:///{quote(path.name)}"
+        text = config.redact(read_linked(_content(path) if content is None else content, base))
         _refuse_over(MAX_CHARS, len(text), "characters")
-        report = read_citations(text, path.as_uri())
+        report = read_citations(text, base)
         _refuse_over(MAX_REFERENCES, len(report.references), "references")
         _refuse_over(MAX_STATEMENTS, len(split_statements(report.body)), "sentences")
         if not report.references:

@@ -193,3 +193,24 @@ async def test_markup_shows_as_text_on_every_page(page, new_client, model, web):
         remembered = len(await client.memory.list())
         await page.get_by_role("button", name="Forget").first.click()
         await expect(page.locator(".rows > li")).to_have_count(remembered - 1)
+
+
+async def test_a_problem_is_solved_and_a_report_is_checked(page, client, web):
+    report = (
+        f"# Pumps\n\nThe pump ran for 17 years ([study]({web.url}/page/0-pump)). It hums ([log](log.md))."
+    )
+    async with served(client) as http:
+        await page.goto(site(http))
+        await page.get_by_label("What do you want to know?").fill("Convolve [1, 2] with [3, 4].")
+        await page.get_by_role("radio", name="Solve").check()
+        await press(page, "Start")
+        await expect(page.locator("math[display=block]").first).to_be_visible()
+        await page.locator(".verdict.computed").first.click()
+        await expect(page.get_by_role("dialog").locator("mark")).to_contain_text("3, 10, 8")
+
+        await page.goto(site(http, "/check"))
+        upload = {"name": "pumps.md", "mimeType": "text/markdown", "buffer": report.encode()}
+        await page.get_by_label("The report").set_input_files(upload)
+        await press(page, "Check")
+        await expect(page.locator("article")).to_contain_text("The pump ran for 17 years")
+        await expect(page.locator("article")).to_contain_text("it has no web address")

@@ -46,6 +46,11 @@ async def ask(client: TheClient) -> Response:
     )
 
 
+@router.get("/check")
+async def check() -> Response:
+    return show("check.html", megabytes=MAX_UPLOAD_MEGABYTES)
+
+
 @router.get("/runs")
 async def history(client: TheClient, search: Words = "", page: PageNumber = 1) -> Response:
     # One more row tells whether there is a next page, without counting them all.

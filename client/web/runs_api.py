@@ -13,9 +13,10 @@ from longdive.client.web.schemas import (
     BareCommand,
     Document,
     FollowUp,
+    NewCheck,
     NewRun,
-    Refresh,
     Resumption,
+    Start,
     TextCommand,
 )
 from longdive.core.control import Receipt
@@ -54,6 +55,14 @@ async def _upload(client: Client, documents: list[Document]) -> str:
         await client.kb.remove(indexed.name)
         raise UsageError(f"Cannot read {file.path}: {file.reason}.")
     return indexed.name
+
+
+@router.post("/checks", status_code=202)
+async def start_check(client: TheClient, body: NewCheck) -> RunStatus:
+    """Starts a run that audits anyone's report against the web pages that it cites."""
+    settings, report = allowed_settings(client.config, body.settings), body.document
+    run = await client.check(report.name, content=report.content, id=body.id, out=False, **settings)
+    return await run.status()
 
 
 @router.get("/runs")
@@ -162,14 +171,14 @@ async def follow_up_run(client: TheClient, run: TheRun, body: FollowUp) -> RunSt
 
 
 @router.post("/runs/{run_id}/refresh", status_code=202)
-async def refresh_run(client: TheClient, run: TheRun, body: Refresh | None = None) -> RunStatus:
+async def refresh_run(client: TheClient, run: TheRun, body: Start | None = None) -> RunStatus:
     """Starts a run that brings this one's report up to date."""
-    body = body or Refresh()
+    body = body or Start()
     settings = await _inheriting(client, run, body)
     return await (await client.refresh(run.id, id=body.id, out=False, **settings)).status()
 
 
-async def _inheriting(client: Client, run: Run, body: Refresh) -> dict[str, Any]:
+async def _inheriting(client: Client, run: Run, body: Start) -> dict[str, Any]:
     return inherited_limits(client.config, await run.settings()) | allowed_settings(
         client.config, body.settings
     )

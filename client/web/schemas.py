@@ -58,11 +58,15 @@ class Resumption(_Body):
     settings: Chosen = {}
 
 
-class Refresh(Resumption):
+class Start(Resumption):
     id: Id = None
 
 
-class FollowUp(Refresh):
+class NewCheck(Start):
+    document: Document
+
+
+class FollowUp(Start):
     question: Question
 
 

@@ -13,14 +13,14 @@ class StepView:
 
     queries: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)  # Titles by URL.
-    warnings: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     outcome: str = ""  # Empty while it goes on.
 
 
 def steps_by_topic(events: Sequence[Event]) -> dict[str, list[StepView]]:
     found: dict[str, list[StepView]] = defaultdict(list)
     for event in events:
-        if not event.topic_id or event.kind not in ("search", "pages", "warning", "step"):
+        if not event.topic_id or event.kind not in ("search", "pages", "warning", "tool", "review", "step"):
             continue
         steps = found[event.topic_id]
         if not steps or steps[-1].outcome:
@@ -30,8 +30,8 @@ def steps_by_topic(events: Sequence[Event]) -> dict[str, list[StepView]]:
                 steps[-1].queries.append(event.data["query"])
             case "pages":
                 steps[-1].sources |= event.data["sources"]
-            case "warning":
-                steps[-1].warnings.append(event.text)
+            case "warning" | "tool" | "review":
+                steps[-1].remarks.append(event.text)
             case "step":
                 steps[-1].outcome = event.text
     return found

@@ -37,7 +37,7 @@ async function bodyOf(form) {
   for (const field of all("[name]", form)) {
     const [name, group] = field.name.split(".").reverse();
     const target = group ? (body[group] ??= {}) : body;
-    if (field.type === "file") target[name] = await documentsOf(field);
+    if (field.type === "file") target[name] = field.multiple ? await documentsOf(field) : (await documentsOf(field))[0];
     else if ("list" in field.dataset) (target[name] ??= []).push(...(field.checked === false ? [] : field.value.split(",")));
     else if (field.type === "checkbox") target[name] = field.checked;
     else if (field.value === "" || (field.type === "radio" && !field.checked)) continue;
