@@ -206,7 +206,7 @@ async def test_a_problem_is_solved_and_a_report_is_checked(page, client, web):
         await press(page, "Start")
         await expect(page.locator("math[display=block]").first).to_be_visible()
         await page.locator(".verdict.computed").first.click()
-        await expect(page.get_by_role("dialog").locator("mark")).to_contain_text("3, 10, 8")
+        await expect(page.get_by_role("dialog").locator("mark")).to_contain_text("3.0, 10.0, 8.0")
 
         await page.goto(site(http, "/check"))
         upload = {"name": "pumps.md", "mimeType": "text/markdown", "buffer": report.encode()}

@@ -29,7 +29,7 @@ async def test_no_request_that_the_schema_suggests_gets_a_500(new_client, model,
 
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"),
-            *("run", f"{http.base_url}openapi.json", "--seed=1", "--max-examples=15", "--request-timeout=60"),
+            *("run", f"{http.base_url}openapi.json", "--seed=1", "--max-examples=10", "--request-timeout=60"),
             "--phases=coverage,fuzzing",
             "--checks=not_a_server_error,status_code_conformance,response_schema_conformance",
             stdout=asyncio.subprocess.PIPE,

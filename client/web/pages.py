@@ -15,7 +15,7 @@ from longdive.client.choices import offer
 from longdive.client.web.context import TheClient, TheRun, Words
 from longdive.client.web.downloads import FORMATS
 from longdive.client.web.guard import COOKIE, is_token, session_cookie
-from longdive.client.web.reader import reading
+from longdive.client.web.reader import passages, reading
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
 from longdive.client.web.templating import TEMPLATES
 from longdive.client.web.timeline import steps_by_topic
@@ -63,7 +63,7 @@ async def report_or_progress(client: TheClient, run: TheRun) -> Response:
     status = await run.status()
     if not status.finished or not (report := await run.report()):
         return await progress(client, run)
-    parts = report, await run.surroundings(400), await run.artifacts()
+    parts = report, await passages(run, report), await run.artifacts()
     temporal_url = ui_url(client.config, run.id)
     return await asyncio.to_thread(
         lambda: show("reader.html", run=status, temporal_url=temporal_url, formats=FORMATS, **reading(*parts))

@@ -14,13 +14,25 @@ from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import UsageError
 from longdive.core.report import Report, Surroundings
+from longdive.core.support import COMPUTED
+
+_PASSAGE_CHARS = 400
+_CODE_CHARS = 20_000
 
 
 async def run_html(run: Run) -> str:
     """The run's report as one self-contained HTML file."""
     if not (report := await run.report()):
         raise UsageError(f"The run {run.id} has no report. `longdive status {run.id}` says why.")
-    return await asyncio.to_thread(report_html, report, await run.surroundings(), await run.artifacts())
+    return await asyncio.to_thread(report_html, report, await passages(run, report), await run.artifacts())
+
+
+async def passages(run: Run, report: Report) -> dict[str, Surroundings]:
+    """Each quote with a few sentences around it, or with all of the code that printed it."""
+    computed = {source.n for source in report.sources if source.url.startswith(COMPUTED)}
+    whole = await run.surroundings(_CODE_CHARS) if computed else {}
+    near = await run.surroundings(_PASSAGE_CHARS)
+    return near | {item.id: whole[item.id] for item in report.evidence if item.source in computed}
 
 
 def report_html(

@@ -129,7 +129,8 @@ class _Renderer:
                         f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
                     )
                     at = len(text[:end].removesuffix(written))
-                    edits.append((at, end, self._new_slot(self._mark(claim), "")))
+                    named = text.endswith(f"**{self._word(claim)}** · ", 0, start)  # As an audit lists it.
+                    edits.append((at, end, self._new_slot(Markup() if named else self._mark(claim), "")))
         return splice(text, edits)
 
     def _new_slot(self, html: Markup, verdict: str | None = None) -> str:

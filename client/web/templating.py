@@ -10,10 +10,12 @@ from longdive.client.cli.describing import clock, dollars, short_count
 from longdive.client.web.rendering import render_markdown
 from longdive.core.marks import word
 from longdive.core.phrases import phrase
+from longdive.core.support import COMPUTED
 from longdive.core.urls import host_of, is_web_url
 from longdive.core.wording import counted
 
 _CODE = re.compile(r"\n*^```\w*\n(?P<block>.+?)\n```$\n*|`(?P<span>[^`\n]+)`", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"^```\w*$\n?", re.MULTILINE)  # Of a block that a quote begins or ends in.
 
 
 def place(url: str) -> str:
@@ -22,7 +24,7 @@ def place(url: str) -> str:
         return host_of(url)
     if url.startswith(("file:", "upload:")):
         return unquote(url.partition("#")[0].rpartition("/")[2])
-    return url
+    return "computed by code" if url.startswith(COMPUTED) else url
 
 
 def without_commands(text: str) -> str:
@@ -36,9 +38,9 @@ def with_code(text: str) -> Markup:
     html, position = Markup(), 0
     for match in _CODE.finditer(text):
         code = Markup('<code class="block">{}</code>' if match["block"] else "<code>{}</code>")
-        html += text[position : match.start()] + code.format(match["block"] or match["span"])
+        html += _FENCE.sub("", text[position : match.start()]) + code.format(match["block"] or match["span"])
         position = match.end()
-    return html + text[position:]
+    return html + _FENCE.sub("", text[position:])
 
 
 TEMPLATES = Environment(
