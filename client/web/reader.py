@@ -12,9 +12,9 @@ from longdive.client.run import Run
 from longdive.client.web.rendering import render_report
 from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
+from longdive.core.computing import COMPUTED
 from longdive.core.errors import UsageError
 from longdive.core.report import Report, Surroundings
-from longdive.core.support import COMPUTED
 
 _PASSAGE_CHARS = 400
 _CODE_CHARS = 20_000

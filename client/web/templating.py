@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from longdive.client.cli.describing import clock, dollars, short_count
 from longdive.client.web.rendering import render_markdown
+from longdive.core.computing import COMPUTED
 from longdive.core.marks import word
 from longdive.core.phrases import phrase
-from longdive.core.support import COMPUTED
 from longdive.core.urls import host_of, is_web_url
 from longdive.core.wording import counted
 
