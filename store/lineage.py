@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from longdive.core.artifacts import Artifact
 from longdive.core.checks import Checked, Rulings
+from longdive.core.computing import Computation
 from longdive.core.errors import LocalError, RunNotFound
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.lineage import EARLIER, Earlier, Reread
@@ -33,6 +34,10 @@ def take_over(store: Store, run: RunRecord) -> Earlier:
         earlier = _copy(store, store.runs.get(run.setup.earlier), cited_only=run.mode == "refresh")
         judged = reversed(store.records.all(earlier.run_id, Rulings))
         rulings = Rulings(rulings={key: ruling for some in judged for key, ruling in some.rulings.items()})
+        kept = {note.label for note in earlier.notes} if run.mode == "refresh" else set()
+        for computation in store.records.all(earlier.run_id, Computation):
+            if computation.label in kept:  # Its figures follow its label, which a refresh keeps.
+                store.records.put(run.id, computation.id, computation)
         with store.database.write() as db:
             lock_run(db, earlier.run_id)  # It still exists, so what was read of it was whole.
             of_run = select(records).where(

@@ -41,6 +41,10 @@ async def test_a_report_gets_a_computed_table_and_a_chart(ordered, model):
     [calculation] = output(result, "calculations.json")
     assert ["ZeroDivisionError" in attempt["error"] for attempt in calculation["runs"]] == [True, False]
 
+    refreshed = await (await ordered.refresh(run.id)).result()
+    assert "(artifacts/growth-by-year.svg)" in refreshed.report
+    assert (Path(refreshed.output_dir) / "artifacts/growth-by-year.svg").exists()
+
 
 @pytest.mark.slow
 async def test_a_calculation_that_lacks_a_figure_is_named_as_a_limit(ordered, model):
