@@ -5,7 +5,7 @@ from longdive.activities.repairing import AGAIN
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
 from longdive.core.cases import digest_cases
-from longdive.core.checks import FAILED, SOUND, Case, Checked, Docket, Ruling, Rulings
+from longdive.core.checks import FAILED, SOUND, Case, Checked, Docket, Ruling
 from longdive.core.claims import cite, split_statements
 from longdive.core.marks import count_claims
 from longdive.core.report import Claim
@@ -14,7 +14,6 @@ from longdive.core.research import Manuscript
 
 class Sorting(Request):
     key: str
-    known_from: str = ""  # A run whose verdicts hold for the claims that have not changed.
 
 
 class Settling(Request):
@@ -32,10 +31,6 @@ def sort_claims(work: Work, request: Sorting) -> int:
             return Docket(cases=digest_cases(manuscript.body))
         files = casework(work)
         cases = files.cases(manuscript.body, split_statements(manuscript.body))
-        if request.known_from:
-            known = known_rulings(work, request.known_from)
-            carried = Rulings(rulings={case.key: known[case.key] for case in cases if case.key in known})
-            work.store.records.put(work.run_id, f"{request.key}/known", carried)
         return make_docket(work, files, cases)
 
     return len(work.once(request.key, Docket, sort).batches)

@@ -63,9 +63,9 @@ def casework(work: Work) -> Casework:
     )
 
 
-def known_rulings(work: Work, run_id: str = "") -> dict[str, Ruling]:
+def known_rulings(work: Work) -> dict[str, Ruling]:
     """The first ruling on a case stands."""
-    records = work.store.records.all(run_id or work.run_id, Rulings)
+    records = work.all(Rulings)
     return {key: ruling for record in reversed(records) for key, ruling in record.rulings.items()}
 
 

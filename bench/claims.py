@@ -26,7 +26,10 @@ from tests.support import kill_server
 MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
 YEAR = r"\b(?:1[89]|20)\d\d\b"
 NAME = rf"(?<=[a-z,] )(?!{MONTHS})[A-Z][a-z]{{3,}}\b"
-FIGURE = rf"(?<![\w.,:/-])(?!{YEAR})\d[\d,]*(?:\.\d+)?(?<!,)(?![\w:/-]|[.,]\d| (?:{MONTHS})|, \d{{4}})"
+NO_DAY = "".join(f"(?<!{month} )" for month in MONTHS.split("|"))
+FIGURE = (
+    rf"{NO_DAY}(?<![\w.,:/-])(?!{YEAR})\d[\d,]*(?:\.\d+)?(?<!,)(?![\w:/-]|[.,]\d| (?:{MONTHS})|, \d{{4}})"
+)
 SMALL = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 

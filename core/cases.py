@@ -9,10 +9,10 @@ from functools import cached_property
 from longdive.core.checks import Case, Ruling
 from longdive.core.claims import Statement, cite, plain
 from longdive.core.computing import COMPUTED
-from longdive.core.evidence import Note, Snapshot, Span
+from longdive.core.evidence import Note, Snapshot
 from longdive.core.facts import Wording, missing
 from longdive.core.markdown import blocks, cited_labels
-from longdive.core.support import Comparison, Page, Quote, describe
+from longdive.core.support import CONTEXT_CHARS, Comparison, Page, Quote, describe
 from longdive.core.text import detect_language, is_unspaced, one_line, terms, word_count
 
 _BORROWED = 5
@@ -172,11 +172,25 @@ class Casework:
         own = [self.quote(label) for label in statement.labels]
         comparison = self.compare(statement, own)
         if not comparison.firm:
-            return statement.labels
+            return list(dict.fromkeys([*statement.labels, *self.note(self._beside(comparison))]))
         for quotes in self._other_citations(statement, own, comparison):
             if not self.compare(statement, quotes).firm:
                 return list(dict.fromkeys(self.note(quotes)))
         return statement.labels
+
+    def _beside(self, comparison: Comparison) -> list[Quote]:
+        """Sentences next to the quotes with figures that the quotes lack, so that the reader sees them quoted."""
+        claim, quotes = comparison.claim, comparison.quotes
+        if not comparison.comparable:
+            return []
+        quoted = Wording("\n".join(quote.text for quote in quotes), claim.language)
+        lacks = [fact for fact in missing(claim, quoted) if fact.firm and fact.kind == "figure"]
+        return [
+            Quote(page, span)
+            for page, own in (quotes if lacks else ())
+            for span in page.locate(claim, 2, lacks)
+            if 0 <= max(own.start - span.end, span.start - own.end) <= CONTEXT_CHARS
+        ]
 
     def _other_citations(
         self, statement: Statement, own: list[Quote], first: Comparison
@@ -189,7 +203,7 @@ class Casework:
             return shared >= min(2, len(claim.content)) or all(fact.kind == "name" for fact in first.firm)
 
         pages = {quote.page.snapshot.id: quote.page for quote in own}.values()
-        wider = [Quote(page, Span(*span)) for page in pages for span in page.locate(claim, 2, first.firm)]
+        wider = [Quote(page, span) for page in pages for span in page.locate(claim, 2, first.firm)]
         yield own + [quote for quote in wider if is_on_subject(quote)]
         others = [self.quote(label) for label in self.alike(statement)]
         yield from ([other] for other in others)

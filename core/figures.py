@@ -145,8 +145,10 @@ def same_figure(claimed: Figure, stated: Figure) -> bool:
         return f"{stated.text}.".startswith(f"{claimed.text}.")
     if claimed.measure == "decade":
         return stated.measure in ("year", "decade") and 0 <= (stated.value - claimed.value) % 100 < 10
-    if claimed.measure == "year" or stated.measure in ("year", "decade"):
+    if claimed.measure == "year" or stated.measure == "decade":
         return claimed.value == stated.value
+    if stated.measure == "year":  # Or a count that looks like one.
+        return _rounds_to(claimed, stated.value)
     if claimed.measure and stated.measure:
         same = claimed.measure == stated.measure
         return same and _rounds_to(claimed, stated.value * stated.size / claimed.size)

@@ -95,6 +95,33 @@ async def test_what_the_judge_could_not_judge_is_unchecked_and_said(client, mode
     assert "Some claims could not be judged" in result.report
 
 
+async def test_what_the_budget_cannot_judge_is_unchecked_and_said(client, model):
+    def write_dearly(call, _):
+        reply = model.completion(call, f"# Pumps\n\nIn short, {sentences(call)[0]}")
+        reply.body["usage"]["prompt_tokens"] = 100_000
+        return reply
+
+    model.on("write", write_dearly)
+    result, _ = await finished(client, max_tokens=100_000)
+
+    assert ([claim.verdict for claim in result.claims], model.asked("judge")) == (["unchecked"], [])
+    assert result.status == "partial" and re.search(r"could not be judged: .*max_tokens", result.report)
+
+
+async def test_a_figure_beside_the_quote_is_quoted_too(client, model, web):
+    def write(call, _):
+        cited, after = re.search(r"^\[(E\d+)\][^«]*«.*?» (.*?)\.", call.prompt, re.M).groups()
+        return f"# Pumps\n\n{after} [{cited}]."
+
+    page = "<p>A survey of heat pump cost overview counted 12 cases. Each took 35 days to fit.</p>"
+    web.page = lambda path: page
+    model.on("write", write)
+    result, _ = await finished(client)
+
+    assert result.evidence[-1].quote == "Each took 35 days to fit."
+    assert result.evidence[-1].id in result.claims[0].evidence
+
+
 async def test_an_uncited_fact_gets_its_citation_and_a_conflict_is_told(client, model):
     verdict = {"verdict": "supported", "conflict": "The two surveys give different counts."}
     writes(model, lambda found: f"{found[0].replace(' ' + label(found[0]), '')}\n\n## One\n\n{found[0]}")

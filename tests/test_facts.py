@@ -24,6 +24,7 @@ def compare(claim, source):
         ("It sold 1.2 million pumps.", "It sold 1,200,000 pumps."),
         ("It sold about 1.2m pumps.", "It sold 1,234,567 pumps."),
         ("It sold over 260,000 pumps.", "It sold 268,400 pumps."),
+        ("It sold about 1,300 pumps.", "It sold 1260 pumps."),
         ("It sold twenty-five pumps.", "It sold 25 pumps."),
         ("Sales rose 45%.", "Sales rose 45.3 percent."),
         ("Sales fell by 3%.", "The change in sales was -3%."),

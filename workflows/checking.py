@@ -13,18 +13,18 @@ from longdive.workflows.steered import Steered
 _CALLS_AT_ONCE = 8
 
 
-async def check_claims(caller: Steered[Any], key: str, *, known_from: str = "") -> None:
+async def check_claims(caller: Steered[Any], key: str) -> None:
     """Checks and repairs the `Manuscript` under this key, for `activities.publishing.checked_report`.
 
-    A claim whose words and passages were judged before, in this run or in the run `known_from`, keeps its
-    verdict with no call. A call that fails or cannot be paid for leaves its claims unchecked.
+    A claim whose words and passages were judged before keeps its verdict with no call. To hand in another
+    run's verdicts, save its `Rulings` in this one. What cannot be judged or paid for is unchecked.
     """
-    await settle(caller, key, await find_claims(caller, key, known_from))
+    await settle(caller, key, await find_claims(caller, key))
 
 
-async def find_claims(caller: Steered[Any], key: str, known_from: str = "") -> int:
+async def find_claims(caller: Steered[Any], key: str) -> int:
     """The first half of `check_claims`, which calls no model."""
-    sorting = Sorting(run_id=caller.run_id, key=key, known_from=known_from)
+    sorting = Sorting(run_id=caller.run_id, key=key)
     return await caller.record(sort_claims, sorting, "Find the claims")
 
 
