@@ -10,6 +10,7 @@ from pathlib import Path
 from longdive.adapters.logs import log_path
 from longdive.adapters.temporal import ui_url
 from longdive.client.deleting import delete_run
+from longdive.client.exports import Format, export_file
 from longdive.client.hosting import start_host
 from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
 from longdive.client.outputs import keep_outputs, save_outputs, write_file, write_outputs
@@ -156,12 +157,22 @@ class Run:
             self._keep_outputs()
         return self
 
-    async def export(self, out: str | Path | None = None, *, calls: bool = False) -> list[Path]:
+    async def export(
+        self, out: str | Path | None = None, *, format: Format | None = None, calls: bool = False
+    ) -> list[Path]:
         """Writes the output files as far as they exist, by default into the run's own folder.
 
-        `calls` adds `calls.json`, with every prompt and reply.
+        `calls` adds `calls.json`, with every prompt and reply. With `format`, it writes the report alone as one
+        file, and `out` may be that file's path.
         """
         run = await self._record()
+        if format and calls:
+            raise UsageError(
+                "--calls is one of the run's files, so it does not go with --format. Leave one out."
+            )
+        if format:
+            place = Path(out or run.setup.output_dir or f"outputs/{self.id}")
+            return [await export_file(self, format, place, self._session.notify, named=bool(out))]
         folder = check_writable(
             Path(out or run.setup.output_dir or f"outputs/{self.id}"), "--out", folder=True
         )

@@ -18,7 +18,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("status", "runs:status", "Say where a run stands."),
         ("watch", "runs:watch", "Follow a run that another process serves."),
         ("show", "runs:show", "Print a run's report."),
-        ("export", "export:export", "Write a run's files, as far as they exist."),
+        ("export", "export:export", "Write a run's files, or its report as PDF, Word and more."),
         ("inspect", "runs:inspect", "Open a run in Temporal's UI."),
         ("delete", "runs:delete", "Remove a run from the store."),
     ],
@@ -38,6 +38,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
     ],
     "Operation": [
         ("serve", "serve:serve", "Serve the web app and the HTTP API."),
+        ("mcp", "mcp:mcp", "Serve Longdive as a tool for other agents."),
         ("worker", "operation:worker", "Serve the shared task queue."),
         ("doctor", "operation:doctor", "Check the setup, and say how to mend it."),
         ("down", "operation:down", "Stop the local Temporal server."),

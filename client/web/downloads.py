@@ -1,28 +1,22 @@
 """A run's report as a file."""
 
-from typing import Literal
-
 from fastapi import APIRouter, HTTPException, Response
 
+from longdive.client import exports
+from longdive.client.exports.pdf import has_typst
 from longdive.client.web.context import TheRun
-from longdive.client.web.reader import run_html
 
 router = APIRouter(tags=["runs"])
 
-FORMATS = {"html": "Web page, with evidence", "md": "Markdown", "json": "JSON"}
+FORMATS = {name: kind.label for name, kind in exports.FORMATS.items() if name != "pdf" or has_typst()}
 
 
 @router.get("/runs/{run_id}/export", response_class=Response)
-async def export_run(run: TheRun, format: Literal["md", "json", "html"] = "md") -> Response:
+async def export_run(run: TheRun, format: exports.Format = "md") -> Response:
     """The report as a file."""
-    result = await run.result(wait=False)
-    if not result.report:
-        raise HTTPException(409, f"The run is {result.status}, and has no report.")
-    if format == "html":
-        content, media_type = await run_html(run), "text/html"
-    elif format == "json":
-        content, media_type = result.model_dump_json(indent=2), "application/json"
-    else:
-        content, media_type = result.report, "text/markdown"
-    headers = {"Content-Disposition": f'attachment; filename="{run.id}.{format}"'}
-    return Response(content, media_type=media_type, headers=headers)
+    try:
+        file = await exports.exported(run, format)
+    except exports.NoReport:
+        raise HTTPException(409, f"The run is {(await run.status()).status}, and has no report.") from None
+    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.data, media_type=file.media_type, headers=headers)

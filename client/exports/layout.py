@@ -1,0 +1,168 @@
+"""A report as a plain tree, which the Word and PDF writers both set.
+
+It is read from the web reader's HTML, so that all three agree on what is a citation, a formula or a mark.
+"""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import lxml.html
+from lxml.html import HtmlElement
+
+from longdive.client.exports.formulas import formula
+from longdive.client.exports.nodes import Node, text_node
+from longdive.client.web.rendering import render_markdown, render_report
+from longdive.client.web.templating import TEMPLATES
+from longdive.core.artifacts import Artifact
+from longdive.core.computing import COMPUTED
+from longdive.core.phrases import phrase
+from longdive.core.report import Evidence, Report, Source
+from longdive.core.text import one_line, printable
+from longdive.core.urls import is_web_url
+
+_STYLES = {"em": "emph", "strong": "strong", "s": "strike"}
+_BLOCKS = ("paragraph", "heading", "list", "quote", "listing", "table", "rule", "figure", "equation")
+_QUOTE_CHARS = 1200
+_LONG_WORD = 24
+
+
+@dataclass
+class Layout:
+    name: str  # The title as plain text.
+    language: str
+    blocks: list[Node] = field(default_factory=list)
+    images: list[tuple[str, bytes]] = field(default_factory=list)  # Media types and data; figures count them.
+
+
+def lay_out(report: Report, artifacts: Sequence[Artifact]) -> Layout:
+    rendered = render_report(report, artifacts)
+    layout = Layout(_clean(one_line(report.title)), report.language)
+    reader = _Reader(layout)
+    layout.blocks = [
+        Node("title", reader.content(_parse(rendered.title))),
+        *reader.blocks(_parse(rendered.notices + rendered.body)),
+    ]
+    if report.sources:
+        layout.blocks.append(Node("heading", [text_node(phrase(report.language, "sources"))], number=1))
+        layout.blocks += [_source(source, report, reader) for source in report.sources]
+    return layout
+
+
+def _clean(text: str) -> str:
+    """Without the characters that XML cannot hold."""
+    return re.sub("[\x0b\x0c\x1c-\x1f\ufffe\uffff]", "", printable(text))
+
+
+def _parse(html: str) -> HtmlElement:
+    # A figure's address holds all its data, which may pass the parser's usual limit.
+    return lxml.html.fromstring(f"<div>{_clean(html)}</div>", parser=lxml.html.HTMLParser(huge_tree=True))
+
+
+def _source(source: Source, report: Report, reader: "_Reader") -> Node:
+    """Its first child is the entry. The quotes follow, since paper has no pop-ups."""
+    name = text_node(_clean(one_line(source.title or source.url)))
+    entry = [name]
+    details = TEMPLATES.get_template("_parts.html").module.source_details(source, report.language)  # type: ignore[attr-defined]
+    remarks = [one_line(_parse(details).text_content())]
+    if is_web_url(source.url):
+        url = _clean(one_line(source.url))
+        entry, remarks = [Node("link", entry, text=url)], [*remarks, url]
+    for remark in filter(None, remarks):
+        entry += [Node("break"), Node("faint", [text_node(remark)])]
+    quoted = {item.quote: item for item in report.evidence if item.source == source.n}
+    quotes = [_quote(item, source, report.language, reader) for item in quoted.values()]
+    return Node("source", [Node("paragraph", entry), *quotes], number=source.n)
+
+
+def _quote(item: Evidence, source: Source, language: str, reader: "_Reader") -> Node:
+    text = _clean(item.quote if len(item.quote) <= _QUOTE_CHARS else f"{item.quote[:_QUOTE_CHARS]}…")
+    if text.startswith("```") and not source.url.startswith(COMPUTED):
+        return Node("quote", reader.blocks(_parse(render_markdown(text))))
+    if source.url.startswith(COMPUTED):
+        return Node("quote", [Node("listing", text=re.sub(r"(?m)^```\w*$\n?", "", text).strip("\n"))])
+    page = f" ({phrase(language, 'page', pages=item.page)})" if item.page else ""
+    return Node("quote", [Node("paragraph", [text_node(one_line(text) + page)])])
+
+
+class _Reader:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def blocks(self, element: HtmlElement) -> list[Node]:
+        """Text between blocks, as in a tight list or around a figure, becomes paragraphs."""
+        found = []
+        for is_block, group in groupby(self.content(element), lambda node: node.kind in _BLOCKS):
+            nodes = list(group)
+            if is_block:
+                found += nodes
+            elif any(node.kind != "text" or node.text.strip() for node in nodes):
+                if nodes[0].kind == "text":
+                    nodes[0].text = nodes[0].text.lstrip()
+                found.append(Node("paragraph", nodes))
+        return found
+
+    def content(self, element: HtmlElement) -> list[Node]:
+        nodes = [text_node(element.text)]
+        for child in element:
+            tail = child.tail or ""
+            nodes += [*self._nodes(child), text_node(tail.lstrip() if child.tag == "br" else tail)]
+        return [node for node in nodes if node.kind != "text" or node.text]
+
+    def _nodes(self, element: HtmlElement) -> Iterator[Node]:
+        tag, classes = str(element.tag), element.get("class", "").split()
+        if tag == "p":
+            yield from self.blocks(element)
+        elif re.fullmatch("h[1-6]", tag):
+            yield Node("heading", self.content(element), number=max(1, int(tag[1]) - 1))
+        elif tag in ("ul", "ol"):
+            items = [Node("item", self.blocks(item)) for item in element]
+            yield Node("list", items, text=tag, number=int(element.get("start", "1")))
+        elif tag == "blockquote":
+            yield Node("quote", self.blocks(element))
+        elif tag == "pre":
+            language = re.search(r"language-(\w+)", element[0].get("class", ""))
+            yield Node(
+                "listing", text=element.text_content().rstrip("\n"), style=language[1] if language else ""
+            )
+        elif tag == "table":
+            yield self._table(element)
+        elif tag in ("hr", "br"):
+            yield Node("rule" if tag == "hr" else "break")
+        elif tag == "code":
+            yield Node("code", text=element.text_content())
+        elif tag in _STYLES:
+            yield Node(_STYLES[tag], self.content(element))
+        elif tag == "math":
+            yield Node("equation" if element.get("display") == "block" else "math", [formula(element)])
+        elif "cites" in classes:
+            yield from (Node("citation", number=int(button.text_content())) for button in element)
+        elif "verdict" in classes:
+            yield Node("verdict", text=element.text_content(), style=classes[-1])
+        elif "figure" in classes:
+            head, _, data = element[0].get("src", "").partition(";base64,")
+            self._layout.images.append((head.removeprefix("data:"), base64.b64decode(data)))
+            yield Node("figure", self.content(element[1]), number=len(self._layout.images) - 1)
+        else:
+            yield from self.content(element)
+
+    def _table(self, table: HtmlElement) -> Node:
+        """A cell's number is its column's share of the width: enough for its words, and more for long text."""
+        rows = list(table.iter("tr"))
+        shares = [_share([cell.text_content() for cell in column]) for column in zip(*rows, strict=False)]
+        cells = [
+            [
+                Node("cell", self.content(cell), style=cell.get("class", "left"), number=share)
+                for cell, share in zip(row, shares, strict=False)
+            ]
+            for row in rows
+        ]
+        return Node("table", [Node("row", row) for row in cells])
+
+
+def _share(texts: Sequence[str]) -> int:
+    word = max((len(word) for text in texts for word in re.findall(r"[!-\u2e7f]+", text)), default=0)
+    longest = max(len(text) + len(re.findall(r"[\u2e80-\ud7ff]", text)) for text in texts)
+    return int(max(min(word, _LONG_WORD), min(longest, 3.5 * longest**0.5, 45))) + 4

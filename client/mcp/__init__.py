@@ -1,0 +1,1 @@
+"""Longdive as a tool for other agents."""
