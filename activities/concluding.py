@@ -117,8 +117,11 @@ def _build(work: Work, request: Delivering, chain: Chain) -> Report:
     if request.unanswered:
         limits.append(solve_phrase(language, "no_answer", reason=request.unanswered))
     limits += [phrase(language, "topic_empty", topic=question) for question in still_open(work)]
-    if removed := work.get(request.approach, Manuscript).removed:
-        limits.append(phrase(language, "sentences_removed", count=len(removed)))
+    manuscript = work.get(request.approach, Manuscript)
+    if not cited_labels(manuscript.body):
+        limits.append(solve_phrase(language, "unbacked"))
+    if manuscript.removed:
+        limits.append(phrase(language, "sentences_removed", count=len(manuscript.removed)))
     return checked_report(
         work,
         request.approach,

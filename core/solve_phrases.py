@@ -11,6 +11,7 @@ _KEYS = (
     "step_unchecked",
     "calculation_failed",
     "no_answer",
+    "unbacked",
 )
 _PHRASES = {
     "en": (
@@ -22,6 +23,7 @@ _PHRASES = {
         "The step “{step}” was not checked: {reason}",
         "The calculation “{step}” could not be made: {reason}",
         "There is no short answer: {reason}",
+        "No source or run of code backs this solution. It is the model's own reasoning.",
     ),
     "zh": (
         "解答",
@@ -32,6 +34,7 @@ _PHRASES = {
         "步骤“{step}”未经检查：{reason}",
         "未能完成计算“{step}”：{reason}",
         "未能给出简短答案：{reason}",
+        "本解答没有来源或代码运行作为依据，仅为模型自身的推理。",
     ),
     "ja": (
         "解答",
@@ -42,6 +45,7 @@ _PHRASES = {
         "ステップ「{step}」は検証されていません: {reason}",
         "計算「{step}」を実行できませんでした: {reason}",
         "短い答えはありません: {reason}",
+        "この解答には出典やコード実行の裏付けがなく、モデル自身の推論です。",
     ),
     "ko": (
         "풀이",
@@ -52,6 +56,7 @@ _PHRASES = {
         "“{step}” 단계는 검증되지 않았습니다: {reason}",
         "“{step}” 계산을 수행하지 못했습니다: {reason}",
         "짧은 답이 없습니다: {reason}",
+        "이 풀이는 출처나 코드 실행의 뒷받침 없이 모델이 스스로 추론한 것입니다.",
     ),
     "de": (
         "Lösung",
@@ -62,6 +67,7 @@ _PHRASES = {
         "Der Schritt „{step}“ wurde nicht geprüft: {reason}",
         "Die Berechnung „{step}“ ließ sich nicht ausführen: {reason}",
         "Es gibt keine Kurzantwort: {reason}",
+        "Weder eine Quelle noch ein Programmlauf stützt diese Lösung. Sie ist die Überlegung des Modells.",
     ),
     "fr": (
         "Solution",
@@ -72,6 +78,7 @@ _PHRASES = {
         "L’étape « {step} » n’a pas été vérifiée : {reason}",
         "Le calcul « {step} » n’a pas pu être effectué : {reason}",
         "Il n’y a pas de réponse courte : {reason}",
+        "Aucune source ni exécution de code n’étaye cette solution. C’est le raisonnement du modèle.",
     ),
     "es": (
         "Solución",
@@ -82,6 +89,7 @@ _PHRASES = {
         "El paso «{step}» no se comprobó: {reason}",
         "No se pudo hacer el cálculo «{step}»: {reason}",
         "No hay respuesta breve: {reason}",
+        "Ninguna fuente ni ejecución de código respalda esta solución. Es el razonamiento del modelo.",
     ),
     "pt": (
         "Solução",
@@ -92,6 +100,7 @@ _PHRASES = {
         "O passo “{step}” não foi verificado: {reason}",
         "Não foi possível fazer o cálculo “{step}”: {reason}",
         "Não há resposta curta: {reason}",
+        "Nenhuma fonte ou execução de código sustenta esta solução. É o raciocínio do modelo.",
     ),
     "ru": (
         "Решение",
@@ -102,6 +111,7 @@ _PHRASES = {
         "Шаг «{step}» не проверен: {reason}",
         "Не удалось выполнить расчёт «{step}»: {reason}",
         "Краткого ответа нет: {reason}",
+        "Решение не подкреплено ни источниками, ни выполнением кода. Это рассуждение самой модели.",
     ),
 }
 

@@ -128,6 +128,13 @@ async def test_the_investigation_is_bounded_and_keeps_what_remains(client, model
     assert not any(source.url.startswith("computed:") for source in result.sources)
 
 
+async def test_a_solution_that_rests_on_nothing_says_so(client):
+    result = await solved(client, disabled_tools="code", check_steps=False, precision_answer=False)
+
+    assert (result.status, result.sources, result.avg_confidence) == ("complete", [], None)
+    assert "No source or run of code backs this solution." in result.final_answer
+
+
 async def test_a_tool_that_is_switched_off_cannot_be_used(client, model, web):
     model.on("solve_step", lambda *_: {"calls": [call_of("web", "Anything?", "anything")]})
     result = await solved(client, disabled_tools="web")

@@ -7,8 +7,10 @@ import os
 import platform
 import shutil
 import signal
+import subprocess
 import sys
 import sysconfig
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -84,7 +86,17 @@ def obstacle() -> str:
     if trial.error:
         cause = one_line(trial.output or trial.error, 200)
         return f"a trial failed ({cause}). Allow unprivileged user namespaces"
+    _compile_packages()
     return ""
+
+
+def _compile_packages() -> None:
+    """uv installs no bytecode, and the sandbox cannot save any, so every run would spend seconds compiling."""
+    caches = [Path(spec.cached) for spec in map(find_spec, _PACKAGES) if spec and spec.cached]
+    if any(not cached.exists() and os.access(cached.parents[1], os.W_OK) for cached in caches):
+        with tempfile.TemporaryDirectory() as home, suppress(subprocess.TimeoutExpired):
+            command = [sys.executable, "-I", "-c", "import numpy, sympy, matplotlib.pyplot"]
+            subprocess.run(command, env=_VARIABLES | {"HOME": home}, capture_output=True, timeout=120)
 
 
 async def _start() -> asyncio.subprocess.Process:
