@@ -25,6 +25,8 @@ from longdive.core.report import Claim, Evidence, Report, Source
 from longdive.core.research import Published
 from longdive.core.runs import RunSetup
 from tests.commands import Commands
+from tests.problems import PROBLEM
+from tests.serving import served
 
 SYNTAX = '#panic("x") @ref </w:t> &amp; {{ 7*7 }} }, x = {\\input $'
 BODY = r"""Heat pumps are *often* **worth it** [E1][E2]. They never fail [E2]. So they pay back [E1]. Use `a[E1]`.
@@ -75,7 +77,7 @@ def report(body=BODY, *, text="Heat pumps", language="en"):
         labelled=labelled,
         sources=[
             Source(n=1, url="https://example.org/a?b=1&c={2}", title=text, **paper),
-            Source(n=2, url="file:///notes.md", title=text),
+            Source(n=2, url="file:///notes.md", title=text, failure="it is gone"),
         ],
         evidence=[
             Evidence(
@@ -141,6 +143,7 @@ def test_citations_marks_tables_code_and_quotes_survive(format, figures):
         "Prices by year",
         "https://example.org/a?b=1&c={2}",
         "Quote 2: Heat pumps",
+        "Not read: it is gone",
     ]:
         assert squeezed(part) in text
     assert "frac" not in text and "∑" in text
@@ -266,3 +269,23 @@ def test_unusual_formulas_and_empty_blocks_are_set(format):
     text, _ = shown(format, report(f"*A notice.*\n\n{body}"), [])
 
     assert "Anotice." in text and "≠" in text and "Deep" in text
+
+
+@pytest.mark.slow
+async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_client, model):
+    def with_chart(_, reply):
+        reply["calls"][0]["input"] += "\nchart('The output', range(5), y, kind='stem')"
+
+    model.on("solve_step", with_chart)
+    client = new_client(sandbox="monty", search_api="none")
+    async with served(client) as http:
+        run = await client.solve(PROBLEM, out=False)
+        await run.result()
+        files = {name: await http.get(f"runs/{run.id}/export", params={"format": name}) for name in FORMATS}
+
+    for name, reply in files.items():
+        assert reply.headers["content-type"].startswith(FORMATS[name].media_type)
+        assert reply.headers["content-disposition"].endswith(f'{run.id}{FORMATS[name].suffix}"')
+    for text in pdf_text(files["pdf"].content), word_text(files["docx"].content):
+        assert "The output" in text and "(computed)" in text
+    assert "](data:image/svg+xml;base64," in files["md"].text

@@ -96,6 +96,20 @@ async def test_a_report_is_checked_over_http(client, run_id):
     assert [claim["text"] for claim in result["claims"]] == ["The plant has 7,000 workers."]
 
 
+@pytest.mark.slow
+async def test_a_waiting_run_is_finished_over_http(client, model, run_id):
+    asks_back(model)
+    async with mcp_over_http(client, "127.0.0.1", 0) as url, mcp.Client(url) as agent:
+        await call(agent, "start", question=QUESTION, id=run_id)
+        assert "Call `answer`" in (await at_rest(agent, run_id))["next"]
+        await call(agent, "finish", run_id=run_id)
+        await (await client.attach(run_id)).result()
+        result = await call(agent, "result", run_id=run_id)
+
+    assert (result["status"], result["report"]) == ("no_evidence", None)
+    assert "told to finish" in result["message"]
+
+
 async def test_a_call_chooses_only_what_the_operator_offers(new_client):
     client = new_client(max_cost=1)
     before = await client.runs()

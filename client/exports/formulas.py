@@ -55,7 +55,7 @@ def formula(element: HtmlElement) -> Node:
         if part.kind == "symbol" and row and row[-1].text == _NOT:
             negated = unicodedata.normalize("NFC", f"{part.text}\u0338")
             row[-1] = _token("mo", negated, "")
-        elif child.tag != "mphantom":
+        elif child.tag != "mphantom" and not part.is_empty:
             row.append(part)
     return _row(_fence_matrices(row))
 

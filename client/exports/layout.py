@@ -69,7 +69,11 @@ def _source(source: Source, report: Report, reader: "_Reader") -> Node:
     remarks = [one_line(_parse(details).text_content())]
     if is_web_url(source.url):
         url = _clean(one_line(source.url))
-        entry, remarks = [Node("link", entry, text=url)], [*remarks, url]
+        entry = [Node("link", entry, text=url)]
+        # The details open with the host, which the whole address makes needless.
+        remarks = [remarks[0].partition(" · ")[2], url if source.title else ""]
+    if source.failure:
+        remarks.append(f"Not read: {_clean(one_line(source.failure))}")
     for remark in filter(None, remarks):
         entry += [Node("break"), Node("faint", [text_node(remark)])]
     quoted = {item.quote: item for item in report.evidence if item.source == source.n}

@@ -17,6 +17,10 @@ class Node:
     style: str = ""
     number: int = 0
 
+    @property
+    def is_empty(self) -> bool:
+        return self.kind == "group" and not self.children
+
 
 def text_node(text: str | None) -> Node:
     return Node("text", text=_WIDE_BREAK.sub("", text or "").replace("\n", " "))

@@ -8,8 +8,8 @@
 #set page(paper: "a4", margin: (x: 2.4cm, y: 2.4cm), numbering: "1")
 #set text(font: ("Libertinus Serif", ..report.fonts), size: 11pt, lang: report.language)
 #set par(leading: 0.7em, spacing: 1.15em)
-#set list(indent: 0.4em, spacing: 0.85em)
-#set enum(indent: 0.4em, spacing: 0.85em)
+#set list(indent: 0.4em)
+#set enum(indent: 0.4em)
 #show heading: set block(above: 1.6em, below: 0.9em)
 #show raw: set text(font: ("DejaVu Sans Mono", ..report.fonts))
 #show math.equation: set text(font: ("New Computer Modern Math", ..report.fonts))
@@ -73,7 +73,9 @@
   else if kind == "quote" { block(stroke: (left: 1.5pt + luma(200)), inset: (left: 9pt, y: 2pt), all(children)) }
   else if kind == "list" {
     let items = children.map(item => all(item.children))
-    if node.text == "ol" { enum(start: node.number, ..items) } else { list(..items) }
+    let loose = children.any(item => item.children.filter(it => it.kind != "list").len() > 1)
+    let style = (tight: false, spacing: if loose { 1.5em } else { 0.85em })
+    if node.text == "ol" { enum(start: node.number, ..style, ..items) } else { list(..style, ..items) }
   }
   else if kind == "figure" {
     let file = report.images.at(node.number)

@@ -34,10 +34,6 @@ def _is_operator(node: Node) -> bool:
     return node.kind == "symbol" and not node.text.isalnum()
 
 
-def _is_empty(node: Node) -> bool:
-    return node.kind == "group" and not node.children
-
-
 def _run(node: Node) -> Any:
     text = xml("m:t")
     text.text = f"{node.text}\u2009" if node.kind == "name" else node.text
@@ -56,22 +52,26 @@ def _elements(node: Node) -> list[Any]:
         case "fraction":
             return [xml("m:f", _holding("m:num", parts[0]), _holding("m:den", parts[1]))]
         case "root":
-            hidden = xml("m:radPr", xml("m:degHide", val=int(_is_empty(parts[1]))))
+            hidden = xml("m:radPr", xml("m:degHide", val=int(parts[1].is_empty)))
             return [xml("m:rad", hidden, xml("m:deg", *_elements(parts[1])), _holding("m:e", parts[0]))]
         case "accent":
             return [xml("m:acc", xml("m:accPr", xml("m:chr", val=node.text)), _holding("m:e", parts[0]))]
         case "scripts":
             given = [
-                (n, part) for n, part in zip(("sub", "sup"), parts[1:], strict=True) if not _is_empty(part)
+                (n, part) for n, part in zip(("sub", "sup"), parts[1:], strict=True) if not part.is_empty
             ]
             if not given:
                 return _elements(parts[0])
             tag = "m:s" + "".join(name.title() for name, _ in given)
             return [xml(tag, _holding("m:e", parts[0]), *(_holding(f"m:{n}", part) for n, part in given))]
+        case "limits" if brace := "".join(part.text for part in parts[1:] if part.text in ("⏞", "⏟")):
+            side, base = ("top", "bot") if brace == "⏞" else ("bot", "top")
+            shape = [xml("m:chr", val=brace[0]), xml("m:pos", val=side), xml("m:vertJc", val=base)]
+            return [xml("m:groupChr", xml("m:groupChrPr", *shape), _holding("m:e", parts[0]))]
         case "limits":
             elements = _elements(parts[0])
             for tag, limit in zip(("m:limLow", "m:limUpp"), parts[1:], strict=True):
-                if not _is_empty(limit):
+                if not limit.is_empty:
                     elements = [xml(tag, xml("m:e", *elements), _holding("m:lim", limit))]
             return elements
         case "fenced":
