@@ -1,10 +1,13 @@
 """A run's report as a file."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, HTTPException, Response
 
 from longdive.client import exports
 from longdive.client.exports.pdf import has_typst
 from longdive.client.web.context import TheRun
+from longdive.core.text import one_line
 
 router = APIRouter(tags=["runs"])
 
@@ -13,10 +16,12 @@ FORMATS = {name: kind.label for name, kind in exports.FORMATS.items() if name !=
 
 @router.get("/runs/{run_id}/export", response_class=Response)
 async def export_run(run: TheRun, format: exports.Format = "md") -> Response:
-    """The report as a file."""
+    """The report as a file. The header `Longdive-Warning`, percent-encoded, names what the file cannot show."""
     try:
         file = await exports.exported(run, format)
     except exports.NoReport:
         raise HTTPException(409, f"The run is {(await run.status()).status}, and has no report.") from None
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    if file.warnings:
+        headers["Longdive-Warning"] = quote(one_line(" ".join(file.warnings), 400))
     return Response(file.data, media_type=file.media_type, headers=headers)
