@@ -13,7 +13,7 @@ from longdive.activities.prompting import Prompt
 from longdive.activities.routing import Route, route, with_fallback
 from longdive.activities.work import Work
 from longdive.core.calls import ModelLimits, ModelReply, ModelRequest, Stage
-from longdive.core.errors import BudgetSpent, NeedsUser, PromptTooLong, UnusableReply
+from longdive.core.errors import BudgetSpent, LocalError, NeedsUser, PromptTooLong, UnusableReply
 from longdive.core.replies import parse_reply, prose_reply
 from longdive.core.research import Brief
 from longdive.core.text import estimate_tokens
@@ -65,6 +65,8 @@ def _ask(
         brief = work.brief()
         call_key = f"{prompt.template}/{key}/{brief.version if brief else 0}/{repair}"
         reply = work.store.calls.reply(work.run_id, call_key)
+        if not reply and not work.has_model(prompt.stage, prompt.agent):  # A resume has taken it away.
+            raise LocalError("No model is set for this step.")
         send = partial(_send, work, call_key, prompt, brief, schema, output_tokens, fault)
         reply = reply or with_fallback(work, prompt.stage, prompt.agent, send)
         try:

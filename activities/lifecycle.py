@@ -37,6 +37,7 @@ class Ending(Request):
 class Remark(Request):
     key: str
     text: str
+    gap: bool = False  # Planned work was not done, so the report must say this too.
 
 
 @run_activity
@@ -90,7 +91,7 @@ def end_run(work: Work, request: Ending) -> None:
 
 @run_activity
 def warn(work: Work, request: Remark) -> None:
-    work.say(request.key, "warning", request.text)
+    work.say(request.key, "warning", request.text, gap=request.gap)
 
 
 @run_activity

@@ -119,6 +119,7 @@ def _open(work: Work, attempt: Attempt, closing: bool) -> int:
         work.sleep(0)
         if work.services.draining:
             raise CancelledError
+        work.refresh()
         if work.run.finished:
             raise RunOver(f"The run is {work.run.status}.")
         work.seconds_left(closing=closing)
@@ -126,7 +127,6 @@ def _open(work: Work, attempt: Attempt, closing: bool) -> int:
         if number := work.store.calls.reserve(work.run_id, attempt, cap, team=work.services.config.team):
             return number
         work.sleep(0.2)  # Only other calls' reservations are in the way, and most will settle for less.
-        work.refresh()
 
 
 def _worst_case(work: Work, model: str, input_tokens: int, output_tokens: int) -> Spend:

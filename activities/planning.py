@@ -145,7 +145,9 @@ def announce(work: Work, brief: Brief) -> Plan:
     text = f"Planned {counted(len(brief.topics), 'topic')}: {titles(brief.topics)}"
     text = text if brief.topics else "Nothing needs research."
     work.say("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
-    return Plan(topics=brief.topics)
+    briefs = work.all(Brief)  # There are more when this workflow replaces one that Temporal has lost.
+    topics = [topic for version in briefs for topic in version.topics]
+    return Plan(topics=topics, dropped=[id for version in briefs for id in version.dropped])
 
 
 def plan_values(work: Work, request: Planning) -> dict[str, object]:
@@ -222,7 +224,7 @@ def _revise(work: Work, request: Revising) -> Brief:
 
 def _revise_by_rules(work: Work, request: Revising) -> Brief:
     old, steer = work.require_brief(), request.steer.text
-    topics = [] if work.has_model("research") else [_topic_by_rules(work, f"steer{old.version}-1", steer)]
+    topics = [] if work.run.mode == "solve" else [_topic_by_rules(work, f"steer{old.version}-1", steer)]
     changes = {"version": old.version + 1, "text": f"{old.text}\n\n{steer}", "topics": topics, "dropped": []}
     return old.model_copy(update=changes)
 

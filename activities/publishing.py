@@ -102,6 +102,7 @@ def checked_report(
     sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
     digest = work.get(key, Manuscript).digest
     unjudged = described_cap(work, checked.unjudged)
+    warnings = work.store.events.after(work.run_id, kinds=["warning"])
     report = build_report(
         title=title,
         body=body,
@@ -109,7 +110,7 @@ def checked_report(
         snapshots=snapshots,
         language=language,
         notices=[*notices, count_claims(claims, {} if digest else sources, language)],
-        gaps=gaps,
+        gaps=[*gaps, *(event.text for event in warnings if event.data.get("gap"))],
         limits=[*claim_limits(claims, dropped, {} if digest else sources, language, unjudged), *limits],
         digest=digest,
         claims=claims,

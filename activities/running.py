@@ -108,7 +108,7 @@ class Jobs:
     def _join(self, item: RunActivity[Any, Any], request: Request) -> _Job:
         if self._services.draining:
             raise _worker_stopping()
-        key = item.name, request.model_dump_json()
+        key = item.name, request.model_dump_json(exclude={"until"})
         if key not in self._running:
             work, context = Work(self._services, request), contextvars.copy_context()
             result = self._services.loop.run_in_executor(

@@ -9,9 +9,10 @@ from longdive.activities.dossier import Dossier
 from longdive.activities.judging import halved
 from longdive.activities.lifecycle import Ending
 from longdive.activities.prompting import Prompt
-from longdive.activities.publishing import Publishing, checked_report, described_cap
+from longdive.activities.publishing import Publishing, cap_that_cut_a_prompt, checked_report, described_cap
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
+from longdive.activities.writing import write_whole
 from longdive.core.change_lists import change_phrase, with_changes
 from longdive.core.changes import ChangedClaim, NewFinding, WhatChanged
 from longdive.core.checks import FAILED, Checked
@@ -85,6 +86,13 @@ def _update(work: Work, key: str) -> Update:
         body = write_digest(work.run.question, notes, dossier.snapshots, words=words, topics=dossier.topics)
         work.store.records.put(work.run_id, key, Manuscript(body=body, digest=True))
         return Update(whole=True)
+
+    if dossier.brief.version > 1 and not earlier.digest:  # A steer can be about any part of the text.
+        try:
+            write_whole(work, key, dossier)
+            return Update(whole=True)
+        except (BudgetSpent, LocalError) as error:
+            work.say(key, "warning", f"The report could not be revised for the last steer: {error}", gap=True)
 
     if due and work.has_model("final_report"):
         work.say(key, "draft", f"Updating {counted(len(due), 'section')}")
@@ -190,7 +198,7 @@ def _report(
     language, gaps = brief.language, list(earlier.gaps)
     notices = [phrase(language, "digest_no_model")] if earlier.digest else []
     notices += [phrase(language, "assumptions", text=brief.assumptions)] if brief.assumptions else []
-    if cap := request.cap or update.cap:
+    if cap := request.cap or update.cap or cap_that_cut_a_prompt(work):
         gaps.append(phrase(language, "budget_reached", cap=described_cap(work, cap)))
     if request.finished_early:
         gaps.append(phrase(language, "finished_early"))

@@ -94,6 +94,8 @@ class Work:
         own = self.services.config.settings.model_dump(mode="json", exclude_unset=True)
         if "model" in setup.settings:
             own = without_own_models(own)
+        if setup.collections:  # Only a run's own user may turn its documents into web queries.
+            own.pop("search_api", None)
         settings = own | setup.settings
         models = choose_models(Settings.model_validate(settings), self.services.config.environment)
         return setup.model_copy(update={"settings": settings, "models": setup.models or models})

@@ -19,6 +19,7 @@ from longdive.core.markdown import cited_labels
 from longdive.core.notes import merge_notes
 from longdive.core.research import Manuscript, Review
 from longdive.core.text import estimate_tokens, one_line, word_count
+from longdive.core.wording import counted
 
 _TOKENS_A_WORD = 1.8  # Citations and tables included.
 _CONDENSING_CALLS = 4
@@ -65,9 +66,15 @@ def write_report(work: Work, request: Writing) -> Written:
     prompt = _prompt(work, dossier, "write", work.run.report_words, dossier.notes)
     if len(dossier.outline) > 1 and not fits(work, prompt):
         return Written(kind="sections", key=key, sections=len(dossier.outline))
-    work.say(key, "draft", f"Writing from {len(dossier.notes):,} notes")
-    work.once(key, Manuscript, lambda: compose(work, key, _condensed(work, key, prompt), _cleaner(dossier)))
+    write_whole(work, key, dossier)
     return Written(kind="manuscript", key=key)
+
+
+def write_whole(work: Work, key: str, dossier: Dossier) -> None:
+    """Saves a manuscript that one call wrote."""
+    work.say(key, "draft", f"Writing from {counted(len(dossier.notes), 'note')}")
+    prompt = _prompt(work, dossier, "write", work.run.report_words, dossier.notes)
+    work.once(key, Manuscript, lambda: compose(work, key, _condensed(work, key, prompt), _cleaner(dossier)))
 
 
 @run_activity

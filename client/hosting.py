@@ -23,8 +23,8 @@ _WATCH_SECONDS = 2
 
 
 def start_host(session: Session, run: RunRecord, *, detach: bool) -> None:
-    """Sees that a run with its own queue gets a worker. If it has one, the new one stands by."""
-    if run.task_queue == SHARED_QUEUE or run.finished:
+    """Sees that a run on a laptop gets a worker. If it has one, the new one stands by."""
+    if session.config.team or run.finished or (run.task_queue == SHARED_QUEUE and session.serving):
         return
     if not detach:
         session.keep("host", run.id, host(session, run, while_asking=True))
@@ -66,6 +66,8 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
 
     while await wanted():
         with _lock(session.config, run.id) as locked:
+            if run.task_queue == SHARED_QUEUE:  # `serve` and `worker` hold no lock.
+                locked = locked and not await session.use(lambda store: store.runs.served([SHARED_QUEUE]))
             if locked:
                 store, temporal = await session.store(), await session.temporal()
                 async with working(session.config, store, temporal, run.task_queue) as shift:

@@ -16,6 +16,7 @@ from longdive.core.knowledge import is_unnamed
 from longdive.core.research import Brief, Published
 from longdive.core.runs import Mode, RunRecord, RunSetup
 from longdive.core.settings import Settings
+from longdive.core.settings.models import without_own_models
 from longdive.core.text import one_line
 from longdive.store import Store
 
@@ -36,11 +37,8 @@ async def inherit(
     config, before = session.config, earlier.setup
     ambient = given(config.ambient)
     news = changed(before.ambient, ambient) | given(config.flags) | given(with_settings(Settings(), settings))
-    kept = {
-        name: value
-        for name, value in before.settings.items()
-        if name not in _NOT_INHERITED and not ("model" in news and name.endswith("_model"))
-    }
+    kept = {name: value for name, value in before.settings.items() if name not in _NOT_INHERITED}
+    kept = without_own_models(kept) if "model" in news else kept
     if "allow_clarification" not in before.ambient:  # It may only say that nobody was at the terminal.
         kept.pop("allow_clarification", None)
     chosen = kept | news | {"owner": owner_of(with_settings(config.settings, settings))}
@@ -55,6 +53,10 @@ def _check(store: Store, earlier: RunRecord, mode: Mode) -> None:
     if not earlier.finished:
         raise UsageError(
             f"The run {earlier.id} has not ended. Wait for it, or use `longdive steer {earlier.id}`."
+        )
+    if mode == "follow-up" and earlier.mode in ("check", "eval"):
+        raise UsageError(
+            f"{earlier.id} is a {earlier.mode} run, which cannot be followed up. Use `longdive ask`."
         )
     if mode == "refresh":
         if not store.records.get(earlier.id, "report", Published):

@@ -24,15 +24,15 @@ def needs_user(run: RunRecord) -> bool:
 
 def rests(store: Store, run_id: str) -> bool:
     """Whether the run needs its user, and no command is on its way that could change that."""
-    if not needs_user(store.runs.get(run_id)) or commands_wait(store, run_id):
+    if not needs_user(store.runs.get(run_id)) or queued_commands(store, run_id):
         return False
     # A command may have been applied between those two reads. Its status is written before its receipt.
     return needs_user(store.runs.get(run_id))
 
 
-def commands_wait(store: Store, run_id: str) -> bool:
+def queued_commands(store: Store, run_id: str) -> list[Receipt]:
     events = store.events.after(run_id, kinds=["command"])
-    return any(receipt.outcome == "queued" for receipt, _ in receipts(events).values())
+    return [receipt for receipt, _ in receipts(events).values() if receipt.outcome == "queued"]
 
 
 def receipts(events: Sequence[Event], *, finished: bool = False) -> dict[str, tuple[Receipt, Event]]:

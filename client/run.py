@@ -12,10 +12,18 @@ from longdive.adapters.temporal import ui_url
 from longdive.client.deleting import delete_run
 from longdive.client.exports import Format, export_file
 from longdive.client.hosting import start_host
-from longdive.client.launching import changed, check_settings, check_writable, ensure_started, given
+from longdive.client.launching import (
+    changed,
+    check_settings,
+    check_solvable,
+    check_writable,
+    ensure_started,
+    given,
+)
 from longdive.client.outputs import keep_outputs, save_outputs, write_file, write_outputs
 from longdive.client.progress import (
     TOO_LATE,
+    queued_commands,
     receipts,
     rests,
     result_of,
@@ -25,7 +33,7 @@ from longdive.client.progress import (
 from longdive.client.session import Session
 from longdive.core.artifacts import Artifact
 from longdive.core.config import with_settings
-from longdive.core.control import MAX_COMMAND_CHARS, SHARED_QUEUE, CommandName, Receipt, read_signal
+from longdive.core.control import MAX_COMMAND_CHARS, CommandName, Receipt, read_signal
 from longdive.core.errors import LongdiveError, PassingError, UsageError
 from longdive.core.report import Report, Surroundings
 from longdive.core.research import Published
@@ -148,6 +156,9 @@ class Run:
         if not run.finished:
             run = await self._change_settings(run, flags)
             await ensure_started(session, run)
+            # Temporal may have lost these with its workflow. If it has not, their ids make this harmless.
+            for command in await session.use(lambda store: queued_commands(store, self.id)):
+                await self._signal(command.name, command.text, command.id)
             if unpause or run.waiting_for != "continue":
                 await self._signal("resume", "", None)
             start_host(session, run, detach=detach)
@@ -211,7 +222,10 @@ class Run:
 
         if not changes:
             return run
-        check_settings(self._session.config, Settings.model_validate(change(run.setup).settings))
+        settings = Settings.model_validate(change(run.setup).settings)
+        check_settings(self._session.config, settings)
+        if run.mode == "solve":
+            check_solvable(self._session.config, settings)
         return await self._session.use(lambda store: store.runs.change_setup(self.id, change))
 
     async def _command(
@@ -223,7 +237,7 @@ class Run:
         receipt = await self._signal(name, text, id)
         served = before.task_queue in await session.use(lambda store: store.runs.served([before.task_queue]))
         releases = name == "finish" or (before.status == "waiting" and name not in ("pause", "cancel"))
-        if receipt.outcome == "queued" and releases and before.task_queue != SHARED_QUEUE:
+        if receipt.outcome == "queued" and releases and not session.config.team:
             start_host(session, before, detach=detach)
             served = True
             if not detach:

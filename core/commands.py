@@ -34,6 +34,8 @@ def _refusal(state: RunState, command: Command, settings: Settings) -> str:
             return f"Type {settings.steering_continue_command}, or {settings.steering_command_prefix} TEXT."
         case "steer" | "answer" if not command.text:
             return "It has no text."
+        case "steer" if state.terms and state.terms.mode in ("check", "eval"):
+            return f"A run of `{state.terms.mode}` has no brief to steer."
         case "steer" if len(state.steers) >= MAX_WAITING_STEERS:
             return f"{MAX_WAITING_STEERS} steers are waiting already."
         case "answer" if not _asks(state, "answer"):

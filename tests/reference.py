@@ -66,7 +66,9 @@ def describe(name, command):
     settings = [p for p in own if getattr(p, "rich_help_panel", None) and p.name in Settings.model_fields]
     arguments = [p for p in own if p.param_type_name == "argument"]
     usage = [p.metavar or p.name.upper() for p in arguments]
-    usage = [word if p.required or "[" in word else f"[{word}]" for word, p in zip(usage, arguments, strict=True)]
+    usage = [
+        word if p.required or "[" in word else f"[{word}]" for word, p in zip(usage, arguments, strict=True)
+    ]
     lines = [f"### longdive {' '.join([name, *usage])}", "", command.help.strip()]
     if settings:
         lines += ["", "It also takes every setting as a flag."]

@@ -18,7 +18,7 @@ from longdive.activities.auditing import (
 from longdive.activities.lifecycle import Ending
 from longdive.activities.work import Request
 from longdive.core.audits import DOCKET
-from longdive.core.control import Command, RunState
+from longdive.core.control import RunState
 from longdive.core.errors import BudgetSpent
 from longdive.core.runs import Status
 from longdive.workflows.checking import judge
@@ -49,9 +49,6 @@ class Audit(Steered[RunState]):
             unjudged = "the check was told to finish"
         self.closed = True
         return await self.record(publish_audit, Concluding(run_id=self.run_id, unjudged=unjudged), "Publish")
-
-    async def revise(self, steer: Command) -> None:
-        await self.warn(f"steer/{steer.id}", "A check has no brief, so the steer changes nothing.")
 
     async def _read(self, steps: int) -> None:
         async def lane(first: int) -> None:

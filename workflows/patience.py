@@ -20,6 +20,7 @@ T = TypeVar("T")
 # Heartbeats find a dead worker, and every call has a time limit of its own, so this is only a backstop.
 _LONGEST_ACTIVITY = timedelta(hours=24)
 _LONGEST_PAUSE_SECONDS = 15
+_RECHECK_SECONDS = 600
 # More than this between two tries means that no worker was trying, and that is no outage.
 _LONGEST_TRY_SECONDS = 120
 
@@ -63,12 +64,20 @@ class Patient:
     async def record(self, activity: RunActivity[In, Out], request: In, summary: str) -> Out:
         """For work on the store alone. It goes on while the run is parked, and retries until the store answers."""
         while True:
-            with suppress(PassingError, NeedsUser):
+            epoch = self.directive.epoch
+            try:
                 return await self.attempt(activity, request, summary, tries=100)
-            await workflow.sleep(5)
+            except PassingError:
+                await self._pause(5, epoch)
+            except NeedsUser as error:
+                # It does not wait for `resume`, which a damaged store could not record.
+                await self.park(Blocked(waiting_for=error.need, message=str(error), epoch=epoch))
+                await self._pause(_RECHECK_SECONDS, epoch)
 
     async def attempt(self, activity: RunActivity[In, Out], request: In, summary: str, tries: int = 4) -> Out:
         """Runs an activity with a few quick retries, and raises its failure as one of the kinds in core.errors."""
+        if request.until is not None:  # Waiting for a service uses up no researcher's time.
+            request = request.model_copy(update={"until": request.until + self.outage_seconds})
         retries = RetryPolicy(
             timedelta(seconds=0.2), maximum_interval=timedelta(seconds=2), maximum_attempts=tries
         )

@@ -62,6 +62,7 @@ class Refresh(Research):
     async def _look_again(self) -> None:
         request = Request(run_id=self.run_id)
         topics = (await self.record(plan_refresh, request, "Take over the earlier run")).topics
+        self.state.planned = True
         # Searches wait an outage out. Before them, every cited page would look dead to a machine that is offline.
         await self._each(topics, self._search)
         await self.do(reread_sources, request, "Read the cited sources again")
@@ -71,7 +72,6 @@ class Refresh(Research):
                 topic_id=topic.id, title=topic.title, ending="done"
             )
             await self.record(end_topic, Closing(run_id=self.run_id, end=end), f"{end.ending}: {topic.title}")
-        self.state.planned = True
 
     async def _search(self, topic: Topic) -> None:
         await self.record(start_topic, Starting(run_id=self.run_id, topic=topic), "Take up the topic")

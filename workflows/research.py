@@ -86,7 +86,13 @@ class Research(Steered[ResearchState]):
         )
         try:
             plan = await self.do_for_steer(revise_brief, request, "Work a steer into the brief")
-        except (LocalError, BudgetSpent):
+        except (LocalError, BudgetSpent) as error:
+            if isinstance(error, BudgetSpent):
+                state.cap = state.cap or str(error)
+            else:
+                await self.warn(
+                    f"steer/{steer.id}", f"A steer is added to the brief as it was typed: {error}"
+                )
             request.local = True
             plan = await self.record(revise_brief, request, "Add a steer to the brief, without a model")
         state.dropped += plan.dropped
@@ -103,7 +109,7 @@ class Research(Steered[ResearchState]):
             plan = await self.record(
                 self.planner, Planning(run_id=self.run_id, local=True), "Plan without a model"
             )
-        state.queue, state.planned = plan.topics, True
+        state.queue, state.dropped, state.planned = plan.topics, plan.dropped, True
         await self._checkpoint()
 
     async def _make_plan(self) -> Plan:
@@ -187,7 +193,7 @@ class Research(Steered[ResearchState]):
                 lambda: state.finishing, self.do(supervise, request, f"Round {state.rounds}")
             )
             orders = [Calculating(**request.model_dump(), index=n) for n in range(plan.calculations)]
-            if orders and state.revisions == revisions:
+            if orders and self._is_current(revisions):
                 calculating = together(self.do(calculate, order, "Calculate") for order in orders)
                 await self.unless(lambda: state.finishing, calculating)
         except Interrupted:
@@ -196,11 +202,11 @@ class Research(Steered[ResearchState]):
             state.cap = str(error)
         except LocalError as error:
             await self.warn(
-                f"round{state.rounds}", f"Research ends here, because supervising failed: {error}"
+                f"round{state.rounds}", f"Research ended early, because supervising failed: {error}", gap=True
             )
         else:
             state.queue += plan.topics
-            if state.revisions != revisions:  # They were chosen for a brief that is gone.
+            if not self._is_current(revisions):  # They were chosen for a brief that is gone.
                 state.dropped += [topic.id for topic in plan.topics]
 
     async def _checkpoint(self) -> None:
@@ -221,13 +227,12 @@ class Research(Steered[ResearchState]):
         except (LocalError, BudgetSpent) as error:
             if isinstance(error, BudgetSpent):
                 state.cap = state.cap or str(error)
-            elif not mending:
+            elif not state.manuscript and self.terms.has_model:
                 raise
             if state.manuscript:
                 what = "the reviewer's objections" if mending else "the last steer"
-                await self.warn(
-                    f"draft{state.drafts}", f"The report could not be revised for {what}: {error}"
-                )
+                text = f"The report could not be revised for {what}: {error}"
+                await self.warn(f"draft{state.drafts}", text, gap=not mending)
                 return
             digest = Writing(run_id=self.run_id, number=state.drafts, digest=True)
             written = await self.record(write_report, digest, "Make a digest, without a model")

@@ -31,7 +31,7 @@ class Researcher(Child):
             while self._has_steps():
                 await self.unless(lambda: self.directive.stop, self._step())
                 if self.history_is_long and self._has_steps():
-                    state.until = self._at().until
+                    state.until = (state.until or 0) + self.outage_seconds
                     workflow.continue_as_new(state)
         except Interrupted:
             if self.directive.stop == "stopped":
@@ -63,10 +63,8 @@ class Researcher(Child):
         await self.do(fetch_pages, fetching, f"{step}: fetch and parse the pages")
         passages = await self.do(score_passages, self._at(), f"{step}: rank the passages")
         self._unread = passages > 0
-        summary = f"{step}: read {passages} passages"
-        noted = await self.persist(
-            lambda: self.attempt(read_passages, Noting(**self._at().model_dump()), summary)
-        )
+        noting = Noting(**self._at().model_dump())
+        noted = await self.do(read_passages, noting, f"{step}: read {passages} passages")
         self._unread = False
         state.lead, state.step, state.notes = noted.next, state.step + 1, state.notes + noted.notes
         state.barren_steps = 0 if passages else state.barren_steps + 1
@@ -79,8 +77,8 @@ class Researcher(Child):
                 await self.record(read_passages, request, "Quote the best passages, without a model")
 
     def _at(self) -> AtStep:
-        until = self.state.until and self.state.until + self.outage_seconds
-        return AtStep(run_id=self.run_id, topic_id=self.state.topic.id, step=self.state.step, until=until)
+        state = self.state
+        return AtStep(run_id=self.run_id, topic_id=state.topic.id, step=state.step, until=state.until)
 
     def _end(self, ending: TopicEnding, reason: str = "", cap: str = "") -> TopicEnd:
         topic = self.state.topic

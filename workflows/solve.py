@@ -100,7 +100,7 @@ class Solve(Steered[SolveState]):
         state.cap, state.finished_early = state.cap or halt.cap, state.finished_early or halt.interrupted
         if halt.failure:
             await self.warn(
-                "investigation", f"The investigation ends here, because it failed: {halt.failure}"
+                "investigation", f"The investigation ended early, because it failed: {halt.failure}", gap=True
             )
 
     async def _solve(self) -> Delivering | None:

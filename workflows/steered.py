@@ -1,6 +1,7 @@
 """The base of every run's workflow: its signals, its status in the store, and its children."""
 
 import asyncio
+import math
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, Generic, Literal, TypeVar
@@ -124,8 +125,12 @@ class Steered(Patient, Generic[S]):
     async def conduct(self) -> Status:
         """Runs the story beside the commands that act on it, and records how it ended."""
         try:
-            await self._open()
-            ending = await self._tell()
+            try:
+                await self._open()
+            except LocalError as error:
+                ending = Ending(run_id=self.run_id, status="failed", message=str(error))
+            else:
+                ending = await self._tell()
             await self._end(ending)
         except RunOver:
             return "cancelled"
@@ -152,18 +157,28 @@ class Steered(Patient, Generic[S]):
         return self.state.answer
 
     async def checkpoint(self, summary: str) -> None:
-        if self.state.finishing:
+        state = self.state
+        if state.finishing or state.steers:
             return
-        seconds = self.terms.settings.checkpoint_timeout_seconds
         how = f"Go on with `longdive continue {self.run_id}`, or `longdive steer {self.run_id} TEXT`."
-        how += f" Otherwise it goes on in {seconds:g} s." if seconds else ""
-        self.state.asking = Hold(waiting_for="checkpoint", message=f"{summary}\n{how}")
-        with suppress(TimeoutError):
-            await workflow.wait_condition(lambda: not self.state.asking, timeout=seconds)
-        self.state.asking = None
 
-    async def warn(self, key: str, text: str) -> None:
-        await self.record(warn, Remark(run_id=self.run_id, key=key, text=text), "Record a warning")
+        async def wait(seconds: float | None) -> None:
+            """Also ends when a resume has changed the time limit."""
+            limit = f" Otherwise it goes on in {seconds:g} s." if seconds else ""
+            state.asking = Hold(waiting_for="checkpoint", message=f"{summary}\n{how}{limit}")
+            await workflow.wait_condition(
+                lambda: not state.asking or self.terms.settings.checkpoint_timeout_seconds != seconds,
+                timeout=seconds,
+            )
+
+        with suppress(TimeoutError):
+            await wait(self.terms.settings.checkpoint_timeout_seconds)
+            while state.asking:
+                await wait(self.terms.settings.checkpoint_timeout_seconds)
+        state.asking = None
+
+    async def warn(self, key: str, text: str, *, gap: bool = False) -> None:
+        await self.record(warn, Remark(run_id=self.run_id, key=key, text=text, gap=gap), "Record a warning")
 
     async def run_child(
         self,
@@ -278,9 +293,11 @@ class Steered(Patient, Generic[S]):
             status=None if hold == state.shown or self.closed else "waiting" if hold else "running",
             hold=hold,
         )
-        self._recording = True
+        self._recording, before = True, caps(self.terms.settings)
         state.terms = await self.record(record_changes, changes, "Record commands and status")
         self._recording = False
+        if caps(state.terms.settings).get(state.cap, math.inf) > before.get(state.cap, math.inf):
+            state.cap = ""  # A resume has raised it.
         state.shown = hold
         del state.receipts[: len(receipts)]
         workflow.set_current_details(hold.message if hold else "")

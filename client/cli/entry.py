@@ -1,5 +1,6 @@
 """Finds the command that was called, and turns its failures into one line and an exit code."""
 
+import gc
 import io
 import sys
 from difflib import get_close_matches
@@ -86,6 +87,9 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(
+        50_000
+    )  # Start-up makes few cycles, and at the default spends a tenth of its time looking.
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

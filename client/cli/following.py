@@ -93,9 +93,9 @@ def print_result(call: Invocation, result: "RunResult", *, as_json: bool) -> Non
 
 async def commands_are_queued(call: Invocation, run: "Run") -> bool:
     """Ask this before the status, which the worker writes first."""
-    from longdive.client.progress import commands_wait
+    from longdive.client.progress import queued_commands
 
-    return await call.client.session.use(lambda store: commands_wait(store, run.id))
+    return await call.client.session.use(lambda store: bool(queued_commands(store, run.id)))
 
 
 async def _leave_to_worker(call: Invocation, run: "Run", as_json: bool) -> int:
