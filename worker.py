@@ -81,7 +81,7 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         client,
         task_queue=task_queue,
         workflows=WORKFLOWS,
-        activities=[*jobs.definitions(), Scheduler(store).start_refresh],
+        activities=[*jobs.definitions(), Scheduler(store, config.heartbeat_seconds).start_refresh],
         workflow_runner=workflow_runner(),
         max_concurrent_activities=limit,
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from pydantic import BaseModel
 from temporalio import activity
@@ -26,8 +26,8 @@ class Due(BaseModel):
 
 
 class Scheduler:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, heartbeat_seconds: float) -> None:
+        self._store, self._heartbeat_seconds = store, heartbeat_seconds
 
     @activity.defn(name=START_REFRESH)
     async def start_refresh(self, due: Due) -> str | None:
@@ -42,7 +42,7 @@ class Scheduler:
                 owner=run.settings.owner or "",
                 task_queue=run.task_queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                task_timeout=timedelta(seconds=3),
+                heartbeat_seconds=self._heartbeat_seconds,
                 static_summary=one_line(run.question, 120),
             )
         return run.id if run else None

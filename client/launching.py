@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -127,8 +126,7 @@ async def ensure_started(session: Session, run: RunRecord) -> None:
                 owner=run.settings.owner or "",
                 task_queue=run.task_queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                # A dead worker's task moves after this long, and a busy worker must get through one in it.
-                task_timeout=timedelta(seconds=min(max(3, session.config.heartbeat_seconds), 120)),
+                heartbeat_seconds=session.config.heartbeat_seconds,
                 static_summary=one_line(run.question, 120),
                 static_details=f"A {run.mode} run. Follow it with `longdive watch {run.id}`.",
             )

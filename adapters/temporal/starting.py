@@ -18,7 +18,14 @@ _log = logging.getLogger("longdive.temporal")
 
 
 async def start_run(
-    client: Client, workflow: str, run_id: str, *, mode: str, owner: str, **options: Any
+    client: Client,
+    workflow: str,
+    run_id: str,
+    *,
+    mode: str,
+    owner: str,
+    heartbeat_seconds: float,
+    **options: Any,
 ) -> None:
     """Children and activities inherit the fairness key, so Temporal hands out the tasks of all runs in turn."""
     fairness_key = hashlib.sha256(run_id.encode()).hexdigest()[:16]  # An id may be longer than a key can be.
@@ -29,6 +36,8 @@ async def start_run(
             workflow,
             {"run_id": run_id},
             id=run_id,
+            # A dead worker's task moves after this long, and a busy worker must get through one in it.
+            task_timeout=timedelta(seconds=min(max(3, heartbeat_seconds), 120)),
             priority=Priority(fairness_key=fairness_key),
             search_attributes=TypedSearchAttributes(pairs),
             **options,
