@@ -24,6 +24,7 @@ from longdive.client import Client
 from longdive.core.config import load_config
 from longdive.worker import WORKFLOWS
 from tests.commands import asks_back
+from tests.problems import BOOK, PROBLEM
 from tests.scripted_model import ScriptedModel, error
 from tests.scripts.research import topic
 from tests.support import QUESTION, kill_server, until, variables
@@ -75,6 +76,33 @@ async def from_documents(client, model):
     await (await client.start(QUESTION, id="from-documents", kb="manuals", model="none")).result()
 
 
+async def solved(client, model):
+    await client.kb.upload("signals", {"signals.md": BOOK.encode()})
+    once(model, "check_step", lambda _: {"corrections": ["Show the sum."], "passed": False})
+    question = f"{PROBLEM} Use Theorem 1."
+    await (await client.solve(question, id="solved", kb="signals", sandbox="monty")).result()
+
+
+async def followed_up(client, model):
+    await (await client.follow_up("parked", "What does it cost?", id="followed-up")).result()
+
+
+async def refreshed(client, model):
+    schedule = await client.schedules.add("parked", "7d")
+    await (await client.session.temporal()).get_schedule_handle(schedule.id).trigger()
+
+    async def started():
+        return (await client.schedules.list())[0].last_run
+
+    await (await client.attach(await until(started))).result()
+
+
+async def checked(client, model):
+    url = (await (await client.attach("parked")).result()).sources[0].url
+    Path("report.md").write_text(f"The survey counted 5 cases of heat pumps [1]({url}).")
+    await (await client.check("report.md", id="checked")).result()
+
+
 async def continued(client, model):
     """Its workflows continue as new, and it is left waiting with its research done."""
     run = await client.start(QUESTION, id="continued", enable_steering=True)
@@ -83,18 +111,19 @@ async def continued(client, model):
     await run.result()
 
 
-SCENARIOS = [steered, parked, finished_early, from_documents, continued]
+SCENARIOS = [steered, parked, finished_early, from_documents, solved, followed_up, refreshed, checked, continued]
 
 
 async def play(home):
     """Each history, by the name of its file."""
     with ScriptedModel() as model, Web(page_chars=600) as web:
         for scenario in SCENARIOS:
+            print(scenario.__name__, file=sys.stderr)
             model.hooks.clear()
             model.on("plan", lambda _, reply: reply | {"topics": [topic("heat pump", "cost", 2)]})
             events = 20 if scenario is continued else None
             config = load_config(
-                environment=variables(model, web, home), owner="someone", history_events=events
+                environment=variables(model, web, home), owner="someone", history_events=events, heartbeat_seconds=60
             )
             async with Client(config) as client, client.serving():
                 await scenario(client, model)
