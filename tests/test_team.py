@@ -54,7 +54,7 @@ async def test_workers_that_start_together_migrate_once_and_share_no_disk(postgr
             worker.serving().process.send_signal(signal.SIGSTOP)
         (document := tmp_path / "pumps.md").write_text(fact := "A heat pump cost 9,000 euros in 2024.")
         async with team.client() as client:
-            run = await client.start(QUESTION, docs=[document], **QUICK)
+            run = await client.start(QUESTION, docs=[document], search_api="none", **QUICK)
             document.unlink()
             for worker in workers:
                 worker.process.send_signal(signal.SIGCONT)
