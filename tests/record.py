@@ -111,7 +111,17 @@ async def continued(client, model):
     await run.result()
 
 
-SCENARIOS = [steered, parked, finished_early, from_documents, solved, followed_up, refreshed, checked, continued]
+SCENARIOS = [
+    steered,
+    parked,
+    finished_early,
+    from_documents,
+    solved,
+    followed_up,
+    refreshed,
+    checked,
+    continued,
+]
 
 
 async def play(home):
@@ -123,7 +133,10 @@ async def play(home):
             model.on("plan", lambda _, reply: reply | {"topics": [topic("heat pump", "cost", 2)]})
             events = 20 if scenario is continued else None
             config = load_config(
-                environment=variables(model, web, home), owner="someone", history_events=events, heartbeat_seconds=60
+                environment=variables(model, web, home),
+                owner="someone",
+                history_events=events,
+                heartbeat_seconds=60,
             )
             async with Client(config) as client, client.serving():
                 await scenario(client, model)

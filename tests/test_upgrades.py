@@ -111,7 +111,8 @@ async def test_a_saved_store_keeps_its_runs_and_its_unfinished_one_goes_on(
     assert await client.memory.search(QUESTION, owner="someone")
     assert on_postgres or await client.kb.search("manuals", "electricity")
 
-    await (run := await client.attach("continued")).resume(enable_steering=False)
-    assert (await run.result()).status == "complete"
+    async with client.serving():
+        await (run := await client.attach("continued")).resume(enable_steering=False)
+        assert (await run.result()).status == "complete"
     assert not {"plan", "read", "supervise"} & {call.kind for call in model.calls}
     await run.delete()
