@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -64,8 +64,14 @@ def workflow_runner() -> SandboxedWorkflowRunner:
 
 
 @asynccontextmanager
-async def working(config: Config, store: Store, client: Client, task_queue: str) -> AsyncIterator[Shift]:
-    """Serves a task queue for as long as the block runs."""
+async def working(
+    config: Config,
+    store: Store,
+    client: Client,
+    task_queue: str,
+    notify: Callable[[str], None] = _log.warning,
+) -> AsyncIterator[Shift]:
+    """Serves a task queue for as long as the block runs. `notify` is told when the store cannot be written."""
     shift = Shift(services := Services(config, store))
     telemetry, limit = services.telemetry, config.deployment.max_activities
     jobs, logs, observer = (
@@ -95,7 +101,7 @@ async def working(config: Config, store: Store, client: Client, task_queue: str)
         False  # Or every step would land in the log of a program that uses Client.
     )
     services.log.logger.addHandler(logs)
-    ticking = asyncio.create_task(_keep_ticking(services, jobs, task_queue))
+    ticking = asyncio.create_task(_keep_ticking(services, jobs, task_queue, notify))
     try:
         async with worker:
             try:
@@ -131,7 +137,9 @@ def _tick(services: Services, task_queue: str) -> None:
     services.store.runs.tick(services.worker_id, task_queue, max(5, services.config.heartbeat_seconds))
 
 
-async def _keep_ticking(services: Services, jobs: Jobs, task_queue: str) -> None:
+async def _keep_ticking(
+    services: Services, jobs: Jobs, task_queue: str, notify: Callable[[str], None]
+) -> None:
     """Renews the worker's lease, ends the calls of cancelled runs, and revives a local server that died."""
     said = ""
     while True:
@@ -144,7 +152,7 @@ async def _keep_ticking(services: Services, jobs: Jobs, task_queue: str) -> None
             said = ""
         except LongdiveError as error:
             if said != (said := str(error)):
-                _log.warning("%s Waiting for it.", error)
+                notify(f"{error} Waiting for it.")
 
 
 async def serve(config: Config) -> None:

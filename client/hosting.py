@@ -70,7 +70,7 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
                 locked = locked and not await session.use(lambda store: store.runs.served([SHARED_QUEUE]))
             if locked:
                 store, temporal = await session.store(), await session.temporal()
-                async with working(session.config, store, temporal, run.task_queue) as shift:
+                async with working(session.config, store, temporal, run.task_queue, session.notify) as shift:
                     watching = asyncio.create_task(_watch_workflow(session, run.id))
                     try:
                         while await wanted():

@@ -100,7 +100,7 @@ def test_its_commands_serve_a_run_as_plain_processes(tmp_path, postgres, model, 
         for name, program in programs.items():
             program.wait_for(lambda name=name: healthy(name))
 
-        runs, asked = f"http://127.0.0.1:{ports['8765']}/api/runs", {"question": QUESTION, "mode": "quick"}
+        runs, asked = f"http://127.0.0.1:{ports['8765']}/api/v1/runs", {"question": QUESTION, "mode": "quick"}
         assert httpx2.post(runs, json=asked, timeout=None).status_code == 401
         token = {"Authorization": f"Bearer {SECRETS['LONGDIVE_ACCESS_TOKEN']}"}
         run_id = httpx2.post(runs, json=asked, headers=token, timeout=None).raise_for_status().json()["id"]
