@@ -24,6 +24,7 @@ from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.store import Store
 from longdive.workflows.audit import Audit
+from longdive.workflows.evaluation import Evaluation
 from longdive.workflows.follow_up import FollowUp
 from longdive.workflows.investigation import Investigation
 from longdive.workflows.observing import Observer
@@ -43,6 +44,7 @@ WORKFLOWS: list[type] = [
     Refresh,
     ScheduledRefresh,
     Audit,
+    Evaluation,
 ]
 
 # Not under "longdive", whose records belong to runs.

@@ -11,6 +11,7 @@ from longdive.activities.work import Work
 from longdive.core.budget import Spend, spend_cap, unknown_price
 from longdive.core.calls import ModelReply, ModelRequest, Stage
 from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, RunOver
+from longdive.core.runs import RunRecord
 from longdive.core.text import estimate_tokens
 from longdive.store.calls import Answered, Attempt, Ending
 
@@ -134,9 +135,14 @@ def _worst_case(work: Work, model: str, input_tokens: int, output_tokens: int) -
     cost = work.services.models.cost_usd(
         model, work.settings, input_tokens=tokens, cache_write_tokens=tokens, output_tokens=output_tokens
     )
-    if cost is None and work.settings.max_cost:
+    if cost is None and _payer(work).settings.max_cost:
         raise NeedsUser(unknown_price(model), need="model")
     return Spend(tokens + output_tokens, cost or 0.0)
+
+
+def _payer(work: Work) -> RunRecord:
+    """A task is under the cost cap of its evaluation."""
+    return work.store.runs.get(work.run.evaluation) if work.run.evaluation else work.run
 
 
 def _for_research(work: Work) -> Spend:

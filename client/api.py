@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Literal, Self
 
+from longdive.client.evaluating import start_evaluation
 from longdive.client.hosting import start_host
 from longdive.client.inheriting import inherit
 from longdive.client.knowledge import KnowledgeBases
@@ -25,11 +26,13 @@ from longdive.client.owners import owner_of
 from longdive.client.progress import summaries
 from longdive.client.run import Run
 from longdive.client.schedules import ScheduleClient
+from longdive.client.scores import compare
 from longdive.client.session import Session
 from longdive.client.solve_run import SolveRun
 from longdive.core.config import Config, load_config, with_settings
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import RunNotFound, UsageError
+from longdive.core.evaluation import Comparison
 from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
@@ -181,6 +184,12 @@ class Client:
             "check", report.question, id=id, out=out, detach=detach, prepare=report.save, settings=settings
         )
 
+    eval = start_evaluation
+
+    async def compare(self, first: str, second: str) -> Comparison:
+        """The scores of two evaluations side by side, as far as each has come."""
+        return await self.session.use(lambda store: compare(store, first, second))
+
     async def launch(
         self,
         mode: Mode,
@@ -204,10 +213,11 @@ class Client:
             None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
         )
         paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
-        bases = await self.kb.for_run(kb or (() if paths or prepare or starts_from else chosen.default_kb))
+        supplied = starts_from or mode == "check"
+        bases = await self.kb.for_run(kb or (() if paths or supplied else chosen.default_kb))
         if mode == "solve":
             check_solvable(self.config, chosen)
-        if paths or not (starts_from or prepare or mode == "solve"):  # Arithmetic needs no source.
+        if paths or not (supplied or mode == "solve"):  # Arithmetic needs no source.
             _check_sources(paths, bases, chosen, self.config)
 
         if earlier := await self._find(run_id):

@@ -1,5 +1,6 @@
 """Removes a run, and what only it used."""
 
+from longdive.adapters.logs import log_path
 from longdive.client.schedules import stop_if_last
 from longdive.client.session import Session
 from longdive.store import Store
@@ -14,5 +15,8 @@ async def delete_run(session: Session, run_id: str) -> None:
                 memories.forget_run(run_id)
         store.delete_run(run_id)
 
+    for task in await session.use(lambda store: store.runs.tasks(run_id)):
+        await delete_run(session, task)
+        log_path(session.config, task).unlink(missing_ok=True)
     await stop_if_last(session, run_id)
     await session.use(delete)

@@ -28,6 +28,7 @@ WORKFLOW_TYPES: dict[Mode, str] = {
     "follow-up": "FollowUp",
     "refresh": "Refresh",
     "check": "Audit",
+    "eval": "Evaluation",
 }
 
 _ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_ID_CHARS - 1}}}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from longdive.client import contents, solutions
+from longdive.client import contents, scores, solutions
 from longdive.client.evidence import claims_file
 from longdive.client.session import Session
 from longdive.core.artifacts import Artifact
@@ -44,6 +44,7 @@ _SOLVE: dict[str, Content] = {
 _CHECK: dict[str, Content] = {"report.md": contents.report, "claims.json": claims_file, **_ACCOUNTS}
 FILES: dict[str, dict[str, Content]] = {
     "check": _CHECK,
+    "eval": {"report.md": contents.report, "scores.json": scores.scores_file},
     "deep": _RESEARCH,
     "quick": _RESEARCH,
     "solve": _SOLVE,
@@ -67,6 +68,8 @@ def write_outputs(store: Store, run: RunRecord, folder: Path, names: Collection[
     made = {name: make(store, run) for name, make in FILES[run.mode].items() if not names or name in names}
     if not names:
         made |= {f"artifacts/{file.name}": file.data for file in store.records.all(run.id, Artifact)}
+    if run.mode == "eval" and not names:
+        made |= scores.export_files(store, run)
     return [write_file(folder / name, content) for name, content in made.items() if content is not None]
 
 
@@ -95,6 +98,9 @@ async def save_outputs(session: Session, run_id: str, names: Collection[str] = (
             write_outputs(store, run, Path(run.setup.output_dir), names)
         if run.settings.report_output and (report := contents.report(store, run)):
             write_file(Path(run.settings.report_output), report)
+        if run.mode == "eval":
+            for path, text in scores.due_exports(store, run).items():
+                write_file(path, text)
 
     try:
         await session.use(save)

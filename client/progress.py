@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from longdive.client.scores import eval_result
 from longdive.client.solutions import solve_result
 from longdive.core.budget import caps
 from longdive.core.changes import WhatChanged
@@ -51,6 +52,7 @@ def receipts(events: Sequence[Event], *, finished: bool = False) -> dict[str, tu
 
 def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
     usage = store.calls.usage([run.id for run in runs])
+    usage |= {run.id: store.calls.usage_with_tasks(run.id) for run in runs if run.mode == "eval"}
     served = store.runs.served([run.task_queue for run in runs if run.status == "running"])
     rows = [
         RunSummary(**run.model_dump(include=set(RunSummary.model_fields)), usage=usage[run.id])
@@ -86,6 +88,8 @@ def result_of(store: Store, run_id: str) -> RunResult:
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
         result.changes = store.records.get(run_id, "report", WhatChanged)
+    if run.mode == "eval":
+        return eval_result(store, result)
     return solve_result(store, run, result) if run.mode == "solve" else result
 
 

@@ -15,6 +15,7 @@ AGENTS: dict[str, Stage] = {
     "checker": "review",
     "answerer": "final_report",
     "calculator": "research",
+    "eval_judge": "review",
 }
 
 NEEDS_A_MODEL = "solve needs a model. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or give --model provider:name."

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from longdive.core.errors import NeedsUser
 from longdive.core.runs import Usage
 from longdive.core.settings import Settings
 from longdive.core.wording import counted
@@ -46,6 +47,15 @@ def caps(settings: Settings) -> dict[str, float]:
 def describe_cap(name: str, settings: Settings) -> str:
     value = caps(settings)[name]
     return f"{name} {value:,}" if isinstance(value, int) else f"{name} {value:g}"
+
+
+def evaluation_cap_reached(run_id: str, settings: Settings) -> NeedsUser:
+    """An evaluation parks at its cap, because a task that was cut short for it would score lower."""
+    return NeedsUser(
+        f"The evaluation has reached {describe_cap('max_cost', settings)}. "
+        f"`longdive finish {run_id}` sums up what is done. To go on, give a higher --max-cost.",
+        need="credit",
+    )
 
 
 def unknown_price(model: str) -> str:

@@ -86,6 +86,7 @@ class RunState(BaseModel):
 
     run_id: str
     terms: Terms | None = None
+    directed: Directive | None = None  # By the evaluation that this run is a task of.
     epoch: int = 0
     hold: Hold | None = None  # Paused, or parked by a failure.
     asking: Hold | None = None  # At a checkpoint, or waiting for an answer.

@@ -11,12 +11,13 @@ from longdive.core.errors import Need
 from longdive.core.report import Claim, Evidence, Source
 from longdive.core.settings import Settings
 
-Mode = Literal["deep", "quick", "solve", "follow-up", "refresh", "check"]
+Mode = Literal["deep", "quick", "solve", "follow-up", "refresh", "check", "eval"]
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
 TopicEnding = Literal["done", "stopped", "unfinished", "lost"]
 DOCUMENTS = "documents"  # The user's own files, as one of a run's backends.
+TASK_MARK = "~"  # In the id of an evaluation's task, after the evaluation's. No user can give it.
 UNFINISHED: tuple[Status, ...] = ("running", "waiting")
 
 
@@ -31,7 +32,7 @@ class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
     The kinds: started, plan, topic, search, tool, pages, step, topic_ended, round, brief, draft, review,
-    retry, warning, memory, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
+    task, retry, warning, memory, waiting, resumed, command and ended. A `detail` event is shown only when asked for.
     """
 
     kind: str
@@ -100,7 +101,14 @@ class RunRecord(_RunState):
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings.model_validate(self.setup.settings)
+        # In an evaluation these caps are for each task.
+        lifted = {"max_tokens": 0, "max_minutes": None} if self.mode == "eval" else {}
+        return Settings.model_validate(self.setup.settings | lifted)
+
+    @property
+    def evaluation(self) -> str | None:
+        """The id of the evaluation that this run is, or is a task of."""
+        return self.id.partition(TASK_MARK)[0] if self.mode == "eval" or TASK_MARK in self.id else None
 
     @property
     def backends(self) -> list[str]:

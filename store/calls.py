@@ -7,13 +7,13 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, case, func, insert, select, update
 
-from longdive.core.budget import Spend
+from longdive.core.budget import Spend, evaluation_cap_reached
 from longdive.core.calls import ModelReply
 from longdive.core.errors import BudgetSpent, Held
-from longdive.core.runs import RunRecord, Usage
+from longdive.core.runs import TASK_MARK, RunRecord, Usage
 from longdive.store.database import Database, to_json
-from longdive.store.runs import lock_run, next_number, worker_is_alive
-from longdive.store.tables import calls
+from longdive.store.runs import lock_run, next_number, with_tasks, worker_is_alive
+from longdive.store.tables import calls, runs
 
 # `lost` and `timed_out` may have been billed, so they keep their reservation. `rejected` (by a rate limit,
 # say) and `errored` (at the provider) cost nothing.
@@ -64,11 +64,16 @@ class Calls:
         In a team, one that another live worker has open under the same key does too.
         """
         with self.database.write() as db:
-            run = lock_run(db, run_id)
+            # An evaluation is locked before its task, as when it ends.
+            whole = lock_run(db, run_id.partition(TASK_MARK)[0])
+            run = whole if whole.id == run_id else lock_run(db, run_id)
             if reply := _first_reply(db, run_id, attempt.key):
                 raise Answered(reply)
             _refuse_if_held(run)
-            spent, reserved = _totals(db, run_id)
+            if whole.mode == "eval" and not _evaluation_has_room(db, whole, attempt):
+                _write_off_forgotten(db, run)
+                return None
+            spent, reserved = _totals(db, calls.c.run_id == run_id)
             if cap := (spent + attempt.spend).passes(limit):
                 raise BudgetSpent(cap)
             if (spent + reserved + attempt.spend).passes(limit) or (team and _is_taken(db, run_id, attempt)):
@@ -113,7 +118,7 @@ class Calls:
     def spent(self, run_id: str) -> Spend:
         """What is gone for good, attempts that died with their worker included."""
         with self.database.read() as db:
-            return _totals(db, run_id)[0]
+            return _totals(db, calls.c.run_id == run_id)[0]
 
     def attempts(self, run_id: str) -> list[Attempt]:
         state = case(((calls.c.state == "open") & ~_in_flight(), "lost"), else_=calls.c.state)
@@ -146,6 +151,30 @@ class Calls:
                 usage[run_id] = Usage(calls=count, input_tokens=read, output_tokens=written, cost_usd=total)
         return usage
 
+    def usage_with_tasks(self, run_id: str) -> Usage:
+        """Of an evaluation: its tasks, baselines and judging."""
+        with self.database.read() as db:
+            ids = db.scalars(select(runs.c.id).where(with_tasks(run_id))).all()
+        parts = self.usage(ids).values()
+        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+        return Usage(
+            calls=sum(part.calls for part in parts),
+            input_tokens=sum(part.input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            cost_usd=round(sum(costs), 6) if len(costs) == len(parts) else None,
+        )
+
+
+def _evaluation_has_room(db: Connection, evaluation: RunRecord, attempt: Attempt) -> bool:
+    """False while only open attempts stand in the way."""
+    _refuse_if_held(evaluation)
+    if not (cap := evaluation.settings.max_cost):
+        return True
+    spent, reserved = _totals(db, calls.c.run_id.in_(select(runs.c.id).where(with_tasks(evaluation.id))))
+    if (spent + attempt.spend).cost_usd > cap:
+        raise evaluation_cap_reached(evaluation.id, evaluation.settings)
+    return (spent + reserved + attempt.spend).cost_usd <= cap
+
 
 def _refuse_if_held(run: RunRecord) -> None:
     if run.status != "running":
@@ -170,7 +199,7 @@ def _write_off_forgotten(db: Connection, run: RunRecord) -> None:
     )
 
 
-def _totals(db: Connection, run_id: str) -> tuple[Spend, Spend]:
+def _totals(db: Connection, which: ColumnElement[bool]) -> tuple[Spend, Spend]:
     """What is spent, and what is reserved."""
     rows = (
         select(
@@ -178,7 +207,7 @@ def _totals(db: Connection, run_id: str) -> tuple[Spend, Spend]:
             (calls.c.input_tokens + calls.c.output_tokens).label("tokens"),
             calls.c.cost_usd,
         )
-        .where(calls.c.run_id == run_id)
+        .where(which)
         .subquery()
     )
     query = select(rows.c.reserved, func.sum(rows.c.tokens), func.sum(rows.c.cost_usd)).group_by(

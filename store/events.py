@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select
 
 from longdive.core.runs import Event, Status, WaitingFor
 from longdive.store.database import Database, to_json
-from longdive.store.runs import lock_run, next_number, set_status
+from longdive.store.runs import end_tasks, lock_run, next_number, set_status
 from longdive.store.tables import events
 
 
@@ -30,8 +30,10 @@ class Events:
         text = message or ("Going on." if status == "running" else f"The run is {status}.")
         event = Event(kind=kind, text=text, data={"status": status, "waiting_for": waiting_for})
         with self.database.write() as db:
-            if not lock_run(db, run_id).finished and _append(db, run_id, key, event):
+            if not (run := lock_run(db, run_id)).finished and _append(db, run_id, key, event):
                 set_status(db, run_id, status, waiting_for, message)
+                if run.mode == "eval" and kind == "ended":
+                    end_tasks(db, run_id)
         if self.on_status:
             self.on_status()
 

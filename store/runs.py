@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, case, delete, exists, func, select, update
 
 from longdive.core.errors import RunNotFound
-from longdive.core.runs import UNFINISHED, Mode, RunRecord, RunSetup, Status, WaitingFor
+from longdive.core.runs import TASK_MARK, UNFINISHED, Mode, RunRecord, RunSetup, Status, WaitingFor
 from longdive.store.database import Database, to_json
 from longdive.store.tables import runs, workers
 
@@ -19,6 +19,17 @@ LONGEST_TICK_SECONDS = 3.0
 def lock_run(db: Connection, run_id: str) -> RunRecord:
     """Makes the transactions that number a run's rows, or spend its budget, take turns."""
     return _record(run_id, db.execute(_by_id(run_id).with_for_update(key_share=True)).first())
+
+
+def with_tasks(run_id: str) -> ColumnElement[bool]:
+    """The run, and its tasks if it is an evaluation."""
+    return (runs.c.id == run_id) | (func.substr(runs.c.id, 1, len(run_id) + 1) == run_id + TASK_MARK)
+
+
+def end_tasks(db: Connection, run_id: str) -> None:
+    """The tasks of an evaluation that has ended cannot go on."""
+    for task in db.scalars(select(runs.c.id).where(with_tasks(run_id), runs.c.status.in_(UNFINISHED))).all():
+        set_status(db, task, "cancelled", None, "Its evaluation has ended.")
 
 
 def next_number(db: Connection, table: Table, run_id: str) -> int:
@@ -60,9 +71,11 @@ class Runs:
         """By id, unique prefix, or `last`."""
         if name == "last":
             if newest := self.newest(limit=1):
-                return newest[0]
+                return self.get(newest[0].evaluation or newest[0].id)
             raise RunNotFound("There are no runs yet. Start one with `longdive ask`.")
         prefixed = select(runs).where(func.substr(runs.c.id, 1, len(name)) == name).order_by(runs.c.id)
+        if TASK_MARK not in name:
+            prefixed = prefixed.where(~runs.c.id.contains(TASK_MARK))
         if not name or not name.isprintable():
             return _record(name, None)
         with self.database.read() as db:
@@ -108,6 +121,11 @@ class Runs:
         query = select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNFINISHED))
         with self.database.read() as db:
             return set(db.scalars(query))
+
+    def tasks(self, run_id: str) -> list[str]:
+        """The ids of an evaluation's tasks and baselines."""
+        with self.database.read() as db:
+            return list(db.scalars(select(runs.c.id).where(with_tasks(run_id), runs.c.id != run_id)))
 
     def retire(self, worker_id: str) -> None:
         with self.database.write() as db:

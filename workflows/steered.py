@@ -104,6 +104,19 @@ class Steered(Patient, Generic[S]):
             fix = "When it is back" if blocked.waiting_for == "outage" else "Then"
             message = f"{blocked.message} {fix}, run `longdive resume {self.run_id}`."
             self.state.hold = Hold(waiting_for=blocked.waiting_for, message=message)
+            if self.state.directed and (parent := workflow.info().parent):
+                passed_on = blocked.model_copy(update={"epoch": self.state.directed.epoch})
+                evaluation = workflow.get_external_workflow_handle(parent.workflow_id)
+                self._passing_on = asyncio.create_task(evaluation.signal("blocked", passed_on))
+
+    @workflow.signal
+    def direct(self, directive: Directive) -> None:
+        """From the evaluation that this run is a task of."""
+        self.state.directed = directive
+        if not directive.held:
+            self.state.hold, self.state.epoch = None, self.state.epoch + 1
+        elif not self.state.hold:
+            self.state.hold = Hold(waiting_for="continue", message="It waits with its evaluation.")
 
     @property
     def terms(self) -> Terms:

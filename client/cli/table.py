@@ -36,6 +36,10 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
     "Memory": [
         ("memory", "memory:app", "List, search or forget what runs have left in memory."),
     ],
+    "Evaluation": [
+        ("eval", "evaluation:evaluate", "Score Longdive on a set of tasks, beside a baseline."),
+        ("compare", "evaluation:compare", "Put the scores of two evaluations side by side."),
+    ],
     "Operation": [
         ("serve", "serve:serve", "Serve the web app and the HTTP API."),
         ("mcp", "mcp:mcp", "Serve Longdive as a tool for other agents."),

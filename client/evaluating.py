@@ -1,0 +1,180 @@
+"""Starts an evaluation, or goes on with the one that the same tasks and settings began."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, cast, get_args
+
+from longdive.adapters.models import choose_models
+from longdive.client.launching import (
+    MAX_QUESTION_CHARS,
+    check_id,
+    check_settings,
+    check_solvable,
+    check_writable,
+    given,
+)
+from longdive.client.outputs import keep_outputs
+from longdive.client.run import Run
+from longdive.client.scores import export_name, slug
+from longdive.core.calls import NO_MODEL
+from longdive.core.config import Config, with_settings
+from longdive.core.decoding import decode_text
+from longdive.core.errors import LocalError, RunNotFound, UsageError
+from longdive.core.evaluation import JUDGE, EvalOptions, EvalResult, Experiment, Task, TaskMode
+from longdive.core.hashing import key_of
+from longdive.core.settings import Settings
+from longdive.core.task_files import parse_tasks
+from longdive.core.text import one_line
+from longdive.store import Store
+from longdive.store.evaluations import save_experiment
+
+if TYPE_CHECKING:
+    from longdive.client.api import Client, Out
+
+OWN_SETS = ("smoke", "parallelism")
+SMOKE_TASKS = 2
+MAX_CONCURRENCY = 50
+_MAX_FILE_BYTES = 50_000_000
+_UNASKED_TASKS = 10  # More than this are paid for only when the user has said how many, or how much.
+# They change no result, so the same command with other values goes on with the same evaluation.
+_NOT_OF_THE_EXPERIMENT = ("max_cost", "input_price", "output_price", "outage_minutes", "report_output")
+
+
+class EvalRun(Run):
+    async def result(self, *, wait: bool = True) -> EvalResult:
+        """The scores so far, once the evaluation has ended or needs its user."""
+        return cast(EvalResult, await super().result(wait=wait))
+
+
+async def start_evaluation(
+    client: "Client",
+    file: str | Path,
+    *,
+    smoke: bool = False,
+    full: bool = False,
+    max_examples: int | None = None,
+    max_concurrency: int = 2,
+    timeout_seconds: float = 1800,
+    mode: TaskMode = "deep",
+    baseline: bool = True,
+    judge_model: str | None = None,
+    experiment_prefix: str = "",
+    output_dir: str | Path | None = None,
+    force: bool = False,
+    docs: Sequence[str | Path] | str | Path = (),
+    kb: Sequence[str] | str = (),
+    id: str | None = None,
+    out: "Out" = None,
+    detach: bool = False,
+    **settings: object,
+) -> EvalRun:
+    """Starts scoring Longdive on a JSON Lines task set, or on `smoke` or `parallelism`, which come with it.
+
+    The same call goes on where an earlier one stopped. `max_cost` is for the whole evaluation, and every other
+    setting for each task.
+    """
+    config, session = client.config, client.session
+    _check_arguments(smoke, full, max_examples, max_concurrency, timeout_seconds, mode, experiment_prefix)
+    name, tasks = await asyncio.to_thread(read_tasks, file, config)
+    tasks = tasks[: SMOKE_TASKS if smoke else max_examples]
+    chosen = with_settings(config.settings, settings)
+    if judge_model:
+        agents = given(chosen).get("agents", {})
+        settings["agents"] = agents | {JUDGE: agents.get(JUDGE, {}) | {"model": judge_model}}
+        chosen = with_settings(config.settings, settings)
+    await asyncio.to_thread(check_settings, config, chosen)
+    if mode == "solve":
+        check_solvable(config, chosen)
+    models = choose_models(chosen, config.environment)
+
+    experiment = Experiment(
+        name=name, count=len(tasks), mode=mode, baseline=baseline, prefix=experiment_prefix
+    )
+    folder = check_writable(Path(output_dir), "--output-dir", folder=True) if output_dir else None
+    options = EvalOptions(
+        max_concurrency=max_concurrency,
+        timeout_seconds=timeout_seconds,
+        output_dir=str(folder) if folder else None,
+        force=force,
+    )
+    version = key_of([task.model_dump() for task in tasks], mode, baseline)[:8]
+    run_id = _id_of(experiment, version, chosen, models, docs, kb) if id is None else check_id(id)
+    question = f"Evaluate {name} ({version})"
+
+    def save(store: Store, run_id: str) -> None:
+        save_experiment(store.records, run_id, experiment, tasks, options)
+
+    try:
+        earlier = await session.use(lambda store: store.runs.get(run_id))
+    except RunNotFound:
+        paid = set(models.values()) != {NO_MODEL} or (config.team and chosen.model != NO_MODEL)
+        if paid and len(tasks) > _UNASKED_TASKS and not (full or max_examples or chosen.max_cost):
+            raise UsageError(
+                f"{name} has {len(tasks):,} tasks, and each is a paid run. "
+                "Give --smoke, --max-examples N, --max-cost USD or --full."
+            ) from None
+        if (place := folder or out) and not force:
+            _refuse_to_overwrite(Path(place).expanduser() / export_name(experiment, models))
+    else:
+        if earlier.question == question:
+            await session.use(lambda store: save(store, run_id))
+    await client.launch(
+        "eval", question, docs=docs, kb=kb, id=run_id, out=out, detach=detach, prepare=save, settings=settings
+    )
+    if folder and not detach and not session.task("outputs", run_id):
+        session.keep("outputs", run_id, keep_outputs(session, run_id))
+    return EvalRun(session, run_id)
+
+
+def read_tasks(file: str | Path, config: Config) -> tuple[str, list[Task]]:
+    """The set's name, and its tasks."""
+    try:
+        path = Path(file).expanduser()
+        if str(file) in OWN_SETS and not path.is_file():
+            content = files("longdive.client").joinpath("tasks", f"{file}.jsonl").read_bytes()
+        else:
+            with path.open("rb") as stream:
+                content = stream.read(_MAX_FILE_BYTES + 1)
+        if len(content) > _MAX_FILE_BYTES:
+            raise LocalError(f"it is over {_MAX_FILE_BYTES // 1_000_000} MB; split it")
+        return one_line(path.stem, 100), parse_tasks(config.redact(decode_text(content)), MAX_QUESTION_CHARS)
+    except (OSError, ValueError, RuntimeError, LocalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UsageError(one_line(f"Cannot read tasks from {file}: {cause}.")) from None
+
+
+def _check_arguments(
+    smoke: bool, full: bool, most: int | None, at_once: int, seconds: float, mode: str, prefix: str
+) -> None:
+    faults = {
+        "Give only one of --smoke, --full and --max-examples.": smoke + full + (most is not None) > 1,
+        "--max-examples must be at least 1.": most is not None and most < 1,
+        f"--max-concurrency must be from 1 to {MAX_CONCURRENCY}.": not 1 <= at_once <= MAX_CONCURRENCY,
+        "--timeout-seconds must be a number above 0.": not 0 < seconds < math.inf,
+        "The mode must be deep, quick or solve.": mode not in get_args(TaskMode),
+        "--experiment-prefix takes up to 30 letters, digits, dots and dashes.": prefix != slug(prefix, 30),
+    }
+    if fault := next((text for text, holds in faults.items() if holds), None):
+        raise UsageError(fault)
+
+
+def _id_of(
+    experiment: Experiment,
+    version: str,
+    settings: Settings,
+    models: Mapping[str, str],
+    docs: Sequence[str | Path] | str | Path,
+    kb: Sequence[str] | str,
+) -> str:
+    shaping = {name: value for name, value in given(settings).items() if name not in _NOT_OF_THE_EXPERIMENT}
+    paths = [str(Path(path).absolute()) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+    key = key_of(version, shaping, dict(models), paths, [kb] if isinstance(kb, str) else list(kb))
+    return "-".join(filter(None, [experiment.prefix or "eval", slug(experiment.name, 30), key[:6]]))
+
+
+def _refuse_to_overwrite(path: Path) -> None:
+    if path.exists():
+        raise UsageError(one_line(f"{path} exists. Give --force to overwrite it, or an --experiment-prefix."))

@@ -1,0 +1,115 @@
+"""What an evaluation is given, saves and reports."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from longdive.core.control import RunState
+from longdive.core.records import Record
+from longdive.core.runs import TASK_MARK, RunResult, Status
+
+TaskMode = Literal["deep", "quick", "solve"]
+JUDGE = "eval_judge"  # The agent that scores.
+EXPERIMENT = "experiment"
+TASKS_A_BATCH = 100
+
+
+class Criterion(BaseModel):
+    criterion: str
+    explanation: str = ""
+    dimension: str = ""
+    weight: float = 1.0
+
+
+class Task(BaseModel):
+    id: int | str
+    prompt: str  # Exactly as its file has it, because DeepResearch Bench matches on it.
+    answers: list[str] = []  # Any of them is right.
+    gold: list[str] = []
+    expected_researchers: int | None = None
+    rubric: list[Criterion] = []
+
+
+class Tasks(Record):
+    """A step reads only the batch that holds its task."""
+
+    kind: ClassVar[str] = "tasks"
+
+    tasks: list[Task]
+
+
+class Experiment(Record):
+    """What makes an evaluation the one that it is, besides its tasks and settings."""
+
+    kind: ClassVar[str] = "experiment"
+
+    name: str  # Of the task set.
+    count: int
+    mode: TaskMode = "deep"
+    baseline: bool = True
+    prefix: str = ""
+
+
+class EvalOptions(Record):
+    """What may change when an evaluation is taken up again. The newest hold."""
+
+    kind: ClassVar[str] = "eval_options"
+
+    max_concurrency: int = 2
+    timeout_seconds: float = 1800
+    output_dir: str | None = None
+    force: bool = False
+
+
+class TaskScores(Record):
+    """Of one run. A score that applies to its task is in `scores`, or in `unscored` with the reason."""
+
+    kind: ClassVar[str] = "task_scores"
+
+    number: int
+    id: int | str
+    prompt_key: str  # Pairs it with the same task in another evaluation.
+    run_id: str
+    baseline: bool
+    status: Status
+    message: str = ""
+    answer: str | None = None  # What the judge read in the report.
+    scores: dict[str, float] = {}
+    unscored: dict[str, str] = {}
+
+
+class Average(BaseModel):
+    mean: float | None
+    stderr: float | None  # None for fewer than two values.
+    scored: int
+    unscored: int = 0
+
+
+class Contrast(BaseModel):
+    first: Average | None
+    second: Average | None
+    difference: Average | None  # First less second, over the tasks that both have a score for.
+
+
+class Comparison(BaseModel):
+    first: str
+    second: str
+    scores: dict[str, Contrast]
+    table: str  # Markdown.
+
+
+class EvalResult(RunResult):
+    """As far as the evaluation has come. Its `usage` is that of all tasks, baselines and judging."""
+
+    total_tasks: int = 0
+    scores: dict[str, Average] = {}
+    baseline_scores: dict[str, Average] = {}
+    tasks: list[TaskScores] = []
+
+
+class EvalState(RunState):
+    started: int = 0  # Tasks.
+
+
+def task_run_id(evaluation: str, number: int, *, baseline: bool) -> str:
+    return f"{evaluation}{TASK_MARK}{number}{'-baseline' if baseline else ''}"

@@ -1,0 +1,119 @@
+"""`eval`: make an ordinary run of each task and of its baseline, and score each as it ends."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError, WorkflowAlreadyStartedError
+
+from longdive.activities.evaluating import Agenda, AtTask, open_task, publish_scores, read_agenda
+from longdive.activities.lifecycle import Ending
+from longdive.activities.scoring import score_task
+from longdive.activities.work import Request
+from longdive.core.control import Command, Directive
+from longdive.core.evaluation import EvalState, TaskMode
+from longdive.core.runs import Status
+from longdive.workflows.patience import Interrupted
+from longdive.workflows.steered import ContinueAsNew, Steered
+
+
+@workflow.defn
+class Evaluation(Steered[EvalState]):
+    """When it closes, Temporal terminates the runs that are under way, and the store marks them cancelled."""
+
+    @workflow.init
+    def __init__(self, state: EvalState) -> None:
+        super().__init__(state)
+
+    @workflow.run
+    async def run(self, state: EvalState) -> Status:
+        return await self.conduct()
+
+    async def story(self) -> Ending:
+        self.state.planned = True
+        with suppress(Interrupted):
+            await self.unless(lambda: self.state.finishing, self._evaluate_all())
+        await (
+            self.settled()
+        )  # After `finish` on a parked evaluation, the store must first hear that it goes on.
+        self.closed = True
+        return await self.record(publish_scores, Request(run_id=self.run_id), "Sum up the scores")
+
+    async def revise(self, steer: Command) -> None:
+        await self.warn(f"steer/{steer.id}", "An evaluation has no brief, so the steer changes nothing.")
+
+    async def _evaluate_all(self) -> None:
+        """A sliding window of tasks. It runs empty before the workflow continues as new, which would end them."""
+        state, tasks = self.state, list[asyncio.Task[None]]()
+        try:
+            while True:
+                await self.settled()
+                epoch = state.epoch  # A resume may bring another `max_concurrency`.
+                agenda = await self.record(read_agenda, Request(run_id=self.run_id), "Look up the tasks")
+                must_rest = bool(tasks) and self.history_is_long
+                for task in [task for task in tasks if task.done()]:
+                    tasks.remove(task)
+                    task.result()
+                while len(tasks) < agenda.max_concurrency and state.started < agenda.count and not must_rest:
+                    state.started += 1
+                    tasks.append(asyncio.create_task(self._evaluate(state.started, agenda)))
+                if not tasks:
+                    break
+                await self._until_one_ends(tasks, epoch)
+        finally:
+            for task in tasks:
+                task.cancel()
+        if state.started < agenda.count:
+            raise ContinueAsNew
+
+    async def _until_one_ends(self, tasks: "list[asyncio.Task[None]]", epoch: int) -> None:
+        await workflow.wait_condition(lambda: self.state.epoch != epoch or any(task.done() for task in tasks))
+
+    async def _evaluate(self, number: int, agenda: Agenda) -> None:
+        for baseline in [False, True] if agenda.baseline else [False]:
+            at = AtTask(run_id=self.run_id, number=number, baseline=baseline)
+            await self._see_through(at)
+            await self.do(score_task, at, f"Score {at.task_run_id}")
+
+    async def _see_through(self, at: AtTask) -> None:
+        while True:
+            await self.settled()
+            told = self.directive
+            opened = await self.record(open_task, at, f"Open {at.task_run_id}")
+            if opened.finished:
+                return None
+            try:
+                return await self._direct(await self._start(at, opened.mode, told), at, told)
+            except (
+                WorkflowAlreadyStartedError
+            ):  # Temporal lost the evaluation, and the task was resumed alone.
+                await workflow.sleep(10)
+
+    async def _start(
+        self, at: AtTask, mode: TaskMode, told: Directive
+    ) -> "workflow.ChildWorkflowHandle[Any, Any]":
+        return await workflow.start_child_workflow(
+            "Solve" if mode == "solve" else "Research",
+            {"run_id": at.task_run_id, "directed": told},
+            id=at.task_run_id,
+            task_timeout=workflow.info().task_timeout,
+            static_summary=f"{'Baseline' if at.baseline else 'Task'} {at.number}",
+        )
+
+    async def _direct(
+        self, child: "workflow.ChildWorkflowHandle[Any, Any]", at: AtTask, told: Directive
+    ) -> None:
+        """Holds and releases a task's run with the evaluation, until it ends."""
+        while True:
+            await self._until_news(child, told)
+            if child.done():
+                child.exception()  # The store says how it ended.
+                return
+            if not (told := self.directive).held:
+                await self.record(open_task, at, f"Pass the settings on to {at.task_run_id}")
+            with suppress(FailureError):  # It has just ended.
+                await child.signal("direct", told)
+
+    async def _until_news(self, child: "asyncio.Task[Any]", told: Directive) -> None:
+        await workflow.wait_condition(lambda: child.done() or self.directive != told)
