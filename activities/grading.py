@@ -1,5 +1,6 @@
 """The scores that need a judge. Its calls are on the evaluation's ledger, so a task's cost stays its own."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from longdive.core.measures import rubric_scores
 from longdive.core.report import Report
 from longdive.core.runs import RunRecord
 from longdive.core.text import one_line
+from longdive.core.urls import host_of
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -25,6 +27,7 @@ M = TypeVar("M", bound=BaseModel)
 _CLAIMS_A_CALL = 30
 _TOKENS_AN_ITEM = 80
 _BEST_MARK = 10
+_LINK = re.compile(r"\]\((\w+://\S*)\)")
 
 # For a task that has neither an answer nor a rubric.
 GENERAL_RUBRIC = [
@@ -69,8 +72,10 @@ def mark_rubric(work: Work, run: RunRecord, report: Report, task: Task) -> dict[
             )
         return rubric_scores(rubric, [marks[number] / _BEST_MARK for number in numbers])
 
+    # A source's site says how far to trust it. The rest of its address would only fill the window.
+    text = _LINK.sub(lambda link: f"]({host_of(link[1])})", report.markdown)
     tokens = 300 + _TOKENS_AN_ITEM * len(rubric)
-    prompt = _prompt("eval_rubric", tokens, question=run.question, report=report.markdown, rubric=rubric)
+    prompt = _prompt("eval_rubric", tokens, question=run.question, report=text, rubric=rubric)
     return _ask(work, run.id, prompt, RubricReply, use)
 
 
@@ -116,7 +121,7 @@ def _prompt(template: str, output_tokens: int, **values: object) -> Prompt:
 
 def _ask(work: Work, key: str, prompt: Prompt, schema: type[M], use: Callable[[M], T]) -> T:
     if not fits(work, prompt):
-        raise LocalError("The report does not fit the judge's window.")
+        raise LocalError("The report does not fit the judge's window. See --context-window.")
     try:
         return decide(work, key, prompt, schema, use)
     except BudgetSpent:

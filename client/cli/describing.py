@@ -49,7 +49,8 @@ def gauges(run: "RunStatus") -> list[str]:
     if cap := run.caps.get("max_minutes"):
         worked += f" of {clock(cap * 60)}"
     paid = [f"{tokens} tokens", spent] if set(run.models.values()) != {"none"} else ["no model"]
-    return [f"{counted(run.sources_read, 'source')} read", *paid, worked]
+    read = [] if run.mode == "eval" else [f"{counted(run.sources_read, 'source')} read"]
+    return [*read, *paid, worked]
 
 
 def closing_lines(run: "RunStatus") -> list[str]:
