@@ -23,7 +23,7 @@ from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.store import Store
-from longdive.workflows.audit import Audit
+from longdive.workflows.check import Check
 from longdive.workflows.evaluation import Evaluation
 from longdive.workflows.follow_up import FollowUp
 from longdive.workflows.investigation import Investigation
@@ -43,7 +43,7 @@ WORKFLOWS: list[type] = [
     FollowUp,
     Refresh,
     ScheduledRefresh,
-    Audit,
+    Check,
     Evaluation,
 ]
 

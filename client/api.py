@@ -170,7 +170,7 @@ class Client:
         detach: bool = False,
         **settings: object,
     ) -> Run:
-        """Starts the audit of any report. Of the local files that it cites, only those under `docs` are read.
+        """Starts checking any report. Of the local files that it cites, only those under `docs` are read.
 
         With `content`, `file` is only its name.
         """

@@ -27,7 +27,7 @@ WORKFLOW_TYPES: dict[Mode, str] = {
     "solve": "Solve",
     "follow-up": "FollowUp",
     "refresh": "Refresh",
-    "check": "Audit",
+    "check": "Check",
     "eval": "Evaluation",
 }
 

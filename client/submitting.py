@@ -10,13 +10,13 @@ from urllib.request import url2pathname
 
 from longdive.adapters.documents import check_size, read_document
 from longdive.adapters.documents.linked import read_linked
-from longdive.core.audits import DOCKET, NO_SUCH_FILE
 from longdive.core.checks import Submitted
 from longdive.core.claims import split_statements
 from longdive.core.config import Config
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Snapshot
 from longdive.core.references import read_citations
+from longdive.core.submissions import DOCKET, NO_SUCH_FILE
 from longdive.core.text import one_line
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.store import Store

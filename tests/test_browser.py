@@ -182,11 +182,11 @@ async def test_markup_shows_as_text_on_every_page(page, new_client, model, web):
             "/",
             "/runs?search=onerror",
             "/memory",
-            "/knowledge/markup?search=pump",
+            "/kb/markup?search=pump",
         ):
             await page.goto(site(http, path) if path.startswith("/") else path)
             await shows(MARKUP)
-        await page.goto(site(http, "/knowledge/markup"))
+        await page.goto(site(http, "/kb/markup"))
         await shows(name)
 
         await page.goto(site(http, "/memory"))

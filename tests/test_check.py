@@ -1,4 +1,4 @@
-"""`check`: the audit of a report that someone else wrote."""
+"""`check` on a report that someone else wrote."""
 
 import json
 from io import BytesIO

@@ -60,7 +60,7 @@ async def test_an_upload_is_cited_by_its_name_and_stays_private(client, model, w
         for base in await client.kb.list(unnamed=True):
             if base not in await client.kb.list():
                 assert (await http.get(f"kb/{base.name}/search", params={"query": "pump"})).status_code == 400
-                assert (await http.get(site(http, f"/knowledge/{base.name}"))).status_code == 404
+                assert (await http.get(site(http, f"/kb/{base.name}"))).status_code == 404
 
 
 async def test_a_bad_request_is_told_why_and_starts_nothing(client, model):

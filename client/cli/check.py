@@ -1,4 +1,4 @@
-"""The command that audits a report."""
+"""The command that checks a report."""
 
 from pathlib import Path
 from typing import Annotated

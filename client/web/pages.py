@@ -84,12 +84,12 @@ async def progress(client: TheClient, run: TheRun) -> Response:
     )
 
 
-@router.get("/knowledge")
+@router.get("/kb")
 async def knowledge_bases(client: TheClient) -> Response:
     return show("knowledge.html", bases=await client.kb.list())
 
 
-@router.get("/knowledge/{name}")
+@router.get("/kb/{name}")
 async def knowledge_base(client: TheClient, name: str, search: Words = "", page: PageNumber = 1) -> Response:
     if name not in [base.name for base in await client.kb.list()]:
         raise HTTPException(404, "There is no knowledge base of this name.")

@@ -129,7 +129,7 @@ class _Renderer:
                         f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
                     )
                     at = len(text[:end].removesuffix(written))
-                    named = text.endswith(f"**{self._word(claim)}** · ", 0, start)  # As an audit lists it.
+                    named = text.endswith(f"**{self._word(claim)}** · ", 0, start)  # As `check` lists it.
                     edits.append((at, end, self._new_slot(Markup() if named else self._mark(claim), "")))
         return splice(text, edits)
 

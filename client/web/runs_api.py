@@ -59,7 +59,7 @@ async def _upload(client: Client, documents: list[Document]) -> str:
 
 @router.post("/checks", status_code=202)
 async def start_check(client: TheClient, body: NewCheck) -> RunStatus:
-    """Starts a run that audits anyone's report against the web pages that it cites."""
+    """Starts a run that checks anyone's report against the web pages that it cites."""
     settings, report = allowed_settings(client.config, body.settings), body.document
     run = await client.check(report.name, content=report.content, id=body.id, out=False, **settings)
     return await run.status()

@@ -6,28 +6,28 @@ from contextlib import suppress
 
 from temporalio import workflow
 
-from longdive.activities.auditing import (
+from longdive.activities.lifecycle import Ending
+from longdive.activities.submissions import (
     PAGES_A_STEP,
     Concluding,
     Opening,
     count_references,
-    publish_audit,
+    publish_check,
     quote_references,
     read_references,
 )
-from longdive.activities.lifecycle import Ending
 from longdive.activities.work import Request
-from longdive.core.audits import DOCKET
 from longdive.core.control import RunState
 from longdive.core.errors import BudgetSpent
 from longdive.core.runs import Status
+from longdive.core.submissions import DOCKET
 from longdive.workflows.checking import judge
 from longdive.workflows.patience import Interrupted
 from longdive.workflows.steered import Steered
 
 
 @workflow.defn
-class Audit(Steered[RunState]):
+class Check(Steered[RunState]):
     @workflow.init
     def __init__(self, state: RunState) -> None:
         super().__init__(state)
@@ -48,7 +48,7 @@ class Audit(Steered[RunState]):
         except Interrupted:
             unjudged = "the check was told to finish"
         self.closed = True
-        return await self.record(publish_audit, Concluding(run_id=self.run_id, unjudged=unjudged), "Publish")
+        return await self.record(publish_check, Concluding(run_id=self.run_id, unjudged=unjudged), "Publish")
 
     async def _read(self, steps: int) -> None:
         async def lane(first: int) -> None:

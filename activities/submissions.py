@@ -9,7 +9,6 @@ from longdive.activities.lifecycle import Ending
 from longdive.activities.publishing import described_cap
 from longdive.activities.running import run_activity
 from longdive.activities.work import Request, Work
-from longdive.core.audits import DOCKET, cited_by, is_dead, list_claims, quoted_cases
 from longdive.core.checks import FAILED, Case, Docket, Submitted
 from longdive.core.citations import build_report
 from longdive.core.errors import LocalError
@@ -17,6 +16,7 @@ from longdive.core.evidence import Hit, Snapshot
 from longdive.core.marks import claim_limits, count_claims
 from longdive.core.report import Claim, Report, Source
 from longdive.core.research import Published
+from longdive.core.submissions import DOCKET, cited_by, is_dead, list_claims, quoted_cases
 from longdive.core.text import detect_language
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.core.wording import counted
@@ -67,8 +67,8 @@ def quote_references(work: Work, request: Request) -> int:
 
 
 @run_activity
-def publish_audit(work: Work, request: Concluding) -> Ending:
-    report = work.once("report", Published, lambda: Published(report=_audit(work, request))).report
+def publish_check(work: Work, request: Concluding) -> Ending:
+    report = work.once("report", Published, lambda: Published(report=_verdicts(work, request))).report
     message = " ".join([count_claims(report.claims, {}, "en") or "It has no claims.", *report.gaps])
     return Ending(run_id=work.run_id, status="partial" if report.gaps else "complete", message=message)
 
@@ -86,7 +86,7 @@ def _read(work: Work, submitted: Submitted) -> tuple[dict[str, Snapshot], dict[s
     return read, unread
 
 
-def _audit(work: Work, request: Concluding) -> Report:
+def _verdicts(work: Work, request: Concluding) -> Report:
     submitted, rulings = work.get(DOCKET, Submitted), known_rulings(work)
     read, unread = _read(work, submitted)
     found: list[tuple[Case, Claim]] = []

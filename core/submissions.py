@@ -13,7 +13,7 @@ from longdive.core.report import Claim
 from longdive.core.support import Quote
 from longdive.core.text import one_line
 
-DOCKET = "audit"  # The key of the submitted report, and of its docket.
+DOCKET = "submission"  # The key of the submitted report, and of its docket.
 NO_SUCH_FILE = "the file does not exist"
 _QUOTES = 4  # From one page. A claim that cites several gets fewer from each.
 _QUOTE_CHARS = 400
