@@ -54,9 +54,9 @@ def _check(store: Store, earlier: RunRecord, mode: Mode) -> None:
         raise UsageError(
             f"The run {earlier.id} has not ended. Wait for it, or use `longdive steer {earlier.id}`."
         )
-    if mode == "follow-up" and earlier.mode in ("check", "eval"):
+    if mode == "follow-up" and earlier.mode == "check":
         raise UsageError(
-            f"{earlier.id} is a {earlier.mode} run, which cannot be followed up. Use `longdive ask`."
+            f"{earlier.id} is a check, which cannot be followed up. Use `longdive ask`."
         )
     if mode == "refresh":
         if not store.records.get(earlier.id, "report", Published):
