@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from longdive.core.errors import UsageError
+from tests.problems import PROBLEM
 from tests.processes import Shell, finish, wait_until
 from tests.scripted_model import error
 from tests.support import QUESTION, until
@@ -206,3 +207,15 @@ def test_a_killed_evaluation_repeats_no_finished_task(model, web, tmp_path):
     assert [
         json.loads(line)["id"] for line in (tmp_path / "raw/scripted.jsonl").read_bytes().splitlines()
     ] == [1, 2]
+
+
+@pytest.mark.postgres
+async def test_problems_are_solved_and_scored_under_a_cap_on_postgres(client, model):
+    file = write_lines("sums.jsonl", {"prompt": PROBLEM, "answer": "42"})
+
+    run = await client.eval(file, mode="solve", sandbox="monty", max_cost=5, **PRICES)
+    result = await run.result()
+
+    assert [(task.status, "f1" in task.scores) for task in result.tasks] == [("complete", True)] * 2
+    assert (await (await client.attach(f"{run.id}~1")).status()).mode == "solve"
+    assert result.usage.calls == len(model.asked())
