@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from longdive.core.drafts import normalise_citations
 from longdive.core.evidence import Note, Reference, Snapshot
-from longdive.core.markdown import CITATIONS, LABEL, URL, cited_labels, escape, sub_prose
+from longdive.core.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.phrases import language_code, phrase
 from longdive.core.report import Claim, Evidence, Report, Source
 from longdive.core.sentences import place_of
@@ -153,9 +153,10 @@ def _entry(source: Source, quoted: list[Evidence], snapshots: Mapping[str, Snaps
         phrase(language, f"{source.extent}_only") if extents and "full" not in extents else "",
         source.failure and f"⚠ {source.failure}",
     ]
-    name = escape(one_line(source.title) or one_line(source.url))
+    title = one_line(source.title) or one_line(source.url)
+    name = escape(title)
     if re.match(r"(?:https?|file)://", source.url, re.IGNORECASE):
-        name = "[{}]({})".format(name.replace("]", "\\]"), _destination(source.url))
+        name = f"[{link_text(title)}]({_destination(source.url)})"
     elif source.title:
         details.insert(0, source.url)
     return " · ".join([f"{source.n}. {name}", *(escape(text) for text in map(one_line, details) if text)])

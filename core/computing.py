@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 from longdive.core.evidence import Snapshot, Span
-from longdive.core.markdown import blocks, cited_labels, escape, splice
+from longdive.core.markdown import blocks, cited_labels, link_text, splice
 from longdive.core.records import Record
 from longdive.core.report import Claim
 
@@ -23,8 +23,7 @@ class Figure(BaseModel):
 
     @property
     def markdown(self) -> str:
-        caption = escape(self.caption).replace("]", "\\]")
-        return f"{'!' if self.is_image else ''}[{caption}](artifacts/{self.name})"
+        return f"{'!' if self.is_image else ''}[{link_text(self.caption)}](artifacts/{self.name})"
 
 
 class Computation(Record):

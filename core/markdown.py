@@ -62,6 +62,11 @@ def escape(text: str) -> str:
     return re.sub(r"^([0-9]+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
+def link_text(text: str) -> str:
+    """As `escape`, for inside a link. Brackets become entities, because an escaped pair would be maths."""
+    return escape(text).replace("\\[", "&#91;").replace("]", "&#93;")
+
+
 def blocks(text: str) -> list[Block]:
     """Every block in reading order, each container before what it holds."""
     starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]

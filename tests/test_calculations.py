@@ -70,7 +70,7 @@ def test_a_figure_follows_the_working_and_claims_keep_their_places():
     shown, moved = show_figures(body, claims, [run])
 
     assert shown == body.replace("So 4 [E1].", f"So 4 [E1].\n\n{figure.markdown}\n")
-    assert figure.markdown == "![A\\](`http://x.test`) \\<b>](artifacts/a.svg)"
+    assert figure.markdown == "![A&#93;(`http://x.test`) \\<b>](artifacts/a.svg)"
     assert [shown[claim.start : claim.end] for claim in moved] == [claim.text for claim in claims]
 
 

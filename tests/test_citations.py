@@ -59,7 +59,7 @@ def test_a_report_numbers_its_sources_and_says_what_is_missing():
         "- Thin [2], see this.",
         "## Sources",
         "1. A hit · javascript:alert(1) · search snippet only\n"
-        "2. [\\[PDF\\] A \\*paper\\*](https://real.test/a%20\\(1\\).pdf) · Ada · 2024-05-01 · pp. 1, 4\n",
+        "2. [&#91;PDF&#93; A \\*paper\\*](https://real.test/a%20\\(1\\).pdf) · Ada · 2024-05-01 · pp. 1, 4\n",
     ]
     assert [source.url for source in report.sources] == [SNIPPET.url, PAPER.url]
     assert [(item.id, item.source, item.quote) for item in report.evidence] == [

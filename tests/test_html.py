@@ -6,6 +6,7 @@ import pytest
 from longdive.client.web.formulas import formula_html
 from longdive.client.web.reader import report_html
 from longdive.core.artifacts import Artifact
+from longdive.core.computing import Figure
 from longdive.core.report import Claim, Evidence, Report, Source, Surroundings
 
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(1)> {{ 7*7 }} {% raw %} #panic()"
@@ -104,6 +105,15 @@ def test_markup_from_anywhere_stays_text_and_nothing_remote_is_loaded():
     assert all(href.startswith("#") for href in document.xpath("//@href"))
     for part in "title", "nav", "article/p", "mark", "figcaption", "aside/h3", "aside/p":
         assert MARKUP in document.xpath(f"//{part}")[0].text_content()
+
+
+@pytest.mark.parametrize("caption", ["Output [y]", "a[0] and b[E1]", "[x \\", "\\[y\\] in $ or $ &#91;"])
+def test_a_caption_keeps_its_brackets(caption):
+    figure = Figure(name="a.png", caption=caption, is_image=True)
+    document = page(figure.markdown, artifacts=[Artifact(name="a.png", media_type="image/png", data=b"png")])
+
+    assert document.xpath("//span[@class='figure']")[0].text_content() == caption
+    assert document.xpath("//span[@class='figure']/img/@alt") == [caption]
 
 
 def test_the_files_of_a_run_are_inside_the_file():

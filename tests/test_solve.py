@@ -58,7 +58,8 @@ async def test_a_solution_cites_a_numbered_theorem_and_shows_its_chart(client, m
     assert "N + M - 1" in result.final_answer
     assert not any("circular shift" in item.quote for item in result.evidence)
     assert (
-        "\n\n![Output \\[y\\]](artifacts/output-y.svg)\n\n[y.csv](artifacts/y.csv)\n" in result.final_answer
+        "\n\n![Output &#91;y&#93;](artifacts/output-y.svg)\n\n[y.csv](artifacts/y.csv)\n"
+        in result.final_answer
     )
     assert (Path(result.output_dir) / "artifacts/output-y.svg").read_text().count("<circle") == 5
     assert (result.analysis_iterations, result.coverage_rate) == (2, pytest.approx(2 / 3, abs=0.001))
