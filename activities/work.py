@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from longdive.adapters.logs import EVENT_LOGGER
 from longdive.adapters.models import Models, choose_models
 from longdive.adapters.pages import Pages
 from longdive.adapters.search import Search
@@ -48,6 +49,7 @@ class Services:
         self.config, self.store = config, store
         self.worker_id = uuid.uuid4().hex[:12]
         self.log = logging.LoggerAdapter(logging.getLogger("longdive"), {"worker_id": self.worker_id})
+        self.event_log = logging.LoggerAdapter(logging.getLogger(EVENT_LOGGER), self.log.extra)
         self.loop = asyncio.get_running_loop()
         self.models = Models(config.environment)
         self.search = Search(config.environment)
@@ -125,7 +127,7 @@ class Work:
     ) -> None:
         """Adds an event, once for each kind and key."""
         text = printable(self.services.config.redact(text))
-        self.services.log.info("%s", text)
+        self.services.event_log.info("%s", text)
         event = Event(kind=kind, text=text, topic_id=topic_id, detail=detail, data=data)
         self.store.events.add(self.run_id, f"{kind}/{key}", event)
 

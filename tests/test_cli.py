@@ -149,3 +149,12 @@ async def test_temporals_own_command_steers_with_a_plain_string(client, model):
     await until(lambda: model.asked("revise_brief"))
     gate.set()
     assert "Only cold climates" in (await run.result()).steering_history[0].brief_after
+
+
+def test_verbose_adds_the_log_and_says_each_line_once(longdive):
+    done = longdive("ask", QUESTION, *SMALL, "--id", "cli-verbose", "--verbose")
+    assert "plan_run took" in done.stderr
+    log = (Path(longdive.variables["LONGDIVE_HOME"]) / "logs/cli-verbose.log").read_text().splitlines()
+    said = [line.partition(" INFO ")[2] for line in log if " INFO " in line]
+    assert any(text in done.stderr for text in said)
+    assert [text for text in said if done.stderr.count(text) > sum(text in other for other in said)] == []

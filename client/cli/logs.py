@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from longdive.adapters.logs import SafeFormatter, stderr_handler
+from longdive.adapters.logs import EVENT_LOGGER, SafeFormatter, current_run, stderr_handler
 
 if TYPE_CHECKING:
     from longdive.client.cli.invocation import Invocation
@@ -20,6 +20,8 @@ class _Handler(logging.Handler):
         if not self._own and record.name.partition(".")[0] == "longdive":
             return
         call = self._call
+        if record.name == EVENT_LOGGER and call.log_path and call.log_path.stem == current_run.get():
+            return  # Following the run prints its events.
         with suppress(OSError, RuntimeError):  # A full disk, or an event loop that has closed.
             if call.verbose or not (self._own or call.log_path):
                 call.say(self.format(record))
