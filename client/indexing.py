@@ -13,7 +13,7 @@ from urllib.parse import quote
 from longdive.adapters.documents import SAVE_AS, SUFFIXES, check_size, read_document, unread_format
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Snapshot
-from longdive.core.knowledge import Indexed, Skipped, unnamed
+from longdive.core.knowledge import UPLOADED, Indexed, Skipped, unnamed
 from longdive.core.text import one_line
 from longdive.store import Store
 from longdive.store.index import Document, Index
@@ -57,7 +57,7 @@ def index_uploads(
     digest, files = hashlib.sha256(), {}
     for given, data in sorted(uploads.items()):
         name = Path(one_line(re.split(r"[/\\]", given)[-1])[-200:])
-        url = f"upload:///{quote(name.name)}"
+        url = f"{UPLOADED}{quote(name.name)}"
         if url in files:
             raise UsageError(f"Two files are named {name}. Rename one.")
         files[url] = name, partial(_read_bytes, data, 0)
@@ -74,7 +74,7 @@ def urls_under(paths: Sequence[Path], urls: Sequence[str]) -> list[str]:
     found: list[str] = []
     for path in paths:
         uri = Path(os.path.realpath(os.path.expanduser(path))).as_uri()  # noqa: PTH111
-        starts = uri.rstrip("/") + "/", f"upload:///{quote(os.fsencode(path))}/"
+        starts = uri.rstrip("/") + "/", f"{UPLOADED}{quote(os.fsencode(path))}/"
         if not (covered := [url for url in urls if f"{url}/".startswith(starts)]):
             raise UsageError(one_line(f"The knowledge base holds nothing from {path}. Nothing was removed."))
         found += covered

@@ -55,9 +55,7 @@ def _check(store: Store, earlier: RunRecord, mode: Mode) -> None:
             f"The run {earlier.id} has not ended. Wait for it, or use `longdive steer {earlier.id}`."
         )
     if mode == "follow-up" and earlier.mode == "check":
-        raise UsageError(
-            f"{earlier.id} is a check, which cannot be followed up. Use `longdive ask`."
-        )
+        raise UsageError(f"{earlier.id} is a check, which cannot be followed up. Use `longdive ask`.")
     if mode == "refresh":
         if not store.records.get(earlier.id, "report", Published):
             raise UsageError(f"The run {earlier.id} has no report to refresh. Ask its question again.")

@@ -15,6 +15,7 @@ from longdive.core.claims import split_statements
 from longdive.core.config import Config
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Snapshot
+from longdive.core.knowledge import UPLOADED
 from longdive.core.references import read_citations
 from longdive.core.submissions import DOCKET, NO_SUCH_FILE
 from longdive.core.text import one_line
@@ -42,7 +43,7 @@ def read_submission(
 ) -> Submission:
     try:
         path = file.expanduser().resolve() if content is None else file
-        base = path.as_uri() if content is None else f"upload:///{quote(path.name)}"
+        base = path.as_uri() if content is None else f"{UPLOADED}{quote(path.name)}"
         text = config.redact(read_linked(_content(path) if content is None else content, base))
         _refuse_over(MAX_CHARS, len(text), "characters")
         report = read_citations(text, base)

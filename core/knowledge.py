@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.sentences import place_of
 
+UPLOADED = "upload:///"  # How the URL of a file that came from memory begins.
 _UNNAMED = re.compile(r"docs-[0-9a-f]{16}")
 
 

@@ -95,6 +95,13 @@ class Runs:
         with self.database.read() as db:
             return [_record(row.id, row) for row in db.execute(query)]
 
+    def using(self, collection: str) -> set[str]:
+        """The ids of the runs that search a collection."""
+        query = select(runs).where(runs.c.setup.contains(collection, autoescape=True))
+        with self.database.read() as db:
+            found = [_record(row.id, row) for row in db.execute(query)]
+        return {run.id for run in found if collection in run.setup.collections}
+
     def change_setup(self, run_id: str, change: Callable[[RunSetup], RunSetup]) -> RunRecord:
         with self.database.write() as db:
             setup = change(lock_run(db, run_id).setup)

@@ -63,6 +63,29 @@ async def test_an_upload_is_cited_by_its_name_and_stays_private(client, model, w
                 assert (await http.get(site(http, f"/kb/{base.name}"))).status_code == 404
 
 
+async def test_an_upload_goes_with_the_last_run_that_has_it(client, model):
+    one_topic(model)
+    body = {"question": QUESTION, "mode": "quick", "settings": {"search_api": []}}
+    body["documents"] = [document("secret.md", f"{NOTES} It is for two runs.")]
+    await client.kb.upload("api-kept", {"kept.md": NOTES.encode()})
+    before = await client.kb.list(unnamed=True)
+    async with served(client) as http:
+        assert (await http.post("runs", json=body | {"id": "last"})).status_code == 400
+        assert await client.kb.list(unnamed=True) == before
+        for run_id in "api-shared-1", "api-shared-2":
+            await http.post("runs", json=body | {"id": run_id, "kb": ["api-kept"]})
+            await (await client.attach(run_id)).result()
+        [uploaded] = [base for base in await client.kb.list(unnamed=True) if base not in before]
+
+        await http.delete("runs/api-shared-1")
+        [found, *_] = await client.kb.search(uploaded.name, "pump")
+        await http.delete("runs/api-shared-2")
+
+    assert await client.kb.list(unnamed=True) == before
+    assert not await client.session.use(lambda store: store.snapshots.get([found.snapshot_id]))
+    await client.kb.remove("api-kept")
+
+
 async def test_a_bad_request_is_told_why_and_starts_nothing(client, model):
     refusals = {
         "report_output": {"settings": {"report_output": "report.md"}},

@@ -7,6 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from longdive.client.api import Client
 from longdive.client.choices import Offer, allowed_kb, allowed_settings, inherited_limits, offer
+from longdive.client.deleting import forget_uploads
 from longdive.client.run import Run
 from longdive.client.web.context import Limit, TheClient, TheRun, Words
 from longdive.client.web.schemas import (
@@ -41,7 +42,11 @@ async def start_run(client: TheClient, body: NewRun) -> RunStatus:
     """Starts a run. With the id, mode and question of an earlier run, it returns that one."""
     settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
     kb += [await _upload(client, body.documents)] if body.documents else []
-    run = await client.launch(body.mode, body.question, kb=kb, id=body.id, out=False, settings=settings)
+    try:
+        run = await client.launch(body.mode, body.question, kb=kb, id=body.id, out=False, settings=settings)
+    except UsageError:
+        await client.session.use(lambda store: forget_uploads(store, kb))
+        raise
     return await run.status()
 
 
