@@ -11,21 +11,22 @@ COMMAND = [sys.executable, "-P", "-m", "longdive"]
 class Commands:
     """Keyword arguments are variables. As a context manager, it ends what it has started."""
 
-    def __init__(self, environment):
+    def __init__(self, environment, program=COMMAND, **options):
         self.variables, self.started = process_variables(environment), []
+        self.program, self.options = program, options
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         for process in self.started:
-            process.kill()
-            process.wait()
+            with process:
+                process.kill()
 
     def start(self, *arguments, stdout=subprocess.PIPE, **variables):
         streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [*COMMAND, *arguments], env=self.variables | variables, text=True, **streams
+            [*self.program, *arguments], env=self.variables | variables, text=True, **streams, **self.options
         )
         self.started.append(process)
         return process

@@ -3,51 +3,36 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from longdive.adapters.temporal import server_pid
 from longdive.core.config import load_config
-from tests.support import QUESTION, kill_server, process_variables, variables
+from tests.commands import Commands
+from tests.support import QUESTION, kill_server, variables
 
 LONGDIVE = Path(sys.executable).with_name("longdive")
 VICTIMS = ("command", "server", "both")
 
 
-class Shell:
+class Shell(Commands):
     """A folder with a home and a Temporal server of its own. Leaving it ends all that it started."""
 
     def __init__(self, model, web, folder):
         self.folder, self.home = folder, folder / "home"
-        self.variables = process_variables(variables(model, web, self.home))
         self.config = load_config(environment={}, home=self.home)
-        self.processes = []
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        for process in self.processes:
-            process.kill()
-            process.communicate()
-        kill_server(self.config)
-
-    def start(self, *arguments, **changed):
-        process = subprocess.Popen(
-            [LONGDIVE, *arguments],
-            cwd=self.folder,
-            env=self.variables | changed,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
+        super().__init__(
+            variables(model, web, self.home),
+            [LONGDIVE],
+            cwd=folder,
             # A test runner in the background has Ctrl-C turned off, and would pass that on.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
-        self.processes.append(process)
-        return process
+
+    def __exit__(self, *_):
+        super().__exit__()
+        kill_server(self.config)
 
     def ask(self, *arguments, **changed):
         return self.start("ask", QUESTION, "--id", "pumps", "--json", *arguments, **changed)
