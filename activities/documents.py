@@ -3,7 +3,6 @@
 from longdive.activities.meaning import nearest
 from longdive.activities.work import Work
 from longdive.core.evidence import Hit
-from longdive.core.knowledge import Extract
 
 
 def search_documents(work: Work, query: str) -> list[Hit]:
@@ -16,10 +15,3 @@ def search_documents(work: Work, query: str) -> list[Hit]:
     hits = store.index.search(collections, query, work.settings.max_results, near)
     store.snapshots.hold(work.run_id, [hit.snapshot_id for hit in hits if hit.snapshot_id])
     return hits
-
-
-def look_up_item(work: Work, label: str) -> list[Extract]:
-    """Where the documents state a numbered item, such as "Theorem 2.1"."""
-    found = work.store.index.items(work.run.setup.collections, label)
-    work.store.snapshots.hold(work.run_id, {item.snapshot_id for item in found})
-    return found

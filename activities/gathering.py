@@ -50,7 +50,7 @@ class Fetching(AtStep):
 
 @run_activity
 def web_backends(work: Work, request: Request) -> list[str]:
-    return [name for name in work.run.backends if name != DOCUMENTS]
+    return work.run.web_backends
 
 
 @run_activity

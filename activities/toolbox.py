@@ -127,10 +127,6 @@ def _own_backends(work: Work) -> list[str]:
     return [name for name in work.run.backends if name == DOCUMENTS]
 
 
-def _web_backends(work: Work) -> list[str]:
-    return [name for name in work.run.backends if name != DOCUMENTS]
-
-
 def _describe_documents(work: Work) -> str:
     if not (_own_backends(work) or work.settings.url):
         return ""
@@ -142,7 +138,7 @@ def _describe_documents(work: Work) -> str:
 
 def _describe_web(work: Work) -> str:
     queries = f"up to {work.settings.query_variants} keyword queries, one a line"
-    return f"searches the web. `input` is {queries}." if _web_backends(work) else ""
+    return f"searches the web. `input` is {queries}." if work.run.web_backends else ""
 
 
 def _describe_item(work: Work) -> str:
@@ -198,7 +194,7 @@ TOOLS: dict[str, Tool] = {
     "documents": Tool(
         _describe_documents, lambda work, action: _searching(work, action, _own_backends(work))
     ),
-    "web": Tool(_describe_web, lambda work, action: _searching(work, action, _web_backends(work))),
+    "web": Tool(_describe_web, lambda work, action: _searching(work, action, work.run.web_backends)),
     "item": Tool(_describe_item, _fetch_item),
     "code": Tool(lambda work: f"runs `input`, a Python program. {describe_code(work)}", _run_code),
 }

@@ -11,6 +11,7 @@ from longdive.client.hosting import start_host
 from longdive.client.inheriting import inherit
 from longdive.client.knowledge import KnowledgeBases
 from longdive.client.launching import (
+    as_paths,
     check_id,
     check_settings,
     check_solvable,
@@ -35,7 +36,7 @@ from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.evaluation import Comparison
 from longdive.core.runs import Mode, RunRecord, RunSetup, RunSummary
 from longdive.core.settings import Settings
-from longdive.core.text import one_line
+from longdive.core.text import cause_of, one_line
 from longdive.store import Store
 from longdive.store.lineage import take_over
 
@@ -176,7 +177,7 @@ class Client:
         """
         from longdive.client.submitting import read_submission
 
-        paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+        paths = as_paths(docs)
         report = await asyncio.to_thread(read_submission, Path(file), paths, self.config, content)
         if "cache_enabled" not in self.config.settings.model_fields_set:
             settings.setdefault("cache_enabled", False)  # A saved page would hide a link that has died since.
@@ -212,7 +213,7 @@ class Client:
         folder = (
             None if out is False else check_writable(Path(out or f"outputs/{run_id}"), "--out", folder=True)
         )
-        paths = [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+        paths = as_paths(docs)
         supplied = starts_from or mode == "check"
         bases = await self.kb.for_run(kb or (() if paths or supplied else chosen.default_kb))
         if mode == "solve":
@@ -289,9 +290,8 @@ def _check_sources(paths: Sequence[Path], bases: Sequence[str], settings: Settin
         try:
             path.expanduser().stat()
         except (OSError, ValueError, RuntimeError) as error:
-            cause = getattr(error, "strerror", None) or error
             raise UsageError(
-                one_line(f"Cannot read {path}: {cause}. Give --docs a file or a folder.")
+                one_line(f"Cannot read {path}: {cause_of(error)}. Give --docs a file or a folder.")
             ) from None
     others = paths or bases or settings.url or config.deployment.mcp_servers
     if not others and settings.search_api and set(settings.search_api) == {"none"}:

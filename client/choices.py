@@ -14,6 +14,7 @@ from longdive.core.calls import NO_MODEL, STAGES
 from longdive.core.config import Config, with_settings
 from longdive.core.errors import UsageError
 from longdive.core.knowledge import is_unnamed
+from longdive.core.runs import DEFAULT_BACKEND
 from longdive.core.settings import Settings
 from longdive.core.settings.models import without_own_models
 from longdive.core.text import one_line
@@ -60,7 +61,7 @@ def offer(config: Config) -> Offer:
     values = {name: getattr(settings, name, None) for name in _CAPPED}
     return Offer(
         models=list(dict.fromkeys([*models, NO_MODEL])),
-        search_apis=list(dict.fromkeys([*(settings.search_api or ["duckduckgo"]), "none"])),
+        search_apis=list(dict.fromkeys([*(settings.search_api or [DEFAULT_BACKEND]), "none"])),
         ceilings={name: value for name, value in values.items() if not _is_unlimited(name, value)},
         settings=list(CHOOSABLE),
     )

@@ -18,6 +18,7 @@ from longdive.adapters.tools import Tools
 from longdive.client.api import Client
 from longdive.core.calls import NO_MODEL
 from longdive.core.errors import LongdiveError
+from longdive.core.runs import DEFAULT_BACKEND
 from longdive.core.settings import Settings
 from longdive.core.text import one_line
 from longdive.core.wording import counted
@@ -106,7 +107,7 @@ async def _model(name: str, client: Client) -> str:
 
 
 def _backends(client: Client) -> list[Probe]:
-    return [partial(_backend, name) for name in client.config.settings.search_api or ["duckduckgo"]]
+    return [partial(_backend, name) for name in client.config.settings.search_api or [DEFAULT_BACKEND]]
 
 
 async def _backend(name: str, client: Client) -> str:

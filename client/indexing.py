@@ -14,7 +14,7 @@ from longdive.adapters.documents import SAVE_AS, SUFFIXES, check_size, read_docu
 from longdive.core.errors import LocalError, UsageError
 from longdive.core.evidence import Snapshot
 from longdive.core.knowledge import UPLOADED, Indexed, Skipped, unnamed
-from longdive.core.text import one_line
+from longdive.core.text import cause_of, one_line
 from longdive.store import Store
 from longdive.store.index import Document, Index
 
@@ -98,7 +98,7 @@ def _index(
         try:
             document, found = read(url, known.get(url))
         except (OSError, LocalError) as error:
-            _skip(result, path, _cause(error))
+            _skip(result, path, cause_of(error))
             continue
         present.add(url)
         if found is None:
@@ -158,11 +158,9 @@ def _resolve(path: Path) -> Path:
     try:
         return path.expanduser().resolve(strict=True)
     except (OSError, RuntimeError, ValueError) as error:
-        raise UsageError(one_line(f"Cannot read {path}: {_cause(error)}. Give a file or a folder.")) from None
-
-
-def _cause(error: Exception) -> str:
-    return one_line(getattr(error, "strerror", None) or str(error)).rstrip(".")
+        raise UsageError(
+            one_line(f"Cannot read {path}: {cause_of(error)}. Give a file or a folder.")
+        ) from None
 
 
 def _read(file: Path, url: str, known: Document | None) -> _Read:
@@ -186,7 +184,7 @@ def _walk(root: Path, result: Indexed) -> Iterator[Path]:
     if not root.is_dir():
         yield root
         return
-    walk = os.walk(root, onerror=lambda error: _skip(result, Path(error.filename), _cause(error)))
+    walk = os.walk(root, onerror=lambda error: _skip(result, Path(error.filename), cause_of(error)))
     for name, folders, files in walk:
         folder = Path(name)
         if folder != root and ("pyvenv.cfg" in files or {"plan.json", "search_results.json"} <= {*files}):

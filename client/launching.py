@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,10 @@ def clean_question(question: str) -> str:
     if not any(map(str.isalnum, question := printable(question).strip())):
         raise UsageError("The question is empty. Put it in quotes after the command.")
     return question
+
+
+def as_paths(docs: Sequence[str | Path] | str | Path) -> list[Path]:
+    return [Path(path) for path in ([docs] if isinstance(docs, str | Path) else docs)]
 
 
 def check_id(run_id: str) -> str:

@@ -18,7 +18,7 @@ from longdive.core.evidence import Snapshot
 from longdive.core.knowledge import UPLOADED
 from longdive.core.references import read_citations
 from longdive.core.submissions import DOCKET, NO_SUCH_FILE
-from longdive.core.text import one_line
+from longdive.core.text import cause_of, one_line
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.store import Store
 
@@ -52,7 +52,7 @@ def read_submission(
         if not report.references:
             raise LocalError("it cites nothing; give a report with links, footnotes or numbered references")
     except (OSError, ValueError, RuntimeError, LocalError) as error:
-        raise UsageError(one_line(f"Cannot check {file}: {_cause(error)}.")) from None
+        raise UsageError(one_line(f"Cannot check {file}: {cause_of(error)}.")) from None
     if absent := [root for root in docs if not os.path.exists(os.path.expanduser(root))]:  # noqa: PTH110, PTH111
         raise UsageError(one_line(f"Cannot read {absent[0]}. Give --docs a file or a folder."))
     report.title = report.title or one_line(path.name)
@@ -77,10 +77,6 @@ def _refuse_over(limit: int, count: int, what: str) -> None:
         raise LocalError(f"it has more than {limit:,} {what}; split it")
 
 
-def _cause(error: Exception) -> str:
-    return str(getattr(error, "strerror", None) or error)
-
-
 def _local(url: str, roots: Sequence[Path], files: dict[Path, list[Snapshot]]) -> tuple[Snapshot | None, str]:
     """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
     if not url.lower().startswith("file:"):
@@ -96,7 +92,7 @@ def _local(url: str, roots: Sequence[Path], files: dict[Path, list[Snapshot]]) -
     except FileNotFoundError:
         return None, NO_SUCH_FILE
     except (OSError, ValueError, RuntimeError, LocalError) as error:
-        return None, _cause(error)
+        return None, cause_of(error)
     records = [
         snapshot for snapshot in files[path] if urlsplit(snapshot.url).fragment in ("", parts.fragment)
     ]

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from longdive.core.drafts import clean_draft
 from longdive.core.markdown import (
+    BLOCK_LEAD,
+    CELL_BORDER,
     CITATIONS,
     HIDDEN,
     LABEL,
@@ -21,10 +23,8 @@ from longdive.core.markdown import (
 from longdive.core.sentences import split_sentences
 from longdive.core.text import one_line
 
-_LEAD = re.compile(r"(?:[ \t>]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*")
 _LINE_LEAD = re.compile(r"(?<=\n)[ \t>]+")
 _IMAGE = re.compile(r"!\[(?:\\.|[^\]\\])*\]\([^()\s]*\)")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _SPACED_CITATIONS = re.compile(rf"[ \t]*{CITATIONS.pattern}")
 _MARKUP = re.compile(
     r"\\([^\w\s]|_)|`+([^`]*)`+|(?<!\w)[*_]+(?=\S)|(?<=\S)[*_]+(?!\w)|\*\*|~~|(?<=\n)[ \t>]+"
@@ -128,13 +128,13 @@ def restated(statement: Statement, markdown: str) -> Statement:
 
 
 def _row(markdown: str) -> str:
-    cells = _CELL_BORDER.split(markdown.strip().lstrip("> ").removeprefix("|").removesuffix("|"))
+    cells = CELL_BORDER.split(markdown.strip().lstrip("> ").removeprefix("|").removesuffix("|"))
     return " | ".join(map(plain, cells)).strip(" |")
 
 
 def _spans(prose: str, block: Block) -> Iterator[tuple[int, int]]:
     """A label after a full stop belongs to the sentence before it."""
-    lead = _LEAD.match(prose, block.start)
+    lead = BLOCK_LEAD.match(prose, block.start)
     first = lead.end() if lead else block.start
     text = prose[first : block.end].rstrip()
     starts = [0]

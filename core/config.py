@@ -13,7 +13,7 @@ from platformdirs import user_config_path
 
 from longdive.core.decoding import decode_text
 from longdive.core.errors import UsageError
-from longdive.core.setting_values import Given, is_trusted, printable, suggest, validate
+from longdive.core.setting_values import Given, is_trusted, quotable, suggest, validate
 from longdive.core.settings import Deployment, Settings
 
 FILE_NAME = "longdive.toml"
@@ -81,7 +81,7 @@ def load_config(
     environment = os.environ if environment is None else environment
     own_file = user_config_path("longdive") / FILE_NAME
     if file is not None and not (file := Path(file)).is_file():
-        raise UsageError(f"There is no settings file at {printable(file)}.")
+        raise UsageError(f"There is no settings file at {quotable(file)}.")
 
     given = _from_file(own_file)
     if file is not None:
@@ -144,7 +144,7 @@ def _from_variables(variables: Mapping[str, str], place: str) -> dict[str, Given
         if variable.upper().startswith(PREFIX) and value.strip():
             if variable not in names:
                 raise UsageError(
-                    f"Unknown setting {printable(variable)} in {place}. {suggest(variable, names)}"
+                    f"Unknown setting {quotable(variable)} in {place}. {suggest(variable, names)}"
                 )
             given[names[variable]] = Given(value.strip(), f"{variable} in {place}")
     return given
@@ -165,7 +165,7 @@ def _refuse_unknown(values: Mapping[str, object], place: str) -> None:
             advice = suggest(name, _FIELDS)
             if isinstance(value, dict) and value.keys() & _FIELDS.keys():
                 advice = "Settings stand at the top of the file, under no heading."
-            raise UsageError(f"Unknown setting {printable(name)} in {place}. {advice}")
+            raise UsageError(f"Unknown setting {quotable(name)} in {place}. {advice}")
 
 
 def _untrusted(given: dict[str, Given], own_file: Path) -> dict[str, Given]:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from longdive.core.chains import is_chain, order_findings
 from longdive.core.evidence import Note, Sentence, Snapshot
+from longdive.core.markdown import CELL_BORDER
 from longdive.core.matching import Question
 from longdive.core.notes import merge_notes
 from longdive.core.quotes import is_example_for
@@ -20,7 +21,6 @@ _MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|:(
 _BLOCK_START = re.compile(r"^(?=[#>+=|-])")
 _SLUG = re.compile(r"[a-z]+(?:-[\w.]+){2,}")  # An anchor standing in for a heading.
 _ITEM = re.compile(r"[-*+•] |\d{1,3}[.)] ")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def write_digest(
@@ -150,7 +150,7 @@ def _table(header: str, rows: str) -> str:
         [_plain(one_line(cell.replace("\\|", "|"))).replace("|", "\\|") for cell in split]
         for row in [header, *rows.split("\n")]
         if row.strip()
-        for split in [_CELL_BORDER.split(row.strip().removeprefix("|").removesuffix("|"))]
+        for split in [CELL_BORDER.split(row.strip().removeprefix("|").removesuffix("|"))]
     ]
     cells.insert(1, ["---"] * len(cells[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)

@@ -12,6 +12,8 @@ HIDDEN = "\x1a"  # What `mask` puts in place of code and maths.
 
 LABEL = re.compile(r"(?<!\\)\[(E[0-9]+)\]")
 CITATIONS = re.compile(rf"{LABEL.pattern}(?:[ \t]*{LABEL.pattern})*")
+BLOCK_LEAD = re.compile(r"(?:[ \t>]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*")  # Quote and list markers.
+CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 _URL_CHARACTER = r"[^\s<>()\[\]`|\"\x1a\u3000-\u303f\uff00-\uff65]"
 URL = re.compile(

@@ -8,6 +8,7 @@ from typing import get_args
 from longdive.core.checks import FAILED
 from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Snapshot
+from longdive.core.markdown import BLOCK_LEAD
 from longdive.core.phrases import language_code, phrase
 from longdive.core.report import Claim, Verdict
 from longdive.core.text import one_line
@@ -40,7 +41,6 @@ _WORDS = {
         |Опираются на один источник|Опираются только на фрагмент или аннотацию|Источники расходятся
         |Удалено неподтверждённых утверждений|Некоторые утверждения не удалось оценить""",
 }
-_BARE_LEAD = re.compile(r"(?:[ \t>]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*")
 _CONFLICTS_NAMED = 8
 
 
@@ -62,7 +62,7 @@ def mark_claims(
             rest = body[position:].partition("\n")[0]
             line = text.rfind("\n") + 1
             position += len(rest) - len(rest.lstrip())
-            if not rest.strip() and _BARE_LEAD.fullmatch(text, line):
+            if not rest.strip() and BLOCK_LEAD.fullmatch(text, line):
                 ends_block = not text[:line].strip() or text[:line].endswith("\n\n")
                 text = text[:line]
                 position += 2 if ends_block and body.startswith("\n\n", position) else 1

@@ -16,6 +16,7 @@ Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "fa
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
 TopicEnding = Literal["done", "stopped", "unfinished", "lost"]
+DEFAULT_BACKEND = "duckduckgo"
 DOCUMENTS = "documents"  # The user's own files, as one of a run's backends.
 TASK_MARK = "~"  # In the id of an evaluation's task, after the evaluation's. No user can give it.
 UNFINISHED: tuple[Status, ...] = ("running", "waiting")
@@ -114,8 +115,12 @@ class RunRecord(_RunState):
     def backends(self) -> list[str]:
         """Where queries go. Documents turn the web off, so that private text never becomes a query unasked."""
         documents = [DOCUMENTS] if self.setup.collections else []
-        named = self.settings.search_api or ([] if documents else ["duckduckgo"])
+        named = self.settings.search_api or ([] if documents else [DEFAULT_BACKEND])
         return [*documents, *dict.fromkeys(name for name in named if name != "none")]
+
+    @property
+    def web_backends(self) -> list[str]:
+        return [name for name in self.backends if name != DOCUMENTS]
 
     @property
     def max_notes(self) -> int:

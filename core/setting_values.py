@@ -42,7 +42,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean {spellings[nearest[0]]}?" if nearest else "Remove it."
 
 
-def printable(text: object) -> str:
+def quotable(text: object) -> str:
     """Short enough and plain enough for a one-line message."""
     line = repr(str(text))[1:-1]
     return line if len(line) <= 80 else f"{line[:77]}..."
@@ -119,7 +119,7 @@ def _explain(model: type[BaseModel], given: Mapping[str, Given], error: Validati
     kinds = [kind for kind in _alternatives(field.annotation) if kind is not type(None)]
     path = problem["loc"][1 if len(kinds) == 1 else 2 :]
     if path:
-        label += f", at {printable('.'.join(map(str, path)))},"
+        label += f", at {quotable('.'.join(map(str, path)))},"
         nested = dict(_nested_fields(field))
         if problem["type"] == "extra_forbidden":
             return f"{label} has an unknown key. {suggest(str(path[-1]), nested)}"
@@ -131,7 +131,7 @@ def _explain(model: type[BaseModel], given: Mapping[str, Given], error: Validati
         reason = f"it must be {allowed}"
     value = problem["input"]
     # Only numbers are repeated back: text may be a secret pasted into the wrong place.
-    shown = f"is {printable(value)}, out of range" if problem["type"] in _RANGE_ERRORS else "is not valid"
+    shown = f"is {quotable(value)}, out of range" if problem["type"] in _RANGE_ERRORS else "is not valid"
     return f"{label} {shown}: {reason[:1].lower()}{reason[1:]}."
 
 

@@ -178,6 +178,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("", text)
 
 
+def cause_of(error: Exception) -> str:
+    """For the middle of a message: an OSError's words come without their number and path."""
+    return one_line(getattr(error, "strerror", None) or str(error)).rstrip(".")
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     """Printable text on one line, of at most `limit` characters with the ellipsis."""
     line = " ".join(printable(text).split())

@@ -15,7 +15,7 @@ from longdive.client.web.feeds import Feeds
 from longdive.client.web.guard import token_for
 from longdive.core.errors import UsageError
 from longdive.core.settings import Settings
-from longdive.core.text import one_line
+from longdive.core.text import cause_of, one_line
 
 DEFAULT_PORT = 8765
 
@@ -46,7 +46,7 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, TypeError, UnicodeError) as error:
-        cause = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        cause = cause_of(error).partition(" (")[0]
         raise UsageError(
             one_line(f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port.")
         ) from None

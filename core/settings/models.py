@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from longdive.core.agents import AGENTS
 from longdive.core.calls import FALLBACK, STAGES, Effort, Stage
-from longdive.core.setting_values import printable
+from longdive.core.setting_values import quotable
 from longdive.core.settings.base import Group
 
 _MODEL_FACTS = {"context_window", "input_price", "output_price"}
@@ -70,7 +70,7 @@ class ModelSettings(Group):
         for key, value in given.items():
             name, _, option = str(key).partition(".")
             if name not in known:
-                raise ValueError(f"there is no stage or agent {printable(name)}; use {', '.join(known)}")
+                raise ValueError(f"there is no stage or agent {quotable(name)}; use {', '.join(known)}")
             earlier = tables.get(name)
             table = {option: value} if option else value
             tables[name] = earlier | table if isinstance(earlier, dict) and isinstance(table, dict) else table
