@@ -126,7 +126,7 @@ class Work:
         self, key: str, kind: str, text: str, *, topic_id: str = "", detail: bool = False, **data: object
     ) -> None:
         """Adds an event, once for each kind and key."""
-        text = printable(self.services.config.redact(text))
+        text = printable(self.services.config.redact(text, spare_words=True))
         self.services.event_log.info("%s", text)
         event = Event(kind=kind, text=text, topic_id=topic_id, detail=detail, data=data)
         self.store.events.add(self.run_id, f"{kind}/{key}", event)

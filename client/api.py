@@ -206,7 +206,7 @@ class Client:
         settings: dict[str, object],
     ) -> Run:
         """What every way of starting a run comes to. `prepare` saves what a run reads in place of sources."""
-        session, question = self.session, self.config.redact(clean_question(question))
+        session, question = self.session, self.config.redact(clean_question(question), spare_words=True)
         run_id = new_id(question) if id is None else check_id(id)
         chosen = with_settings(self.config.settings, settings)
         await asyncio.to_thread(check_settings, self.config, chosen)

@@ -140,7 +140,9 @@ def read_tasks(file: str | Path, config: Config) -> tuple[str, list[Task]]:
                 content = stream.read(_MAX_FILE_BYTES + 1)
         if len(content) > _MAX_FILE_BYTES:
             raise LocalError(f"it is over {_MAX_FILE_BYTES // 1_000_000} MB; split it")
-        return one_line(path.stem, 100), parse_tasks(config.redact(decode_text(content)), MAX_QUESTION_CHARS)
+        return one_line(path.stem, 100), parse_tasks(
+            config.redact(decode_text(content), spare_words=True), MAX_QUESTION_CHARS
+        )
     except (OSError, ValueError, RuntimeError, LocalError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UsageError(one_line(f"Cannot read tasks from {file}: {cause}.")) from None

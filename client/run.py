@@ -260,7 +260,9 @@ class Run:
         from temporalio.service import RPCError, RPCStatusCode
 
         command = read_signal(
-            name, {"id": id, "text": self._session.config.redact(text)}, uuid.uuid4().hex[:12]
+            name,
+            {"id": id, "text": self._session.config.redact(text, spare_words=True)},
+            uuid.uuid4().hex[:12],
         )
         receipt = Receipt(**command.model_dump(), outcome="queued")
         payload = {"id": command.id, "text": command.text}

@@ -44,7 +44,9 @@ def read_submission(
     try:
         path = file.expanduser().resolve() if content is None else file
         base = path.as_uri() if content is None else f"{UPLOADED}{quote(path.name)}"
-        text = config.redact(read_linked(_content(path) if content is None else content, base))
+        text = config.redact(
+            read_linked(_content(path) if content is None else content, base), spare_words=True
+        )
         _refuse_over(MAX_CHARS, len(text), "characters")
         report = read_citations(text, base)
         _refuse_over(MAX_REFERENCES, len(report.references), "references")

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 from platformdirs import user_config_path
 
 from longdive.core.decoding import decode_text
+from longdive.core.endpoints import check_endpoints
 from longdive.core.errors import UsageError
 from longdive.core.setting_values import Given, is_trusted, quotable, suggest, validate
 from longdive.core.settings import Deployment, Settings
@@ -25,6 +26,11 @@ _SECRET_NAME = re.compile(r"(KEY|KEY_DATA|TOKEN|SECRET|PASSWORD)$", re.IGNORECAS
 _URL_PASSWORD = re.compile(r"(://[^\s:/]*:)([^\s/]+)(?=@)|([?&]password=)([^\s&]+)")
 # Local servers take placeholder keys such as "x" or "none"; blanking those would shred every message.
 _MIN_SECRET_CHARS = 6
+_WORD = re.compile(r"(?:[^\W\d_]|[ -]){1,11}")
+
+
+def can_blank(secret: str, *, spare_words: bool = False) -> bool:
+    return len(secret) >= _MIN_SECRET_CHARS and not (spare_words and _WORD.fullmatch(secret))
 
 
 @dataclass(frozen=True)
@@ -57,15 +63,19 @@ class Config:
     def heartbeat_seconds(self) -> float:
         return self.deployment.heartbeat_seconds or (20 if self.team else 3)
 
-    def redact(self, text: str) -> str:
-        """`text` without the values of secret variables or passwords in URLs."""
-        secrets = {value.strip() for name, value in self.environment.items() if _SECRET_NAME.search(name)}
+    def redact(self, text: str, *, spare_words: bool = False) -> str:
+        """`text` without the values of secret variables or passwords in URLs.
+
+        `spare_words` is for what a run reads and writes, as opposed to logs and errors. It leaves a secret that
+        may be an ordinary word, such as the password "postgres", except as the password in a URL.
+        """
+        secrets = _secrets(self.environment)
         urls = f"{self.database_url} {self.memory_url}"
         secrets |= {unquote(found[2] or found[4]) for found in _URL_PASSWORD.finditer(urls)}
+        secrets = {secret for secret in secrets if can_blank(secret, spare_words=spare_words)}
         secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
         for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= _MIN_SECRET_CHARS:
-                text = text.replace(secret, "***")
+            text = text.replace(secret, "***")
         return _URL_PASSWORD.sub(r"\1\3***", text)
 
 
@@ -77,8 +87,9 @@ def load_config(
     A given `environment` stands in for both the process's environment and `.env`. Flags that are None are
     ignored.
     """
-    dotenv = _read_dotenv(Path(".env")) if environment is None else {}
+    dotenv, written = _read_dotenv(Path(".env")) if environment is None else ({}, {})
     environment = os.environ if environment is None else environment
+    check_endpoints(dotenv, written, environment, _secrets(environment))
     own_file = user_config_path("longdive") / FILE_NAME
     if file is not None and not (file := Path(file)).is_file():
         raise UsageError(f"There is no settings file at {quotable(file)}.")
@@ -114,6 +125,11 @@ def with_settings(base: Settings, changes: Mapping[str, object]) -> Settings:
     for name in given.keys() - Settings.model_fields.keys():
         raise UsageError(f"{given[name].label} belongs to a process, and cannot be set for one run.")
     return validate(Settings, given, {name: getattr(base, name) for name in base.model_fields_set})
+
+
+def _secrets(variables: Mapping[str, str]) -> set[str]:
+    values = {value.strip() for name, value in variables.items() if _SECRET_NAME.search(name)}
+    return set(filter(can_blank, values))
 
 
 def _settings(given: Mapping[str, Given]) -> Settings:
@@ -169,19 +185,32 @@ def _refuse_unknown(values: Mapping[str, object], place: str) -> None:
 
 
 def _untrusted(given: dict[str, Given], own_file: Path) -> dict[str, Given]:
-    """Files in the working folder may have come with a download, so they cannot name programs to run."""
+    """Files in the working folder may have come with a download, so they cannot run programs or write elsewhere."""
     for name, item in given.items():
         if is_trusted(_FIELDS[name]):
             raise UsageError(
                 f"{item.label} is refused, because a file in this folder may not be your own. "
                 f"Move it to {own_file}, or set {PREFIX}{name.upper()} in your shell."
             )
+        if name == "report_output" and isinstance(item.value, str) and not _is_in_this_folder(item.value):
+            raise UsageError(
+                f"{item.label} is refused, because it lies outside this folder, and a file in this folder "
+                "may not be your own. Remove it there, and give the path with --report-output."
+            )
     return given
 
 
-def _read_dotenv(path: Path) -> dict[str, str]:
+def _is_in_this_folder(path: str) -> bool:
+    try:
+        return Path(path.strip()).expanduser().resolve().is_relative_to(Path.cwd().resolve())
+    except (OSError, RuntimeError, ValueError):
+        return False
+
+
+def _read_dotenv(path: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Its variables with `${NAME}` filled in, and as they are written."""
     if not (text := _read(path)):
-        return {}
+        return {}, {}
     from dotenv import dotenv_values
     from dotenv.parser import parse_stream
 
@@ -193,7 +222,12 @@ def _read_dotenv(path: Path) -> dict[str, str]:
         elif "=" in source:  # Other lines that cannot be parsed set nothing, and may be another tool's.
             line = binding.original.line + source[: -len(source.lstrip())].count("\n")
             raise UsageError(f"Line {line} of {path} cannot be read. Write NAME=value, and close any quotes.")
-    return {name: value or "" for name, value in dotenv_values(stream=StringIO("".join(statements))).items()}
+
+    def values(*, interpolate: bool) -> dict[str, str]:
+        found = dotenv_values(stream=StringIO("".join(statements)), interpolate=interpolate)
+        return {name: value or "" for name, value in found.items()}
+
+    return values(interpolate=True), values(interpolate=False)
 
 
 def _read(path: Path) -> str:

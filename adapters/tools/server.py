@@ -18,7 +18,7 @@ from pydantic import SecretStr
 
 from longdive.adapters.tls import tls_context
 from longdive.adapters.tools.results import as_snapshot
-from longdive.core.config import Config
+from longdive.core.config import Config, can_blank
 from longdive.core.errors import LocalError, LongdiveError, NeedsUser, PassingError
 from longdive.core.evidence import Snapshot
 from longdive.core.text import one_line
@@ -28,7 +28,6 @@ from longdive.core.urls import is_web_url
 MAX_TOOLS = 100
 _START_SECONDS = 60
 _MAX_PAGES = 50
-_MIN_SECRET_CHARS = 6
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 # The SDK logs what a server sends, which may hold its secrets.
@@ -68,7 +67,7 @@ class Server:
             if read_only if allowed is None else {tool.name, "*"} & {*allowed}:
                 made = Tool(
                     name=f"{self.name}.{tool.name}",
-                    description=one_line(self._redact(tool.description or ""), 600),
+                    description=one_line(self._redact(tool.description or "", spare_words=True), 600),
                     parameters=self._redacted(tool.input_schema),
                     read_only=read_only,
                     repeatable=read_only or bool({tool.name, "*"} & {*repeatable}),
@@ -96,7 +95,7 @@ class Server:
             if isinstance(error, MCPError) and error.code == CONNECTION_CLOSED:
                 self._disconnect(client)
             raise LocalError(self._cause(error)) from None
-        parts = [self._redact(part) for part in _texts(result)]
+        parts = [self._redact(part, spare_words=not result.is_error) for part in _texts(result)]
         if result.is_error:
             raise LocalError(one_line(" ".join(parts), 300).rstrip(".") or "it reported an error")
         return await asyncio.to_thread(as_snapshot, call, parts)
@@ -198,18 +197,18 @@ class Server:
         self._secrets.add((value := _VARIABLE.sub(variable, secret.get_secret_value())).strip())
         return value
 
-    def _redact(self, text: str) -> str:
+    def _redact(self, text: str, *, spare_words: bool = False) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= _MIN_SECRET_CHARS:
+            if can_blank(secret, spare_words=spare_words):
                 text = text.replace(secret, "***").replace(json.dumps(secret)[1:-1], "***")
-        return self._config.redact(text)
+        return self._config.redact(text, spare_words=spare_words)
 
     def _redacted(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: self._redacted(item) for name, item in value.items()}
         if isinstance(value, list):
             return [self._redacted(item) for item in value]
-        return self._redact(value) if isinstance(value, str) else value
+        return self._redact(value, spare_words=True) if isinstance(value, str) else value
 
 
 def _texts(result: CallToolResult) -> list[str]:

@@ -50,7 +50,7 @@ class Invocation:
 
     def say(self, text: str) -> None:
         """Prints progress, from any thread."""
-        self.sink(self.config.redact(text))
+        self.sink(self.config.redact(text, spare_words=True))
 
     async def close(self) -> None:
         if "client" in vars(self):
