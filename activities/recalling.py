@@ -2,7 +2,7 @@
 
 from longdive.activities.work import Work
 from longdive.core.errors import LongdiveError
-from longdive.core.memory import Memory, Recalled, Scope, chosen
+from longdive.core.memory import PRIVATE_SOURCES, Memory, Recalled, Scope, chosen
 from longdive.core.runs import DOCUMENTS
 from longdive.core.text import one_line
 from longdive.core.wording import counted
@@ -36,5 +36,7 @@ def _look_up(work: Work) -> list[Memory]:
         warn_of(work, "read", error)
         return []
     if run.backends != [DOCUMENTS]:  # What came from private documents must not become a web query unasked.
-        others = [memory for memory in others if set(memory.collections) <= set(run.setup.collections)]
+        # Servers and hosts are set for all runs, so having the same ones is no sign that the user asked.
+        own = {*run.setup.collections, *([] if run.searches_web else [PRIVATE_SOURCES])}
+        others = [memory for memory in others if set(memory.collections) <= own]
     return chosen(preferences, others, settings.memory_retrieval_top_k, settings.memory_retrieval_tokens)

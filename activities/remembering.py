@@ -14,7 +14,7 @@ from longdive.activities.work import Request, Work
 from longdive.core.changes import WhatChanged
 from longdive.core.control import Receipt
 from longdive.core.errors import LongdiveError
-from longdive.core.memory import Memory, Scope
+from longdive.core.memory import PRIVATE_SOURCES, Memory, Scope
 from longdive.core.replies import up_to
 from longdive.core.report import Report
 from longdive.core.research import Published
@@ -44,15 +44,16 @@ class Remembering(Request):
 @run_activity
 def remember_run(work: Work, request: Remembering) -> None:
     report, now = work.get("report", Published).report, datetime.now(UTC)
+    collections = _collections(work, report)
     new = [
         *(Memory(kind="preference", text=text, saved_at=now) for text in _preferences(work, request.local)),
-        *_facts(work, report, now),
-        _episode(work, report, now),
+        *_facts(work, report, now, collections),
+        _episode(work, report, now, collections),
     ]
     try:
         with open_memories(work.services.config, work.store.database) as memories:
             scope = Scope.of(work.settings, work.run.question)
-            memories.retract(scope, _outdated(work, now))
+            memories.retract(scope, _outdated(work, now, collections))
             count = memories.add(scope, work.run_id, new)
     except Exception as error:
         warn_of(work, "saved", error)
@@ -60,7 +61,16 @@ def remember_run(work: Work, request: Remembering) -> None:
         work.say("saved", "memory", f"Kept {counted(count, 'memory', 'memories')}")
 
 
-def _facts(work: Work, report: Report, now: datetime) -> list[Memory]:
+def _collections(work: Work, report: Report) -> list[str]:
+    """What the run may have read in private. A follow-up can cite a server that has since been removed."""
+    schemes = {source.url.partition(":")[0] for source in report.sources}
+    tools = work.services.tools.names or "mcp" in schemes
+    intranet = work.settings.allow_hosts and (work.settings.url or schemes & {"http", "https"})
+    private = (tools or intranet) and not work.run.searches_web
+    return [*work.run.setup.collections, *([PRIVATE_SOURCES] if private else [])]
+
+
+def _facts(work: Work, report: Report, now: datetime, collections: list[str]) -> list[Memory]:
     notes, urls = work.store.notes.all(work.run_id), {source.n: source.url for source in report.sources}
     facts = [
         Memory(
@@ -69,7 +79,7 @@ def _facts(work: Work, report: Report, now: datetime) -> list[Memory]:
             sources=[urls[n] for n in claim.sources],
             confidence=max(notes[label].confidence for label in claim.evidence),
             saved_at=now,
-            collections=work.run.setup.collections,
+            collections=collections,
         )
         for claim in report.claims
         if claim.verdict == "supported" and claim.evidence
@@ -77,17 +87,14 @@ def _facts(work: Work, report: Report, now: datetime) -> list[Memory]:
     return sorted(facts, key=lambda fact: -fact.confidence)[:_MAX_FACTS]
 
 
-def _outdated(work: Work, now: datetime) -> list[Memory]:
+def _outdated(work: Work, now: datetime, collections: list[str]) -> list[Memory]:
     """The facts that a refresh found their sources no longer to state."""
-    changes, collections = (
-        work.store.records.get(work.run_id, "report", WhatChanged),
-        work.run.setup.collections,
-    )
+    changes = work.store.records.get(work.run_id, "report", WhatChanged)
     texts = [one_line(claim.text, _MAX_CHARS) for claim in changes.claims] if changes else []
     return [Memory(kind="fact", text=text, saved_at=now, collections=collections) for text in texts]
 
 
-def _episode(work: Work, report: Report, now: datetime) -> Memory:
+def _episode(work: Work, report: Report, now: datetime, collections: list[str]) -> Memory:
     """Its first line is the question, so asking again replaces it."""
     answer = " ".join([claim.text for claim in report.claims if claim.verdict == "supported"][:2])
     lines = [
@@ -95,7 +102,7 @@ def _episode(work: Work, report: Report, now: datetime) -> Memory:
         f"“{report.title}” cited {counted(len(report.sources), 'source')}. {one_line(answer, 300)}".strip(),
         *([f"Left open: {one_line(' '.join(report.gaps), 200)}"] if report.gaps else []),
     ]
-    return Memory(kind="episode", text="\n".join(lines), saved_at=now, collections=work.run.setup.collections)
+    return Memory(kind="episode", text="\n".join(lines), saved_at=now, collections=collections)
 
 
 def _preferences(work: Work, local: bool) -> list[str]:

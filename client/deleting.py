@@ -6,6 +6,7 @@ from longdive.adapters.logs import log_path
 from longdive.client.schedules import stop_if_last
 from longdive.client.session import Session
 from longdive.core.knowledge import UPLOADED, is_unnamed
+from longdive.core.memory import Scope
 from longdive.store import Store
 from longdive.store.memories import open_memories
 
@@ -17,7 +18,7 @@ async def delete_run(session: Session, run_id: str) -> None:
             run := store.runs.get(run_id)
         ).settings.memory_enabled or not session.config.deployment.memory_url:
             with open_memories(session.config, store.database) as memories:
-                memories.forget_run(run_id)
+                memories.forget_run(Scope.of(run.settings), run_id)
         forget_uploads(store, run.setup.collections, leaving=run_id)
         store.delete_run(run_id)
 

@@ -41,6 +41,8 @@ async def inherit(
     kept = without_own_models(kept) if "model" in news else kept
     if "allow_clarification" not in before.ambient:  # It may only say that nobody was at the terminal.
         kept.pop("allow_clarification", None)
+    if (docs or bases) and not before.collections:  # The web was chosen when nothing was private.
+        kept.pop("search_api", None)
     chosen = kept | news | {"owner": owner_of(with_settings(config.settings, settings))}
     await asyncio.to_thread(check_settings, config, with_settings(Settings(), chosen))
     setup = RunSetup(settings=chosen, ambient=ambient, earlier=earlier.id)
@@ -83,7 +85,8 @@ async def _index_again(
         if is_unnamed(name) and paths and (files or not urls):
             continue  # The paths are indexed again below, with whatever is new under them.
         collections.append(name)
-        if present := [file for file in files if file.exists()]:
+        # Given as a path of its own, a link would be followed out of its folder.
+        if present := [file for file in files if file.exists() and not file.is_symlink()]:
             await kb.add(name, *present)
         # Without its folder, a file may only be on another machine or on a disk that is not mounted.
         if gone := [file for file in files if not file.exists() and file.parent.is_dir()]:

@@ -17,6 +17,8 @@ from longdive.core.text import estimate_tokens, fold, keywords, terms
 Kind = Literal["fact", "preference", "episode"]
 
 HALF_LIFE_DAYS = 180
+# Among a memory's collections: the MCP servers and private hosts of a run that did not search the web.
+PRIVATE_SOURCES = "(private sources)"
 _MAX_SOURCES = 5
 _TERMS_A_QUERY = 64
 # Signs, decimal points and units count, since "-5" is not "5", nor "C++" "C".
@@ -33,7 +35,7 @@ class Memory(BaseModel):
     confidence: float = 1.0
     saved_at: datetime
     runs: list[str] = []  # Those that found it, newest first.
-    collections: list[str] = []  # Of the user's documents that it may come from.
+    collections: list[str] = []  # Of the user's documents that it may come from, and PRIVATE_SOURCES.
 
 
 class Recalled(Record):

@@ -123,6 +123,10 @@ class RunRecord(_RunState):
         return [name for name in self.backends if name != DOCUMENTS]
 
     @property
+    def searches_web(self) -> bool:
+        return any(name != DOCUMENTS for name in self.backends)
+
+    @property
     def max_notes(self) -> int:
         return self.settings.max_notes or {"quick": 4, "solve": 6}.get(self.mode, 12)
 

@@ -101,9 +101,9 @@ class Memories:
                     raise UsageError(f"There is no memory {id[:40]!r}. `longdive memory list` shows the ids.")
         return len(set(ids))
 
-    def forget_run(self, run_id: str) -> None:
-        """What another run also found stays, as that run said it."""
-        self._drop_versions(memory_versions.c.run_id == run_id)
+    def forget_run(self, scope: Scope, run_id: str) -> None:
+        """What another run also found stays, as that run said it. Another home's run may have the same id."""
+        self._drop_versions((memory_versions.c.run_id == run_id) & (memory_versions.c.owner == scope.owner))
 
     def _drop_versions(self, which: ColumnElement[bool]) -> int:
         with self._erasing() as db:

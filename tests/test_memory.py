@@ -172,7 +172,7 @@ def test_duplicates_merge_and_a_forgotten_fact_leaves_the_index(store):
 
     both = next(memory for memory in memories.search(own, "runs", 9) if "-5" in memory.text)
     assert (both.sources, both.confidence, both.runs) == (["http://b", "http://a"], 0.9, ["two", "one"])
-    memories.forget_run("two")
+    memories.forget_run(own, "two")
     assert [(m.text, m.sources) for m in memories.newest(own, None, 9)] == [
         ("It runs at -5 °C.", ["http://a"])
     ]
