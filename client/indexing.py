@@ -38,9 +38,14 @@ def index_paths(
     roots = sorted({_resolve(path) for path in paths})
     digest = hashlib.sha256(" ".join(root.as_uri() for root in roots).encode()).hexdigest()
     result = Indexed(name=collection or unnamed(digest))
-    files = {file.as_uri(): (file, partial(_read, file)) for root in roots for file in _walk(root, result)}
+    unlisted: list[Path] = []
+    walked = (file for root in roots for file in _walk(root, result, unlisted))
+    files = {file.as_uri(): (file, partial(_read, file)) for file in walked}
     known = store.index.documents(result.name)
     present = _index(store, files, known, result, progress)
+    # What cannot be reached just now, as on a share that is away, is not gone.
+    unseen = tuple(folder.as_uri().rstrip("/") + "/" for folder in unlisted)
+    present |= {url for url in known if url.startswith(unseen)}
     folders = tuple(root.as_uri().rstrip("/") + "/" for root in roots)
     gone = [url for url in known if url not in present and f"{url}/".startswith(folders)]
     store.index.forget(result.name, gone)
@@ -88,7 +93,7 @@ def _index(
     result: Indexed,
     progress: Progress,
 ) -> set[str]:
-    """Returns the URLs that could be read."""
+    """Returns the URLs to keep: those that were read, and those that may only be out of reach for now."""
     batch, present = _Batch(store.index, result.name), set()
     told_at = time.monotonic()
     for done, (url, (path, read)) in enumerate(files.items()):
@@ -99,6 +104,8 @@ def _index(
             document, found = read(url, known.get(url))
         except (OSError, LocalError) as error:
             _skip(result, path, cause_of(error))
+            if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+                present.add(url)
             continue
         present.add(url)
         if found is None:
@@ -180,12 +187,18 @@ def _read_bytes(data: bytes, modified_ns: int, url: str, known: Document | None)
     return document, read_document(data, url)
 
 
-def _walk(root: Path, result: Indexed) -> Iterator[Path]:
+def _walk(root: Path, result: Indexed, unlisted: list[Path]) -> Iterator[Path]:
+    """Adds to `unlisted` the folders that are there but cannot be listed."""
+
+    def failed(error: OSError) -> None:
+        _skip(result, Path(error.filename), cause_of(error))
+        if not isinstance(error, FileNotFoundError):
+            unlisted.append(Path(error.filename))
+
     if not root.is_dir():
         yield root
         return
-    walk = os.walk(root, onerror=lambda error: _skip(result, Path(error.filename), cause_of(error)))
-    for name, folders, files in walk:
+    for name, folders, files in os.walk(root, onerror=failed):
         folder = Path(name)
         if folder != root and ("pyvenv.cfg" in files or {"plan.json", "search_results.json"} <= {*files}):
             folders.clear()  # A virtual environment, or a run's own outputs.
@@ -200,10 +213,18 @@ def _walk(root: Path, result: Indexed) -> Iterator[Path]:
                 and not (generated and _SITE_FURNITURE.fullmatch(name))
             )
         for path in (folder / name for name in folders):
-            if path.is_symlink() and not path.resolve().is_relative_to(root):
+            if _leads_out(path, root):
                 _skip(result, path, "it is a link to a folder elsewhere; give it as a path of its own")
         for path in (folder / name for name in files):
             if path.suffix.lower() in SUFFIXES or path.name == "README":
-                yield path
+                if _leads_out(path, root):
+                    _skip(result, path, "it is a link to a file elsewhere; give it as a path of its own")
+                else:
+                    yield path
             elif path.suffix.lower() in SAVE_AS:
                 _skip(result, path, unread_format(path.suffix.lower()))
+
+
+def _leads_out(path: Path, root: Path) -> bool:
+    """Unlike Path's methods, these raise nothing for a loop of links or a folder that may not be entered."""
+    return os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(root)  # noqa: PTH114
