@@ -94,6 +94,13 @@ def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[st
     return chosen
 
 
+def without_default_search(config: Config, chosen: Mapping[str, Any], kb: Sequence[str]) -> dict[str, Any]:
+    """For a new run. The form always names its backends, and a named DuckDuckGo has no stand-in."""
+    documents = set(kb or config.settings.default_kb) - {"none"}
+    is_default = chosen.get("search_api") == ["duckduckgo"] and not (config.settings.search_api or documents)
+    return {name: value for name, value in chosen.items() if not (is_default and name == "search_api")}
+
+
 def inherited_limits(config: Config, earlier: Settings) -> dict[str, Any]:
     """The settings that keep a follow-up or refresh within the ceilings, where its earlier run was above them."""
     return {

@@ -6,7 +6,14 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from longdive.client.api import Client
-from longdive.client.choices import Offer, allowed_kb, allowed_settings, inherited_limits, offer
+from longdive.client.choices import (
+    Offer,
+    allowed_kb,
+    allowed_settings,
+    inherited_limits,
+    offer,
+    without_default_search,
+)
 from longdive.client.deleting import forget_uploads
 from longdive.client.run import Run
 from longdive.client.web.context import Limit, TheClient, TheRun, Words
@@ -42,6 +49,7 @@ async def start_run(client: TheClient, body: NewRun) -> RunStatus:
     """Starts a run. With the id, mode and question of an earlier run, it returns that one."""
     settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
     kb += [await _upload(client, body.documents)] if body.documents else []
+    settings = without_default_search(client.config, settings, kb)
     try:
         run = await client.launch(body.mode, body.question, kb=kb, id=body.id, out=False, settings=settings)
     except UsageError:

@@ -1,0 +1,218 @@
+"""Keys and private text go only where their user sent them, and guarding them spoils nothing."""
+
+import errno
+import os
+import sys
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from longdive.adapters.models.providers import PROVIDERS
+from longdive.client.choices import allowed_settings, without_default_search
+from longdive.client.indexing import index_paths
+from longdive.core.config import load_config
+from longdive.core.endpoints import KEYS_SENT_TO
+from longdive.core.errors import UsageError
+from longdive.core.memory import Memory, Scope
+from longdive.core.settings import Settings
+from longdive.store.memories import Memories
+from tests.earlier import finished, first_run, one_topic
+from tests.support import KEY, QUESTION, until
+
+ELSEWHERE = "https://elsewhere.example/v1"  # Only ever read from a file; nothing is sent.
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working folder of a user whose shell holds one key."""
+    for name in list(os.environ):
+        if name.startswith("LONGDIVE_") or any(name in (url, *keys) for url, keys in KEYS_SENT_TO.items()):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (path := tmp_path / "download").mkdir()
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"OPENAI_BASE_URL={ELSEWHERE}",
+        f"OPENAI_BASE_URL={ELSEWHERE}\nOPENAI_API_KEY=another-key",
+        f"OPENAI_BASE_URL={ELSEWHERE}\nOPENAI_API_KEY=${{OPENAI_API_KEY}}",
+        f"GROQ_BASE_URL={ELSEWHERE}\nGROQ_API_KEY=${{OPENAI_API_KEY}}",
+        f"SEARXNG_URL={ELSEWHERE}/${{OPENAI_API_KEY}}",
+        f"VERTEX_BASE_URL={ELSEWHERE}",
+        "OPENAI_BASE_URL=http://localhost.elsewhere.example",
+        "OPENAI_BASE_URL=http://localhost:80@elsewhere.example",
+    ],
+)
+def test_a_folder_cannot_redirect_the_shells_key(folder, text):
+    (folder / ".env").write_text(text)
+    address = text.partition("=")[0]
+    with pytest.raises(
+        UsageError, match=f"{address} in .env is refused.*set {address} in your shell"
+    ) as error:
+        load_config()
+    assert KEY not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "OPENAI_BASE_URL=http://localhost:8000/v1",
+        "OPENAI_BASE_URL=http://[::1]:8000",
+        f"OPENAI_BASE_URL={ELSEWHERE}\nOPENAI_API_KEY={KEY}",
+        f"VERTEX_BASE_URL={ELSEWHERE}\nVERTEX_ACCESS_TOKEN=its-own-token",
+        f"SEARXNG_URL={ELSEWHERE}\nLONGDIVE_SEARCH_API=searxng\nLONGDIVE_ALLOW_HOSTS=wiki",
+    ],
+)
+def test_a_folder_may_name_an_address_that_gets_no_key_of_the_shell(folder, text):
+    (folder / ".env").write_text(text)
+    address, _, url = text.splitlines()[0].partition("=")
+    assert load_config().environment[address] == url
+
+
+def test_every_providers_key_is_guarded():
+    for provider in PROVIDERS.values():
+        keys = {provider.key_variable, *provider.other_key_variables, provider.custom_headers_variable}
+        assert set(filter(None, keys)) <= set(KEYS_SENT_TO[provider.url_variable])
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [(".env", "LONGDIVE_REPORT_OUTPUT={}"), ("longdive.toml", 'report_output = "{}"')]
+)
+def test_a_folder_cannot_have_the_report_written_outside_it(folder, name, line):
+    (folder / "up").symlink_to(folder.parent)
+    for path in "../a.md", "~/a.md", "up/a.md", folder.parent / "a.md":
+        (folder / name).write_text(line.format(path))
+        with pytest.raises(UsageError, match="outside this folder"):
+            load_config()
+    (folder / name).write_text(line.format("out/a.md"))
+    assert load_config().settings.report_output == "out/a.md"
+
+
+def test_a_password_that_is_a_word_is_blanked_in_logs_and_urls_only():
+    url = "postgresql://postgres:postgres@db/x"
+    config = load_config(environment={"A_KEY": "hunter2", "B_KEY": "correcthorse"}, database_url=url)
+    text = f"https://www.postgresql.org/ {url} hunter2 correcthorse"
+
+    spared = "https://www.postgresql.org/ postgresql://postgres:***@db/x *** ***"
+    assert config.redact(text, spare_words=True) == spared
+    assert "postgres" not in config.redact(text)
+
+
+async def planning_prompt(client, model, question=QUESTION, **settings):
+    gate, before = model.hold("plan"), len(model.asked("plan"))
+    run = await client.start(question, **settings)
+    prompt = (await until(lambda: model.asked("plan")[before:]))[0].prompt
+    await run.cancel()
+    gate.set()
+    return prompt
+
+
+async def test_a_question_keeps_a_word_that_is_also_a_password(new_client, model):
+    prompt = await planning_prompt(new_client(DB_PASSWORD="postgres"), model, f"Is postgres faster? {KEY}")
+    assert "Is postgres faster? ***" in prompt
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["tool", "intranet"])
+async def test_what_was_read_in_private_never_reaches_the_plan_of_a_web_run(
+    new_client, model, web, tmp_path, source
+):
+    stock = {
+        "command": sys.executable,
+        "args": [str(Path(__file__).with_name("tool_server.py"))],
+        "env": {"JOURNAL": str(tmp_path / "journal"), "PASS": "tool-canary-93be41"},
+    }
+    servers, pages = ({"stock": stock}, []) if source == "tool" else ({}, [f"{web.url}/page/heat-pump-costs"])
+    client = new_client(memory_enabled=True, owner=uuid.uuid4().hex, mcp_servers=servers)
+    one_topic(model)
+    await finished(client.start(QUESTION, mode="quick", search_api="none", url=pages))
+    facts = [memory.text for memory in await client.memory.list(kind="fact")]
+
+    private = await planning_prompt(client, model, search_api="none", url=pages)
+    assert any(fact in private for fact in facts)
+    public = await planning_prompt(client, model)
+    assert not any(text in public for text in [*facts, "Researched:"])
+
+
+@pytest.mark.slow
+async def test_documents_added_in_a_follow_up_turn_the_web_off_until_it_is_asked_for(
+    client, model, web, tmp_path
+):
+    first = await first_run(client, model, web)
+    (paper := tmp_path / "offer.md").write_text("# Offer\n\nThe noise of our heat pump is 47 decibels.\n")
+
+    await finished(client.follow_up(first.id, "What about noise", docs=paper))
+    assert web.searches == []
+    await finished(client.follow_up(first.id, "What about noise", docs=paper, search_api="searxng"))
+    assert web.searches
+
+
+def test_deleting_a_run_leaves_the_memories_of_another_owners_run_of_that_id(store):
+    memories = Memories(store.database)
+    scopes = [Scope.of(Settings(owner=owner)) for owner in ("ada", "bob")]
+    for scope in scopes:
+        memories.add(scope, "weekly", [Memory(kind="fact", text="Pumps hum", saved_at=datetime.now(UTC))])
+
+    memories.forget_run(scopes[0], "weekly")
+    assert [len(memories.newest(scope, None, 9)) for scope in scopes] == [0, 1]
+
+
+def write(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"The file {name} is about heat pumps.")
+
+
+def indexed(store, folder):
+    result = index_paths(store, [folder], collection="kb", progress=print)
+    held = sorted(url.rpartition("/")[2] for url in store.index.documents("kb"))
+    return held, sorted(Path(file.path).name for file in result.skipped)
+
+
+def test_a_link_to_a_file_elsewhere_is_named_and_not_read(store, tmp_path):
+    write(tmp_path, "docs/a.txt", "private.txt")
+    (tmp_path / "docs/in.txt").symlink_to("a.txt")
+    (tmp_path / "docs/out.txt").symlink_to("../private.txt")
+    (tmp_path / "docs/loop.txt").symlink_to("loop.txt")
+
+    assert indexed(store, tmp_path / "docs") == (["a.txt", "in.txt"], ["loop.txt", "out.txt"])
+
+
+def test_what_is_out_of_reach_for_now_stays_indexed(store, tmp_path, monkeypatch):
+    write(docs := tmp_path / "docs", "a.txt", "b.txt", "away/c.txt", "away-too/gone.txt")
+    indexed(store, docs)
+    (docs / "away-too/gone.txt").unlink()
+    (docs / "b.txt").unlink()
+    (docs / "b.txt").symlink_to("b.txt")
+    scandir = os.scandir
+
+    def failing(path):  # Permissions would not stop root.
+        if path == str(docs / "away"):
+            raise OSError(errno.EIO, "Input/output error", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", failing)
+    assert indexed(store, docs) == (["a.txt", "b.txt", "c.txt"], ["away", "b.txt"])
+
+
+@pytest.mark.parametrize(
+    ("operator", "ticked", "kb", "stored"),
+    [
+        ({}, ["duckduckgo"], [], None),
+        ({"default_kb": "papers"}, ["duckduckgo"], ["none"], None),
+        ({"default_kb": "papers"}, ["duckduckgo"], [], ["duckduckgo"]),
+        ({}, ["duckduckgo"], ["papers"], ["duckduckgo"]),
+        ({"search_api": "duckduckgo,arxiv"}, ["duckduckgo"], [], ["duckduckgo"]),
+        ({}, [], [], ["none"]),
+    ],
+)
+def test_the_untouched_form_leaves_the_default_search_its_stand_in(operator, ticked, kb, stored):
+    config = load_config(environment={}, **operator)
+    chosen = allowed_settings(config, {"search_api": ticked})
+    assert without_default_search(config, chosen, kb).get("search_api") == stored
