@@ -40,6 +40,16 @@ def change(pattern, replace, claim, chance):
     return None
 
 
+def rewordings(figure):
+    value = float(figure.replace(",", ""))
+    if value in range(2, 13):
+        return [SMALL[int(value) - 2]]
+    if value >= 1000:
+        scale, name = (1e6, "million") if value >= 1e6 else (1e3, "thousand")
+        return [f"{value:.10g}", f"{value / scale:.10g} {name}", f"about {float(f'{value:.2g}'):,.0f}"]
+    return [f"about {value:.0f}"] if value > 12 else []
+
+
 def corruptions(rows, seed=0):
     """Rows whose label is the kind of change. Those of `reworded` are still true."""
     chance = random.Random(seed)
@@ -48,23 +58,11 @@ def corruptions(rows, seed=0):
     def other_digit(figure):
         return str((int(figure[0]) + chance.randint(1, 7)) % 9 + 1) + figure[1:]
 
-    def reword(figure):
-        value = float(figure.replace(",", ""))
-        if value in range(2, 13):
-            return SMALL[int(value) - 2]
-        if value >= 1000:
-            scale, name = (1e6, "million") if value >= 1e6 else (1e3, "thousand")
-            return chance.choice(
-                [f"{value:.0f}", f"{value / scale:.10g} {name}", f"about {float(f'{value:.2g}'):,.0f}"]
-            )
-        return f"about {value:.0f}" if value > 12 else figure
-
     changes = {
         "figure": (FIGURE, other_digit),
         "date": (YEAR, lambda year: str(int(year) + chance.choice([-7, -3, -2, -1, 1, 2, 3, 7]))),
         "name": (NAME, lambda name: chance.choice([other for other in names if other != name])),
         "negation": (r"\b(?:was|were|is|are|has|have|had|would|will)\b(?! not)", lambda verb: f"{verb} not"),
-        "reworded": (FIGURE, reword),
     }
     for index, row in enumerate(rows):
         yield row | {"label": "unchanged", "of": index}
@@ -72,10 +70,15 @@ def corruptions(rows, seed=0):
         for kind, (pattern, replace) in changes.items():
             if (claim := change(pattern, replace, row["claim"], chance)) and claim != row["claim"]:
                 yield row | {"claim": claim, "label": kind, "of": index}
+        for match in re.finditer(FIGURE, row["claim"]):
+            for words in rewordings(match[0]):
+                claim = row["claim"][: match.start()] + words + row["claim"][match.end() :]
+                if claim != row["claim"]:
+                    yield row | {"claim": claim, "label": "reworded", "of": index}
 
 
-async def flags(rows, settings):
-    """For each row, whether `check` flags any of its sentences."""
+async def check(rows, settings):
+    """For each row, the claim that `check` makes of it."""
     pages = list(dict.fromkeys(row["evidence"] for row in rows))
 
     def respond(request):
@@ -97,7 +100,7 @@ async def flags(rows, settings):
     if len(result.claims) != len(rows):
         raise SystemExit(f"{len(result.claims)} claims came of {len(rows)}. {result.message}")
     print(f"{result.message} {result.usage.calls} model calls.")
-    return [claim.verdict in FAILED for claim in result.claims]
+    return result.claims
 
 
 def rate(values):
@@ -105,8 +108,8 @@ def rate(values):
     return share, math.sqrt(share * (1 - share) / max(len(values), 1))
 
 
-def print_accuracy(rows, flagged):
-    pairs = list(zip(rows, flagged, strict=True))
+def print_accuracy(rows, claims):
+    pairs = [(row, claim.verdict in FAILED) for row, claim in zip(rows, claims, strict=True)]
     for name, part in [("tuned half", pairs[::2]), ("held-out half", pairs[1::2]), ("all", pairs)]:
         caught, caught_error = rate([flag for row, flag in part if row["label"] != "supported"])
         passed, passed_error = rate([not flag for row, flag in part if row["label"] == "supported"])
@@ -116,9 +119,9 @@ def print_accuracy(rows, flagged):
         )
 
 
-def print_corruptions(rows, flagged):
+def print_corruptions(rows, claims):
     """A claim that is flagged even unchanged would count as caught for nothing, so it is left out."""
-    pairs = list(zip(rows, flagged, strict=True))
+    pairs = [(row, claim.verdict in FAILED) for row, claim in zip(rows, claims, strict=True)]
     clean = {row["of"] for row, flag in pairs if row["label"] == "unchanged" and not flag}
     kinds = ["figure", "date", "name", "negation", "citation"]
     for name, wanted in [
@@ -128,6 +131,17 @@ def print_corruptions(rows, flagged):
     ]:
         found = [flag for row, flag in pairs if row["label"] in wanted and row["of"] in clean]
         print("{:10} n={:<4} flagged {:.3f} ± {:.3f}".format(name, len(found), *rate(found)))
+    # Of all true claims: one that was flagged already counts if its reason now names one more figure or date.
+    faults = [(c.verdict in FAILED, len(re.findall("the (?:figure|date) “", c.reason))) for c in claims]
+    before = {
+        row["of"]: fault for row, fault in zip(rows, faults, strict=True) if row["label"] == "unchanged"
+    }
+    worse = [
+        fault > before[row["of"]]
+        for row, fault in zip(rows, faults, strict=True)
+        if row["label"] == "reworded"
+    ]
+    print("reworded, of all true claims: n={} newly flagged {:.3f} ± {:.3f}".format(len(worse), *rate(worse)))
 
 
 def main():
@@ -140,8 +154,8 @@ def main():
     rows = [json.loads(line) for line in options.claims.read_text().split("\n") if line][: options.limit]
     if options.corrupt:
         rows = list(corruptions([row for row in rows if row["label"] == "supported"]))
-    flagged = asyncio.run(flags(rows, {"model": options.model}))
-    (print_corruptions if options.corrupt else print_accuracy)(rows, flagged)
+    claims = asyncio.run(check(rows, {"model": options.model}))
+    (print_corruptions if options.corrupt else print_accuracy)(rows, claims)
 
 
 if __name__ == "__main__":

@@ -12,15 +12,11 @@ from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.facts import Wording, missing
 from longdive.core.markdown import blocks, cited_labels
-from longdive.core.support import CONTEXT_CHARS, Comparison, Page, Quote, describe
+from longdive.core.support import CONTEXT_CHARS, REFERS_BACK, Comparison, Page, Quote, describe
 from longdive.core.text import detect_language, is_unspaced, one_line, terms, word_count
 
 _BORROWED = 5
 _ALIKE = 0.6  # The share of a claim's terms that another note must have to be about the same thing.
-_REFERS_BACK = re.compile(
-    r"(?:\w+,? ){0,2}(?:it|its|they|their|this|that|these|those|he|she|his|her|both|such)\b|[它其这這该該此他她]",
-    re.IGNORECASE,
-)
 
 
 class Casework:
@@ -105,9 +101,12 @@ class Casework:
 
     def case(self, statement: Statement, evidence: Sequence[str], before: str = "") -> Case:
         quotes = [self.quote(label) for label in evidence]
-        comparison = self.compare(statement, quotes)
-        before = before if _REFERS_BACK.match(statement.text) else ""
-        passages = [(quote.page.snapshot.url, quote.text, quote.page.passage(quote.span)) for quote in quotes]
+        before = before if REFERS_BACK.match(statement.text) else ""
+        comparison = self.compare(statement, quotes, before)
+        passages = [
+            (q.page.snapshot.url, str(q.page.snapshot.published), q.text, q.page.passage(q.span))
+            for q in quotes
+        ]
         identity = json.dumps([statement.text, statement.header, before, bool(statement.labels), passages])
         return Case(
             **statement.model_dump(include=set(Statement.model_fields)),
@@ -122,8 +121,8 @@ class Casework:
             ],
         )
 
-    def compare(self, statement: Statement, quotes: Sequence[Quote]) -> Comparison:
-        return Comparison(self.wording(statement), quotes, self._given)
+    def compare(self, statement: Statement, quotes: Sequence[Quote], before: str = "") -> Comparison:
+        return Comparison(self.wording(statement), quotes, self._given, before)
 
     def borrowed(self, statement: Statement, cited: Sequence[tuple[Statement, set[str]]]) -> list[str]:
         """The labels that an uncited statement most likely rests on: of like statements, and of near ones."""

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from longdive.core.dates import MONTHS, Date, same_date, take_dates
-from longdive.core.figures import Figure, find_figures, is_derived, same_figure, with_captions
+from longdive.core.figures import YEAR_SECONDS, Figure, find_figures, is_derived, same_figure, with_captions
 from longdive.core.languages import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCTION_WORDS
 from longdive.core.text import fold, is_unspaced, terms, word_count
 
@@ -24,7 +24,22 @@ _LINKING_WORDS = """although though however despite since because once until unl
     furthermore moreover besides like unlike upon near last next born known due according per two three"""
 _COMMON = frozenset(f"{_LINKING_WORDS} {EVERYDAY_WORDS}".split())
 # Capitals that name nothing: units, and what stands beside a figure.
-_NO_NAMES = frozenset("i usd eur gbp kw mw gw kwh mwh gwh twh kb mb gb tb mr mrs ms dr".split())  # noqa: SIM905
+_UNIT_WORDS = "usd cad aud hkd eur gbp jpy cny rmb inr krw chf kw mw gw kwh mwh gwh twh kb mb gb tb"
+_NO_NAMES = frozenset(f"i mr mrs ms dr {_UNIT_WORDS}".split())
+_POWER = re.compile(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])")
+# A day apart from its month: "the 5th", or one end of "3–5 March", where ¦ stands for the date.
+_UNTIL = r" *(?:[-–—/&至到]|to|and|or|until|through) *"
+_LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦)|¦{_UNTIL}\d\d?(?!\d)")
+# Four digits that count something, as in "sold 1260 pumps", and not "in 1987 floods" or "the 1987 floods".
+_COUNT = re.compile(
+    r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) (1\d{3}|20\d\d) [a-z]{3,}s\b"
+)
+_COMPARES = re.compile(
+    r"\b(?:than|from|to|up|down|by|versus|vs|against|more|less|fewer|above|below|r[io]se\w*|f[ae]ll\w*|gr[eo]w\w*|"
+    r"(?:in|de)creas\w*|drop\w*|declin\w*|gain\w*|cut\w*|sav\w*|reduc\w*|chang\w*|differ\w*|compar\w*|"
+    r"(?:high|low|cheap|dear|larg|small|bigg|fast|slow|long|short)er)\b|[增减涨跌升降比高低多少→]",
+    re.IGNORECASE,
+)
 _ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
 
 
@@ -37,10 +52,18 @@ class Fact(NamedTuple):
 
 
 class Wording:
-    """A claim or a passage, read once. The `caption` of a table row is its header."""
+    """A claim or a passage, read once.
 
-    def __init__(self, text: str, language: str, caption: str = "") -> None:
-        self.text, self.language, self.caption = unicodedata.normalize("NFKC", text), language, caption
+    The `caption` of a table row is its header. A passage's `dateline` can bear out a date, but no figure.
+    """
+
+    def __init__(self, text: str, language: str, caption: str = "", dateline: str = "") -> None:
+        self.written, self.language, self.caption, self._dateline = text, language, caption, dateline
+        self.text = unicodedata.normalize("NFKC", _POWER.sub("^", text))  # Or 10² would become 102.
+
+    @cached_property
+    def dateline(self) -> "Wording":
+        return Wording(self._dateline, self.language)
 
     @cached_property
     def _dated(self) -> tuple[list[Date], str]:
@@ -58,8 +81,12 @@ class Wording:
     def offered(self) -> list[Figure]:
         """Every figure that a claim could have taken from this text."""
         years = [Figure(str(date.year), date.year, 1, "year") for date in self.dates if date.year]
-        days = [Figure(str(date.day), date.day, 1) for date in self.dates if date.day]
-        return [*with_captions(self.figures, self.text), *years, *days]
+        counts = [Figure(digits, int(digits), 1) for digits in _COUNT.findall(self.text)]
+        return [*with_captions(self.figures, self.text), *years, *counts]
+
+    @cached_property
+    def lone_days(self) -> set[str]:
+        return {re.sub(r"\D", "", day) for day in _LONE_DAY.findall(self._dated[1])}
 
     @cached_property
     def years(self) -> set[int]:
@@ -86,7 +113,7 @@ class Wording:
     @cached_property
     def names(self) -> list[tuple[list[str], bool]]:
         """Runs of capitalised words, and whether the capitals can only mean a name."""
-        return list(_names(self._dated[1], self.language))
+        return list(_names(re.sub(r"\b[A-Z]{1,2}\$", "$", self._dated[1]), self.language))
 
     @cached_property
     def initials(self) -> set[str]:
@@ -110,14 +137,19 @@ def missing(claim: Wording, passage: Wording, *, figures_only: bool = False) -> 
     lacks = []
     for text, readings in _by_text(claim.figures):
         mine_too = with_captions(readings, claim.caption)
-        if not any(same_figure(mine, theirs) for mine in mine_too for theirs in passage.offered):
-            first = readings[0]
+        first, offered = readings[0], passage.offered
+        if first.measure in ("year", "decade"):
+            offered = [*offered, *passage.dateline.offered]
+        elif text in claim.lone_days:
+            offered = [*offered, *(Figure("", date.day, 1) for date in passage.dates if date.day)]
+        if not any(same_figure(mine, theirs) for mine in mine_too for theirs in offered):
             spelt_out = foreign and first.value <= 12 and first.step == 1  # In words that we cannot read.
             kind: Literal["date", "figure"] = "date" if first.measure in ("year", "decade") else "figure"
             if not (first.loose and (first.value <= 1 or foreign)):
                 lacks.append(Fact(kind, text, not (first.loose or spelt_out)))
     for text, dates in groupby(claim.dates, key=lambda date: date.text):
-        if not any(same_date(mine, theirs, passage.years) for mine in dates for theirs in passage.dates):
+        stated, years = [*passage.dates, *passage.dateline.dates], passage.years | passage.dateline.years
+        if not any(same_date(mine, theirs, years) for mine in dates for theirs in stated):
             lacks.append(Fact("date", text.strip(" .")))
     if foreign or figures_only:
         return lacks
@@ -142,11 +174,13 @@ def underived(claim: Wording, lacks: Sequence[Fact], operands: Sequence[Figure] 
     shown = [f for f in claim.figures if f.text not in unfound and not (f.loose and f.value <= 1)]
     amounts = [figure for figure in (*shown, *operands) if figure.measure != "year"]
     years = [figure for figure in (*shown, *operands) if figure.measure == "year"]
-    spans = [Figure("", abs(a.value - b.value), 1) for a in years for b in years]
+    spans = [Figure("", abs(a.value - b.value), 1, "time", YEAR_SECONDS) for a in years for b in years]
+    compares = claim.language not in ("en", "zh") or bool(_COMPARES.search(f"{claim.caption} {claim.text}"))
     derived = {
         figure.text
         for figure in claim.figures
-        if is_derived(figure, amounts) or (not figure.measure and any(same_figure(figure, s) for s in spans))
+        if figure.text in unfound
+        and (is_derived(figure, amounts, compares=compares) or any(same_figure(figure, s) for s in spans))
     }
     return [fact for fact in lacks if fact.kind != "figure" or fact.text not in derived]
 

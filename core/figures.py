@@ -19,12 +19,27 @@ _SCALE_NAMES = {
 }
 _SCALES = {name: scale for scale, names in _SCALE_NAMES.items() for name in names.split()}
 _MONEY_SCALES = {"m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
-# By what they measure: each unit's size, and its spellings.
+_DAY_SECONDS = 86400
+YEAR_SECONDS = 365.25 * _DAY_SECONDS
+# By what they measure: each unit's size, and its spellings. A spelling that is listed twice has two readings.
 _UNIT_NAMES: dict[str, dict[float, str]] = {
     "%": {1: "%,percent,per cent,pct,prozent,percentage point,个百分点", 0.01: "basis point"},
-    "$": {1: "$,usd,dollar,us dollar,美元"},
-    "€": {1: "€,eur,euro,欧元"},
-    "£": {1: "£,gbp,英镑"},
+    "usd": {1: "$,us$,usd,dollar,us dollar,美元"},
+    "cad": {1: "$,c$,ca$,cad,dollar,canadian dollar,加元"},
+    "aud": {1: "$,a$,au$,aud,dollar,australian dollar,澳元"},
+    "hkd": {1: "$,hk$,hkd,dollar,hong kong dollar,港元"},
+    "eur": {1: "€,eur,euro,欧元"},
+    "gbp": {1: "£,gbp,pound,英镑"},
+    "jpy": {1: "¥,jpy,yen,日元,円"},
+    "cny": {1: "¥,cny,rmb,yuan,元"},
+    "inr": {1: "₹,inr,rupee,卢比"},
+    "krw": {1: "₩,krw,korean won,韩元,원"},
+    "rub": {1: "₽,ruble,rouble,卢布"},
+    "chf": {1: "chf,franc,swiss franc"},
+    "celsius": {1: "°c,° c,degrees celsius,摄氏度"},
+    "fahrenheit": {1: "°f,° f,degrees fahrenheit,华氏度"},
+    "area": {4046.856: "acre,英亩", 1e4: "hectare,公顷"},
+    "volume": {1e-3: "ml,毫升", 1: "litre,liter", 3.78541: "gallon"},
     "length": {
         1e-3: "mm,millimetre,millimeter,毫米",
         1e-2: "cm,centimetre,centimeter,厘米",
@@ -34,18 +49,35 @@ _UNIT_NAMES: dict[str, dict[float, str]] = {
         1e3: "km,kilometre,kilometer,公里,千米",
         1609.344: "mi,mile,英里",
     },
-    "mass": {1e-6: "mg,毫克", 1e-3: "gram,克", 0.45359: "lb", 1: "kg,kilogram,公斤,千克", 1e3: "tonne,吨"},
+    "mass": {
+        1e-6: "mg,毫克",
+        1e-3: "gram,克",
+        0.45359: "lb,pound",
+        1: "kg,kilogram,公斤,千克",
+        1e3: "tonne,吨",
+    },
     "power": {1: "watt", 1e3: "kw,kilowatt,千瓦", 1e6: "mw,megawatt,兆瓦", 1e9: "gw,gigawatt,吉瓦"},
     "energy": {1: "wh", 1e3: "kwh,kilowatt-hour,千瓦时", 1e6: "mwh", 1e9: "gwh", 1e12: "twh"},
     "data": {1e3: "kb,kilobyte", 1e6: "mb,megabyte", 1e9: "gb,gigabyte", 1e12: "tb,terabyte"},
-    "time": {1e-3: "ms,millisecond,毫秒", 1: "second,秒", 60: "minute,分钟", 3600: "hour,小时"},
+    "time": {
+        1e-3: "ms,millisecond,毫秒",
+        1: "second,秒",
+        60: "minute,分钟",
+        3600: "hour,小时",
+        _DAY_SECONDS: "day,天",
+        7 * _DAY_SECONDS: "week,周",
+        YEAR_SECONDS / 12: "month,个月",
+        YEAR_SECONDS: "year,年,周年",
+    },
 }
-_UNITS = {
-    name: (measure, size)
+_SPELLINGS = [
+    (name, measure, size)
     for measure, sizes in _UNIT_NAMES.items()
     for size, names in sizes.items()
     for name in names.split(",")
-}
+]
+_UNITS = {name: [(m, size) for other, m, size in _SPELLINGS if other == name] for name, _, _ in _SPELLINGS}
+_CASED_UNITS = {"mW": [("power", 1e-3)], "mWh": [("energy", 1e-3)]}
 _ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen"""
 _ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
@@ -69,7 +101,7 @@ def _any_of(names: Sequence[str] | dict[str, float] | dict[str, int]) -> str:
 _SCALE, _UNIT, _WORD = _any_of(_SCALES), _any_of(list(_UNITS)), _any_of(_WORDS)
 _END = r"(?![a-zà-ÿа-я])"
 _FIGURE = re.compile(
-    r"(?:(?P<before>[$€£]|\b(?:usd|eur|gbp)|百分之) ?)?"
+    r"(?:(?P<before>[$€£¥₹₩₽]|\b(?:(?:us|ca?|au?|hk)\$|usd|cad|aud|hkd|eur|gbp|jpy|cny|rmb|inr|krw|chf)|百分之) ?)?"
     r"(?:(?P<minus>(?<![\w%)\]])(?<!\d )[-−]|\bminus |零下)?"
     r"(?<![a-z\d_])(?<![a-z]-)(?<!\d\.)"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8})"
@@ -94,6 +126,9 @@ _CAPTION = re.compile(
     rf"(?:\bin |[(（]|单位[:：] ?|, )(?:[$€£]|[A-Z]{{3}} ?|US\$ ?)?(?P<scale>{_SCALE}){_END}|[$€£](?P<letter>[mb])\b",
     re.IGNORECASE,
 )
+# A table's header: a line of cells with no figure but years.
+_HEADER = re.compile(r"^(?=.*(?:[|\t]|\S  +\S|\w,\w))(?:[^\d\n]|\b(?:19|20)\d\d\b)*$", re.MULTILINE)
+_HEADER_SCALE = re.compile(r"(?<!per[ _])(?<![a-z])(thousand|[mb]illion|trillion)s?(?![a-z])", re.IGNORECASE)
 
 
 class Figure(NamedTuple):
@@ -124,6 +159,8 @@ def find_figures(text: str, language: str) -> list[Figure]:
                 readings.append(last._replace(text=end.text, value=last.value // 100 * 100 + end.value))
             elif scale > 1 and last.value < 1000:
                 found.append(last._replace(value=last.value * scale, step=last.step * scale))
+            if end.measure in _UNIT_NAMES and not last.measure and scale == 1:
+                found.append(last._replace(measure=end.measure, size=end.size))
         found += readings
         last, last_end = readings[0] if readings else None, match.end()
     return found
@@ -135,8 +172,15 @@ def with_captions(figures: Sequence[Figure], text: str) -> list[Figure]:
         _SCALES.get((match["scale"] or "").lower()) or _MONEY_SCALES.get(match["letter"], 1)
         for match in _CAPTION.finditer(text)
     }
-    scaled = [f._replace(value=f.value * s, step=f.step * s, measure="") for s in scales for f in figures]
-    return [*figures, *scaled]
+    scales |= {
+        _SCALES[name.lower()] for line in _HEADER.findall(text) for name in _HEADER_SCALE.findall(line)
+    }
+    amounts = [
+        f._replace(measure="") if f.measure == "year" and f.value < 1900 else f
+        for f in figures
+        if f.measure not in ("%", "decade", "version")
+    ]
+    return [*figures, *(f._replace(value=f.value * s, step=f.step * s) for s in scales for f in amounts)]
 
 
 def same_figure(claimed: Figure, stated: Figure) -> bool:
@@ -145,10 +189,8 @@ def same_figure(claimed: Figure, stated: Figure) -> bool:
         return f"{stated.text}.".startswith(f"{claimed.text}.")
     if claimed.measure == "decade":
         return stated.measure in ("year", "decade") and 0 <= (stated.value - claimed.value) % 100 < 10
-    if claimed.measure == "year" or stated.measure == "decade":
-        return claimed.value == stated.value
-    if stated.measure == "year":  # Or a count that looks like one.
-        return _rounds_to(claimed, stated.value)
+    if {claimed.measure, stated.measure} & {"year", "decade"}:  # Or a count that looks like a year.
+        return claimed.value == stated.value and {claimed.measure, stated.measure} <= {"year", "decade", ""}
     if claimed.measure and stated.measure:
         same = claimed.measure == stated.measure
         return same and _rounds_to(claimed, stated.value * stated.size / claimed.size)
@@ -159,15 +201,37 @@ def same_figure(claimed: Figure, stated: Figure) -> bool:
     return _rounds_to(claimed, stated.value)
 
 
-def is_derived(claimed: Figure, operands: Sequence[Figure]) -> bool:
-    """Whether one step of arithmetic on two of the operands, or the sum of all, gives the figure."""
+def is_derived(claimed: Figure, operands: Sequence[Figure], *, compares: bool) -> bool:
+    """Whether one step of arithmetic that suits their units gives the figure from the operands.
+
+    Only a claim that `compares` may give the change from one to another as a percentage.
+    """
+    kin = [f.value * f.size / claimed.size for f in operands if f.measure == claimed.measure]
+    kin = list(dict.fromkeys(kin))[:12]
+    results = [sum(kin), sum(kin) / len(kin)] if len(kin) > 1 else []
+    results += [result for a, b in permutations(kin, 2) for result in (a + b, a - b)]
     values = list(dict.fromkeys(figure.value for figure in operands))[:12]
-    results = [sum(values), sum(values) / len(values)] if len(values) > 1 else []
-    for a, b in permutations(values, 2):
-        results += [a + b, a - b, a * b, a * b / 100] + ([a / b] if b else [])
-        if claimed.measure == "%" and b:
-            results += [100 * a / b, 100 * abs(a - b) / b]
+    distinct = {(f.value, f.measure, f.size): f for f in operands if f.value and f.value in values}
+    for a, b in permutations(distinct.values(), 2):
+        if a.value != b.value:
+            results += _products(claimed, a, b, compares=compares)
     return claimed.measure != "year" and any(_rounds_to(claimed, result) for result in results)
+
+
+def _products(claimed: Figure, a: Figure, b: Figure, *, compares: bool) -> list[float]:
+    """What multiplying or dividing can give in the claimed figure's measure."""
+    if a.measure == b.measure and claimed.measure in ("%", ""):
+        ratio = a.value * a.size / (b.value * b.size)
+        if claimed.measure == "%":
+            return [100 * ratio, 100 * abs(ratio - 1)] if compares else [100 * ratio]
+        return [ratio] if a.measure else [ratio, a.value * b.value]
+    if "%" in (claimed.measure, a.measure):
+        return []
+    if b.measure == "%":
+        return [a.value * b.value * b.size / 100] if a.measure == claimed.measure else []
+    # A price times a count is a price, and two measures may make a third, as power and time do.
+    fits = claimed.measure == a.measure or (b.measure and a.measure != b.measure and a.measure)
+    return [a.value * b.value, a.value / b.value] if fits else []
 
 
 def _rounds_to(claimed: Figure, value: float) -> bool:
@@ -189,7 +253,12 @@ def _rounds_to(claimed: Figure, value: float) -> bool:
 def _readings(match: re.Match[str], language: str) -> Iterator[Figure]:
     text, digits = match[0].strip(" ."), match["digits"] or ""
     unit = match["unit"] or ("%" if match["before"] == "百分之" else match["before"]) or ""
-    measure, size = _UNITS.get(unit.lower(), ("", 1))
+    if re.fullmatch(r"(?:1\d|20)\d\d[ -]?(?:年|day|week|month|year)", text, re.IGNORECASE):
+        text, unit = digits, ""  # As in "the 2019 year-end".
+    elif unit == "年" and len(match["han"] or "") == 4:
+        text, unit = match["han"], ""
+    units = _CASED_UNITS.get(unit) or _UNITS.get(unit.lower(), [("", 1)])
+    measure, size = units[0]
     scale = _SCALES.get((match["scale"] or "").lower(), 1)
     if match["share"]:
         count, _, part = match["share"].lower().replace("-", " ").rpartition(" ")
@@ -214,9 +283,10 @@ def _readings(match: re.Match[str], language: str) -> Iterator[Figure]:
         elif bare and 1000 <= value <= 2100 and (digits or match["han"] or "").isalnum() and len(text) <= 5:
             yield Figure(text, value, 1, "year")
         else:
-            loose = bare and not digits and value <= 20
-            sign = -1 if match["minus"] else 1
-            yield Figure(text, sign * value * scale, step * scale, measure, size, loose=loose)
+            counted = bare or (scale == 1 and measure == "time" and size >= _DAY_SECONDS)
+            loose = counted and not digits and value <= 20
+            amount = (-1 if match["minus"] else 1) * value * scale
+            yield from (Figure(text, amount, step * scale, *reading, loose=loose) for reading in units)
     if " " in digits:  # In a row of figures, the spaces part them.
         yield from (Figure(text, int(part), 1) for part in digits.split() if part.isdigit())
 

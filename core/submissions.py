@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from longdive.core.cases import Casework
 from longdive.core.checks import Case, Ruling, Submitted
-from longdive.core.claims import Statement, split_statements
+from longdive.core.claims import split_statements
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.markdown import cited_labels, escape
 from longdive.core.marks import word
@@ -50,7 +50,7 @@ def quoted_cases(submitted: Submitted, read: Mapping[str, Snapshot], files: Case
         if statement.labels and not quotes:
             case.by_code = _unquoted(any(page.language == claim.language for page in pages))
         elif not statement.labels:
-            case.by_code = _found_nearby(statement, evidence, files) or case.by_code
+            case.by_code = _found_nearby(case, files) or case.by_code
         cases.append(case)
     return cases
 
@@ -81,10 +81,10 @@ def _unquoted(same_language: bool) -> Ruling:
     return Ruling(verdict="unchecked", reason="No passage for it was found in a source in another language.")
 
 
-def _found_nearby(statement: Statement, evidence: Sequence[str], files: Casework) -> Ruling | None:
+def _found_nearby(case: Case, files: Casework) -> Ruling | None:
     """A citation at the end of a paragraph often covers the sentences before it."""
-    for index, label in enumerate(evidence):
-        if files.compare(statement, [files.quote(label)]).verbatim:
+    for index, label in enumerate(case.evidence):
+        if files.compare(case, [files.quote(label)], case.before).verbatim:
             return Ruling(
                 verdict="supported", reason="A source cited nearby says this word for word.", used=[index]
             )

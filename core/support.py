@@ -2,9 +2,11 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from longdive.core.computing import COMPUTED
@@ -12,7 +14,7 @@ from longdive.core.evidence import Snapshot, Span
 from longdive.core.facts import Fact, Wording, missing, underived
 from longdive.core.report import Verdict
 from longdive.core.sentences import context_of, layout_of, split_sentences
-from longdive.core.text import detect_language, fold, is_unspaced, one_line, terms
+from longdive.core.text import detect_language, is_unspaced, one_line, terms
 
 CONTEXT_CHARS = 200
 _CANDIDATES = 30
@@ -25,6 +27,15 @@ _NEGATION = re.compile(
     re.IGNORECASE,
 )
 _DENIAL = re.compile(r"\b(?:without|un(?:able|like|known)\w*|fail\w*|lack\w*|refus\w*|den(?:y|ie)\w*)\b")
+REFERS_BACK = re.compile(
+    r"(?:\w+,? ){0,2}(?:it|its|they|their|this|that|these|those|he|she|his|her|both|such)\b|[它其这這该該此他她]",
+    re.IGNORECASE,
+)
+_BULLET_OR_FOOTNOTE = re.compile(r"^(?:> ?)*(?:[-*+•]|\d{1,3}[.)]) |(?<=[.,;:!?”。])(?:\[\d{1,3}\])+")
+_EMPHASIS = re.compile(r"(\*\*|(?<!\w)(?:\*|__?))(?=\S)(.{1,700}?)(?<=\S)\1", re.DOTALL)
+# After a digit, a straight quotation mark may be feet or inches, and an exclamation mark a factorial.
+_QUOTATION_MARK = re.compile(r"""[`“”„‘’«»「」『』]|(?<!\d)["']""")
+_PUNCTUATION = re.compile(r"(?:[.,;:…]|(?<!\d)!)+(?=[\s)]|$)|[。，、；：！]")
 _CLAUSE_END = re.compile(r"[,;:，；：。]|\b(?:but|and|while|although|because|which|who)\b")
 
 
@@ -50,10 +61,17 @@ class Page:
         if snapshot.url.startswith(COMPUTED):
             return snapshot.text
         before, after = context_of(snapshot, span, CONTEXT_CHARS)
-        about = [snapshot.title, snapshot.venue, *snapshot.authors, str(snapshot.published or "")]
+        about = [snapshot.title, snapshot.venue, *snapshot.authors]
         host = re.sub(r"^\w+://([^/:]*).*", lambda url: re.sub(r"\d", "", url[1]), snapshot.url)
         parts = [*about, host, *layout.path_at(span.start), self.caption(span)]
         return "\n".join(filter(None, [*parts, before, span.cut(snapshot.text), after]))
+
+    def dateline(self, passages: Sequence[str]) -> str:
+        """As much of the publication date as these passages leave unsaid."""
+        published, said = str(self.snapshot.published or ""), Wording("\n".join(passages), self.language)
+        if not published or said.years:
+            return ""
+        return " ".join(map(str, Wording(published, "en").years)) if said.dates else published
 
     def caption(self, span: Span) -> str:
         """The line above the table that the span lies in, which often gives its unit."""
@@ -103,17 +121,24 @@ class Quote(NamedTuple):
 
 
 class Comparison:
-    """A claim held against its quotes. `given` is text whose figures the claim may also use."""
+    """A claim held against its quotes.
 
-    def __init__(self, claim: Wording, quotes: Sequence[Quote], given: str = "") -> None:
-        self.claim, self.quotes = claim, quotes
-        by_language: dict[str, list[str]] = {}
+    `given` is text whose figures the claim may also use, and `before` is the statement before the claim.
+    """
+
+    def __init__(self, claim: Wording, quotes: Sequence[Quote], given: str = "", before: str = "") -> None:
+        self.claim, self.quotes, self._before = claim, quotes, before
+        by_language: dict[str, dict[Page, list[str]]] = {}
         for page, span in quotes:
-            by_language.setdefault(page.language, []).append(page.passage(span))
+            by_language.setdefault(page.language, {}).setdefault(page, []).append(page.passage(span))
         self.computed = any(page.snapshot.url.startswith(COMPUTED) for page, _ in quotes)
         self.passages = [
-            Wording("\n".join([*texts, given if self.computed else ""]), language)
-            for language, texts in (by_language or {claim.language: []}).items()
+            Wording(
+                "\n".join([*chain(*pages.values()), given if self.computed else ""]),
+                language,
+                dateline="; ".join(page.dateline(texts) for page, texts in pages.items()),
+            )
+            for language, pages in (by_language or {claim.language: {}}).items()
         ]
         self.comparable = not self.computed and set(by_language) <= {claim.language}
 
@@ -142,12 +167,25 @@ class Comparison:
     @property
     def verbatim(self) -> bool:
         """Whole sentences only, since a part of one can say the opposite of the whole."""
-        wanted = _verbatim(self.claim.text)
-        for quote in self.quotes:
-            parts = [quote.text[start:end] for start, end, _ in split_sentences(quote.text)]
-            if wanted and wanted in map(_verbatim, [quote.text, *parts]):
-                return True
+        wanted = _verbatim(self.claim.written)
+        for quote in self.quotes if wanted else ():
+            parts = [(0, len(quote.text)), *(sentence[:2] for sentence in split_sentences(quote.text))]
+            for start, end in parts:
+                span = Span(quote.span.start + start, quote.span.start + end)
+                if wanted == _verbatim(quote.text[start:end]) and self._same_setting(quote.page, span):
+                    return True
         return False
+
+    def _same_setting(self, page: Page, span: Span) -> bool:
+        """The same words say something else under another header, or when "it" is something else."""
+        text, inside = page.snapshot.text, layout_of(page.snapshot).overlapping(span)
+        if self.claim.caption:
+            header = page.sentences[inside.start].header if inside else None
+            return header is not None and _verbatim(header.cut(text)) == _verbatim(self.claim.caption)
+        if not REFERS_BACK.match(self.claim.text):
+            return True
+        previous = Span(*page.sentences[inside.start - 1][:2]).cut(text) if inside.start else ""
+        return _verbatim(previous) == _verbatim(self._before)
 
     def verdict(self) -> tuple[Verdict, str]:
         """Without a model. Code can flag a claim or find it word for word, and no more."""
@@ -197,6 +235,7 @@ def _denied(text: str, language: str, *signs: re.Pattern[str]) -> list[set[str]]
 
 
 def _verbatim(text: str) -> list[str]:
-    """Signs and decimal points count; other punctuation and a list's bullet do not."""
-    text = re.sub(r"^(?:[-*+•]|\d{1,3}[.)]) |\[\d{1,3}\]", "", fold(Wording(text, "").text))
-    return re.findall(r"[-−]?\d+(?:[.,]\d+)*|[^\W\d_]+|[%<>≤≥=$€£¥?]", text)
+    """Its words and signs, without spacing, quotation marks, emphasis or the punctuation of a sentence."""
+    text = _BULLET_OR_FOOTNOTE.sub("", unicodedata.normalize("NFC", text).strip("| \t\n"))
+    text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))  # Bold may hold italics.
+    return re.findall(r"\d+|[^\W\d]+|\S", _PUNCTUATION.sub(" ", _QUOTATION_MARK.sub("", text)))

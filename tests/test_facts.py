@@ -13,9 +13,13 @@ from longdive.core.text import detect_language
 TABLE = "Sales of the firm (in millions)\n\n| Year | Sales |\n|---|---|\n| 2021 | 1,250 |"
 
 
-def compare(claim, source):
-    page, wording = Page(Snapshot(url="https://a.test/", text=source)), Wording(claim, detect_language(claim))
-    return Comparison(wording, [Quote(page, span) for span in page.locate(wording, 4)])
+DAILY = "| Case | Billion a day |\n|---|---|\n| Low | 0.78 |"
+
+
+def compare(claim, source, *, header="", before="", **about):
+    page = Page(Snapshot(**{"url": "https://a.test/", "text": source} | about))
+    wording = Wording(claim, detect_language(claim), header)
+    return Comparison(wording, [Quote(page, span) for span in page.locate(wording, 4)], before=before)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +41,14 @@ def compare(claim, source):
         ("It was shut from 2019 to 2020.", "It was shut in 2019–20."),
         ("It opened in the US.", "It opened in the United States."),
         ("Sales rose 25%, from 80 to 100.", "Sales rose from 80 to 100."),
+        ("The low case is 0.78 billion a day.", DAILY),
+        ("It ran for 2 years.", "It ran for 24 months."),
+        ("It ran for 11 years, from 2009 to 2020.", "It ran from 2009 to 2020."),
+        ("It ran on 3–5 March.", "It ran from March 3 to March 5."),
+        ("Sales were ¥45 million.", "Sales were 45 million yuan."),
+        ("Sales rose 3 percentage points, from 5 to 8%.", "Sales rose from 5% to 8%."),
+        ("It has 40 plants, 10 of them (25%) new.", "It has 40 plants, 10 of them new."),
+        ("工厂于2020年建成。", "工厂于2020年3月建成。"),
         ("销量为120万台。", "销量为1,200,000台。"),
         ("销量增长了45%。", "销量增长了百分之四十五。"),
         ("销量为35000台。", "销量为三万五千台。"),
@@ -65,6 +77,23 @@ def test_a_faithful_rewording_lacks_nothing(claim, source):
         ("It beat GPT-4.", "It beat GPT-3.", "GPT-4"),
         ("She called it “the best pump ever made”.", "She called it a good pump.", "the best pump ever made"),
         ("Sales rose 35%, from 80 to 100.", "Sales rose from 80 to 100.", "35%"),
+        ("The fire killed 2,000 people.", "The fire of 1987 killed 31 people.", "2,000"),
+        ("The fire killed 15 people.", "The fire of 15 March killed 31 people.", "15"),
+        ("It killed about 2,000.", "The 1987 floods killed 31.", "2,000"),
+        ("It pays $2,024.", "In 2024 it pays $7,500.", "$2,024"),
+        ("Sales were 2 billion.", TABLE, "2 billion"),
+        ("The low case is 0.78 million a day.", DAILY, "0.78 million"),
+        (
+            "It has 30 plants, 20 new, and a margin of 50%.",
+            "It has 30 plants, 20 new. Its margin is 8%.",
+            "50%",
+        ),
+        ("It has 30 plants, 20 new, and pays $50.", "It has 30 plants, 20 new, and pays $8.", "$50"),
+        ("It lasts 12 years.", "It lasts 12 weeks.", "12 years"),
+        ("It cost $45 million.", "It cost ¥45 million.", "$45 million"),
+        ("It cost US$45.", "It cost C$45.", "US$45"),
+        ("It draws 5 MW.", "It draws 5 mW.", "5 MW"),
+        ("It holds 102 cells.", "It holds 10² cells.", "102"),
         ("销量为120亿台。", "销量为120万台。", "120亿"),
     ],
 )
@@ -85,6 +114,51 @@ def test_a_changed_fact_bars_support(claim, source, lacking):
 )
 def test_without_a_model_only_a_whole_sentence_word_for_word_is_supported(claim, source, verdict):
     assert compare(claim, source).verdict()[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "source", "lacking"),
+    [
+        ("The grant pays $2,000.", "The grant pays $7,500.", ["$2,000"]),
+        ("Sales rose by 15%.", "Sales rose by 40%.", ["15%"]),
+        ("The plant opened in 2024.", "The plant opened in 2009.", ["2024"]),
+        ("The plant opened on 15 March 2024.", "The plant opened on 2 May.", ["15 March 2024"]),
+        ("The plant opened on 2 May 2024.", "The plant opened on 2 May.", []),
+        ("The plant opened in March 2024.", "The plant opened today.", []),
+    ],
+)
+def test_a_publication_date_bears_out_only_a_date_that_the_passage_leaves_unsaid(claim, source, lacking):
+    assert [fact.text for fact in compare(claim, source, published="2024-03-15").firm] == lacking
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs"),
+    [
+        ("✓", "✗"),
+        ("x != 0", "x = 0"),
+        ("AA+", "AA-"),
+        ("C++", "C"),
+        ("₹5", "₩5"),
+        ("102", "10²"),
+        ("MW", "mW"),
+    ],
+)
+def test_a_changed_sign_is_not_word_for_word(mine, theirs):
+    source = f"The **final** answer, we hear, is “{theirs}”.[3]"
+    assert not compare(f"The final answer we hear is {mine}.", source).verbatim
+    assert compare(f"The final answer we hear is {theirs}.", source).verbatim
+
+
+def test_a_row_is_word_for_word_only_under_the_same_header():
+    source = "| Make | Price | Fee |\n|---|---|---|\n| Harlow | $900 | $40 |"
+    for header, verdict in [("Make | Price | Fee", "supported"), ("Make | Fee | Price", "unchecked")]:
+        assert compare("Harlow | $900 | $40", source, header=header).verdict()[0] == verdict
+
+
+def test_a_pronoun_is_word_for_word_only_after_the_same_sentence():
+    source = "Harlow makes pumps. It went bankrupt."
+    for before, verdict in [("Harlow makes pumps.", "supported"), ("Bosch makes pumps.", "unchecked")]:
+        assert compare("It went bankrupt.", source, before=before).verdict()[0] == verdict
 
 
 BODY = """Dr. Ames sold **3** pumps. [E1] Was it enough? You should ask.
