@@ -41,6 +41,8 @@ def change(pattern, replace, claim, chance):
 
 
 def rewordings(figure):
+    if figure in SMALL:
+        return [str(SMALL.index(figure) + 2)]
     value = float(figure.replace(",", ""))
     if value in range(2, 13):
         return [SMALL[int(value) - 2]]
@@ -70,7 +72,7 @@ def corruptions(rows, seed=0):
         for kind, (pattern, replace) in changes.items():
             if (claim := change(pattern, replace, row["claim"], chance)) and claim != row["claim"]:
                 yield row | {"claim": claim, "label": kind, "of": index}
-        for match in re.finditer(FIGURE, row["claim"]):
+        for match in re.finditer(rf"{FIGURE}|(?<![\w-])(?:{'|'.join(SMALL)})(?![\w-])", row["claim"]):
             for words in rewordings(match[0]):
                 claim = row["claim"][: match.start()] + words + row["claim"][match.end() :]
                 if claim != row["claim"]:

@@ -34,6 +34,7 @@ _LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦
 _COUNT = re.compile(
     r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) (1\d{3}|20\d\d) [a-z]{3,}s\b"
 )
+_PERIOD = re.compile(r"[ -](?:day|week|month|year)s?$")  # Units that are everyday words too.
 _COMPARES = re.compile(
     r"\b(?:than|from|to|up|down|by|versus|vs|against|more|less|fewer|above|below|r[io]se\w*|f[ae]ll\w*|gr[eo]w\w*|"
     r"(?:in|de)creas\w*|drop\w*|declin\w*|gain\w*|cut\w*|sav\w*|reduc\w*|chang\w*|differ\w*|compar\w*|"
@@ -101,7 +102,8 @@ class Wording:
         """The terms that carry its meaning, figures and dates aside."""
         text = self._dated[1]
         for figure in sorted(self.figures, key=lambda figure: -len(figure.text)):
-            text = re.sub(rf"(?<![A-Za-z]){re.escape(figure.text)}(?![A-Za-z])", " ", text)
+            amount = _PERIOD.sub("", figure.text)
+            text = re.sub(rf"(?<![A-Za-z]){re.escape(amount)}(?![A-Za-z])", " ", text)
         common = FUNCTION_WORDS.get(self.language, FUNCTION_WORDS["en"])
         words = re.findall(r"\w+", JOINED_FUNCTION_WORDS.sub(" ", text))
         return set(terms(" ".join(word for word in words if word.lower() not in common)))

@@ -236,6 +236,6 @@ def _denied(text: str, language: str, *signs: re.Pattern[str]) -> list[set[str]]
 
 def _verbatim(text: str) -> list[str]:
     """Its words and signs, without spacing, quotation marks, emphasis or the punctuation of a sentence."""
-    text = _BULLET_OR_FOOTNOTE.sub("", unicodedata.normalize("NFC", text).strip("| \t\n"))
+    text = _BULLET_OR_FOOTNOTE.sub("", unicodedata.normalize("NFC", one_line(text)).strip("| "))
     text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))  # Bold may hold italics.
     return re.findall(r"\d+|[^\W\d]+|\S", _PUNCTUATION.sub(" ", _QUOTATION_MARK.sub("", text)))

@@ -144,7 +144,7 @@ def test_a_publication_date_bears_out_only_a_date_that_the_passage_leaves_unsaid
     ],
 )
 def test_a_changed_sign_is_not_word_for_word(mine, theirs):
-    source = f"The **final** answer, we hear, is “{theirs}”.[3]"
+    source = f"The **final** answer,\u200b we hear, is “{theirs}”.[3]"
     assert not compare(f"The final answer we hear is {mine}.", source).verbatim
     assert compare(f"The final answer we hear is {theirs}.", source).verbatim
 
