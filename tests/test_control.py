@@ -82,7 +82,7 @@ async def test_a_steer_replaces_the_brief_stops_a_topic_and_starts_another_at_on
     assert steer.brief_before.startswith("The first brief")
     assert steer.brief_after == result.brief
     assert len(model.asked("revise_brief")) == 1
-    for call in model.calls[before + 1 :]:
+    for call in (call for call in model.calls[before + 1 :] if call.kind != "judge"):  # It sees no brief.
         assert (call.prompt.count(result.brief), call.prompt.count("The first brief")) == (1, 0)
     assert "heat pump noise" in model.asked("write")[0].prompt
 

@@ -23,7 +23,7 @@ def shown_commands(page):
     blocks = re.findall(r"^```(?:sh|console)\n(.*?)^```", page.read_text(), re.M | re.S)
     for line in "".join(blocks).replace("\\\n", " ").splitlines():
         if found := re.match(r"(?:\$ )?(?:\w+=\S+ )*(?:uv run (?:--extra \S+ )*)?longdive (.*)", line):
-            yield shlex.split(re.split(r" (?:[|>&]|2>)", found[1])[0], comments=True)
+            yield shlex.split(re.split(r" (?:[|<>&]|2>)", found[1])[0], comments=True)
 
 
 def test_the_reference_is_current():

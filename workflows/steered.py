@@ -303,7 +303,7 @@ class Steered(Patient, Generic[S]):
             run_id=self.run_id,
             key=f"{workflow.info().first_execution_run_id}/{state.writes}",
             receipts=receipts,
-            status=None if hold == state.shown or self.closed else "waiting" if hold else "running",
+            status=None if hold == state.shown else "waiting" if hold else "running",
             hold=hold,
         )
         self._recording, before = True, caps(self.terms.settings)
