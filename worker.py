@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib.metadata import version
 
 from temporalio.client import Client
 from temporalio.worker import Worker
@@ -50,7 +51,11 @@ WORKFLOWS: list[type] = [
 # Not under "longdive", whose records belong to runs.
 _log = logging.getLogger("longdive-worker")
 _log.addHandler(logging.NullHandler())
-_SHARED_MODULES = ("pydantic", "pydantic_core", "longdive.core", "longdive.activities")
+# The sandbox would import the workflows again for each instance. They keep no state in their modules, and the
+# tests replay them under its full restrictions.
+_RUNNER = SandboxedWorkflowRunner(
+    SandboxRestrictions.default.with_passthrough_modules("pydantic", "longdive")
+)
 
 
 @dataclass
@@ -59,10 +64,6 @@ class Shift:
 
     services: Services
     drain_seconds: float = 0.0  # How long calls in flight may go on once it stops.
-
-
-def workflow_runner() -> SandboxedWorkflowRunner:
-    return SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*_SHARED_MODULES))
 
 
 @asynccontextmanager
@@ -90,7 +91,8 @@ async def working(
         task_queue=task_queue,
         workflows=WORKFLOWS,
         activities=[*jobs.definitions(), Scheduler(store, config.heartbeat_seconds).start_refresh],
-        workflow_runner=workflow_runner(),
+        workflow_runner=_RUNNER,
+        build_id=version("longdive"),  # Unset, the SDK hashes every loaded module.
         max_concurrent_activities=limit,
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=config.heartbeat_seconds / 3),
@@ -99,9 +101,8 @@ async def working(
     )
     await asyncio.to_thread(_tick, services, task_queue)
     services.log.logger.setLevel(logging.DEBUG)
-    services.log.logger.propagate = (
-        False  # Or every step would land in the log of a program that uses Client.
-    )
+    # Or every step would land in the log of a program that uses Client.
+    services.log.logger.propagate = False
     services.log.logger.addHandler(logs)
     ticking = asyncio.create_task(_keep_ticking(services, jobs, task_queue, notify))
     try:

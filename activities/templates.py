@@ -41,6 +41,11 @@ def fill(folder: Path | None, name: str, values: Mapping[str, object]) -> str:
         raise NeedsUser(one_line(f"Mend a prompt in {folder} ({cause}).", 500), need="setup") from None
 
 
+def compile_ahead(folder: Path | None, *names: str) -> None:
+    for name in names:
+        _templates(folder).get_template(f"{name}.md")
+
+
 def _as_data(value: object) -> str:
     """No text that is filled in can close the fence around it, or open another."""
     return DIVIDER if isinstance(value, _Divider) else _FENCE.sub("‹", str(value).replace(DIVIDER, ""))

@@ -4,12 +4,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from longdive.activities.templates import compile_ahead
 from longdive.activities.work import Services
 from longdive.core.calls import NO_MODEL
+from longdive.core.markdown import blocks
 from longdive.core.runs import DOCUMENTS
 
 # Loading holds the interpreter, so the planning call is given this long to get under way.
 _HEAD_START_SECONDS = 0.25
+_USUAL_PROMPTS = ("read", "supervise", "write", "_craft", "_task", "_notes", "judge", "review")
 
 
 def warm_up(services: Services, models: Sequence[str], backends: Sequence[str]) -> None:
@@ -23,3 +26,6 @@ def warm_up(services: Services, models: Sequence[str], backends: Sequence[str]) 
             if backend != DOCUMENTS:
                 services.search.warm_up(backend)
                 services.pages.warm_up()
+        if set(models) != {NO_MODEL}:
+            compile_ahead(services.config.deployment.prompts_dir, *_USUAL_PROMPTS)
+        blocks("Loads the parser.")

@@ -1,13 +1,12 @@
 """The files that a run leaves in its output folder."""
 
 import asyncio
-import json
 import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from longdive.client import contents, scores, solutions
 from longdive.client.evidence import claims_file
@@ -76,7 +75,7 @@ def write_outputs(store: Store, run: RunRecord, folder: Path, names: Collection[
 def write_file(path: Path, content: object) -> Path:
     """Whoever reads the file sees the old content or the new, never a part."""
     if not isinstance(content, str | bytes):
-        content = json.dumps(to_jsonable_python(content), ensure_ascii=False, indent=2) + "\n"
+        content = to_json(content, indent=2) + b"\n"
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

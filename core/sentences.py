@@ -263,6 +263,8 @@ def _ends_sentence(text: str, start: int, stop: int, following: int) -> bool:
 
 def _pieces(text: str, start: int, end: int, limit: int, header: Span | None = None) -> list[Sentence]:
     """A unit without the white space around it, cut at the best breaks if it is over the limit."""
+    if 0 < end - start <= limit and not text[start].isspace():
+        return [Sentence(start, start + len(text[start:end].rstrip()), header)]
     pieces = []
     while start < end:
         cut = end

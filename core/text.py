@@ -33,7 +33,9 @@ _STEMMER_BY_LAST_LETTER = [("\u036f", "english"), ("\u03ff", "greek"), ("\u052f"
 def terms(text: str) -> list[str]:
     """Index terms in order. They depend on each word alone, so a short query and a long page agree."""
     if text.isascii() or not is_unspaced(text):
-        return list(chain.from_iterable(map(_cached_terms, text.split())))
+        chunks = text.split()
+        short = max(map(len, chunks), default=0) <= _LONGEST_WORD  # Then no call is made in Python.
+        return list(chain.from_iterable(map(_remembered_terms if short else _cached_terms, chunks)))
     return list(_terms(text))
 
 

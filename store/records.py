@@ -3,14 +3,22 @@
 import time
 from typing import TypeVar
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Integer, Select, bindparam, func, select
 
 from longdive.core.records import Record
-from longdive.store.database import Database, to_json
+from longdive.store.database import AnyText, Database, to_json
 from longdive.store.runs import lock_run
 from longdive.store.tables import records
 
 R = TypeVar("R", bound=Record)
+
+_OF_KIND = select(records.c.body).where(
+    records.c.run_id == bindparam("run_id"), records.c.kind == bindparam("kind")
+)
+_ONE = _OF_KIND.where(records.c.key == bindparam("key"))
+_PREFIXED = _OF_KIND.where(
+    func.substr(records.c.key, 1, bindparam("length", type_=Integer)) == bindparam("prefix", type_=AnyText)
+).order_by(records.c.created_at, records.c.key)
 
 
 class Records:
@@ -23,11 +31,11 @@ class Records:
         with self.database.write() as db:
             lock_run(db, run_id)
             self.database.insert_new(db, records, [{**row, "body": to_json(record)}])
-            body = db.execute(_bodies(run_id, type(record)).where(records.c.key == key)).scalar_one()
+            body = db.execute(_ONE, row).scalar_one()
         return type(record).model_validate_json(body)
 
     def get(self, run_id: str, key: str, kind: type[R]) -> R | None:
-        found = self._load(kind, _bodies(run_id, kind).where(records.c.key == key))
+        found = self._load(kind, _ONE, run_id=run_id, key=key)
         return found[0] if found else None
 
     def require(self, run_id: str, key: str, kind: type[R]) -> R:
@@ -38,13 +46,10 @@ class Records:
 
     def all(self, run_id: str, kind: type[R], prefix: str = "") -> list[R]:
         """Oldest first."""
-        query = _bodies(run_id, kind).where(func.substr(records.c.key, 1, len(prefix)) == prefix)
-        return self._load(kind, query.order_by(records.c.created_at, records.c.key))
+        return self._load(kind, _PREFIXED, run_id=run_id, prefix=prefix, length=len(prefix))
 
-    def _load(self, kind: type[R], query: Select[str]) -> list[R]:
+    def _load(self, kind: type[R], query: Select[str], **values: object) -> list[R]:
         with self.database.read() as db:
-            return [kind.model_validate_json(body) for body in db.scalars(query)]
-
-
-def _bodies(run_id: str, kind: type[Record]) -> Select[str]:
-    return select(records.c.body).where(records.c.run_id == run_id, records.c.kind == kind.kind)
+            return [
+                kind.model_validate_json(body) for body in db.scalars(query, {**values, "kind": kind.kind})
+            ]

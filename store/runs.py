@@ -5,7 +5,19 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, case, delete, exists, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Table,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 
 from longdive.core.errors import RunNotFound
 from longdive.core.runs import TASK_MARK, UNFINISHED, Mode, RunRecord, RunSetup, Status, WaitingFor
@@ -14,11 +26,14 @@ from longdive.store.tables import runs, workers
 
 # A longer silence between ticks means that nobody was working: a crash, or a laptop asleep.
 LONGEST_TICK_SECONDS = 3.0
+# Every step makes these, and building a statement costs more than running it.
+_BY_ID = select(runs).where(runs.c.id == bindparam("id"))
+_LOCKED = _BY_ID.with_for_update(key_share=True)
 
 
 def lock_run(db: Connection, run_id: str) -> RunRecord:
     """Makes the transactions that number a run's rows, or spend its budget, take turns."""
-    return _record(run_id, db.execute(_by_id(run_id).with_for_update(key_share=True)).first())
+    return _record(run_id, db.execute(_LOCKED, {"id": run_id}).first())
 
 
 def with_tasks(run_id: str) -> ColumnElement[bool]:
@@ -65,7 +80,7 @@ class Runs:
 
     def get(self, run_id: str) -> RunRecord:
         with self.database.read() as db:
-            return _record(run_id, db.execute(_by_id(run_id)).first())
+            return _record(run_id, db.execute(_BY_ID, {"id": run_id}).first())
 
     def find(self, name: str) -> RunRecord:
         """By id, unique prefix, or `last`."""
@@ -79,7 +94,7 @@ class Runs:
         if not name or not name.isprintable():
             return _record(name, None)
         with self.database.read() as db:
-            rows = db.execute(_by_id(name)).all() or db.execute(prefixed.limit(4)).all()
+            rows = db.execute(_BY_ID, {"id": name}).all() or db.execute(prefixed.limit(4)).all()
         if len(rows) > 1:
             raise RunNotFound(
                 f"{name!r} fits several runs ({', '.join(row.id for row in rows)}). Give more of it."
@@ -149,10 +164,6 @@ class Runs:
 
 def worker_is_alive(worker_id: ColumnElement[str]) -> ColumnElement[bool]:
     return exists().where(workers.c.id == worker_id, workers.c.alive_until > time.time())
-
-
-def _by_id(run_id: str) -> Any:
-    return select(runs).where(runs.c.id == run_id)
 
 
 def _tick(now: float) -> dict[str, Any]:

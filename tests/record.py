@@ -103,6 +103,11 @@ async def checked(client, model):
     await (await client.check("report.md", id="checked")).result()
 
 
+async def evaluated(client, model):
+    Path("tasks.jsonl").write_text(json.dumps({"id": "pump", "question": QUESTION, "answer": "Yes"}))
+    await (await client.eval("tasks.jsonl", id="evaluated")).result()
+
+
 async def continued(client, model):
     """Its workflows continue as new, and it is left waiting with its research done."""
     run = await client.start(QUESTION, id="continued", enable_steering=True)
@@ -120,6 +125,7 @@ SCENARIOS = [
     followed_up,
     refreshed,
     checked,
+    evaluated,
     continued,
 ]
 
@@ -148,7 +154,7 @@ async def play(home):
             ):
                 history = await temporal.get_workflow_handle(one.id, run_id=one.run_id).fetch_history()
                 seen[one.id] += 1
-                name = f"{one.workflow_type}.{one.id.replace('/', '.')}.{seen[one.id]}"
+                name = f"{one.workflow_type}.{re.sub('[/:~]', '.', one.id)}.{seen[one.id]}"
                 histories[name] = {"workflow_id": one.id, "history": anonymous(history.to_json_dict())}
             return histories
 

@@ -16,18 +16,22 @@ from sqlalchemy import MetaData, text
 from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 from temporalio.workflow import NondeterminismError
 
 from longdive.core.records import Record
 from longdive.store import Store, migrations, tables
 from longdive.store.database import Database
-from longdive.worker import WORKFLOWS, workflow_runner
+from longdive.worker import WORKFLOWS
 from tests.record import RECORDED, SCENARIOS, traces_of_the_machine, workflow_types
 from tests.support import QUESTION
 
 pytestmark = pytest.mark.slow
 HISTORIES = sorted(RECORDED.glob("*/*.json.xz"))
 STORES = sorted(RECORDED.glob("*/store.db.xz"))
+# Unlike a worker's, this sandbox imports the workflows anew and refuses whatever is not deterministic in them.
+SHARED = ("pydantic", "pydantic_core", "longdive.core", "longdive.activities")
+STRICT = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*SHARED))
 
 
 def unpacked(path):
@@ -39,9 +43,7 @@ def named(path):
 
 
 async def replay(recorded):
-    replayer = Replayer(
-        workflows=WORKFLOWS, workflow_runner=workflow_runner(), data_converter=pydantic_data_converter
-    )
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=STRICT, data_converter=pydantic_data_converter)
     await replayer.replay_workflow(WorkflowHistory.from_json(recorded["workflow_id"], recorded["history"]))
 
 

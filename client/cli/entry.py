@@ -104,6 +104,7 @@ def main() -> None:
         code = _fail(f"{cause}{stop} See `{context.command_path if context else 'longdive'} --help`.", 2)
     except (KeyboardInterrupt, typer.Abort):
         code = 130
+    gc.freeze()  # Spares the exit a last search of every object.
     sys.exit(code)
 
 

@@ -15,7 +15,7 @@ class ResearchSettings(Group):
     max_concurrent_research_units: int = Field(4, ge=1, le=20, description="Researchers at once.")
     query_variants: int = Field(3, ge=1, le=10, description="Queries a step.")
     max_notes: int | None = Field(
-        None, ge=1, le=50, description="Notes a step. Unset: 12, or 4 in quick mode."
+        None, ge=1, le=50, description="Notes a step. Unset: 12; 4 in quick mode, 6 in `solve`."
     )
     reading_chars: int = Field(
         30_000, ge=500, le=1_000_000, description="Page text a step, or what the window allows."
