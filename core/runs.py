@@ -124,7 +124,7 @@ class RunRecord(_RunState):
 
     @property
     def searches_web(self) -> bool:
-        return any(name != DOCUMENTS for name in self.backends)
+        return bool(self.web_backends)
 
     @property
     def max_notes(self) -> int:
