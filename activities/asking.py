@@ -28,7 +28,12 @@ _REPAIR_TOKENS = 200
 
 def decide(work: Work, key: str, prompt: Prompt, schema: type[M], use: Callable[[M], T]) -> T:
     """Asks for JSON. `use` makes the result of it, or raises UnusableReply with what the model should mend."""
-    return _ask(work, key, prompt, _json_schema(schema), lambda reply: use(parse_reply(reply, schema)))
+    shape = _json_schema(schema)
+    bounded = {
+        name: shape["properties"][name] | {"maxItems": max(1, most)} for name, most in prompt.most.items()
+    }
+    shape = shape | {"properties": shape["properties"] | bounded}
+    return _ask(work, key, prompt, shape, lambda reply: use(parse_reply(reply, schema)))
 
 
 def compose(work: Work, key: str, prompt: Prompt, use: Callable[[str], T]) -> T:

@@ -31,6 +31,7 @@ class Prompt:
     output_tokens: int
     values: Mapping[str, object] = field(default_factory=dict)
     material: Sequence[Any] = ()  # Best first: what does not fit is dropped from the end.
+    most: Mapping[str, int] = field(default_factory=dict)  # Tighter bounds for the lists of a JSON reply.
     closing: bool = False  # May use the budget that is kept back for writing and checking.
     agent: str | None = None  # One of `core.agents.AGENTS`. Its model and options override the stage's.
     folder: Path | None = None  # The worker's `prompts_dir`.

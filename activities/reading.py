@@ -100,7 +100,7 @@ def start_topic(work: Work, request: Starting) -> float:
 @run_activity
 def end_topic(work: Work, request: Closing) -> None:
     end = work.store.records.put(work.run_id, request.end.topic_id, request.end)
-    text = f"{end.ending.capitalize()}: {end.title}{f'. {end.reason}' if end.reason else ''}"
+    text = f"{end.ending.capitalize()}: {end.title.rstrip('.')}{f'. {end.reason}' if end.reason else ''}"
     work.say(end.topic_id, "topic_ended", text, topic_id=end.topic_id, title=end.title, ending=end.ending)
 
 
@@ -155,7 +155,12 @@ def _by_model(desk: _Desk) -> Step:
         "settings": work.settings,
     }
     agent, tokens = "note_taker" if work.run.mode == "solve" else None, 1000 + 130 * work.run.max_notes
-    prompt = Prompt("summarization", "read", tokens, values, excerpts.best_first, agent=agent)
+    most = {
+        "scores": len(excerpts.sources),
+        "notes": work.run.max_notes,
+        "queries": work.settings.query_variants,
+    }
+    prompt = Prompt("summarization", "read", tokens, values, excerpts.best_first, most=most, agent=agent)
     schema: type[ReadReply] = ReadReplyWithCalls if tools else ReadReply
     reply, notes, calls = decide(work, desk.request.key, prompt, schema, use)
 

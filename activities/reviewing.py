@@ -76,5 +76,5 @@ def _review(work: Work, request: Reviewing) -> Review:
     material = dossier.exhibits([*(dossier.by_label[label] for label in cited), *unused], 0)
     values = research_values(work) | {"report": body, "cited": cited, "last": request.retry_count > 0}
     return decide(
-        work, request.key, Prompt("review", "review", 2000, values, material, True), ReviewReply, use
+        work, request.key, Prompt("review", "review", 2000, values, material, closing=True), ReviewReply, use
     )

@@ -10,7 +10,7 @@ from longdive.core.checks import Case, Ruling
 from longdive.core.claims import Statement, cite, plain
 from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Note, Snapshot
-from longdive.core.facts import Wording, missing
+from longdive.core.facts import Wording, missing, wording_of
 from longdive.core.markdown import blocks, cited_labels
 from longdive.core.support import CONTEXT_CHARS, REFERS_BACK, Comparison, Page, Quote, describe
 from longdive.core.text import detect_language, is_unspaced, one_line, terms, word_count
@@ -54,7 +54,7 @@ class Casework:
     def wording(self, statement: Statement) -> Wording:
         other_script = is_unspaced(statement.text) != (self.language in ("zh", "ja", "ko", "th"))
         language = detect_language(statement.text) if other_script else self.language
-        return Wording(statement.text, language, caption=statement.header)
+        return wording_of(statement.text, language, statement.header)
 
     def note(self, quotes: Sequence[Quote]) -> list[str]:
         """The labels of these quotes. Those that no researcher noted become notes."""
@@ -182,7 +182,7 @@ class Casework:
         claim, quotes = comparison.claim, comparison.quotes
         if not comparison.comparable:
             return []
-        quoted = Wording("\n".join(quote.text for quote in quotes), claim.language)
+        quoted = wording_of("\n".join(quote.text for quote in quotes), claim.language)
         lacks = [fact for fact in missing(claim, quoted) if fact.firm and fact.kind == "figure"]
         return [
             Quote(page, span)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
@@ -126,6 +126,12 @@ class Wording:
     @cached_property
     def facts(self) -> list[Fact]:
         return missing(self, Wording("", self.language))
+
+
+@lru_cache(maxsize=256)
+def wording_of(text: str, language: str, caption: str = "", dateline: str = "") -> Wording:
+    """For the texts that checking meets several times: a claim, and the passages that it cites."""
+    return Wording(text, language, caption, dateline)
 
 
 def squash(text: str) -> str:

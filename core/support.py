@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from longdive.core.computing import COMPUTED
 from longdive.core.evidence import Snapshot, Span
-from longdive.core.facts import Fact, Wording, missing, underived
+from longdive.core.facts import Fact, Wording, missing, underived, wording_of
 from longdive.core.report import Verdict
 from longdive.core.sentences import context_of, layout_of, split_sentences
 from longdive.core.text import detect_language, is_unspaced, one_line, terms
@@ -68,7 +68,7 @@ class Page:
 
     def dateline(self, passages: Sequence[str]) -> str:
         """As much of the publication date as these passages leave unsaid."""
-        published, said = str(self.snapshot.published or ""), Wording("\n".join(passages), self.language)
+        published, said = str(self.snapshot.published or ""), wording_of("\n".join(passages), self.language)
         if not published or said.years:
             return ""
         return " ".join(map(str, Wording(published, "en").years)) if said.dates else published
@@ -133,7 +133,7 @@ class Comparison:
             by_language.setdefault(page.language, {}).setdefault(page, []).append(page.passage(span))
         self.computed = any(page.snapshot.url.startswith(COMPUTED) for page, _ in quotes)
         self.passages = [
-            Wording(
+            wording_of(
                 "\n".join([*chain(*pages.values()), given if self.computed else ""]),
                 language,
                 dateline="; ".join(page.dateline(texts) for page, texts in pages.items()),

@@ -41,6 +41,11 @@ A setting such as `max_results` is the flag `--max-results`, the variable `LONGD
 `longdive.toml`, and an argument of `Client` and its methods. Flags beat the environment, then `.env`, then
 `./longdive.toml` (or `--config`), then the `longdive.toml` in your own configuration folder. A run records its
 settings when it starts.
+
+Files in the working folder may have come with a download. So an address in `.env` is refused if it would be sent
+a key from your shell or your cloud login, unless it is loopback, and a `report_output` from there must lie inside
+the folder. Keys are blanked wherever text is stored or logged; a secret that could be an ordinary word (under 12
+letters, no digit) only in logs, errors and URLs.
 """
 _DEPLOYMENT = """\
 These belong to a process, so they have no flag and no run records them. Those marked *trusted* can run programs,
