@@ -101,7 +101,7 @@ class _Bench:
         }
         notes = [self.dossier.by_label[label] for label in dict.fromkeys(labels) if label not in shown]
         return Prompt(
-            AGENTS[agent], template, tokens, values, self.dossier.exhibits(notes), True, agent=agent
+            AGENTS[agent], template, tokens, values, self.dossier.exhibits(notes), closing=True, agent=agent
         )
 
 

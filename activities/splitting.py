@@ -148,7 +148,9 @@ def _plan(work: Work, version: int) -> Approach:
 
     done = _standing(work)
     values = _known(work) | {"done": done}
-    prompt = Prompt("research", "plan_blocks", 2500, values, investigated(work), True, agent="planner")
+    prompt = Prompt(
+        "research", "plan_blocks", 2500, values, investigated(work), closing=True, agent="planner"
+    )
     return decide(work, "plan", prompt, ApproachReply, use)
 
 
@@ -164,5 +166,5 @@ def _break_down(work: Work, chain: Chain, block: Block) -> Breakdown:
         "blocks": chain.approach.blocks,
         "done": chain.steps_before(block.id),
     }
-    prompt = Prompt("research", "plan_steps", 1500, values, investigated(work), True, agent="manager")
+    prompt = Prompt("research", "plan_steps", 1500, values, investigated(work), closing=True, agent="manager")
     return decide(work, block.id, prompt, BreakdownReply, use)
