@@ -17,18 +17,19 @@ _SQLITE_SCORES = """
     FROM passages_fts WHERE passages_fts MATCH :match
 """
 # Postgres ranks without regard to how rare a term is, so BM25 is spelt out, with FTS5's constants.
-_POSTGRES_SCORES = """
+_SIZE = "cardinality(string_to_array(heading || ' ' || body, ' '))"  # In terms, as FTS5 counts.
+_POSTGRES_SCORES = f"""
     SELECT id, sum(greatest(ln((total - holders + 0.5) / (holders + 0.5)), 1e-6)
                    * 2.2 * uses / (uses + 1.2 * (0.25 + 0.75 * size / mean_size))) AS score
     FROM (
-        SELECT id, length(heading) + length(body) AS size, count(*) OVER (PARTITION BY term) AS holders,
+        SELECT id, {_SIZE} AS size, count(*) OVER (PARTITION BY term) AS holders,
                greatest(1, 2 * cardinality(array_positions(string_to_array(heading, ' '), term))
                            + cardinality(array_positions(string_to_array(body, ' '), term))) AS uses
         FROM unnest(CAST(:terms AS text[]), CAST(:patterns AS text[])) AS asked(term, pattern)
         JOIN passages ON array_to_tsvector(array_remove(string_to_array(heading || ' ' || body, ' '), ''))
                          @@ CAST(pattern AS tsquery)
     ) AS matches, (
-        SELECT CAST(avg(length(heading) + length(body)) AS float) AS mean_size
+        SELECT CAST(avg({_SIZE}) AS float) AS mean_size
         FROM (SELECT heading, body FROM passages LIMIT 2000) AS sample
     ) AS sizes, (SELECT CAST(count(*) AS float) AS total FROM passages) AS corpus
     GROUP BY id
