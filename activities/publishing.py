@@ -73,7 +73,7 @@ def _build(work: Work, request: Publishing) -> Report:
             limits += [words("weak_section", section=heading) for heading in review.weak_sections]
             limits.append(review.assessment)
     elif request.unreviewed:
-        limits.append(words("not_reviewed", reason=request.unreviewed))
+        limits.append(words("not_reviewed", reason=described_cap(work, request.unreviewed)))
     limits += failed_calculations(work, brief.language)
     if manuscript.removed:
         limits.append(words("sentences_removed", count=len(manuscript.removed)))
