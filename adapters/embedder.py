@@ -9,6 +9,8 @@ from typing import Any
 import numpy
 from tokenizers import Padding, Tokenizer, Truncation
 
+from longdive.core.text import encodable
+
 _MAX_TOKENS = 256
 _TEXTS_A_BATCH = 8
 # Every passage is some query's nearest. Under this cosine it is about something else.
@@ -59,7 +61,7 @@ class Embedder:
         return {id: cosine - floor for cosine, id in best[:limit] if cosine > floor}
 
     def _vectors(self, texts: Sequence[str]) -> Any:
-        whole = [text[: 20 * _MAX_TOKENS].encode(errors="replace").decode() for text in texts]
+        whole = [encodable(text[: 20 * _MAX_TOKENS]) for text in texts]
         encoded = self._tokenizer.encode_batch(whole, padding=Padding(), truncation=Truncation(_MAX_TOKENS))
         ids = numpy.array([row.ids for row in encoded], numpy.int64)
         mask = numpy.array([row.attention_mask for row in encoded], numpy.int64)

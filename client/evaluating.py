@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast, get_args
 from longdive.adapters.models import choose_models
 from longdive.client.launching import (
     MAX_QUESTION_CHARS,
+    as_paths,
     check_id,
     check_settings,
     check_solvable,
@@ -27,7 +28,7 @@ from longdive.core.evaluation import JUDGE, EvalOptions, EvalResult, Experiment,
 from longdive.core.hashing import key_of
 from longdive.core.settings import Settings
 from longdive.core.task_files import parse_tasks
-from longdive.core.text import one_line
+from longdive.core.text import cause_of, one_line
 from longdive.store import Store
 from longdive.store.evaluations import save_experiment
 
@@ -144,8 +145,7 @@ def read_tasks(file: str | Path, config: Config) -> tuple[str, list[Task]]:
             config.redact(decode_text(content), spare_words=True), MAX_QUESTION_CHARS
         )
     except (OSError, ValueError, RuntimeError, LocalError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise UsageError(one_line(f"Cannot read tasks from {file}: {cause}.")) from None
+        raise UsageError(one_line(f"Cannot read tasks from {file}: {cause_of(error)}.")) from None
 
 
 def _check_arguments(
@@ -172,7 +172,7 @@ def _id_of(
     kb: Sequence[str] | str,
 ) -> str:
     shaping = {name: value for name, value in given(settings).items() if name not in _NOT_OF_THE_EXPERIMENT}
-    paths = [str(Path(path).absolute()) for path in ([docs] if isinstance(docs, str | Path) else docs)]
+    paths = [str(path.absolute()) for path in as_paths(docs)]
     key = key_of(version, shaping, dict(models), paths, [kb] if isinstance(kb, str) else list(kb))
     return "-".join(filter(None, [experiment.prefix or "eval", slug(experiment.name, 30), key[:6]]))
 

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from longdive.core.calls import ModelReply
 from longdive.core.errors import UnusableReply
+from longdive.core.text import encodable
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -94,7 +95,7 @@ def _loads(source: str) -> Any:
 
         value = json_repair.loads(source, skip_json_loads=True)
     # Escapes can spell half a surrogate pair or a NUL, which neither UTF-8 nor PostgreSQL can hold.
-    clean = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    clean = encodable(json.dumps(value, ensure_ascii=False))
     return json.loads(re.sub(r"(\\\\)|\\u0000", lambda escape: escape[1] or "", clean))
 
 

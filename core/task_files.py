@@ -5,7 +5,7 @@ from typing import Any
 
 from longdive.core.errors import LocalError
 from longdive.core.evaluation import Criterion, Task
-from longdive.core.text import one_line
+from longdive.core.text import encodable, one_line
 
 MAX_TASKS = 10_000
 MAX_ITEMS = 100  # Answers, gold sources or criteria of one task.
@@ -56,18 +56,13 @@ def _task(fields: dict[str, Any], place: int, max_prompt_chars: int) -> Task:
     if expected is not None and (type(expected) is not int or not 0 <= expected <= 1000):
         raise LocalError('has an unusable "expected_researchers"; give a whole number up to 1,000')
     return Task(
-        id=_encodable(id) if isinstance(id, str) else id,
-        prompt=_encodable(prompt),
+        id=encodable(id) if isinstance(id, str) else id,
+        prompt=encodable(prompt),
         answers=[*_texts(fields, "answer"), *_texts(fields, "aliases")],
         gold=_texts(fields, "gold"),
         expected_researchers=expected,
         rubric=_rubric(fields),
     )
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no store takes."""
-    return text.encode(errors="replace").decode()
 
 
 def _texts(fields: dict[str, Any], name: str) -> list[str]:

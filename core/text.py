@@ -180,6 +180,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("", text)
 
 
+def encodable(text: str) -> str:
+    """Half of a surrogate pair, which JSON escapes and PDFs can yield, has no UTF-8 form."""
+    return text.encode(errors="replace").decode()
+
+
 def cause_of(error: Exception) -> str:
     """For the middle of a message: an OSError's words come without their number and path."""
     return one_line(getattr(error, "strerror", None) or str(error)).rstrip(".")

@@ -22,6 +22,7 @@ from longdive.adapters.models.schemas import strict_schema
 from longdive.adapters.models.wire import Api, Dialect, Disconnected, Endpoint, Wire
 from longdive.core.calls import ModelReply, ModelRequest
 from longdive.core.errors import CallLost, CallTimedOut, LocalError, NeedsUser, PassingError, UsageError
+from longdive.core.text import encodable
 
 if TYPE_CHECKING:
     import httpx2
@@ -151,7 +152,7 @@ def _as_sent(request: ModelRequest, dialect: Dialect) -> ModelRequest:
     if request.reply_schema and dialect.reply_format in ("json_object", "prompt"):
         schema = json.dumps(strict_schema(request.reply_schema), ensure_ascii=False, separators=(",", ":"))
         system += f"\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
-    texts = {"system": _encodable(system), "prompt": _encodable(request.prompt)}
+    texts = {"system": encodable(system), "prompt": encodable(request.prompt)}
     return request.model_copy(update=texts | dict.fromkeys(dialect.left_out))
 
 
@@ -191,7 +192,7 @@ def _read(wire: Wire, endpoint: Endpoint, body: Any) -> ModelReply:
 
 def _finished(reply: ModelReply, sent: ModelRequest) -> ModelReply:
     """The reply without its thinking, and with counts even where the server gave none."""
-    text = _encodable(reply.text).replace("\0", "")
+    text = encodable(reply.text).replace("\0", "")
     return reply.model_copy(
         update={
             "text": _THINKING.sub("", text, count=1).strip(),
@@ -204,8 +205,3 @@ def _finished(reply: ModelReply, sent: ModelRequest) -> ModelReply:
 
 def _estimated_tokens(text: str) -> int:
     return len(text.encode()) // 3 + 1
-
-
-def _encodable(text: str) -> str:
-    """Half of a surrogate pair, which JSON escapes and PDFs can yield, has no UTF-8 form."""
-    return text.encode(errors="replace").decode()
