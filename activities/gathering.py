@@ -1,6 +1,7 @@
 """The first parts of a researcher's step: search, parse the pages found, and rank their passages."""
 
 import asyncio
+import threading
 from collections.abc import Sequence
 
 from longdive.activities.caching import cached_pages
@@ -26,6 +27,9 @@ _LINKS_OFFERED = 12
 _TEXT_SHARE = 0.88
 _SURE_SHARE = 0.5  # Of that, the most that given pages and tool results get whatever their rank.
 _SURE_CHARS = 2500  # For each of them.
+
+# Threads that share the interpreter all finish last. In turn, the first researcher reads while the next ranks.
+_ranking = threading.Lock()
 
 
 class AtStep(Request):
@@ -116,7 +120,11 @@ def score_passages(work: Work, request: AtStep) -> int:
         passages += rank_passages(snapshots, queries, chars=chars, seen=seen, hinted=gathered.matched)
         return Reading(queries=gathered.queries, passages=passages, links=_links(work, snapshots, queries))
 
-    return len(work.once(request.key, Reading, rank).passages)
+    def in_turn() -> Reading:
+        with _ranking:
+            return rank()
+
+    return len(work.once(request.key, Reading, in_turn).passages)
 
 
 def read_pages(work: Work, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[str, str]]:

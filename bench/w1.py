@@ -23,6 +23,7 @@ from tests.web import Web
 
 LONGDIVE = str(Path(sys.executable).with_name("longdive"))
 MODEL_SECONDS, SEARCH_SECONDS, PAGE_SECONDS = 1.0, 0.3, 0.2
+DELAYS = {"search": SEARCH_SECONDS, "page": PAGE_SECONDS}  # W1 gives robots.txt none.
 FLOOR_SECONDS = 6 * MODEL_SECONDS + 2 * (SEARCH_SECONDS + PAGE_SECONDS)
 
 
@@ -44,9 +45,7 @@ def far_end(topics=4):
 
         model.on("plan", plan)
         model.on("*", think)
-        web.hooks.append(
-            lambda request: time.sleep(SEARCH_SECONDS if request.path == "/search" else PAGE_SECONDS)
-        )
+        web.hooks.append(lambda request: time.sleep(DELAYS.get(request.path.split("/")[1], 0)))
         yield model, web
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from longdive.client.cli.startup import speed_up
 from longdive.client.cli.streams import emit, say
 from longdive.client.cli.table import SECTIONS
 from longdive.core.errors import LongdiveError, UsageError
@@ -87,9 +88,7 @@ def _root(
 
 
 def main() -> None:
-    gc.set_threshold(
-        50_000
-    )  # Start-up makes few cycles, and at the default spends a tenth of its time looking.
+    speed_up()
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
