@@ -15,6 +15,7 @@ from longdive.core.digest import write_digest
 from longdive.core.drafts import clean_draft, replace_sections, split_sections
 from longdive.core.errors import LocalError, UnusableReply
 from longdive.core.evidence import Note
+from longdive.core.hashing import key_of
 from longdive.core.markdown import cited_labels
 from longdive.core.notes import merge_notes
 from longdive.core.research import Manuscript, Review
@@ -95,7 +96,7 @@ def write_section(work: Work, request: Part) -> None:
         notes = dossier.notes_for(request.index, dossier.outline)
         prompt = _prompt(work, dossier, "write_section", words, notes, section=entry, so_far=so_far)
         try:
-            section = compose(work, key, _condensed(work, key, prompt), _cleaner(dossier))
+            section = compose(work, key, _condensed(work, request.key, prompt), _cleaner(dossier))
         except LocalError as error:
             work.say(key, "warning", f"The section “{heading}” could not be written: {error}")
             return Manuscript(body="", lost=[heading])
@@ -175,7 +176,7 @@ def _cleaner(dossier: Dossier, labels: Collection[str] = ()) -> Callable[[str], 
     return clean
 
 
-def _condensed(work: Work, key: str, prompt: Prompt) -> Prompt:
+def _condensed(work: Work, draft: str, prompt: Prompt) -> Prompt:
     """The prompt with its best notes in full, and the others condensed to lines that keep their labels."""
     if fits(work, prompt) or not work.has_model("compression"):
         return prompt
@@ -188,14 +189,15 @@ def _condensed(work: Work, key: str, prompt: Prompt) -> Prompt:
     size = max(10, limits(work, "compression").window_tokens // 300)
     batches = [rest[start : start + size] for start in range(0, len(rest), size)][:_CONDENSING_CALLS]
     lines = []
-    for number, batch in enumerate(batches):
+    for batch in batches:
         tokens = window // 8 // len(batches)
         labels = [exhibit.note.label for exhibit in batch]
         condense = Prompt("compression", "condense", tokens, {"words": tokens // 3}, batch, closing=True)
+        key = key_of(draft, labels, tokens)  # Sections that share a batch pay for it once.
         try:
-            lines.append(compose(work, f"{key}/{number}", condense, _cleaner(Dossier(work), labels)).body)
+            lines.append(compose(work, key, condense, _cleaner(Dossier(work), labels)).body)
         except LocalError as error:
-            work.say(f"{key}/{number}", "warning", f"Some notes could not be condensed: {error}")
+            work.say(key, "warning", f"Some notes could not be condensed: {error}")
     if not lines:
         return prompt
     values = {**prompt.values, "condensed": "\n".join(lines)}

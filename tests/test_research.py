@@ -172,6 +172,14 @@ async def test_notes_that_overflow_are_condensed_by_their_own_model(client, mode
     assert re.search(r"Further notes, condensed:\n- .*\[E\d+\]", model.asked("write")[0].prompt)
 
 
+async def test_notes_that_several_sections_share_are_condensed_once(client, model):
+    await (await client.start(QUESTION, context_window=2800, report_words=200)).result()
+
+    assert sum("Further notes, condensed" in call.prompt for call in model.asked("write_section")) > 1
+    prompts = [call.prompt for call in model.asked("condense")]
+    assert len(prompts) == len(set(prompts))
+
+
 async def test_with_no_model_documents_give_a_digest_and_the_web_is_left_alone(
     new_client, model, web, tmp_path
 ):
