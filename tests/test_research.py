@@ -173,6 +173,8 @@ async def test_notes_that_overflow_are_condensed_by_their_own_model(client, mode
 
 
 async def test_notes_that_several_sections_share_are_condensed_once(client, model):
+    for kind in "plan", "supervise":  # Headings that fit every note equally.
+        model.on(kind, lambda _, reply: reply | {"outline": ["Xenon", "Yttrium"]})
     await (await client.start(QUESTION, context_window=2800, report_words=200)).result()
 
     assert sum("Further notes, condensed" in call.prompt for call in model.asked("write_section")) > 1
