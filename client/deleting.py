@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from longdive.adapters.logs import log_path
 from longdive.client.schedules import stop_if_last
 from longdive.client.session import Session
-from longdive.core.knowledge import UPLOADED, is_unnamed
+from longdive.core.knowledge import is_unnamed
 from longdive.core.memory import Scope
 from longdive.store import Store
 from longdive.store.memories import open_memories
@@ -19,7 +19,7 @@ async def delete_run(session: Session, run_id: str) -> None:
         ).settings.memory_enabled or not session.config.deployment.memory_url:
             with open_memories(session.config, store.database) as memories:
                 memories.forget_run(Scope.of(run.settings), run_id)
-        forget_uploads(store, run.setup.collections, leaving=run_id)
+        forget_unnamed(store, run.setup.collections, leaving=run_id)
         store.delete_run(run_id)
 
     for task in await session.use(lambda store: store.runs.tasks(run_id)):
@@ -29,13 +29,9 @@ async def delete_run(session: Session, run_id: str) -> None:
     await session.use(delete)
 
 
-def forget_uploads(store: Store, collections: Iterable[str], *, leaving: str = "") -> None:
-    """Forgets those that hold unnamed uploads, and that no run but `leaving` searches.
-
-    The index of `--docs` stays, since the next run on those paths would have to read them all again.
-    """
+def forget_unnamed(store: Store, collections: Iterable[str], *, leaving: str = "") -> None:
+    """Forgets those that were made for runs, from uploads or `--docs`, and that no run but `leaving` searches."""
     for name in filter(is_unnamed, collections):
-        urls = list(store.index.documents(name))
-        if all(url.startswith(UPLOADED) for url in urls) and store.runs.using(name) <= {leaving}:
-            store.index.forget(name, urls)
+        if store.runs.using(name) <= {leaving}:
+            store.index.forget(name, list(store.index.documents(name)))
             store.snapshots.clear_cache()

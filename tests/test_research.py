@@ -237,3 +237,18 @@ async def test_bad_input_is_refused_before_anything_starts(new_client, tmp_path,
     with pytest.raises(UsageError, match=cause):
         await new_client(home=tmp_path / "new").start(question, **arguments)
     assert not (tmp_path / "new" / "temporal").exists()
+
+
+async def test_the_index_of_docs_goes_with_the_last_run_that_has_it(new_client, tmp_path):
+    (tmp_path / "pumps.md").write_text("A heat pump is worth it in a house that is soon deleted.")
+    client = new_client(LONGDIVE_MODEL="none", LONGDIVE_SEARCH_API="")
+    runs = [await client.start(QUESTION, docs=tmp_path / "pumps.md") for _ in range(2)]
+    assert [(await run.result()).status for run in runs] == ["complete"] * 2
+    name = (await client.kb.add(None, tmp_path / "pumps.md")).name
+
+    await runs[0].delete()
+    [found] = await client.kb.search(name, "pump")
+    await runs[1].delete()
+
+    assert name not in [base.name for base in await client.kb.list(unnamed=True)]
+    assert not await client.session.use(lambda store: store.snapshots.get([found.snapshot_id]))

@@ -14,7 +14,7 @@ from longdive.client.choices import (
     offer,
     without_default_search,
 )
-from longdive.client.deleting import forget_uploads
+from longdive.client.deleting import forget_unnamed
 from longdive.client.run import Run
 from longdive.client.web.context import Limit, TheClient, TheRun, Words
 from longdive.client.web.schemas import (
@@ -53,7 +53,7 @@ async def start_run(client: TheClient, body: NewRun) -> RunStatus:
     try:
         run = await client.launch(body.mode, body.question, kb=kb, id=body.id, out=False, settings=settings)
     except UsageError:
-        await client.session.use(lambda store: forget_uploads(store, kb))
+        await client.session.use(lambda store: forget_unnamed(store, kb))
         raise
     return await run.status()
 
