@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from longdive.adapters.logs import log_path
+from longdive.client.launching import ensure_started
 from longdive.client.progress import needs_user, rests
 from longdive.client.session import Session
 from longdive.core.config import Config
@@ -71,7 +72,7 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
             if locked:
                 store, temporal = await session.store(), await session.temporal()
                 async with working(session.config, store, temporal, run.task_queue, session.notify) as shift:
-                    watching = asyncio.create_task(_watch_workflow(session, run.id))
+                    watching = asyncio.create_task(_watch_workflow(session, run))
                     try:
                         while await wanted():
                             await session.nap(0.5)
@@ -82,21 +83,29 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
             await asyncio.sleep(0.2)
 
 
-async def _watch_workflow(session: Session, run_id: str) -> None:
-    """A workflow that is terminated in Temporal's UI cannot tell the store, and its run would never end."""
+async def _watch_workflow(session: Session, run: RunRecord) -> None:
+    """A run would never end if its workflow closed without telling the store.
+
+    One that is terminated in Temporal's UI does so, and so does that of a deleted run which had the same id.
+    """
     from temporalio.client import WorkflowExecutionStatus
     from temporalio.service import RPCError
 
     def end(store: Store) -> None:
-        message = f"The run was terminated in Temporal. `longdive export {run_id}` writes its notes."
-        store.events.change_status(run_id, "ended", "cancelled", message)
+        message = f"The run was terminated in Temporal. `longdive export {run.id}` writes its notes."
+        store.events.change_status(run.id, "ended", "cancelled", message)
 
-    handle = (await session.temporal()).get_workflow_handle(run_id)
+    handle = (await session.temporal()).get_workflow_handle(run.id)
     while True:
         await asyncio.sleep(_WATCH_SECONDS)
         with suppress(RPCError, LongdiveError):
-            if (await handle.describe()).status == WorkflowExecutionStatus.TERMINATED:
+            status = (await handle.describe()).status
+            if status == WorkflowExecutionStatus.TERMINATED:
                 await session.use(end)
+            elif status == WorkflowExecutionStatus.COMPLETED:
+                now = await session.use(lambda store: store.runs.get(run.id))
+                if not now.finished:
+                    await ensure_started(session, now)
 
 
 async def _wind_down(session: Session, run_id: str) -> float:

@@ -6,6 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from temporalio import workflow
+from temporalio.worker import Worker
 
 from longdive.client.progress import rests
 from tests.loopback import Response
@@ -328,6 +330,21 @@ async def test_a_run_that_is_terminated_in_temporal_ends_as_cancelled(start, cli
 
     assert result.status == "cancelled"
     assert "terminated" in result.message
+
+
+@workflow.defn(sandboxed=False)
+class Leftover:
+    @workflow.run
+    async def run(self):
+        pass
+
+
+async def test_a_run_starts_though_a_deleted_one_left_its_workflow_open(client):
+    temporal = await client.session.temporal()
+    await temporal.start_workflow(Leftover.run, id="used-again", task_queue="leftover")
+    run = await client.start(QUESTION, id="used-again", mode="quick")
+    async with Worker(temporal, task_queue="leftover", workflows=[Leftover]):
+        assert (await run.result()).status == "complete"
 
 
 async def test_the_key_is_in_no_history_row_log_or_output(client, model, angles, shared_home):

@@ -116,5 +116,7 @@ async def test_a_saved_store_keeps_its_runs_and_its_unfinished_one_goes_on(
     async with client.serving():
         await (run := await client.attach("continued")).resume(enable_steering=False)
         assert (await run.result()).status == "complete"
+        # Every saved store has this id, and the next must not find its workflow open.
+        await (await client.session.temporal()).get_workflow_handle(run.id).result()
     assert not {"plan", "read", "supervise"} & {call.kind for call in model.calls}
     await run.delete()
