@@ -227,3 +227,13 @@ def test_text_after_a_reference_entry_stands_under_its_own_heading_again():
         f"Groups{entry}" for entry in (" > a.Group", " > a.Group.add", " > a.Group", "", " > infile")
     ]
     assert place_of(page, page.text.index("All are")).anchor == "groups"
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [("a.RST.txt", b"Pumps\n=====\n\nSee :ref:`it`."), ("a.md.txt", b"---\nx: 1\n---\n# Pumps")],
+)
+def test_the_sources_that_sphinx_publishes_keep_their_format(name, source):
+    assert (
+        read(source, name).text == read(source, name.removesuffix(".txt")).text != read(source, "a.txt").text
+    )

@@ -99,7 +99,10 @@ def _check_size(size: int, row: Format) -> None:
 
 
 def _suffix(url: str) -> str:
-    return PurePosixPath(unquote(urlsplit(url).path)).suffix.lower()
+    path = PurePosixPath(unquote(urlsplit(url).path).lower())
+    if path.name.endswith((".rst.txt", ".md.txt")):  # As Sphinx publishes its sources.
+        return "." + path.name.split(".")[-2]
+    return path.suffix
 
 
 def _media_type(content_type: str) -> str:
