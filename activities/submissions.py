@@ -45,8 +45,9 @@ def count_references(work: Work, request: Request) -> int:
 def read_references(work: Work, request: Opening) -> None:
     work.seconds_left()
     references = work.get(DOCKET, Submitted).references[request.step * PAGES_A_STEP :][:PAGES_A_STEP]
-    ids, unread = read_pages(work, [Hit(url=url) for url in references if is_web_url(url)])
-    sources = {page.url: page.title for page in work.store.snapshots.get(ids.values()).values()}
+    read_pages(work, [Hit(url=url) for url in references if is_web_url(url)])  # The client read the files.
+    read, unread = _read(work, references)
+    sources = {page.url: page.title for page in read.values()}
     failed = f"; {counted(len(unread), 'page')} could not be read" if unread else ""
     if sources or unread:
         text = f"Opened {counted(len(sources), 'cited page')}{failed}"
@@ -59,7 +60,7 @@ def quote_references(work: Work, request: Request) -> int:
 
     def sort() -> Docket:
         submitted, files = work.get(DOCKET, Submitted), casework(work)
-        read, _ = _read(work, submitted)
+        read, _ = _read(work, submitted.references)
         files.snapshots |= {snapshot.id: snapshot for snapshot in read.values()}
         return make_docket(work, files, quoted_cases(submitted, read, files))
 
@@ -73,12 +74,12 @@ def publish_check(work: Work, request: Concluding) -> Ending:
     return Ending(run_id=work.run_id, status="partial" if report.gaps else "complete", message=message)
 
 
-def _read(work: Work, submitted: Submitted) -> tuple[dict[str, Snapshot], dict[str, str]]:
+def _read(work: Work, references: Sequence[str]) -> tuple[dict[str, Snapshot], dict[str, str]]:
     """By reference: its snapshot, or why there is none."""
-    pages = work.store.snapshots.pages(work.run_id, map(canonical_url, submitted.references))
+    pages = work.store.snapshots.pages(work.run_id, map(canonical_url, references))
     snapshots = work.store.snapshots.get(page.snapshot_id for page in pages.values() if page.snapshot_id)
     read, unread = {}, {}
-    for reference in submitted.references:
+    for reference in references:
         if (page := pages.get(canonical_url(reference))) and page.snapshot_id:
             read[reference] = snapshots[page.snapshot_id]
         else:
@@ -88,7 +89,7 @@ def _read(work: Work, submitted: Submitted) -> tuple[dict[str, Snapshot], dict[s
 
 def _verdicts(work: Work, request: Concluding) -> Report:
     submitted, rulings = work.get(DOCKET, Submitted), known_rulings(work)
-    read, unread = _read(work, submitted)
+    read, unread = _read(work, submitted.references)
     found: list[tuple[Case, Claim]] = []
     for case in work.get(DOCKET, Docket).cases:
         ruling = case.outcome(rulings.get(case.key))

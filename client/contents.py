@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from longdive.client.progress import sources_read
 from longdive.core.budget import caps
 from longdive.core.research import Brief, Gathered, Published, Results, Review, Round, Step, Topic, TopicEnd
 from longdive.core.runs import RunRecord
@@ -116,9 +117,7 @@ def performance_report(store: Store, run: RunRecord) -> Json:
         "elapsed_seconds": max(at.values(), default=0.0),
         "worked_seconds": round(run.worked_seconds, 3),
         "searches": sum(event.kind == "search" for event in events),
-        "sources_read": len(
-            {url for event in events if event.kind == "pages" for url in event.data["sources"]}
-        ),
+        "sources_read": sources_read(events),
         "timeline": [{"event": e.kind, "seconds": at[e.number]} for e in events if e.kind in stages],
         "researchers": list(researchers.values()),
         "calls": [

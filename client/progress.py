@@ -80,7 +80,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
         output_dir=run.setup.output_dir,
         brief=next((event.data["brief"] for event in reversed(events) if "brief" in event.data), None),
         researchers=_researchers(events, finished=run.finished),
-        sources_read=len({url for event in events if event.kind == "pages" for url in event.data["sources"]}),
+        sources_read=sources_read(events),
     )
     _add_steering(result, events)
     if published := store.records.get(run_id, "report", Published):
@@ -91,6 +91,10 @@ def result_of(store: Store, run_id: str) -> RunResult:
     if run.mode == "eval":
         return eval_result(store, result)
     return solve_result(store, run, result) if run.mode == "solve" else result
+
+
+def sources_read(events: Sequence[Event]) -> int:
+    return len({url for event in events if event.kind == "pages" for url in event.data["sources"]})
 
 
 def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> dict[str, Surroundings]:

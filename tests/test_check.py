@@ -156,7 +156,7 @@ async def test_a_report_opens_only_the_local_files_that_the_user_gave(new_client
 
     assert [claim.verdict for claim in result.claims] == ["supported", "unchecked", "unchecked"]
     assert all("--docs" in claim.reason for claim in result.claims[1:])
-    assert result.status == "complete"
+    assert (result.status, result.sources_read) == ("complete", 1)
 
 
 async def test_a_cited_private_address_is_not_read_unless_allowed(new_client, site):
