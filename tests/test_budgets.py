@@ -30,6 +30,8 @@ def billed(model):
 @pytest.mark.parametrize(("cap", "value"), [("max_tokens", 22_000), ("max_cost", 0.11)])
 async def test_reaching_a_cap_gives_a_partial_report_that_says_so(client, model, cap, value):
     plans(model, 8)
+    # The room that is kept is for a report of the length asked for, which the script would overrun.
+    model.on("write", lambda _, reply: reply[: reply.rindex("].", 0, 2000) + 2])
     result = await (await client.start(QUESTION, report_words=300, **{cap: value}, **PRICES)).result()
 
     assert result.status == "partial"
