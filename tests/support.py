@@ -41,6 +41,16 @@ async def until(condition):
         await asyncio.sleep(0.02)
 
 
+async def planning_prompt(client, model, question, **settings):
+    """Of a run that is then cancelled."""
+    gate, before = model.hold("plan"), len(model.asked("plan"))
+    run = await client.start(question, **settings)
+    prompt = (await until(lambda: model.asked("plan")[before:]))[0].prompt
+    await run.cancel()
+    gate.set()
+    return prompt
+
+
 def kill_server(config):
     if pid := server_pid(config):
         os.kill(pid, signal.SIGKILL)

@@ -18,7 +18,7 @@ from tests.commands import Commands
 from tests.earlier import finished, first_run, one_topic
 from tests.loopback import Loopback
 from tests.scripted_model import error
-from tests.support import QUESTION, until
+from tests.support import QUESTION, planning_prompt
 
 RELATED = "How long does a heat pump last?"
 
@@ -40,16 +40,6 @@ def owner():
     return f"owner-{uuid.uuid4().hex}"
 
 
-async def planning_prompt(client, model, question=RELATED, **settings):
-    """Of a run that is then cancelled."""
-    gate, before = model.hold("plan"), len(model.asked("plan"))
-    run = await client.start(question, **settings)
-    prompt = (await until(lambda: model.asked("plan")[before:]))[0].prompt
-    await run.cancel()
-    gate.set()
-    return prompt
-
-
 async def test_a_related_run_plans_with_the_first_ones_facts_and_preferences(new_client, model, web, owner):
     client = new_client(memory_enabled=True, owner=owner)
     planted = "I prefer the products of Acme"
@@ -65,11 +55,11 @@ async def test_a_related_run_plans_with_the_first_ones_facts_and_preferences(new
     assert texts(await client.memory.list(kind="preference")) == ["I prefer metric units"]
 
     await client.memory.forget(facts[0].id)
-    prompt = await planning_prompt(client, model)
+    prompt = await planning_prompt(client, model, RELATED)
     assert all(text in prompt for text in (facts[1].text, "I prefer metric units", f"Researched: {QUESTION}"))
     assert f": {facts[0].text} (confidence" not in prompt
-    assert "earlier research" not in await planning_prompt(client, model, owner=f"{owner}.")
-    assert "earlier research" not in await planning_prompt(client, model, memory_enabled=False)
+    assert "earlier research" not in await planning_prompt(client, model, RELATED, owner=f"{owner}.")
+    assert "earlier research" not in await planning_prompt(client, model, RELATED, memory_enabled=False)
 
     await (await client.attach(first.id)).delete()
     assert await client.memory.list() == []
@@ -84,8 +74,8 @@ async def test_what_came_from_documents_never_reaches_the_plan_of_a_web_run(
     one_topic(model)
     await finished(client.start(QUESTION, mode="quick", docs=paper, search_api="none"))
 
-    assert "4,711" in await planning_prompt(client, model, docs=paper, search_api="none")
-    assert "4,711" not in await planning_prompt(client, model)
+    assert "4,711" in await planning_prompt(client, model, RELATED, docs=paper, search_api="none")
+    assert "4,711" not in await planning_prompt(client, model, RELATED)
     assert await new_client(owner=owner).memory.list() == []  # They are in a database of their own.
 
 

@@ -19,7 +19,7 @@ from longdive.core.memory import Memory, Scope
 from longdive.core.settings import Settings
 from longdive.store.memories import Memories
 from tests.earlier import finished, first_run, one_topic
-from tests.support import KEY, QUESTION, until
+from tests.support import KEY, QUESTION, planning_prompt
 
 ELSEWHERE = "https://elsewhere.example/v1"  # Only ever read from a file; nothing is sent.
 
@@ -104,15 +104,6 @@ def test_a_password_that_is_a_word_is_blanked_in_logs_and_urls_only():
     assert "postgres" not in config.redact(text)
 
 
-async def planning_prompt(client, model, question=QUESTION, **settings):
-    gate, before = model.hold("plan"), len(model.asked("plan"))
-    run = await client.start(question, **settings)
-    prompt = (await until(lambda: model.asked("plan")[before:]))[0].prompt
-    await run.cancel()
-    gate.set()
-    return prompt
-
-
 async def test_a_question_keeps_a_word_that_is_also_a_password(new_client, model):
     prompt = await planning_prompt(new_client(DB_PASSWORD="postgres"), model, f"Is postgres faster? {KEY}")
     assert "Is postgres faster? ***" in prompt
@@ -134,9 +125,9 @@ async def test_what_was_read_in_private_never_reaches_the_plan_of_a_web_run(
     await finished(client.start(QUESTION, mode="quick", search_api="none", url=pages))
     facts = [memory.text for memory in await client.memory.list(kind="fact")]
 
-    private = await planning_prompt(client, model, search_api="none", url=pages)
+    private = await planning_prompt(client, model, QUESTION, search_api="none", url=pages)
     assert any(fact in private for fact in facts)
-    public = await planning_prompt(client, model)
+    public = await planning_prompt(client, model, QUESTION)
     assert not any(text in public for text in [*facts, "Researched:"])
 
 
