@@ -1,6 +1,5 @@
 """Opens a run, keeps its status and commands in the store, and ends it."""
 
-import threading
 import uuid
 
 from longdive.activities.running import run_activity
@@ -48,7 +47,7 @@ def open_run(work: Work, request: Request) -> Terms:
         work.store.events.change_status(work.run_id, uuid.uuid4().hex, "running")
     terms = _terms(work)
     used = [work.model("research"), *work.run.setup.models.values()]
-    threading.Thread(target=warm_up, args=[work.services, used, terms.backends], daemon=True).start()
+    warm_up(work.services, used, terms.backends)
     stages: dict[str, list[str]] = {}
     for stage, model in work.run.setup.models.items():
         stages.setdefault(model, []).append(stage)

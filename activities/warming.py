@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from longdive.activities.templates import compile_ahead
 from longdive.activities.work import Services
@@ -16,16 +15,16 @@ _USUAL_PROMPTS = ("read", "supervise", "write", "_craft", "_task", "_notes", "ju
 
 
 def warm_up(services: Services, models: Sequence[str], backends: Sequence[str]) -> None:
-    """Blocks. A fault is left for the step that needs the part to report."""
-    with suppress(Exception):
-        for model in dict.fromkeys(models):
-            if model != NO_MODEL:
-                services.models.warm_up(model)
-                time.sleep(_HEAD_START_SECONDS)
-        for backend in backends:
-            if backend != DOCUMENTS:
-                services.search.warm_up(backend)
-                services.pages.warm_up()
-        if set(models) != {NO_MODEL}:
-            compile_ahead(services.config.deployment.prompts_dir, *_USUAL_PROMPTS)
-        blocks("Loads the parser.")
+    """Returns at once. A fault is left for the step that needs the part to report."""
+    load = services.loader.submit
+    for model in dict.fromkeys(models):
+        if model != NO_MODEL:
+            load(services.models.warm_up, model)
+            load(time.sleep, _HEAD_START_SECONDS)
+    for backend in backends:
+        if backend != DOCUMENTS:
+            load(services.search.warm_up, backend)
+            load(services.pages.warm_up)
+    if set(models) != {NO_MODEL}:
+        load(compile_ahead, services.config.deployment.prompts_dir, *_USUAL_PROMPTS)
+    load(blocks, "Loads the parser.")

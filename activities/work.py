@@ -6,7 +6,7 @@ import math
 import threading
 import uuid
 from collections.abc import Callable, Coroutine
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -58,8 +58,11 @@ class Services:
         self.tools = Tools(config)
         self.windows: dict[str, int] = {}  # By model, where a provider has refused a prompt as too long.
         self.draining = False
+        # Never a daemon thread: one that is reading certificates while the exit frees OpenSSL crashes the process.
+        self.loader = ThreadPoolExecutor(1, "loader")
 
     async def aclose(self) -> None:
+        await asyncio.to_thread(self.loader.shutdown, cancel_futures=True)
         await asyncio.gather(
             self.models.aclose(), self.search.aclose(), self.pages.aclose(), self.tools.aclose()
         )

@@ -1,7 +1,9 @@
 """Whole runs against a model and a web that misbehave."""
 
+import asyncio
 import json
 import random
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 from temporalio import workflow
 from temporalio.worker import Worker
 
+from longdive.adapters.pages import Pages
 from longdive.client.progress import rests
 from tests.loopback import Response
 from tests.scripted_model import error
@@ -140,6 +143,24 @@ async def test_a_bad_key_parks_the_run_and_a_resume_uses_the_new_one(start, new_
     assert "OPENAI_API_KEY" in parked.message
     run = await new_client(OPENAI_API_KEY="sk-mended-0123456789").attach(parked.id)
     assert (await (await run.resume()).result()).status == "complete"
+
+
+async def test_closing_waits_for_what_is_being_loaded_ahead(start, client, model, monkeypatch):
+    """A thread that is reading certificates when the process exits can crash it."""
+    loading, loaded = threading.Event(), threading.Event()
+    monkeypatch.setattr(Pages, "warm_up", lambda _: (loading.set(), loaded.wait()))
+    plan = model.hold("plan")
+    model.on("plan", lambda *_: error(401, "invalid_api_key"))
+    try:
+        run = await start()
+        await until(loading.is_set)
+        plan.set()
+        assert (await run.result()).waiting_for == "key"
+        closed, _ = await asyncio.wait([closing := asyncio.create_task(client.close())], timeout=2)
+    finally:
+        loaded.set()
+    await closing
+    assert not closed
 
 
 async def test_a_run_that_goes_on_while_it_is_looked_at_is_not_taken_for_parked(
