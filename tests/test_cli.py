@@ -175,3 +175,19 @@ while not gc.isenabled():
 """
     done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_warning_of_a_library_goes_to_the_log_of_the_run_that_is_followed(environment, tmp_path):
+    script = """
+import pathlib, warnings
+from longdive.client.cli.invocation import Invocation
+from longdive.client.cli.logs import route_logs
+from longdive.core.config import load_config
+call = Invocation(load_config(), verbose=False)
+call.log_path = pathlib.Path("run.log")
+route_logs(call)
+warnings.warn("Cannot find it")
+"""
+    with Commands(environment, program=[sys.executable, "-P", "-c", script]) as python:
+        assert python().stderr == ""
+    assert "Cannot find it" in (tmp_path / "run.log").read_text()

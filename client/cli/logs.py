@@ -33,6 +33,7 @@ class _Handler(logging.Handler):
 
 def route_logs(call: "Invocation") -> None:
     """Libraries' warnings go to the log of the run that is followed, else to stderr. --verbose shows all."""
+    logging.captureWarnings(True)
     if call.config.deployment.log_format == "json":
         logging.getLogger().addHandler(stderr_handler(call.config))
         return
