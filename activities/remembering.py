@@ -1,6 +1,7 @@
 """Keeps what is worth keeping of a run: its supported facts, its user's preferences, and a summary."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -20,6 +21,7 @@ from longdive.core.report import Report
 from longdive.core.research import Published
 from longdive.core.sentences import split_sentences
 from longdive.core.text import one_line
+from longdive.core.urls import host_of
 from longdive.core.wording import counted
 from longdive.store.memories import open_memories
 
@@ -44,16 +46,15 @@ class Remembering(Request):
 @run_activity
 def remember_run(work: Work, request: Remembering) -> None:
     report, now = work.get("report", Published).report, datetime.now(UTC)
-    collections = _collections(work, report)
     new = [
         *(Memory(kind="preference", text=text, saved_at=now) for text in _preferences(work, request.local)),
-        *_facts(work, report, now, collections),
-        _episode(work, report, now, collections),
+        *_facts(work, report, now),
+        _episode(work, report, now),
     ]
     try:
         with open_memories(work.services.config, work.store.database) as memories:
             scope = Scope.of(work.settings, work.run.question)
-            memories.retract(scope, _outdated(work, now, collections))
+            memories.retract(scope, _outdated(work, now))
             count = memories.add(scope, work.run_id, new)
     except Exception as error:
         warn_of(work, "saved", error)
@@ -61,16 +62,28 @@ def remember_run(work: Work, request: Remembering) -> None:
         work.say("saved", "memory", f"Kept {counted(count, 'memory', 'memories')}")
 
 
-def _collections(work: Work, report: Report) -> list[str]:
-    """What the run may have read in private. A follow-up can cite a server that has since been removed."""
-    schemes = {source.url.partition(":")[0] for source in report.sources}
-    tools = work.services.tools.names or "mcp" in schemes
-    intranet = work.settings.allow_hosts and (work.settings.url or schemes & {"http", "https"})
-    private = (tools or intranet) and not work.run.searches_web
+def _collections(work: Work, report: Report, urls: Sequence[str]) -> list[str]:
+    """What a memory that rests on these sources may hold that is private."""
+    private = _cites_in_private(work, urls) if work.run.searches_web else _read_in_private(work, report)
     return [*work.run.setup.collections, *([PRIVATE_SOURCES] if private else [])]
 
 
-def _facts(work: Work, report: Report, now: datetime, collections: list[str]) -> list[Memory]:
+def _read_in_private(work: Work, report: Report) -> bool:
+    """A follow-up can cite a server that has since been removed."""
+    schemes = {source.url.partition(":")[0] for source in report.sources}
+    tools = work.services.tools.names or "mcp" in schemes
+    intranet = work.settings.allow_hosts and (work.settings.url or schemes & {"http", "https"})
+    return bool(tools or intranet)
+
+
+def _cites_in_private(work: Work, urls: Sequence[str]) -> bool:
+    """Of a run that searched the web. An allowed host that only a search led to is known to that service."""
+    allowed = {host_of(host if "://" in host else f"//{host}") or host for host in work.settings.allow_hosts}
+    intranet = allowed & set(map(host_of, work.settings.url))
+    return any(url.startswith("mcp:") or host_of(url) in intranet for url in urls)
+
+
+def _facts(work: Work, report: Report, now: datetime) -> list[Memory]:
     notes, urls = work.store.notes.all(work.run_id), {source.n: source.url for source in report.sources}
     facts = [
         Memory(
@@ -79,7 +92,7 @@ def _facts(work: Work, report: Report, now: datetime, collections: list[str]) ->
             sources=[urls[n] for n in claim.sources],
             confidence=max(notes[label].confidence for label in claim.evidence),
             saved_at=now,
-            collections=collections,
+            collections=_collections(work, report, [urls[n] for n in claim.sources]),
         )
         for claim in report.claims
         if claim.verdict == "supported" and claim.evidence
@@ -87,14 +100,19 @@ def _facts(work: Work, report: Report, now: datetime, collections: list[str]) ->
     return sorted(facts, key=lambda fact: -fact.confidence)[:_MAX_FACTS]
 
 
-def _outdated(work: Work, now: datetime, collections: list[str]) -> list[Memory]:
+def _outdated(work: Work, now: datetime) -> list[Memory]:
     """The facts that a refresh found their sources no longer to state."""
     changes = work.store.records.get(work.run_id, "report", WhatChanged)
     texts = [one_line(claim.text, _MAX_CHARS) for claim in changes.claims] if changes else []
-    return [Memory(kind="fact", text=text, saved_at=now, collections=collections) for text in texts]
+    own = work.run.setup.collections
+    return [
+        Memory(kind="fact", text=text, saved_at=now, collections=collections)
+        for text in texts
+        for collections in (own, [*own, PRIVATE_SOURCES])
+    ]
 
 
-def _episode(work: Work, report: Report, now: datetime, collections: list[str]) -> Memory:
+def _episode(work: Work, report: Report, now: datetime) -> Memory:
     """Its first line is the question, so asking again replaces it."""
     answer = " ".join([claim.text for claim in report.claims if claim.verdict == "supported"][:2])
     lines = [
@@ -102,6 +120,7 @@ def _episode(work: Work, report: Report, now: datetime, collections: list[str]) 
         f"“{report.title}” cited {counted(len(report.sources), 'source')}. {one_line(answer, 300)}".strip(),
         *([f"Left open: {one_line(' '.join(report.gaps), 200)}"] if report.gaps else []),
     ]
+    collections = _collections(work, report, [source.url for source in report.sources])
     return Memory(kind="episode", text="\n".join(lines), saved_at=now, collections=collections)
 
 

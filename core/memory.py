@@ -17,7 +17,7 @@ from longdive.core.text import estimate_tokens, fold, keywords, terms
 Kind = Literal["fact", "preference", "episode"]
 
 HALF_LIFE_DAYS = 180
-# Among a memory's collections: the MCP servers and private hosts of a run that did not search the web.
+# Among a memory's collections: MCP servers and private hosts.
 PRIVATE_SOURCES = "(private sources)"
 _MAX_SOURCES = 5
 _TERMS_A_QUERY = 64

@@ -109,24 +109,45 @@ async def test_a_question_keeps_a_word_that_is_also_a_password(new_client, model
     assert "Is postgres faster? ***" in prompt
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["tool", "intranet"])
-async def test_what_was_read_in_private_never_reaches_the_plan_of_a_web_run(
-    new_client, model, web, tmp_path, source
-):
+@pytest.fixture(params=["tool", "intranet"])
+def private(request, new_client, web, tmp_path):
+    """A client with memory, and the pages to name, of which one or the other is a private source."""
     stock = {
         "command": sys.executable,
         "args": [str(Path(__file__).with_name("tool_server.py"))],
         "env": {"JOURNAL": str(tmp_path / "journal"), "PASS": "tool-canary-93be41"},
     }
-    servers, pages = ({"stock": stock}, []) if source == "tool" else ({}, [f"{web.url}/page/heat-pump-costs"])
-    client = new_client(memory_enabled=True, owner=uuid.uuid4().hex, mcp_servers=servers)
+    page = f"{web.url.replace('127.0.0.1', 'localhost')}/page/heat-pump-costs"
+    servers, pages = ({"stock": stock}, []) if request.param == "tool" else ({}, [page])
+    hosts = ["127.0.0.1", "localhost"]
+    return new_client(
+        memory_enabled=True, owner=uuid.uuid4().hex, mcp_servers=servers, allow_hosts=hosts
+    ), pages
+
+
+@pytest.mark.slow
+async def test_a_web_run_passes_on_its_public_facts_and_not_its_private_ones(private, model):
+    client, pages = private
+    one_topic(model)
+    await finished(client.start(QUESTION, mode="quick", url=pages, max_results=1))
+    facts = await client.memory.list(kind="fact")
+    hidden = {fact.text for fact in facts if not all("//127.0.0.1" in url for url in fact.sources)}
+    public = {fact.text for fact in facts} - hidden
+
+    prompt = await planning_prompt(client, model, QUESTION, memory_retrieval_top_k=20)
+    assert hidden and not any(text in prompt for text in [*hidden, "Researched:"])
+    assert any(text in prompt for text in public)
+
+
+@pytest.mark.slow
+async def test_what_was_read_in_private_never_reaches_the_plan_of_a_web_run(private, model):
+    client, pages = private
     one_topic(model)
     await finished(client.start(QUESTION, mode="quick", search_api="none", url=pages))
     facts = [memory.text for memory in await client.memory.list(kind="fact")]
 
-    private = await planning_prompt(client, model, QUESTION, search_api="none", url=pages)
-    assert any(fact in private for fact in facts)
+    offline = await planning_prompt(client, model, QUESTION, search_api="none", url=pages)
+    assert any(fact in offline for fact in facts)
     public = await planning_prompt(client, model, QUESTION)
     assert not any(text in public for text in [*facts, "Researched:"])
 
