@@ -25,7 +25,7 @@ _BATCH_SECONDS = 2.0
 
 Progress = Callable[[str], None]
 # The file as it is now, and its snapshots: None when its content has not changed.
-_Read = tuple[IndexedFile, list[Snapshot] | None]
+_Read = tuple[IndexedFile, Sequence[Snapshot] | None]
 
 
 def index_paths(

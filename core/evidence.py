@@ -57,6 +57,40 @@ class Position(BaseModel):
     page: int | None = None
 
 
+class Box(NamedTuple):
+    """A rectangle on a page as it is shown, in shares of its width and height from the top left."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Place(NamedTuple):
+    """Where a line or a cell of a snapshot's text is printed."""
+
+    start: int
+    end: int
+    page: int
+    box: Box
+
+
+class Figure(BaseModel):
+    """A chart or a picture on a page of the original."""
+
+    page: int
+    box: Box
+    offset: int  # Where it stands in the snapshot's text.
+    caption: str = ""
+
+
+class Unread(BaseModel):
+    """A part of a document that its snapshot lacks."""
+
+    reason: str  # A whole clause that names the part, and the remedy if there is one.
+    page: int | None = None
+
+
 class Link(BaseModel):
     url: str
     text: str = ""
@@ -104,6 +138,9 @@ class Snapshot(Reference):
     extent: Extent = "full"
     marks: list[Position] = []
     links: list[Link] = []
+    figures: list[Figure] = []
+    unread: list[Unread] = []
+    ocr_pages: list[int] = []  # Their text was recognised from a picture, so it may have misread letters.
     validators: dict[str, str] = {}  # The headers that ask its server whether it has changed since.
     retrieved_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     restricted: bool = False  # A web page that not everyone can open.
@@ -118,6 +155,13 @@ class Snapshot(Reference):
         return hashlib.sha256("\0".join([self.url, self.title, self.extent, self.text]).encode()).hexdigest()[
             :32
         ]
+
+
+class Document(Snapshot):
+    """A snapshot that has just been read, with what the store keeps beside it."""
+
+    original: bytes = Field(default=b"", exclude=True, repr=False)
+    places: list[Place] = Field(default=[], exclude=True, repr=False)
 
 
 class Note(BaseModel):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from longdive.core.evidence import Snapshot
 from longdive.store.database import Database, to_json
@@ -96,6 +96,10 @@ class Snapshots:
             if len(snapshot.text) <= self._cache.maxsize:
                 self._cache[id] = snapshot
         return snapshot
+
+
+def delete_snapshots(db: Connection, *conditions: ColumnElement[bool]) -> None:
+    db.execute(delete(snapshots).where(*conditions))
 
 
 def _key(url: str) -> str:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Link, Position, Reference, Snapshot
+from longdive.core.evidence import Document, Figure, Link, Place, Position, Reference, Unread
 from longdive.core.text.decoding import decode_text
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.urls import is_web_url
@@ -28,6 +28,7 @@ class RawDocument:
     data: bytes
     url: str
     charset: str | None = None
+    progress: Callable[[str], None] = lambda _: None  # Told of each slow step, such as a page of OCR.
 
     def decode(self) -> str:
         text = decode_text(self.data, self.charset)
@@ -59,6 +60,10 @@ def stated_date(text: str) -> date | None:
     return found.date() if found and found.year >= 1000 else None  # Unset dates are often written 0001-01-01.
 
 
+def link_destination(url: str) -> str:
+    return "(<{}>)".format(re.sub(r"[\s<>|`]", lambda unsafe: quote(unsafe[0]), url.strip()))
+
+
 class SnapshotBuilder:
     """Collects blocks in the form that `Snapshot.text` describes."""
 
@@ -66,6 +71,10 @@ class SnapshotBuilder:
         self.url = url
         self.base_url = url
         self.marks: list[Position] = []
+        self.places: list[Place] = []
+        self.figures: list[Figure] = []
+        self.unread: list[Unread] = []
+        self.ocr_pages: list[int] = []
         self.length = 0
         self.section: Position | None = None  # The heading or entry that the next block stands under.
         self._is_returning = False
@@ -127,13 +136,18 @@ class SnapshotBuilder:
         if is_web_url(url) and url != self.url and (text := _clean(text)):
             self._links.setdefault(url, text[:MAX_LABEL_CHARS])
 
-    def finish(self, about: Reference | None = None) -> Snapshot:
+    def leave_unread(self, reason: str, page: int | None = None) -> None:
+        """Says that a part is missing: "the chart on slide 3 has no saved data"."""
+        if (part := Unread(reason=_clean(reason)[:MAX_LABEL_CHARS], page=page)) not in self.unread[-20:]:
+            self.unread.append(part)
+
+    def finish(self, about: Reference | None = None) -> Document:
         """Without a stated title, the first heading serves, and then the file's name."""
         if not self.length:
-            raise StepFailed("it has no text")
+            raise StepFailed(self.unread[0].reason if self.unread else "it has no text")
         about = about or Reference(url=self.url)
         titles = [about.title, *(mark.heading for mark in self.marks[:1]), self.file_name]
-        return Snapshot(
+        return Document(
             url=self.url,
             title=next(iter(_labels(titles)), ""),
             published=about.published,
@@ -143,6 +157,10 @@ class SnapshotBuilder:
             text="".join(self._parts),
             marks=[mark for mark in self.marks if mark.offset < self.length],
             links=[Link(url=url, text=text) for url, text in self._links.items()],
+            places=self.places,
+            figures=self.figures,
+            unread=self.unread,
+            ocr_pages=self.ocr_pages,
         )
 
     def _add(self, block: str, *, is_item: bool = False) -> None:

@@ -9,13 +9,13 @@ from clevercsv import Detector
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.sheets import write_rows
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 _STATED = re.compile(r'"?sep=([^"\w\n ])"?\n', re.IGNORECASE)  # Excel's way to name the delimiter.
 _SAMPLE_CHARS = 20_000
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     text, builder = document.decode(), SnapshotBuilder(document.url)
     if stated := _STATED.match(text):
         text, delimiter = text[stated.end() :], stated[1]

@@ -13,7 +13,7 @@ from longdive.adapters.documents import office
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.sheets import write_rows
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 _CURRENCY = re.compile(r"\[\$([^\]-]*)|([$€£¥])")
@@ -22,7 +22,7 @@ _CURRENCY = re.compile(r"\[\$([^\]-]*)|([$€£¥])")
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     builder, has_values = SnapshotBuilder(document.url), False
     with office.opened(document.data, "Excel", ".xlsx") as archive:
         about = office.describe(archive, document.url)

@@ -1,6 +1,7 @@
 """The file formats that can be read, and which reader a file goes to."""
 
 import re
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -8,16 +9,17 @@ from urllib.parse import unquote, urlsplit
 
 from longdive.adapters.documents.builder import RawDocument
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 
 class Format(NamedTuple):
-    """The module, in this package, has `read(document: RawDocument) -> list[Snapshot]`."""
+    """The module, in this package, has `read(document: RawDocument) -> list[Document]`."""
 
     module: str
     suffixes: tuple[str, ...]
     media_types: tuple[str, ...]
     max_megabytes: int
+    version: int = 1  # Raise it when the reader improves, and knowledge bases read their files again.
 
 
 HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20)
@@ -57,7 +59,9 @@ _SIGNATURE_BYTES = 4096
 _HTML_START = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
-def read_document(data: bytes, url: str, *, content_type: str = "") -> list[Snapshot]:
+def read_document(
+    data: bytes, url: str, *, content_type: str = "", progress: Callable[[str], None] = lambda _: None
+) -> list[Document]:
     """One snapshot, or one for each line of JSON Lines. Safe to call from several threads.
 
     A `StepFailed` gives the cause alone; the caller says which document it was.
@@ -67,9 +71,15 @@ def read_document(data: bytes, url: str, *, content_type: str = "") -> list[Snap
     row = _format_of(data, url, _media_type(content_type))
     _check_size(len(data), row)
     charset = re.search(r"charset\s*=\s*[\"']?([\w.:-]+)", content_type, re.IGNORECASE)
-    document = RawDocument(data, url, charset[1] if charset else None)
-    snapshots: list[Snapshot] = import_module(f"{__package__}.{row.module}").read(document)
-    return snapshots
+    document = RawDocument(data, url, charset[1] if charset else None, progress)
+    snapshots: list[Document] = import_module(f"{__package__}.{row.module}").read(document)
+    # An attachment comes with its own bytes.
+    return [found if found.original else found.model_copy(update={"original": data}) for found in snapshots]
+
+
+def reader_version(url: str) -> int:
+    """Of the reader that a file of this name goes to."""
+    return _BY_SUFFIX.get(_suffix(url), TEXT).version
 
 
 def check_size(size: int, url: str) -> None:

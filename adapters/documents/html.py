@@ -12,7 +12,7 @@ from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.markup import HEADINGS, Element, text_of
 from longdive.adapters.documents.metadata import describe
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 from longdive.core.text.sanitize import one_line
 
 _MAIN_MARKS = (".//*[@itemprop='articleBody']", ".//article", ".//*[@role='main']", ".//main")
@@ -28,7 +28,7 @@ _TRAFILATURA_TAGS = {"list": "ul", "item": "li", "row": "tr", "lb": "br", "quote
 warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     html = document.decode()
     root = markup.parse(html)
     about = describe(root, document.url)

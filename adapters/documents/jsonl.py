@@ -6,10 +6,10 @@ from urllib.parse import quote
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.text import write_text
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Reference, Snapshot
+from longdive.core.evidence import Document, Reference
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     """A record without an id goes by its line number. One with blank text is left out."""
     snapshots = []
     first_lines: dict[str, int] = {}

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from longdive.adapters.documents import markup
 from longdive.adapters.documents.builder import MAX_AUTHORS, RawDocument, SnapshotBuilder, stated_date
-from longdive.core.evidence import Reference, Snapshot
+from longdive.core.evidence import Document, Reference
 
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(\w[\w-]*[ \t]*[:=].*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
@@ -24,7 +24,7 @@ _TAG = re.compile(r"</?([A-Za-z][\w-]*)[^<>]*>")
 _KNOWN_TAGS = tags | markup.BLOCKS | {"picture", "svg", "path"}
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     text, fields = document.decode(), {}
     if front := _FRONT_MATTER.match(text):
         text, fields = text[front.end() :], _fields(front[1], front[2])

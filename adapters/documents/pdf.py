@@ -12,7 +12,7 @@ import pypdfium2
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, stated_date
 from longdive.adapters.documents.lines import wrap_width, write_lines
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Reference, Snapshot
+from longdive.core.evidence import Document, Reference
 
 MAX_PAGES = 3000
 
@@ -22,7 +22,7 @@ _LINE_END_HYPHEN = re.compile(r"[\x02\ufffe](?:\r\n)?")
 _NOT_A_TITLE = re.compile(r"untitled|^microsoft word - |\.(docx?|dvi|indd|pdf|tex)$", re.IGNORECASE)
 
 
-def read(document: RawDocument, page_text: Callable[[Any, Any], str] | None = None) -> list[Snapshot]:
+def read(document: RawDocument, page_text: Callable[[Any, Any], str] | None = None) -> list[Document]:
     """`page_text` gets each page and its text layer, for a caller that wants more than the text."""
     texts, stated = _extract(document.data, page_text)
     pages = _without_running_lines([_lines(text) for text in texts])

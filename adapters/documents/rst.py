@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1+")
 _DIRECTIVE = re.compile(r"\.\. +([\w:.+-]+?) ?::(?: +(.*))?")
@@ -37,7 +37,7 @@ _LEAD_INS = {
 }
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     writer = _Writer(SnapshotBuilder(document.url))
     try:
         writer.blocks([line.rstrip() for line in document.decode().expandtabs().split("\n")])

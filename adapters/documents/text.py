@@ -5,7 +5,7 @@ from textwrap import dedent
 
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.lines import wrap_width, write_lines
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 _RULE = re.compile(r"\s*([=\-~*^#_])\1{2,}\s*")
 _HASH_HEADING = re.compile(r"(#{1,6}) +(\S.*)")
@@ -14,7 +14,7 @@ _COLUMNS = re.compile(r"\S(\t| {3,})\S|^\s*[|+].*[|+]$")
 _CODE = re.compile(r"^\s*(>>>|\$) |[;{}]$|\w\(.*\):?$|\w ?= ?\S")
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     builder = SnapshotBuilder(document.url)
     write_text(document.decode(), builder)
     return [builder.finish()]

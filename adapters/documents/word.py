@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from longdive.adapters.documents import office
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.markup import Element
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document
 
 _UNSEEN = {"del", "moveFrom", "Fallback", "pPr", "rt", "txbxContent"}
 _SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -27,7 +27,7 @@ _NEEDLESS_BRACKETS = re.compile(r"[_^]\(\)|(?<=[_^/])\((\w)\)|(?<![\w_^√])\((\
 _MAX_SPAN = 50
 
 
-def read(document: RawDocument) -> list[Snapshot]:
+def read(document: RawDocument) -> list[Document]:
     builder = SnapshotBuilder(document.url)
     with office.opened(document.data, "Word", ".docx") as archive:
         writer = _Writer(archive, builder)

@@ -64,7 +64,10 @@ def read_submission(
     if absent := [root for root in docs if not os.path.exists(os.path.expanduser(root))]:  # noqa: PTH110, PTH111
         raise UsageError(one_line(f"Cannot read {absent[0]}. Give --docs a file or a folder."))
     report.title = report.title or one_line(path.name)
-    roots, files = [Path(os.path.realpath(root.expanduser())) for root in docs], dict[Path, list[Snapshot]]()
+    roots, files = (
+        [Path(os.path.realpath(root.expanduser())) for root in docs],
+        dict[Path, Sequence[Snapshot]](),
+    )
     local = {
         canonical_url(url): _local(_by_name(url, base, text, roots), roots, files)
         for url in report.references
@@ -114,7 +117,9 @@ def _title(path: Path) -> str:
     return path.as_uri()
 
 
-def _local(url: str, roots: Sequence[Path], files: dict[Path, list[Snapshot]]) -> tuple[Snapshot | None, str]:
+def _local(
+    url: str, roots: Sequence[Path], files: dict[Path, Sequence[Snapshot]]
+) -> tuple[Snapshot | None, str]:
     """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
     if not url.lower().startswith("file:"):
         listed = not url.startswith("[")

@@ -22,7 +22,7 @@ from longdive.store.database import Database, to_json
 from longdive.store.knowledge.index_tables import descriptions, documents, held_by, holdings, items, passages
 from longdive.store.knowledge.search import match_words
 from longdive.store.knowledge.vectors import Vectors
-from longdive.store.snapshots import Snapshots
+from longdive.store.snapshots import Snapshots, delete_snapshots
 from longdive.store.tables import pages, snapshots
 
 SPANS_A_HIT = 4
@@ -40,6 +40,7 @@ class IndexedFile(NamedTuple):
     size: int
     modified_ns: int
     content_hash: str
+    reader: str = ""  # What read it. A file is read again when that has changed.
 
 
 class Index:
@@ -254,7 +255,7 @@ def _sweep(db: Connection, released: Sequence[str]) -> None:
         read_by_a_run = exists().where(pages.c.snapshot_id == snapshots.c.id)
         db.execute(delete(passages).where(passages.c.snapshot_id.in_(unheld)))
         db.execute(delete(items).where(items.c.snapshot_id.in_(unheld)))
-        db.execute(delete(snapshots).where(snapshots.c.id.in_(unheld), ~read_by_a_run))
+        delete_snapshots(db, snapshots.c.id.in_(unheld), ~read_by_a_run)
 
 
 def _batches(ids: Sequence[str], size: int = _IDS_A_STATEMENT) -> Iterator[Sequence[str]]:

@@ -28,6 +28,7 @@ documents = Table(
     Column("size", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
     Column("content_hash", Text, nullable=False),
+    Column("reader", Text, nullable=False, server_default=""),
     Index("documents_by_collection", "collection"),
 )
 
