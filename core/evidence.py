@@ -1,9 +1,10 @@
 """What was found: hits, snapshots of their text, and notes that point into them."""
 
 import hashlib
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -144,6 +145,10 @@ class Snapshot(Reference):
     validators: dict[str, str] = {}  # The headers that ask its server whether it has changed since.
     retrieved_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     restricted: bool = False  # A web page that not everyone can open.
+    content_hash: str = ""  # Of the bytes that it was read from.
+    # A digest of what was read beside the text, so that two readings with one text are two snapshots.
+    # It is kept, not worked out, since an id must stay as it is when a later release adds a field.
+    reading: str = ""
 
     @property
     def private(self) -> bool:
@@ -152,9 +157,13 @@ class Snapshot(Reference):
 
     @cached_property
     def id(self) -> str:
-        return hashlib.sha256("\0".join([self.url, self.title, self.extent, self.text]).encode()).hexdigest()[
-            :32
-        ]
+        parts = [self.url, self.title, self.extent, self.text, *filter(None, [self.reading])]
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy.__dict__.pop("id", None)  # Pydantic copies cached properties too.
+        return copy
 
 
 class Document(Snapshot):

@@ -37,7 +37,7 @@ def mark_page(
     """The page as it is kept, having been read at its own URL by way of `asked_url`."""
     if not (private or has_credentials(asked_url) or is_private_address(page.url, allow_hosts)):
         return page
-    return Snapshot(**dict(page) | {"url": without_credentials(page.url), "restricted": True})
+    return page.model_copy(update={"url": without_credentials(page.url), "restricted": True})
 
 
 def has_credentials(url: str) -> bool:

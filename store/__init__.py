@@ -13,7 +13,7 @@ from longdive.store.rate_limits import RateLimits
 from longdive.store.records import Records
 from longdive.store.runs import Runs
 from longdive.store.secrets import Secrets
-from longdive.store.snapshots import Snapshots
+from longdive.store.snapshots import Snapshots, delete_snapshots
 from longdive.store.tables import pages, runs, snapshots
 from longdive.store.written_files import WrittenFiles
 
@@ -42,7 +42,7 @@ class Store:
         with self.database.write() as db:
             db.execute(delete(runs).where(runs.c.id == run_id))
             unused = snapshots.c.id.not_in(read) & snapshots.c.id.not_in(self.index.used_snapshots())
-            db.execute(delete(snapshots).where(unused))
+            delete_snapshots(db, unused)
         self.snapshots.clear_cache()
 
     def close(self) -> None:

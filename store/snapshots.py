@@ -1,4 +1,4 @@
-"""Snapshots, and which run read which."""
+"""Snapshots, the files that they came from, and which run read which."""
 
 import hashlib
 import threading
@@ -9,10 +9,11 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document, Place, Snapshot, Span
 from longdive.store.database import Database, to_json
+from longdive.store.originals import delete_unused, places_within, save_originals
 from longdive.store.runs import lock_run
-from longdive.store.tables import pages, snapshots
+from longdive.store.tables import originals, origins, pages, snapshots
 
 CACHE_CHARS = 8_000_000
 _IDS_A_QUERY = 500
@@ -38,6 +39,19 @@ class Snapshots:
         """Saves snapshots in the transaction that also saves what refers to them."""
         rows = [{"id": snapshot.id, "body": to_json(snapshot)} for snapshot in new]
         self.database.insert_new(db, snapshots, sorted(rows, key=lambda row: row["id"]))
+        save_originals(self.database, db, [read for read in new if isinstance(read, Document)])
+
+    def original(self, snapshot_id: str) -> bytes | None:
+        """The file that it was read from. An ordinary web page has none."""
+        wanted = select(originals.c.data).join(origins).where(origins.c.snapshot_id == snapshot_id)
+        with self.database.read() as db:
+            return db.scalar(wanted)
+
+    def places(self, snapshot_id: str, span: Span) -> list[Place]:
+        """The lines and cells that the span touches. Empty where the reader knew no places."""
+        with self.database.read() as db:
+            packed = db.scalar(select(origins.c.places).where(origins.c.snapshot_id == snapshot_id))
+        return places_within(packed, span) if packed else []
 
     def get(self, ids: Iterable[str]) -> dict[str, Snapshot]:
         """The snapshots that exist, in the order asked for."""
@@ -99,7 +113,10 @@ class Snapshots:
 
 
 def delete_snapshots(db: Connection, *conditions: ColumnElement[bool]) -> None:
+    """With the originals that no other snapshot has."""
+    released = db.scalars(select(origins.c.original_id).join(snapshots).where(*conditions).distinct()).all()
     db.execute(delete(snapshots).where(*conditions))
+    delete_unused(db, released)
 
 
 def _key(url: str) -> str:

@@ -1,6 +1,17 @@
 """The tables of runs and their evidence. Times are seconds since the epoch; a `body` is a model's JSON."""
 
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 from longdive.store.database import AnyText
 
@@ -89,6 +100,24 @@ snapshots = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("body", Text, nullable=False),
+)
+
+# A file's bytes, under their hash.
+originals = Table(
+    "originals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The file that a snapshot was read from, and where its text is printed there.
+origins = Table(
+    "origins",
+    metadata,
+    Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
+    Column("original_id", Text, ForeignKey("originals.id"), nullable=False),
+    Column("places", LargeBinary, nullable=False),
+    Index("origins_by_original", "original_id"),
 )
 
 pages = Table(

@@ -115,7 +115,7 @@ def _pages(
         except StepFailed as error:
             return error
         kept = {name: getattr(old, name) for name in _KNOWN_OF_A_PAGE if not getattr(new, name)}
-        return Snapshot.model_validate(new.model_dump() | kept)
+        return new.model_copy(update=kept)
 
     async def read_all() -> list[Snapshot | StepFailed]:
         return await asyncio.gather(*map(read, cited))

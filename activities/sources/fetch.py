@@ -56,4 +56,4 @@ async def open_hit(hit: Hit, pages: Pages, settings: Settings) -> tuple[Snapshot
         for name, value in known.items()
         if name != "url" and (is_paper or not getattr(page, name))
     }
-    return (Snapshot.model_validate(page.model_dump() | filled) if filled else page), ""
+    return page.model_copy(update=filled), ""
