@@ -85,6 +85,15 @@ class Figure(BaseModel):
     caption: str = ""
 
 
+class PageImage(BaseModel):
+    """A figure or a whole page of a document, as a model was shown it."""
+
+    document_id: str  # The document's snapshot.
+    page: int
+    box: Box
+    most_pixels: int
+
+
 class Unread(BaseModel):
     """A part of a document that its snapshot lacks."""
 
@@ -149,6 +158,13 @@ class Snapshot(Reference):
     # A digest of what was read beside the text, so that two readings with one text are two snapshots.
     # It is kept, not worked out, since an id must stay as it is when a later release adds a field.
     reading: str = ""
+    # Set where the text is not the document's, but what a model read in this image. The image is its original.
+    image: PageImage | None = None
+
+    @property
+    def document_id(self) -> str:
+        """The snapshot of the document that a citation of this one cites."""
+        return self.image.document_id if self.image else self.id
 
     @property
     def private(self) -> bool:
