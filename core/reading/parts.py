@@ -47,8 +47,9 @@ def pack(pieces: Iterable[tuple[str, Span]], chars: int) -> list[Spans]:
     """Small neighbours share a part."""
     parts: list[Spans] = []
     for id, span in pieces:
-        used = sum(map(size, parts[-1].values())) if parts else chars
-        if used + size([span]) > chars or len({*parts[-1], id}) > _SOURCES_A_PART:
+        last = parts[-1] if parts else {}
+        used = sum(map(size, last.values()))
+        if not last or used + size([span]) > chars or len({*last, id}) > _SOURCES_A_PART:
             parts.append({})
         parts[-1].setdefault(id, []).append(span)
     return parts

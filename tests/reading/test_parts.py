@@ -68,6 +68,10 @@ def test_pieces_that_match_come_first_and_small_ones_share_a_part():
     assert pack(ordered, 100) == [{"b": [(40, 80)], "a": [(0, 40)]}, {"b": [(0, 40)]}]
 
 
+def test_a_source_with_nothing_to_read_may_come_first():
+    assert pack([("a", Span(0, 0)), ("b", Span(0, 40))], 100) == [{"a": [(0, 0)], "b": [(0, 40)]}]
+
+
 @pytest.mark.parametrize("most", [8, 40, 250])
 @pytest.mark.parametrize("paged", [False, True])
 def test_contents_cover_the_whole_source_within_their_limit(most, paged):
