@@ -109,7 +109,9 @@ def citation_support(ctx: RunContext, run: RunRecord, report: Report) -> float:
         return ask_judge(ctx, f"{run.id}/{batch[0].start}+{len(batch)}", prompt(batch), JudgeReply, use)
 
     batches = list(
-        split_to_fit(cases, lambda batch: len(batch) <= _CLAIMS_A_CALL and fits(ctx, prompt(batch)))
+        split_to_fit(
+            cases, lambda batch: len(batch) <= _CLAIMS_A_CALL and fits(ctx, prompt(batch), JudgeReply)
+        )
     )
     if sum(map(len, batches)) < len(cases):
         raise StepFailed("A claim and its quotes do not fit the judge's window.")
@@ -127,7 +129,7 @@ def judge_prompt(template: str, output_tokens: int, **values: object) -> Prompt:
 
 
 def ask_judge(ctx: RunContext, key: str, prompt: Prompt, schema: type[M], use: Callable[[M], T]) -> T:
-    if not fits(ctx, prompt):
+    if not fits(ctx, prompt, schema):
         raise StepFailed("The report does not fit the judge's window. See --context-window.")
     try:
         return ask_json(ctx, key, prompt, schema, use)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
@@ -23,7 +22,6 @@ from longdive.core.text.words import estimate_tokens
 _ITEMS_A_CALL = 50
 _FEWEST_A_CALL = 8  # A part of the report leaves room for these, or each item would cost a call.
 _TOKENS_AN_ITEM = 80
-_SCHEMA_TOKENS = 300
 _BLOCK_CHARS = 3000
 _NO_ROOM = "The question and the item do not fit the judge's window. See --context-window."
 _NEEDS_THE_WHOLE = (
@@ -72,8 +70,7 @@ class _Judge:
         self.headings: str | None = None  # Only for a report that is read in parts.
 
     def has_room(self, part: str, items: Sequence[Criterion]) -> bool:
-        prompt = self._prompt(part, items)
-        return fits(self.ctx, replace(prompt, output_tokens=prompt.output_tokens + _SCHEMA_TOKENS))
+        return fits(self.ctx, self._prompt(part, items), YesOrNoReply)
 
     def judge_part(self, part: str, items: list[Criterion]) -> list[JudgedItem]:
         if len(items) <= _ITEMS_A_CALL and self.has_room(part, items):

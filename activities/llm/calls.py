@@ -60,12 +60,13 @@ def limits(ctx: RunContext, stage: Stage, agent: str | None = None) -> ModelLimi
     return route(ctx, stage, agent).limits(ctx)
 
 
-def fits(ctx: RunContext, prompt: Prompt) -> bool:
+def fits(ctx: RunContext, prompt: Prompt, schema: type[BaseModel] | None = None) -> bool:
     """Whether the model has room for all the material, and for a reply of the length wanted."""
     model = limits(ctx, prompt.stage, prompt.agent)
     output = prompt.output_tokens + model.thinking_tokens
     tokens = _of_worker(ctx, prompt).render(ctx.brief(), ctx.run.today).tokens
-    return output <= model.max_output_tokens and tokens + output + _REPAIR_TOKENS <= model.window_tokens
+    extra = _extra_tokens(_json_schema(schema) if schema else None)
+    return output <= model.max_output_tokens and tokens + output + extra <= model.window_tokens
 
 
 def room_for_material(ctx: RunContext, prompt: Prompt, schema: type[BaseModel] | None = None) -> int:
@@ -73,8 +74,12 @@ def room_for_material(ctx: RunContext, prompt: Prompt, schema: type[BaseModel] |
     model = limits(ctx, prompt.stage, prompt.agent)
     output = min(prompt.output_tokens + model.thinking_tokens, model.max_output_tokens)
     tokens = _of_worker(ctx, prompt).render(ctx.brief(), ctx.run.today, 0).tokens
-    extra = _REPAIR_TOKENS + estimate_tokens(schema_text(_json_schema(schema) if schema else None))
-    return model.window_tokens - tokens - output - extra
+    return model.window_tokens - tokens - output - _extra_tokens(_json_schema(schema) if schema else None)
+
+
+def _extra_tokens(schema: dict[str, Any] | None) -> int:
+    """What is sent beside a prompt: the schema of its reply, and the fault of an earlier try."""
+    return _REPAIR_TOKENS + estimate_tokens(schema_text(schema))
 
 
 def _of_worker(ctx: RunContext, prompt: Prompt) -> Prompt:
@@ -156,7 +161,7 @@ def _fitted(
     output = min(
         way.options.max_output_tokens or output_tokens + model.thinking_tokens, model.max_output_tokens
     )
-    extra = _REPAIR_TOKENS + estimate_tokens(schema_text(schema))
+    extra = _extra_tokens(schema)
     today = ctx.run.today
     rendered = prompt.fit(brief, today, model.window_tokens - output - extra)
     if rendered is None:

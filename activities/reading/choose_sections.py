@@ -65,7 +65,9 @@ def _choose(ctx: RunContext, request: PartInput) -> PartRead:
 
     def as_many_as_fit() -> OfferedContents:
         most = _MOST_ENTRIES
-        while most > _FEWEST_ENTRIES and not fits(ctx, replace(prompt, material=entries_of(most))):
+        while most > _FEWEST_ENTRIES and not fits(
+            ctx, replace(prompt, material=entries_of(most)), ContentsReply
+        ):
             most = most * 3 // 4
         return OfferedContents(entries=most)
 
@@ -77,7 +79,7 @@ def _choose(ctx: RunContext, request: PartInput) -> PartRead:
     def use(reply: ContentsReply) -> list[int]:
         return [n for n in dict.fromkeys(reply.entries) if 0 < n <= len(entries)][:_MOST_CHOSEN]
 
-    prompt = replace(prompt, material=entries, output_tokens=_REPLY_TOKENS)
+    prompt = replace(prompt, material=entries)
     chosen = [entries[number - 1].span for number in ask_json(ctx, part.key, prompt, ContentsReply, use)]
     chars = part_chars(ctx, topic)
     pieces = [(snapshot.id, piece) for span in without(chosen, seen) for piece in cut_evenly(span, chars)]
@@ -103,5 +105,4 @@ def _prompt(
         "pointers": pointers,
         "most": _MOST_CHOSEN,
     }
-    # `fits` counts no schema, so there the reply is given more room than it needs.
-    return Prompt("summarization", "choose_sections", 2 * _REPLY_TOKENS, values)
+    return Prompt("summarization", "choose_sections", _REPLY_TOKENS, values)

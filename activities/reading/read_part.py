@@ -23,7 +23,7 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Link, Note, Snapshot, Span
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.reading.parts import parts_at_once
-from longdive.core.reading.spans import is_within, passages_in, union, without
+from longdive.core.reading.spans import is_within, passages_in, size, union, without
 from longdive.core.reading.types import OfferedLinks, Part, PartRead, Shown, Spans
 from longdive.core.report.source_names import shown_name
 from longdive.core.research.domain_weights import source_weight
@@ -170,13 +170,9 @@ def _to_read_again(part: Part, shown: Spans, notes: Sequence[Note], fresh: int) 
         first = next(iter(left))
         left[first] = without(left[first], [Span(0, start)])
         # One that has come to the very end has chosen among the facts, and not stopped at its limit.
-        if places[0] < places[-1] and _size(left) > _size(shown) / 10:
+        if places[0] < places[-1] and sum(map(size, left.values())) > sum(map(size, shown.values())) / 10:
             return left
     return shown if fresh > len(notes) / 2 and part.turn < _MOST_REPEATS else {}
-
-
-def _size(spans: Spans) -> int:
-    return sum(end - start for some in spans.values() for start, end in some)
 
 
 def _editions(ctx: RunContext, topic: Topic, snapshots: Sequence[Snapshot]) -> Editions:
