@@ -27,21 +27,43 @@ def read(document: RawDocument) -> list[Document]:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    """An unclosed quote would swallow the rest of the file. It shows by swallowing a blank line added at the end."""
+    """A quote that opens a value may be an inch mark or a quotation, which would swallow the rows under it."""
     lines = text.split("\n")
-    line = 1
-    try:
-        reader = csv.reader(
-            (f"{part}\n" for part in [*lines, ""]), delimiter=delimiter, skipinitialspace=True
-        )
-        for row in reader:
-            if row and reader.line_num > len(lines):
-                break
-            yield row
-            line = reader.line_num + 1
+    sign = re.escape(delimiter)
+    quoted = rf' *"((?:[^"]|"")*+)" *(?={sign}|\Z)'
+    well_formed = re.compile(rf'(?:(?:{quoted}|(?! *")[^{sign}\n]*+)(?:{sign}|\Z))*+')
+    value = re.compile(rf"{sign}(?:{quoted}|([^{sign}]*))")
+
+    def by_itself(line: str) -> list[str]:
+        return [inner.replace('""', '"') or bare for inner, bare in value.findall(f"{delimiter}{line}")]
+
+    start, width = 0, 0
+    while start < len(lines):
+        if '"' not in lines[start]:
+            row, end = [cell.lstrip(" ") for cell in lines[start].split(delimiter)], start + 1
         else:
-            return
+            row, end = _quoted_row(lines, start, delimiter)
+            taken = lines[start:end]
+            is_sound = row and well_formed.fullmatch("\n".join(taken))
+            fits = width > 1 and all(len(by_itself(line)) == width for line in taken if line)
+            if (fits and delimiter == "\t") or (row and not is_sound and (fits or len(taken) == 1)):
+                row, end = by_itself(lines[start]), start + 1
+            elif not is_sound:
+                raise StepFailed(
+                    f"a quote on line {start + 1} is not closed, "
+                    f"or a value there is over {csv.field_size_limit():,} characters"
+                )
+        yield row
+        start, width = end, len(row) if len(row) > 1 else width
+
+
+def _quoted_row(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
+    """With the line after it. The row is empty if a quote is not closed, which swallows a line added at the end."""
+    rest = (f"{lines[n] if n < len(lines) else ''}\n" for n in range(start, len(lines) + 1))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
+    try:
+        row = next(reader)
     except csv.Error:
-        pass
-    longest = csv.field_size_limit()
-    raise StepFailed(f"a quote on line {line} is not closed, or a value there is over {longest:,} characters")
+        row = []
+    end = start + reader.line_num
+    return (row if end <= len(lines) else []), end

@@ -1,95 +1,183 @@
-"""Rows of cells as people lay them out: tables, each perhaps with a title above it and notes below."""
+"""Cells as people lay them out, written as tables in which each row can be quoted alone."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from longdive.adapters.documents.builder import SnapshotBuilder
+from longdive.adapters.documents.sheet_layout import Row, Table, line_of, spread, table_of, tables_in
 from longdive.core.errors import StepFailed
 
 MAX_CELLS = 2_000_000
-_ROWS_ABOVE_A_HEADER = 10
+_MAX_TITLE_CHARS = 120
 
-Row = dict[int, str]  # Its filled cells, by column.
+
+class Area(NamedTuple):
+    """Both ends are inside it."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+@dataclass
+class Sheet:
+    name: str = ""
+    cells: dict[int, dict[int, str]] = field(
+        default_factory=dict
+    )  # Those that are filled, by row and column.
+    merged: list[Area] = field(default_factory=list)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+    header_rows: set[int] = field(default_factory=set)  # Bold throughout, or marked as a table's header.
+    hidden_values: int = 0  # Their number format shows nothing.
+    unsaved_formulas: int = 0
+    size: int = 0
+
+    def put(self, row: int, column: int, text: str) -> None:
+        if text and not text.isspace():
+            self.cells.setdefault(row, {})[column] = text
+            self.size += 1
+            check_cell_count(self.size)
+
+
+def check_cell_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise StepFailed(f"it has more than {MAX_CELLS:,} cells in one table; split it")
 
 
 def write_rows(given: Iterable[Sequence[str]], builder: SnapshotBuilder) -> None:
-    blocks, cells = [list[Row]()], 0  # Apart by empty rows.
-    for row in given:
-        if (cells := cells + (len(row) or 1)) > MAX_CELLS:
-            raise StepFailed(f"it has more than {MAX_CELLS:,} cells in one table; split it")
-        if filled := {column: cell for column, cell in enumerate(row) if cell.strip()}:
-            blocks[-1].append(filled)
-        elif blocks[-1]:
-            blocks.append([])
-    for rows in _tables(blocks):
-        _write_table(rows, builder)
+    sheet = Sheet()
+    for number, row in enumerate(given):
+        for column, cell in enumerate(row):
+            sheet.put(number, column, cell)
+    write_sheet(sheet, builder)
 
 
-def _tables(blocks: Sequence[list[Row]]) -> list[list[Row]]:
-    """An empty row ends a table only where a new header follows it, perhaps under a title."""
-    tables = [list[Row]()]
-    for index, block in enumerate(blocks):
-        titles = next((count for count, row in enumerate(block) if len(row) > 1), len(block))
-        under = [row for later in blocks[index : index + 2] for row in later[: titles + 2]][titles:]
-        if titles < len(block) and len(under) > 1 and _is_new_header(tables[-1], *under[:2]):
-            tables.append([])
-        tables[-1] += block
-    return tables
+def write_sheet(sheet: Sheet, builder: SnapshotBuilder) -> None:
+    """Under its name, if it has one."""
+    _say_what_is_missing(sheet, builder)
+    if not (rows := _visible_rows(sheet)):
+        return
+    builder.heading(sheet.name, 2)
+    tables = list(tables_in(rows))
+    titles = [_title(table) for table in tables]
+    # A heading goes with every quote under it, so a table with no title would get its neighbour's.
+    has_headings = len(tables) > 1 and all(titles)
+    for table, title in zip(tables, titles, strict=True):
+        _write(table, builder, title if has_headings else None)
 
 
-def _is_new_header(above: Sequence[Row], row: Row, under: Row) -> bool:
-    """It has different words in several columns that held figures, and figures go on under it."""
-    last = next((row for row in reversed(above[-_ROWS_ABOVE_A_HEADER:]) if len(row) > 1), {})
-    columns = [column for column, cell in last.items() if _is_figure(cell) and column in row]
-    names = {row[column] for column in columns}
-    if len(names) < max(2, len(columns)) or any(map(_is_figure, row.values())):
-        return False
-    return row not in above[:_ROWS_ABOVE_A_HEADER] and any(map(_is_figure, under.values()))
+def write_table(sheet: Sheet, builder: SnapshotBuilder) -> None:
+    """For cells that are known to be one table, as on a slide."""
+    if rows := _visible_rows(sheet):
+        _write(table_of(rows), builder)
 
 
-def _is_figure(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell))
+def in_a_line(sheet: Sheet) -> str:
+    """A table that lies in a cell of another, with each value after the name of its column."""
+    if not (rows := _visible_rows(sheet)):
+        return ""
+    titles, header, body = table_of(rows)
+    lines = [
+        ", ".join(f"{header[c]}: {cell}" if c in header else cell for c, cell in sorted(row.cells.items()))
+        for row in body
+    ]
+    return f"({'; '.join([*map(line_of, titles), *(lines or [line_of(Row(header))])])})"
 
 
-def _write_table(rows: list[Row], builder: SnapshotBuilder) -> None:
-    # A header names at least half of the columns that the rows under it fill, and more than one.
-    widest = max(map(len, rows[: 5 * _ROWS_ABOVE_A_HEADER]), default=0)
-    above = enumerate(rows[:_ROWS_ABOVE_A_HEADER])
-    first = next((index for index, row in above if len(row) > widest / 2 and len(row) > 1), 0)
-    if len(rows) > first + 2 and _groups_columns(*rows[first : first + 3]):
-        first += 1
-    if first and _tells_apart(rows[first - 1], rows[first]):
-        first -= 1
-        rows[first : first + 2] = [_joined(rows[first], rows[first + 1])]
-    for filled in rows[:first]:
-        builder.paragraph(" ".join(filled.values()).lstrip("# "))
-    columns = sorted({column for row in rows[first:] for column in row})
-    if len(rows) * len(columns) > 5 * MAX_CELLS:
-        raise StepFailed(f"it has more than {MAX_CELLS:,} cells in one table; split it")
-    table = [[row.get(column, "") for column in columns] for row in rows[first:]]
-    if len(table) > 1:
-        builder.table(table)
-    elif table:
-        builder.paragraph(", ".join(table[0]))
+def leave_hidden_sheet(name: str, builder: SnapshotBuilder) -> None:
+    builder.leave_unread(f'the sheet "{name}" is hidden, so it is left out; unhide it to have it read')
 
 
-def _groups_columns(row: Row, second: Row, third: Row) -> bool:
-    """Whether a row with gaps only groups the columns, which the next row names."""
+def _say_what_is_missing(sheet: Sheet, builder: SnapshotBuilder) -> None:
+    filled_columns = (
+        {column for row in sheet.cells.values() for column in row} if sheet.hidden_columns else ()
+    )
+    counts = {
+        "row": len(sheet.hidden_rows & sheet.cells.keys()),
+        "column": len(sheet.hidden_columns.intersection(filled_columns)),
+        "value": sheet.hidden_values,
+    }
+    if hidden := [_counted(count, f"hidden {noun}") for noun, count in counts.items() if count]:
+        builder.leave_unread(
+            f'the sheet "{sheet.name}" is read without its {" and ".join(hidden)}; unhide what should be read'
+        )
+    if sheet.unsaved_formulas:
+        builder.leave_unread(
+            f'the sheet "{sheet.name}" has {_counted(sheet.unsaved_formulas, "formula")} with no saved value; '
+            "open the file in a spreadsheet program and save it"
+        )
 
-    def has_figures(cells: Row) -> bool:
-        return any(char.isdigit() for cell in cells.values() for char in cell)
 
-    return len(row) < len(second) and not has_figures(second) and has_figures(third)
-
-
-def _tells_apart(above: Row, header: Row) -> bool:
-    """Whether columns have the same name, and only the row above says which year or group each is of."""
-    return len(set(header.values())) < len(header) and len(above.keys() - {min(header)}) > 1
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _joined(above: Row, header: Row) -> Row:
-    """A group's name stands over its first column only."""
-    joined, group = {}, ""
-    for column in sorted({*above, *header}):
-        group = above.get(column, group)
-        joined[column] = f"{group} {header.get(column, '')}".strip()
-    return joined
+def _visible_rows(sheet: Sheet) -> list[Row]:
+    """A cell that is merged downward is in each of its rows. Hidden rows and columns leave no gap."""
+    hidden = sorted(sheet.hidden_columns)
+    numbers = sorted(sheet.cells.keys() - sheet.hidden_rows)
+    rows = {
+        number: Row(dict(sheet.cells[number]), stands_out=number in sheet.header_rows) for number in numbers
+    }
+    last_column, size = max(map(max, sheet.cells.values()), default=0), sheet.size
+    for top, left, bottom, right in sheet.merged:
+        if not (text := sheet.cells.get(top, {}).get(left)):
+            continue
+        covered = numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]
+        right = min(right, last_column)
+        check_cell_count(size := size + max(len(covered), 1) * (right - left + 1) - 1)
+        shown = [column for column in range(left, right + 1) if column not in sheet.hidden_columns]
+        for number in covered if shown else ():
+            row = rows[number]
+            for column in shown[1:]:  # A merge may cover old values, which no one sees.
+                row.cells.pop(column, None)
+            row.cells[shown[0]] = text
+            row.is_merged_upward |= number > covered[0]
+            if len(shown) > 1:
+                row.spans[shown[0]] = shown[-1]
+
+    def moved(column: int) -> int:
+        return column - bisect_left(hidden, column)
+
+    hidden_rows, previous = sorted(sheet.hidden_rows), None
+    for number, row in rows.items():
+        place = number - bisect_left(hidden_rows, number)
+        row.follows_gap, previous = previous is not None and place > previous + 1, place
+        if hidden:
+            row.cells = {moved(c): cell for c, cell in row.cells.items() if c not in sheet.hidden_columns}
+            row.spans = {moved(first): moved(last) for first, last in row.spans.items()}
+    return [row for row in rows.values() if row.cells]
+
+
+def _title(table: Table) -> Row | None:
+    """Of the lines above a table, the first of those that stand closest to it."""
+    opening = [row for index, row in enumerate(table.titles) if row.follows_gap or not index]
+    return opening[-1] if opening and len(line_of(opening[-1])) <= _MAX_TITLE_CHARS else None
+
+
+def _write(table: Table, builder: SnapshotBuilder, heading: Row | None = None) -> None:
+    for row in table.titles:
+        if row is heading:
+            builder.heading(line_of(row), 3)
+        else:
+            builder.paragraph(line_of(row).lstrip("# "))
+    filled = {column for row in table.body for column in row.cells}
+    # A name that is merged over empty columns needs only one.
+    named = {name for column, name in table.header.items() if column in filled}
+    columns = sorted(filled | {column for column, name in table.header.items() if name not in named})
+    check_cell_count(len(table.body) * len(columns) // 5)
+    lines = [table.header]
+    for row in table.body:
+        # A merged value holds for each of its columns. A merged label, such as "Total", is said once.
+        is_spread = row.spans and len(row.cells) > 1
+        spans = {first: last for first, last in row.spans.items() if first != columns[0]}
+        lines.append(spread(Row(row.cells, spans)) if is_spread else row.cells)
+    if len(table.body) + bool(table.header) > 1:
+        builder.table([[line.get(column, "") for column in columns] for line in lines])
+    else:
+        only = table.body[0].cells if table.body else table.header
+        builder.paragraph(", ".join(only[column] for column in sorted(only)).lstrip("# "))

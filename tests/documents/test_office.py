@@ -99,7 +99,7 @@ def test_excel_shows_each_visible_sheet_with_its_units():
     assert (snapshot.title, snapshot.authors) == ("costs.xlsx", [])
     assert snapshot.text == (
         "## Costs\n\nSurvey of 2024\n\n| Date | Share | Price | Zip |\n| --- | --- | --- | --- |\n"
-        "| 2024-03-05 | 7% | €0.3 | 01067 |"
+        "| 2024-03-05 | 7% | €0.30 | 01067 |"
     )
 
 

@@ -1,0 +1,71 @@
+"""What an OpenDocument file's styles say of its text, lists and numbers."""
+
+import math
+from functools import cache
+
+from longdive.adapters.documents.markup import Element
+from longdive.adapters.documents.office import attribute, name_of
+
+_STYLES_DEEP = 10
+
+
+class Styles:
+    def __init__(self, *parts: Element) -> None:
+        self._styles = {
+            (attribute(style, "family") or name_of(style), attribute(style, "name")): style
+            for part in parts
+            for group in part.iterchildren("{*}styles", "{*}automatic-styles")
+            for style in group
+        }
+        self._numbers = {
+            name: style for (_, name), style in self._styles.items() if "datastyle" in str(style.tag)
+        }
+        self.of, self.number_code = cache(self._properties), cache(self._number_code)
+
+    def _properties(self, family: str, name: str | None) -> dict[str, str]:
+        """With those that it inherits. `names` has its own name and its parents', between spaces."""
+        found, names = dict[str, str](), list[str]()
+        while name and len(names) < _STYLES_DEEP and (style := self._styles.get((family, name))) is not None:
+            found = {k.rpartition("}")[2]: v for holder in (*style, style) for k, v in holder.items()} | found
+            names.append(name)
+            name = attribute(style, "parent-style-name")
+        return found | {"names": " ".join(names)}
+
+    def list_level(self, name: str | None, depth: int) -> Element | None:
+        outlines = (style for (kind, _), style in self._styles.items() if kind == "outline-style")
+        levels = next(outlines, ()) if name == "" else self._styles.get(("list-style", name), ())
+        return next((level for level in levels if attribute(level, "level") == str(depth + 1)), None)
+
+    def names_a_day(self, name: str | None) -> bool:
+        return name not in self._numbers or self._numbers[name].find("{*}day") is not None
+
+    def _number_code(self, name: str | None) -> str:
+        """A style of numbers as Excel's format code, so that both formats show the same."""
+        if (style := self._numbers.get(name)) is None:
+            return ""
+        cases = [
+            f"[{(attribute(case, 'condition') or '').removeprefix('value()').replace('!=', '<>')}]{_code(other)}"
+            for case in style.iterchildren("{*}map")
+            if (other := self._numbers.get(attribute(case, "apply-style-name"))) is not None
+        ]
+        return ";".join(cases if name_of(style) == "text-style" else [*cases, _code(style)])
+
+
+def _code(style: Element) -> str:
+    code = ""
+    for part in style:
+        name = name_of(part)
+        if name in ("text", "currency-symbol"):
+            text = '"{}"'.format((part.text or "").replace('"', '"\\""'))
+            code += text.replace("%", '"%"') if name_of(style) == "percentage-style" else text
+        elif name == "number":
+            whole, decimals = (
+                "0" * min(int(attribute(part, key) or 0), 20)
+                for key in ("min-integer-digits", "min-decimal-places")
+            )
+            factor = max(float(attribute(part, "display-factor") or 1), 1)
+            grouped = "#,##" if attribute(part, "grouping") == "true" else "#"
+            code += f"{grouped}{whole}{decimals and '.'}{decimals}{',' * round(math.log(factor, 1000))}"
+        elif name in ("scientific-number", "fraction"):
+            code += "General"
+    return code
