@@ -5,7 +5,12 @@ from pydantic import BaseModel
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.runtime.preload import warm_up
-from longdive.activities.sources.describe import describe_filters, describe_web_off, source_names
+from longdive.activities.sources.describe import (
+    describe_filters,
+    describe_web_off,
+    source_names,
+    warn_of_unread_documents,
+)
 from longdive.activities.sources.destinations import describe_destinations
 from longdive.core.budget import caps, describe_cap, describe_usage
 from longdive.core.command_log import restore_control
@@ -76,6 +81,7 @@ def open_run(ctx: RunContext, request: ActivityInput) -> OpenRunResult:
     lines += describe_web_off(ctx)
     data = {"models": ctx.run.setup.models, "sources": config.backends, "caps": caps(ctx.settings)}
     ctx.emit("run", "started", "\n".join(lines), topic_id="", detail=False, **data)
+    warn_of_unread_documents(ctx)
     control = restore_control(
         ctx.store.events.after(ctx.run_id, kinds=["command", "waiting", "resumed"]),
         lambda steer_id: bool(ctx.store.records.get(ctx.run_id, f"steer/{steer_id}", Brief)),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Self, get_args
 
@@ -153,12 +154,16 @@ class Client:
 
         With `content`, `file` is only its name.
         """
+        from longdive.adapters.documents.parsing import parse_progress
         from longdive.client.start.external_report import read_submission
 
         paths = as_paths(docs)
         if content is None:
             check_not_replaced(Path(file), out, id)
-        report = await asyncio.to_thread(read_submission, Path(file), paths, self.config, content)
+        (context := copy_context()).run(parse_progress.set, self._session.notify)
+        report = await asyncio.to_thread(
+            context.run, read_submission, Path(file), paths, self.config, content
+        )
         if "cache_enabled" not in self.config.settings.model_fields_set:
             settings.setdefault("cache_enabled", False)  # A saved page would hide a link that has died since.
         options = RunOptions(id=id, out=out, detach=detach, settings=settings)

@@ -10,6 +10,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
+from longdive.adapters.documents import ocr
+from longdive.adapters.documents.parsing import start_parsing
 from longdive.adapters.llm.client import Models
 from longdive.adapters.llm.doctor import examine_model
 from longdive.adapters.llm.model_choice import choose_models
@@ -90,6 +92,13 @@ async def _temporal(client: Client) -> str:
     return f"Local, at {server_address(config)}, namespace {temporal.namespace}. UI: `longdive inspect RUN`."
 
 
+async def _documents(_: Client) -> str:
+    await asyncio.wrap_future(start_parsing(b"A parser starts.", "file:///doctor.txt"))
+    if ocr.is_installed():
+        return "Parsers start. OCR is installed, so scanned pages are read."
+    return "Parsers start. OCR is not installed, so scanned pages are named, not read. It is the extra `ocr`."
+
+
 def _models(client: Client) -> list[Probe]:
     chosen = dict.fromkeys(choose_models(client.config.settings, client.config.environment).values())
     return [partial(_model, name) for name in chosen if name != NO_MODEL] or [_no_model]
@@ -136,6 +145,7 @@ CHECKS: dict[str, Callable[[Client], list[Probe]]] = {
     "Home": lambda _: [_home],
     "Store": lambda _: [_store],
     "Temporal": lambda _: [_temporal],
+    "Documents": lambda _: [_documents],
     "Model": _models,
     "Search": _backends,
     "Tools": lambda client: [partial(_tools, name) for name in client.config.deployment.mcp_servers],

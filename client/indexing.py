@@ -3,40 +3,58 @@
 import hashlib
 import os
 import re
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from longdive.adapters.documents.formats import SUFFIXES, check_size, read_document
+from longdive.adapters.documents.formats import SUFFIXES
+from longdive.adapters.documents.parsing import parse_progress
+from longdive.adapters.documents.pool import CORES
+from longdive.client.file_reading import Reading, has_better_reader, read_bytes, read_file, read_original
 from longdive.client.folder_scan import Scan, scan_folder
 from longdive.client.output_files.overwrite_guard import CopiedOutputs, digest_of
-from longdive.core.errors import StepFailed, UsageError
-from longdive.core.evidence import Snapshot
-from longdive.core.knowledge import UPLOADED, Indexed, Skipped, unnamed
+from longdive.core.errors import ParserStopped, StepFailed, UsageError
+from longdive.core.evidence import Document, Snapshot
+from longdive.core.knowledge import UPLOADED, Indexed, PartlyRead, Skipped, unnamed
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
-from longdive.store.knowledge.index import Index, IndexedFile
+from longdive.store.indexed_files import give_originals, unread_in
+from longdive.store.knowledge.index import IndexedFile
 
 _BATCH_CHARS = 1_000_000
+_BATCH_BYTES = 32_000_000
+_BATCH_FILES = 500
 _BATCH_SECONDS = 2.0
+# So much is handed to the parsers ahead, and keeps them busy while a batch is saved.
+_AHEAD_FILES = 64
+_AHEAD_BYTES = 16_000_000
+_WAIT_SECONDS = 0.2
 
 Progress = Callable[[str], None]
-# The file as it is now, and its snapshots: None when its content has not changed.
-_Read = tuple[IndexedFile, Sequence[Snapshot] | None]
+# By URL: what the user calls a file, and how its reading starts, given its URL and what the index knows of it.
+_Files = dict[str, tuple[Path, Callable[[str, IndexedFile | None], Reading]]]
 
 
 def index_paths(
-    store: Store, paths: Sequence[Path], *, collection: str | None = None, progress: Progress
+    store: Store,
+    paths: Sequence[Path],
+    *,
+    collection: str | None = None,
+    progress: Progress,
+    stop: threading.Event | None = None,
 ) -> Indexed:
     """Reads what is new or changed under these paths, and forgets what is gone from them."""
     roots = sorted({_resolve(path) for path in paths})
     digest = digest_of(" ".join(root.as_uri() for root in roots).encode())
     result = Indexed(name=collection or unnamed(digest))
     unlisted: list[Path] = []
-    files: dict[str, tuple[Path, Callable[[str, IndexedFile | None], _Read]]] = {}
+    files: _Files = {}
     copies = CopiedOutputs(store)
     for root in roots:  # A file that is named comes after its folder, and so overrules it.
         scan = scan_folder(store, root) if root.is_dir() else Scan(files=[root])
@@ -46,10 +64,10 @@ def index_paths(
             _skip(result, path, reason)
         # A folder that holds only one run's outputs was named for their sake.
         named = not root.is_dir() or not scan.files
-        read = partial(_read_file, None if named else copies)
+        read = partial(read_file, None if named else copies)
         files |= {file.as_uri(): (file, partial(read, file)) for file in scan.files or scan.reports}
-    known = store.index.documents(result.name)
-    present = _index(store, files, known, result, progress)
+    indexer = _Indexer(store, result, progress, stop)
+    known, present = indexer.known, indexer.index(files)
     # What cannot be reached just now, as on a share that is unavailable, is not gone.
     unseen = tuple(map(_url_prefix, unlisted))
     present |= {url for url in known if url.startswith(unseen)}
@@ -63,20 +81,30 @@ def index_paths(
 
 
 def index_uploads(
-    store: Store, uploads: Mapping[str, bytes], *, collection: str | None = None, progress: Progress
+    store: Store,
+    uploads: Mapping[str, bytes],
+    *,
+    collection: str | None = None,
+    progress: Progress,
+    stop: threading.Event | None = None,
 ) -> Indexed:
-    """Reads files that are in memory, by name. One replaces an earlier upload of the same name."""
-    digest, files = hashlib.sha256(), {}
+    """Reads files that are in memory, by name. One replaces an earlier upload of the same name.
+
+    With none, it only reads those uploads again whose reader has improved.
+    """
+    digest = hashlib.sha256()
+    files: _Files = {}
     for given, data in sorted(uploads.items()):
         name = Path(one_line(re.split(r"[/\\]", given)[-1])[-200:])
         url = f"{UPLOADED}{quote(name.name)}"
         if url in files:
             raise UsageError(f"Two files are named {name}. Rename one.")
-        files[url] = name, partial(_read_bytes, data, 0)
+        files[url] = name, partial(read_bytes, data, name)
         digest.update(url.encode() + hashlib.sha256(data).digest())
     result = Indexed(name=collection or unnamed(digest.hexdigest()))
-    _index(store, files, store.index.documents(result.name), result, progress)
-    if not result.files:
+    indexer = _Indexer(store, result, progress, stop)
+    indexer.index(files)
+    if not result.files and (files or not indexer.known):
         _refuse([name for name, _ in files.values()], result)
     return result
 
@@ -97,38 +125,107 @@ def _url_prefix(folder: Path) -> str:
     return folder.as_uri().rstrip("/") + "/"
 
 
-def _index(
-    store: Store,
-    files: Mapping[str, tuple[Path, Callable[[str, IndexedFile | None], _Read]]],
-    known: Mapping[str, IndexedFile],
-    result: Indexed,
-    progress: Progress,
-) -> set[str]:
-    """Returns the URLs to keep: those that were read, and those that may only be out of reach for now."""
-    batch, present = _Batch(store.index, result.name), set()
-    told_at = time.monotonic()
-    for done, (url, (path, read)) in enumerate(files.items()):
-        if time.monotonic() > told_at + _BATCH_SECONDS:
-            told_at = time.monotonic()
-            progress(f"Indexed {done:,} of {len(files):,} files")
+class _Indexer:
+    """Has several files parsed at once, and saves each as it is done."""
+
+    def __init__(
+        self, store: Store, result: Indexed, progress: Progress, stop: threading.Event | None
+    ) -> None:
+        self.known = store.index.documents(result.name)
+        self._store, self._result, self._progress, self._stop = store, result, progress, stop
+        self._batch = _Batch(store, result.name)
+        self._parsing: dict[Future[list[Document]], Reading] = {}
+        self._present: set[str] = set()
+        self._done = self._total = 0
+        self._told_at, self._told_of = time.monotonic(), -1
+
+    def index(self, given: _Files) -> set[str]:
+        """Returns the URLs to keep: those that were read, and those that may only be out of reach for now."""
+        files = self._outdated_uploads() | given
+        self._total, told = len(files), parse_progress.set(self._progress)
         try:
-            document, found = read(url, known.get(url))
-        except (OSError, StepFailed) as error:
-            _skip(result, path, cause_of(error))
-            if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
-                present.add(url)
-            continue
-        present.add(url)
-        if found is None:
-            result.unchanged += 1
+            for url, (path, start) in files.items():
+                while self._is_far_ahead():
+                    self._await_some()
+                with self._skipping(url, path):
+                    reading = start(url, self.known.get(url))
+                    if reading.parsing:
+                        self._parsing[reading.parsing] = reading
+                    else:
+                        self._take(reading)
+                self._keep_up()
+            while self._parsing:
+                self._await_some()
+            self._batch.commit()
+        finally:
+            parse_progress.reset(told)
+            for parsing in self._parsing:
+                parsing.cancel()
+        self._result.skipped.sort(key=lambda file: file.path)
+        self._result.partly_read = [
+            PartlyRead(path=one_line(f"{files[file][0]}{unquote(url.removeprefix(file))}"), unread=unread)
+            for file, url, unread in unread_in(self._store, self._result.name)
+            if file in files and file in self._present
+        ]
+        return self._present
+
+    def _outdated_uploads(self) -> _Files:
+        """Nothing else would read them again, since they are on no disk."""
+        files: _Files = {}
+        for url, file in self.known.items():
+            if url.startswith(UPLOADED) and has_better_reader(file):
+                name = Path(unquote(url.removeprefix(UPLOADED)))
+                files[url] = name, partial(read_original, self._store, file, name)
+        return files
+
+    def _is_far_ahead(self) -> bool:
+        held = sum(len(reading.data) for reading in self._parsing.values())
+        return len(self._parsing) >= _AHEAD_FILES or (held > _AHEAD_BYTES and len(self._parsing) > CORES)
+
+    def _await_some(self) -> None:
+        done = wait(self._parsing, _WAIT_SECONDS, FIRST_COMPLETED).done
+        for parsing in [parsing for parsing in self._parsing if parsing in done]:
+            reading = self._parsing.pop(parsing)
+            with self._skipping(reading.file.url, reading.path, reading.file.content_hash):
+                self._take(reading)
+            self._keep_up()
+        self._keep_up()
+
+    def _take(self, reading: Reading) -> None:
+        (file, found), known = reading.result(), self.known.get(reading.file.url)
+        is_same_file = known is not None and known.content_hash == file.content_hash
+        if found is None or (known and is_same_file and known.reader == file.reader):
+            self._result.unchanged += 1
+            if file != known:
+                self._batch.touch(file)
         else:
-            result.read += 1
-        if document != known.get(url):
-            batch.add(document, found)
-            if batch.is_due():
-                batch.commit()
-    batch.commit()
-    return present
+            self._result.read += 1
+            self._batch.add(file, found, reading.data if is_same_file else None)
+        self._present.add(file.url)
+        self._done += 1
+
+    @contextmanager
+    def _skipping(self, url: str, path: Path, content_hash: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (OSError, StepFailed) as error:
+            reason, known = cause_of(error), self.known.get(url)
+            if isinstance(error, ParserStopped) and known and known.content_hash == content_hash:
+                reason += "; its earlier reading is kept"
+                self._present.add(url)
+            elif isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+                self._present.add(url)
+            _skip(self._result, path, reason)
+            self._done += 1
+
+    def _keep_up(self) -> None:
+        if self._stop and self._stop.is_set():
+            raise CancelledError
+        if self._batch.is_due():
+            self._batch.commit()
+        if time.monotonic() > self._told_at + _BATCH_SECONDS and self._done != self._told_of:
+            self._told_at, self._told_of = time.monotonic(), self._done
+            self._progress(f"Indexed {self._done:,} of {self._total:,} files")
 
 
 def _skip(result: Indexed, path: Path, reason: str) -> None:
@@ -144,31 +241,39 @@ def _refuse(paths: Sequence[Path], result: Indexed) -> NoReturn:
 class _Batch:
     """Documents that wait for one short transaction."""
 
-    def __init__(self, index: Index, collection: str) -> None:
-        self._index, self._collection = index, collection
+    def __init__(self, store: Store, collection: str) -> None:
+        self._store, self._collection = store, collection
         self._begin()
 
     def _begin(self) -> None:
         self._read: list[tuple[IndexedFile, Sequence[Snapshot]]] = []
         self._touched: list[IndexedFile] = []
-        self._chars = 0
+        self._read_again: dict[str, bytes] = {}
+        self._chars = self._bytes = 0
         self._due_at = time.monotonic() + _BATCH_SECONDS
 
-    def add(self, document: IndexedFile, found: Sequence[Snapshot] | None) -> None:
-        if found is None:
-            self._touched.append(document)
-        else:
-            self._read.append((document, found))
-            self._chars += sum(len(snapshot.text) for snapshot in found)
+    def touch(self, file: IndexedFile) -> None:
+        self._touched.append(file)
+
+    def add(self, file: IndexedFile, found: Sequence[Snapshot], same_bytes: bytes | None) -> None:
+        """`same_bytes` are those of a file that the collection holds an earlier reading of."""
+        self._read.append((file, found))
+        self._chars += sum(len(snapshot.text) for snapshot in found)
+        self._bytes += file.size
+        if same_bytes:
+            self._read_again[file.url] = same_bytes
 
     def is_due(self) -> bool:
-        return self._chars > _BATCH_CHARS or time.monotonic() > self._due_at
+        is_full = self._chars > _BATCH_CHARS or self._bytes > _BATCH_BYTES or len(self._read) >= _BATCH_FILES
+        return is_full or time.monotonic() > self._due_at
 
     def commit(self) -> None:
+        if self._read_again:
+            give_originals(self._store, self._collection, self._read_again)
         if self._read:
-            self._index.put(self._collection, self._read)
+            self._store.index.put(self._collection, self._read)
         if self._touched:
-            self._index.touch(self._collection, self._touched)
+            self._store.index.touch(self._collection, self._touched)
         self._begin()
 
 
@@ -179,25 +284,3 @@ def _resolve(path: Path) -> Path:
         raise UsageError(
             one_line(f"Cannot read {path}: {cause_of(error)}. Give a file or a folder.")
         ) from None
-
-
-def _read_file(copies: CopiedOutputs | None, file: Path, url: str, known: IndexedFile | None) -> _Read:
-    """With `copies`, a file that is a run's output is refused."""
-    status = file.stat()
-    trusted = None if copies and known and copies.suspects(file, known.content_hash) else known
-    if trusted and (trusted.size, trusted.modified_ns) == (status.st_size, status.st_mtime_ns):
-        return trusted, None
-    if not file.is_file():
-        raise StepFailed("it is not a regular file")
-    check_size(status.st_size, url)
-    document, snapshots = _read_bytes(data := file.read_bytes(), status.st_mtime_ns, url, trusted)
-    if copies and snapshots and copies.has(file, data, snapshots[0].text):
-        raise StepFailed("it is a run's output; to use it as a source, give it as a path of its own")
-    return document, None if known and known.content_hash == document.content_hash else snapshots
-
-
-def _read_bytes(data: bytes, modified_ns: int, url: str, known: IndexedFile | None) -> _Read:
-    document = IndexedFile(url, len(data), modified_ns, digest_of(data))
-    if known and known.content_hash == document.content_hash:
-        return document, None
-    return document, read_document(data, url)

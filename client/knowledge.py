@@ -2,6 +2,7 @@
 
 import builtins
 import re
+import threading
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from longdive.core.errors import UsageError
 from longdive.core.knowledge import Extract, Indexed, KnowledgeBase, is_unnamed
 from longdive.core.text.numbered_items import normal_label
 from longdive.core.text.sanitize import counted, one_line
+from longdive.core.unread import LIST_THEM, warn_of_unread
 from longdive.store import Store
 
 MAX_RESULTS = 1000
@@ -39,7 +41,10 @@ class KnowledgeBases:
         return await self._add(name, partial(index_paths, paths=[Path(path) for path in paths]))
 
     async def upload(self, name: str | None, files: Mapping[str, bytes]) -> Indexed:
-        """Adds files from memory, by file name. With None for a name, the result has one for their content."""
+        """Adds files from memory, by file name. With None for a name, the result has one for their content.
+
+        Like `add`, it also reads earlier uploads again if their reader has improved, even with no files.
+        """
         from longdive.client.indexing import index_uploads
 
         return await self._add(name, partial(index_uploads, uploads=files))
@@ -104,24 +109,36 @@ class KnowledgeBases:
     async def _add(self, name: str | None, index: Callable[..., Indexed]) -> Indexed:
         notify, model = self._session.notify, self._session.config.deployment.embedding_model
         collection = None if name is None else _new_name(name)
+        stop = threading.Event()
 
         def add(store: Store) -> Indexed:
             embedder = load_embedder(model, notify)  # First, so that a wrong name does not wait for indexing.
-            indexed = index(store, collection=collection, progress=notify)
-            for file in indexed.skipped:
-                notify(f"Skipped {file.path}: {file.reason}.")
-            if names := [Path(path).name for path in indexed.passed_over]:
-                some = ", ".join(names[:5]) + (", …" if names[5:] else "")
-                notify(
-                    f"Passed over {counted(len(names), 'file')} of no known format: {some}. Name one to have it read."
-                )
+            indexed = index(store, collection=collection, progress=notify, stop=stop)
+            for line in _left_out(indexed, of_a_run=name is None):
+                notify(line)
             if name is None:
                 notify(f"Documents: {counted(indexed.files, 'file')}, {indexed.read:,} new or changed.")
             if embedder:
                 embed_collection(store, embedder, indexed.name, notify)
             return indexed
 
-        return await self._session.use(add)
+        try:
+            return await self._session.use(add)
+        finally:
+            stop.set()  # Cancelling this call, as Ctrl-C does, would leave its thread reading.
+
+
+def _left_out(indexed: Indexed, *, of_a_run: bool) -> list[str]:
+    lines = [f"Skipped {file.path}: {file.reason}." for file in indexed.skipped]
+    if not of_a_run:  # A run warns of these itself, so that its watchers learn of them too.
+        lines += warn_of_unread([(file.path, file.unread) for file in indexed.partly_read])
+    if names := [Path(path).name for path in indexed.passed_over]:
+        some = ", ".join(names[:5]) + (", …" if names[5:] else "")
+        listing = f" {LIST_THEM}" if names[5:] else ""
+        lines.append(
+            f"Passed over {counted(len(names), 'file')} of no known format: {some}. Name one to have it read.{listing}"
+        )
+    return lines
 
 
 def _new_name(name: str) -> str:

@@ -44,6 +44,10 @@ class OutOfTime(StepFailed):
     """A researcher has used its time, so none of its further steps can be taken."""
 
 
+class ParserStopped(StepFailed):
+    """A file hung, swelled or crashed its parser."""
+
+
 class PageGone(StepFailed):
     """The server says that there is no such page."""
 

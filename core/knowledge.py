@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import Snapshot, Span
+from longdive.core.evidence import Snapshot, Span, Unread
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import place_of
 from longdive.core.text.table_headers import table_header
@@ -39,6 +39,11 @@ class Skipped(BaseModel):
     reason: str
 
 
+class PartlyRead(BaseModel):
+    path: str  # For an attachment or a record, with its name after a "#".
+    unread: list[Unread]
+
+
 class Indexed(BaseModel):
     """What adding documents did. The counts are of files."""
 
@@ -47,6 +52,7 @@ class Indexed(BaseModel):
     unchanged: int = 0
     removed: int = 0
     skipped: list[Skipped] = []
+    partly_read: list[PartlyRead] = []  # Among those read or unchanged.
     passed_over: list[str] = []  # The paths of files in a folder whose names show no known format.
 
     @property

@@ -3,12 +3,12 @@
 import hashlib
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from sqlalchemy import Connection, delete, exists, select
 
-from longdive.core.evidence import Box, Document, Place, Span
+from longdive.core.evidence import Box, Place, Span
 from longdive.store.database import Database, upsert
 from longdive.store.tables import originals, origins
 
@@ -17,16 +17,20 @@ _STEPS = 10_000  # Into which a page's width and height are divided.
 _IDS_A_STATEMENT = 500
 
 
-def save_originals(database: Database, db: Connection, read: Sequence[Document]) -> None:
-    """A record that outlasts a change of its file goes with the newest file, so old ones do not pile up."""
-    kept = {document.id: document for document in read if document.original}
+def link_originals(
+    database: Database, db: Connection, kept: Mapping[str, tuple[bytes, Sequence[Place]]]
+) -> None:
+    """Saves the original and the places of each snapshot, by its id.
+
+    A record that outlasts a change of its file goes with the newest file, so old ones do not pile up.
+    """
     # The records of a file share one object, which is hashed once.
-    hashes = {data: hashlib.sha256(data).hexdigest() for data in {one.original for one in kept.values()}}
+    hashes = {data: hashlib.sha256(data).hexdigest() for data in {data for data, _ in kept.values()}}
     for data, id in sorted(hashes.items(), key=lambda item: item[1]):
         if not db.scalar(select(originals.c.id).where(originals.c.id == id)):
             database.insert_new(db, originals, [{"id": id, "data": data}])
     rows = (
-        {"snapshot_id": id, "original_id": hashes[kept[id].original], "places": _pack(kept[id].places)}
+        {"snapshot_id": id, "original_id": hashes[kept[id][0]], "places": _pack(kept[id][1])}
         for id in sorted(kept)
     )
     released: set[str] = set()

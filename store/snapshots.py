@@ -7,14 +7,16 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
+from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from longdive.core.evidence import Document, Place, Snapshot, Span
+from longdive.core.evidence import Document, Place, Snapshot, Span, Unread
 from longdive.store.database import Database, to_json
-from longdive.store.originals import delete_unused, places_within, save_originals
+from longdive.store.originals import delete_unused, link_originals, places_within
 from longdive.store.runs import lock_run
-from longdive.store.tables import originals, origins, pages, snapshots
+from longdive.store.tables import originals, origins, pages, snapshots, unread_parts
 
+UNREAD = TypeAdapter(list[Unread])
 CACHE_CHARS = 8_000_000
 _IDS_A_QUERY = 500
 _BODIES_A_QUERY = 40
@@ -39,13 +41,37 @@ class Snapshots:
         """Saves snapshots in the transaction that also saves what refers to them."""
         rows = [{"id": snapshot.id, "body": to_json(snapshot)} for snapshot in new]
         self.database.insert_new(db, snapshots, sorted(rows, key=lambda row: row["id"]))
-        save_originals(self.database, db, [read for read in new if isinstance(read, Document)])
+        lacking = [
+            {"snapshot_id": s.id, "url": s.url, "body": UNREAD.dump_json(s.unread).decode()}
+            for s in new
+            if s.unread
+        ]
+        self.database.insert_new(db, unread_parts, sorted(lacking, key=lambda row: row["snapshot_id"]))
+        files = {s.id: (s.original, s.places) for s in new if isinstance(s, Document) and s.original}
+        link_originals(self.database, db, files)
 
     def original(self, snapshot_id: str) -> bytes | None:
         """The file that it was read from. An ordinary web page has none."""
         wanted = select(originals.c.data).join(origins).where(origins.c.snapshot_id == snapshot_id)
         with self.database.read() as db:
-            return db.scalar(wanted)
+            data: bytes | None = db.scalar(wanted)
+        return data
+
+    def are_of_one_file(self, old: Snapshot, new: Snapshot) -> bool:
+        """Whether both are known to have been read from the same bytes."""
+        with self.database.read() as db:
+            kept = db.scalar(select(origins.c.original_id).where(origins.c.snapshot_id == old.id))
+        return bool(new.content_hash) and new.content_hash in (old.content_hash, kept)
+
+    def unread(self, ids: Iterable[str]) -> dict[str, list[Unread]]:
+        """What those of the snapshots lack that lack something, with none of them loaded."""
+        wanted, found = list(ids), dict[str, list[Unread]]()
+        with self.database.read() as db:
+            for start in range(0, len(wanted), _IDS_A_QUERY):
+                some = unread_parts.c.snapshot_id.in_(wanted[start : start + _IDS_A_QUERY])
+                rows = db.execute(select(unread_parts).where(some))
+                found |= {row.snapshot_id: UNREAD.validate_json(row.body) for row in rows}
+        return found
 
     def places(self, snapshot_id: str, span: Span) -> list[Place]:
         """The lines and cells that the span touches. Empty where the reader knew no places."""

@@ -120,6 +120,15 @@ origins = Table(
     Index("origins_by_original", "original_id"),
 )
 
+# A copy of `Snapshot.unread`, so that a large collection can say what it lacks without being loaded.
+unread_parts = Table(
+    "unread_parts",
+    metadata,
+    Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
+    Column("url", AnyText, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
 pages = Table(
     "pages",
     metadata,

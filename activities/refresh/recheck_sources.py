@@ -15,7 +15,7 @@ from longdive.core.evidence import Note, Snapshot
 from longdive.core.knowledge import Description
 from longdive.core.reading.types import GIVEN, GivenDocuments
 from longdive.core.refresh.changes import DeadLink
-from longdive.core.refresh.quote_match import Versions
+from longdive.core.refresh.quote_match import Versions, has_misread_number, has_same_letters
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.research.note_selection import moved
 from longdive.core.research.types import Brief
@@ -84,11 +84,13 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
             reread.excluded.append(old.id)
             continue
         if isinstance(new, Snapshot) and new.text != old.text:
-            _requote(reread, notes, old, new)
+            _requote(ctx, reread, notes, old, new)
         else:
             reread.notes |= {note.label: note for note in notes}
         if isinstance(new, Snapshot):
-            reread.validators[new.id if new.text != old.text else old.id] = new.validators
+            # Its keys are also the snapshots that are no news, and a note may have stayed with the old one.
+            stayed = any(note.snapshot_id == old.id for note in reread.notes.values())
+            reread.validators |= dict.fromkeys([new.id, old.id] if stayed else [new.id], new.validators)
         elif new:
             gone, known = isinstance(new, PageGone), old.url in earlier.dead
             reread.dead.append(DeadLink(url=old.url, reason=str(new), gone=gone, new=not known))
@@ -129,18 +131,40 @@ def _pages(
     return {old.id: by_url.get(old.url, new) for old, new in now}
 
 
-def _requote(reread: RecheckedSources, notes: Sequence[Note], old: Snapshot, new: Snapshot) -> None:
+def _requote(
+    ctx: RunContext, reread: RecheckedSources, notes: Sequence[Note], old: Snapshot, new: Snapshot
+) -> None:
     versions, quoted = Versions(old.text, new.text), []
+    is_same_file = ctx.store.snapshots.are_of_one_file(old, new)
+    # Release 0.1.0 kept no hash of a PDF, and laid its text out otherwise.
+    may_be_same_file = not old.content_hash and any(mark.page for mark in old.marks)
+    unmatched = 0
     for note in notes:
-        if found := versions.find(note.span):
+        found = versions.find(note.span)
+        if found:
+            quoted.append(found.span)
+        if not (found and found.same):
+            is_there = (is_same_file or may_be_same_file) and has_same_letters(note.quote, new.text)
+            if is_there or (is_same_file and not (found and has_misread_number(note.quote, new.text))):
+                reread.notes[note.label] = note  # Only its reading has changed, which is no news.
+                unmatched += not is_there
+                continue
+        if found:
             reread.notes[note.label] = now = moved(note, new, found.span)
             if not found.same:
                 now.point = now.quote  # The old point may hold the old figure.
                 reread.changed.append(note.label)
-            quoted.append(found.span)
+    if unmatched:
+        text = (
+            f"{new.title} has not changed, but is read otherwise now. The report keeps "
+            f"{counted(unmatched, 'quote')} from the earlier reading; ask again to quote the new one."
+        )
+        ctx.emit(f"reading/{old.id}", "warning", text)
     reread.successors[old.id] = new.id
+    # What a better reading adds is news only where the earlier one had left something out.
+    has_news = not is_same_file or old.unread or len(new.ocr_pages) > len(old.ocr_pages)
     reread.added[new.id] = [
         sentence
-        for sentence in versions.added
+        for sentence in (versions.added if has_news else [])
         if not any(span.start <= sentence.start < span.end for span in quoted)
     ]

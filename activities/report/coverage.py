@@ -13,13 +13,14 @@ from longdive.core.evidence import Note
 from longdive.core.i18n import phrase
 from longdive.core.knowledge import Description
 from longdive.core.reading.types import GIVEN, GivenDocuments
-from longdive.core.refresh.types import EARLIER, EarlierRun
+from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.coverage import checklist_coverage, describe_checklist, naming
 from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_names import shown_urls
 from longdive.core.report.types import Coverage, DocumentCoverage
 from longdive.core.research.types import Review, Round, Topic
 from longdive.core.text.sanitize import one_line
+from longdive.core.unread import describe_unread
 from longdive.core.urls import is_web_url
 
 _NAMED_IF_OWED = 25
@@ -53,6 +54,8 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()
     ]
     gaps, limits = _describe_documents(ctx, given, shares, cited, notes)
+    lacking = _describe_unread(ctx, given, cited)
+    gaps, limits = ([*gaps, *lacking], limits) if _owes_each(ctx) else (gaps, [*limits, *lacking])
     limits = [*describe_checklist(items, review.lacking if review else {}, unmet, brief.language), *limits]
     return CoverageReport(Coverage(checklist=items, documents=documents), gaps, limits)
 
@@ -77,6 +80,9 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
     ]
     checklist = checklist_coverage(list(grades), draft.sections, notes, grades)
     gaps = _describe_documents(ctx, new, shares, cited, notes)[0] if ctx.require_brief().all_documents else []
+    # The earlier report has said what its own sources lack.
+    kept = ctx.get(EARLIER, RecheckedSources).notes.values()
+    gaps += _describe_unread(ctx, new, cited - {note.snapshot_id for note in kept})
     return CoverageReport(Coverage(checklist=checklist, documents=documents), gaps, [])
 
 
@@ -97,6 +103,36 @@ def _shares(ctx: RunContext) -> dict[str, float]:
     return shares
 
 
+def _owes_each(ctx: RunContext) -> bool:
+    """Whether the question or the mode asks for every document, so that what one lacks is a gap."""
+    brief, reads_all = ctx.require_brief(), ctx.run.kind.reads_all and ctx.has_model("summarization")
+    return bool(brief.each_document or brief.all_documents or reads_all)
+
+
+def _describe_unread(ctx: RunContext, given: Sequence[Description], cited: set[str]) -> list[str]:
+    """What readers had to leave out of the sources that matter: those cited or asked for, or any of a few.
+
+    The answer may be on the very page that is missing, and then no search has led to its document.
+    """
+    brief = ctx.require_brief()
+    asked_for = {*brief.named_documents, *(id for topic in ctx.all(Topic) for id in topic.documents)}
+    lacking = ctx.store.snapshots.unread({*cited, *(document.snapshot_id for document in given)})
+    ids = [id for id in lacking if id in cited or id in asked_for]
+    others = [id for id in lacking if id not in ids]
+    if _owes_each(ctx) or len(given) <= _NAMED:
+        ids, others = [*ids, *others], []
+    urls = {document.snapshot_id: document.url for document in given}
+    urls |= {id: page.url for id, page in ctx.store.snapshots.get(set(ids) - urls.keys()).items()}
+    names = shown_urls(urls.values())
+    ids.sort(key=lambda id: (id not in cited, urls[id]))
+    said = [
+        f"{one_line(unquote(names[urls[id]]), 100)} ({describe_unread(lacking[id])})" for id in ids[:_NAMED]
+    ]
+    if rest := len(ids[_NAMED:]) + len(others):  # Their names would only give away what the files are called.
+        said.append(phrase(brief.language, "and_more", count=f"{rest:,}") if said else f"{rest:,}")
+    return naming(brief.language, "documents_partly", said, len(said))
+
+
 def _describe_documents(
     ctx: RunContext,
     given: Sequence[Description],
@@ -108,7 +144,7 @@ def _describe_documents(
     brief, by_model = ctx.require_brief(), ctx.has_model("summarization")
     urls = shown_urls(document.url for document in given)
     noted = {note.snapshot_id for note in notes.values()}
-    owed = brief.each_document or brief.all_documents or (ctx.run.kind.reads_all and by_model)
+    owed = _owes_each(ctx)
 
     def line(key: str, documents: Sequence[Description]) -> list[str]:
         """A few names out of very many would only give away what the user's files are called."""

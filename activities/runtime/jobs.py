@@ -15,6 +15,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from longdive.activities.runtime.context import ActivityInput, RunContext, Services
 from longdive.activities.runtime.definition import RunActivity
+from longdive.adapters.documents.parsing import parse_progress
 from longdive.adapters.logs import current_run
 from longdive.core.errors import (
     BudgetSpent,
@@ -109,6 +110,7 @@ class Jobs:
 
 def _run(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -> Any:
     current_run.set(request.run_id)
+    parse_progress.set(lambda text: ctx.emit(text, "parsing", text))
     log, began = ctx.services.log, time.monotonic()
     try:
         ctx.refresh()

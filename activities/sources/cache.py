@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from longdive.activities.privacy import notice_private_pages
 from longdive.activities.runtime.context import RunContext
+from longdive.activities.sources.describe import warn_of_unread_pages
 from longdive.core.evidence import Hit, Snapshot
 from longdive.core.hashing import key_of
 from longdive.core.settings.sources import SourceSettings
@@ -46,6 +47,7 @@ def cached_pages(
     fresh = dict(zip(missing, read([hits[name] for name in missing]), strict=True)) if missing else {}
     found |= fresh
     notice_private_pages(ctx, [page for page, _ in found.values() if page])
+    warn_of_unread_pages(ctx, [page for page, _ in found.values() if page])
     keep_pages(ctx, {urls[name]: page for name, (page, fault) in fresh.items() if page and not fault})
     return found
 

@@ -1,13 +1,20 @@
 """What a run tells its user about its sources."""
 
+from collections.abc import Iterable
+from urllib.parse import unquote
+
 from longdive.activities.runtime.context import RunContext
+from longdive.core.evidence import Snapshot
 from longdive.core.i18n import phrase
 from longdive.core.privacy import without_credentials
+from longdive.core.report.source_names import shown_urls
 from longdive.core.runs import DEFAULT_BACKEND, DOCUMENTS
 from longdive.core.sources.filters import allows_url, has_range, is_kept_out
 from longdive.core.sources.question_limits import MOST_LINKS
 from longdive.core.text.sanitize import counted
+from longdive.core.unread import warn_of_unread
 from longdive.core.urls import canonical_url
+from longdive.store.indexed_files import unread_in
 
 
 def source_names(ctx: RunContext) -> list[str]:
@@ -80,3 +87,25 @@ def unread_urls(ctx: RunContext) -> dict[str, str]:
             too_many = f"only the first {MOST_LINKS} links of a question are read"
             failures[url] = too_many if allows_url(ctx.settings, url) else "its domain is not allowed"
     return {without_credentials(url): cause for url, cause in failures.items()}
+
+
+def warn_of_unread_documents(ctx: RunContext) -> None:
+    """Of the parts of the user's documents that their readers had to leave out."""
+    lacking = {
+        url: parts for name in ctx.run.setup.collections for _, url, parts in unread_in(ctx.store, name)
+    }
+    names = shown_urls(lacking)
+    for number, line in enumerate(
+        warn_of_unread([(unquote(names[url]), parts) for url, parts in lacking.items()])
+    ):
+        ctx.emit(f"unread/{number}", "warning", line)
+
+
+def warn_of_unread_pages(ctx: RunContext, pages: Iterable[Snapshot]) -> None:
+    for page in pages:
+        if page.unread:
+            [line] = warn_of_unread([(page.url, page.unread)])
+            # Many a page has a chart that is only drawn by a script. The report names it if the page is cited.
+            is_asked_for = canonical_url(page.url) in map(canonical_url, ctx.run.given_urls)
+            is_minor = not (is_asked_for or any(part.page for part in page.unread))
+            ctx.emit(f"unread/{page.id}", "warning", line, detail=is_minor)

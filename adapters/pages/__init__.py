@@ -3,16 +3,18 @@
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from longdive.adapters.documents.formats import read_document
+from longdive.adapters.documents.formats import HTML
+from longdive.adapters.documents.parsing import WEB_FILE, WEB_PAGE, start_parsing
 from longdive.adapters.pages.limits import PageLimits
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import Document, Snapshot, Unread
 from longdive.core.privacy import has_credentials, mark_page, without_credentials
 
 if TYPE_CHECKING:
-    from longdive.adapters.pages.fetcher import Fetcher
+    from longdive.adapters.pages.fetcher import Download, Fetcher
 
 
 class Pages:
@@ -22,6 +24,8 @@ class Pages:
         self._limits = limits or PageLimits()
         self._fetcher: Fetcher | None = None
         self._loading = threading.Lock()
+        # A file can take minutes, so half of the parsers are kept for pages.
+        self._file_turns = asyncio.Semaphore(WEB_FILE.children // 2)
 
     async def read(
         self,
@@ -40,13 +44,26 @@ class Pages:
         page = await fetcher.fetch(url, allow_hosts, known.validators if known else {}, excluded)
         if known and page.unchanged:
             return known
-        snapshots = await asyncio.to_thread(
-            read_document, page.body, without_credentials(page.url), content_type=page.content_type
-        )
-        if len(snapshots) > 1:
+        snapshots = await self._parse(page)
+        # A message comes before its attachments, which have bytes of their own.
+        if sum(other.content_hash == snapshots[0].content_hash for other in snapshots) > 1:
             raise StepFailed("it is a collection of records, not a page")
-        read = snapshots[0].model_copy(update={"validators": page.validators})
+        attached = [Unread(reason=f"its attachment {other.title} was not read") for other in snapshots[1:]]
+        changes = {"validators": page.validators, "unread": [*snapshots[0].unread, *attached]}
+        read = snapshots[0].model_copy(update=changes)
         return mark_page(read, url, allow_hosts, private=has_credentials(page.url))
+
+    async def _parse(self, page: "Download") -> list[Document]:
+        is_page = page.content_type.lower().startswith(HTML.media_types) and b"%PDF-" not in page.body[:1024]
+        async with nullcontext() if is_page else self._file_turns:
+            parsing = start_parsing(
+                page.body,
+                without_credentials(page.url),
+                content_type=page.content_type,
+                is_page=is_page,
+                limits=WEB_PAGE if is_page else WEB_FILE,
+            )
+            return await asyncio.wrap_future(parsing)
 
     async def aclose(self) -> None:
         if self._fetcher is not None:

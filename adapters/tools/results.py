@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from longdive.adapters.documents.formats import read_document
+from longdive.adapters.documents.parsing import parse_document
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Snapshot
 from longdive.core.sources.mcp_tools import ToolCall
@@ -22,7 +22,7 @@ def as_snapshot(call: ToolCall, parts: Sequence[str]) -> Snapshot:
         raise StepFailed("its result holds no text")
     # Read as Markdown, plain text would lose its asterisks and angle brackets.
     suffix = "md" if text.startswith("#") else "txt"
-    [read] = read_document(
+    [read] = parse_document(
         text.encode(), f"file:///result.{suffix}", content_type="text/plain; charset=utf-8"
     )
     server, _, tool = call.tool.partition(".")

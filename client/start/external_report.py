@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
-from longdive.adapters.documents.formats import check_size, read_document
-from longdive.adapters.documents.with_links import read_linked
+from longdive.adapters.documents.formats import check_size
+from longdive.adapters.documents.parsing import parse_document, parse_linked
 from longdive.core.config import Config
 from longdive.core.errors import StepFailed, UsageError
 from longdive.core.evidence import Snapshot
@@ -51,7 +51,7 @@ def read_submission(
         path = file.expanduser().resolve() if content is None else file
         base = path.as_uri() if content is None else f"{UPLOADED}{quote(path.name)}"
         text = config.redact(
-            read_linked(_content(path) if content is None else content, base), spare_words=True
+            parse_linked(_content(path) if content is None else content, base), spare_words=True
         )
         _refuse_over(MAX_CHARS, len(text), "characters")
         report = read_citations(text, base)
@@ -113,7 +113,7 @@ def _by_name(url: str, base: str, text: str, roots: Sequence[Path]) -> str:
 
 def _title(path: Path) -> str:
     with suppress(OSError, StepFailed):
-        return read_document(_content(path), path.as_uri())[0].title
+        return parse_document(_content(path), path.as_uri())[0].title
     return path.as_uri()
 
 
@@ -130,7 +130,7 @@ def _local(
         if not any(map(path.is_relative_to, roots)):
             return None, "it is a local file that was not given with --docs"
         if path not in files:
-            files[path] = read_document(_content(path), path.as_uri())
+            files[path] = parse_document(_content(path), path.as_uri())
     except FileNotFoundError:
         return None, NO_SUCH_FILE
     except (OSError, ValueError, RuntimeError, StepFailed) as error:

@@ -12,7 +12,7 @@ from longdive.client.start.launch import changed, given, with_permissions, zone_
 from longdive.client.start.validate import check_settings
 from longdive.core.config import with_settings
 from longdive.core.errors import UsageError
-from longdive.core.knowledge import Skipped, is_unnamed
+from longdive.core.knowledge import UPLOADED, Skipped, is_unnamed
 from longdive.core.research.types import Brief, PublishedReport
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.runs import RunRecord, RunSetup
@@ -92,6 +92,8 @@ async def _index_again(
         # Given as a path of its own, a link would be followed out of its folder.
         if present := [file for file in files if file.exists() and not file.is_symlink()]:
             await kb.add(name, *present)
+        elif any(url.startswith(UPLOADED) for url in urls):
+            await kb.upload(name, {})
         # Without its folder, a file may only be on another machine or on a disk that is not mounted.
         if gone := [file for file in files if not file.exists() and file.parent.is_dir()]:
             await kb.remove(name, *gone)

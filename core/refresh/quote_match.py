@@ -1,5 +1,6 @@
 """Finds a quote again in a newer version of its page."""
 
+import re
 from collections import Counter
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from longdive.core.sources.editions import Edition, wording
 from longdive.core.text.sentences import split_sentences
 from longdive.core.text.words import keyword_terms, terms
 
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_TOKEN = re.compile(rf"{_NUMBER.pattern}|[^\W\d_]+")
 _ALIKE = 0.6  # The share of its terms that a sentence keeps when it is revised.
 _ALIKE_IN_PLACE = 0.35  # The same, when its neighbours on both sides are the old ones.
 
@@ -72,6 +75,17 @@ class Versions:
     def _neighbours(self, index: int, place: int) -> int:
         before = self._was[max(index - 1, 0) : index] == self._is[max(place - 1, 0) : place]
         return before + (self._was[index + 1 : index + 2] == self._is[place + 1 : place + 2])
+
+
+def has_same_letters(quote: str, text: str) -> bool:
+    """Whether the text has the quote's words and numbers in a row, however it is laid out or hyphenated."""
+    wanted = _TOKEN.findall(quote)
+    return "".join(wanted) in "".join(_TOKEN.findall(text)) and not has_misread_number(quote, text)
+
+
+def has_misread_number(quote: str, better: str) -> bool:
+    """Whether a better reading of the same file has one of the quote's numbers nowhere, as with 4,2103 for 4,210."""
+    return not set(_NUMBER.findall(quote)) <= set(_NUMBER.findall(better))
 
 
 def rests_on_change(claim: str, old_quote: str, new_quote: str) -> bool:

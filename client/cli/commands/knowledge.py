@@ -23,15 +23,25 @@ async def add(
     call: Invocation,
     name: Name,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    list_unread: Annotated[
+        bool, typer.Option("--list-unread", help="List every file and every part of one that was not read.")
+    ] = False,
 ) -> None:
     """Index documents. Adding them again reads only what changed, and forgets what was deleted."""
     call.farewell = "Interrupted. The same command goes on from here."
     indexed = await call.client.kb.add(name, *paths)
-    call.show(
-        indexed,
+    others = {"read only in part": len(indexed.partly_read), "passed over": len(indexed.passed_over)}
+    summary = (
         f"{indexed.name}: {counted(indexed.read, 'file')} read, {indexed.unchanged:,} unchanged, "
-        f"{indexed.removed:,} removed, {len(indexed.skipped):,} skipped.",
+        f"{indexed.removed:,} removed, {len(indexed.skipped):,} skipped"
+        f"{''.join(f', {count:,} {what}' for what, count in others.items() if count)}."
     )
+    unread = [
+        *(f"{file.path}: {file.reason}" for file in indexed.skipped),
+        *(f"{file.path}: {part.reason}" for file in indexed.partly_read for part in file.unread),
+        *(f"{path}: passed over" for path in indexed.passed_over),
+    ]
+    call.show(indexed, "\n".join([*(unread if list_unread else []), summary]))
 
 
 @kb.command("list")

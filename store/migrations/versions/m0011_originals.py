@@ -19,3 +19,9 @@ def upgrade() -> None:
         Column("places", LargeBinary, nullable=False),
     )
     op.create_index("origins_by_original", "origins", ["original_id"])
+    op.create_table(
+        "unread_parts",
+        Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
+        Column("url", Text, nullable=False),
+        Column("body", Text, nullable=False),
+    )

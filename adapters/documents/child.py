@@ -1,0 +1,96 @@
+"""The program of a parser's process. It does one task after another, for as long as its parent sends them."""
+
+import gc
+import hashlib
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from longdive.adapters.documents import frames
+from longdive.adapters.documents.formats import read_document
+from longdive.core.errors import StepFailed
+
+Progress = Callable[[str], None]
+
+# These can differ between two readings that are the same to a reader.
+_NOT_OF_THE_READING = {"text", "links", "retrieved_at"}
+
+
+def _documents(
+    data: bytes, progress: Progress, url: str, content_type: str, is_page: bool
+) -> Iterator[bytes]:
+    """Three parts for each: the snapshot, its places, and its original unless that is the file itself."""
+    read = read_document(data, url, content_type=content_type, progress=progress)
+    of_file, has_records = hashlib.sha256(data).hexdigest(), sum(one.original == data for one in read) > 1
+    for document in read:
+        own = b"" if document.original == data else document.original
+        content_hash = hashlib.sha256(own).hexdigest() if own else of_file
+        places = frames.PLACES.dump_json(document.places)
+        reading = hashlib.sha256(places)
+        reading.update(document.model_dump_json(exclude=_NOT_OF_THE_READING, exclude_defaults=True).encode())
+        # A record outlasts a change to the others in its file, and a page's markup differs at each visit.
+        if own or any(mark.page for mark in document.marks) or not (has_records or is_page):
+            reading.update(content_hash.encode())
+        marked = document.model_copy(
+            update={"content_hash": content_hash, "reading": reading.hexdigest()[:32]}
+        )
+        yield from (marked.model_dump_json(exclude_defaults=True).encode(), places, own)
+
+
+def _linked(data: bytes, _: Progress, url: str) -> Iterator[bytes]:
+    from longdive.adapters.documents.with_links import read_linked
+
+    yield read_linked(data, url).encode(errors="replace")
+
+
+_TASKS: dict[str, Callable[..., Iterator[bytes]]] = {"documents": _documents, "linked": _linked}
+
+
+def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
+    def progress(text: str) -> None:
+        frames.send(replies, frames.NEWS, text.encode(errors="replace"))
+
+    data = frames.receive(requests)[1]
+    task, arguments = json.loads(frames.receive(requests)[1])
+    try:
+        for part in _TASKS[task](data, progress, **arguments):
+            frames.send(replies, frames.PART, part)
+    except StepFailed as error:
+        frames.send(replies, frames.FAILURE, str(error).encode(errors="replace"))
+    except Exception as error:
+        frames.send(replies, frames.FAILURE, f"its parser failed ({type(error).__name__})".encode())
+    else:
+        frames.send(replies, frames.END)
+
+
+def _be_dispensable() -> None:
+    """A machine that runs out of memory ends this process first, and a crash leaves no file's content on disk."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def main() -> None:
+    for number in signal.SIGINT, signal.SIGTERM:  # The parent decides: a worker finishes what is in flight.
+        signal.signal(number, signal.SIG_IGN)
+    gc.set_threshold(50_000)
+    _be_dispensable()
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints goes nowhere.
+    replies.write(b"\n%s%d\n" % (frames.READY, os.getpid()))
+    replies.flush()
+    with suppress(EOFError):
+        while True:
+            _answer(sys.stdin.buffer, replies)
+
+
+if __name__ == "__main__":
+    main()
