@@ -29,7 +29,10 @@ from longdive.core.verification.verdict_marks import claim_limits, count_claims
 
 PAGES_A_STEP = 20
 _NOT_TRIED = "the check ended first"
-_NO_MODEL = "No model judged these claims. Code can only flag a claim, or find it word for word."
+_NO_MODEL = (
+    "No model judged these claims. Code can only flag a claim, or find it word for word or in a table's cell."
+)
+_PASSES = "With no model, a claim passes only if its source has it word for word or in a table's cell."
 _REASONS_NAMED = 3
 
 
@@ -145,7 +148,7 @@ def _faults(claims: Sequence[Claim], unread: Mapping[str, str], unjudged: str, *
     counts = {
         ("unsupported claim", ""): sum(claim.verdict == "unsupported" for claim in claims),
         ("partly supported claim", ""): sum(strict and claim.verdict == "partial" for claim in claims),
-        ("dead link", ""): sum(map(is_dead, unread.values())),
+        ("dead link", ""): len({canonical_url(url) for url, why in unread.items() if is_dead(why)}),
         ("link that was not tried", "links that were not tried"): list(unread.values()).count(_NOT_TRIED),
     }
     faults = [f"Found {counted(count, *nouns)}." for nouns, count in counts.items() if count]
@@ -161,5 +164,5 @@ def _unchecked(claims: Sequence[Claim], *, has_model: bool) -> list[str]:
         return []
     extent = ", so nothing was checked" if len(reasons) == len(claims) else ""
     why = [reason for reason, _ in Counter(reasons).most_common(_REASONS_NAMED)]
-    why += [] if has_model else ["With no model, a claim passes only if its source has it word for word."]
+    why += [] if has_model else [_PASSES]
     return [" ".join([f"Found {counted(len(reasons), 'unchecked claim')}{extent}.", *filter(None, why)])]

@@ -42,6 +42,14 @@ class JudgeReply(BaseModel):
     verdicts: list[VerdictReply]
 
 
+class PartlyReadVerdictReply(VerdictReply):
+    contradicted: bool = False
+
+
+class PartlyReadJudgeReply(BaseModel):
+    verdicts: list[PartlyReadVerdictReply]
+
+
 class ShownQuote(NamedTuple):
     """A quote as the judge sees it."""
 
@@ -102,7 +110,7 @@ def split_to_fit(items: list[T], has_room: Callable[[Sequence[T]], bool]) -> Ite
         yield from split_to_fit(items[len(items) // 2 :], has_room)
 
 
-def show(label: str, quote: Quote) -> ShownQuote:
+def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
     snapshot, span = quote.page.snapshot, quote.span
     before, after = headed_context(snapshot, span, CONTEXT_CHARS)
     if snapshot.computed:  # What a figure means is in the code that printed it.
@@ -110,6 +118,7 @@ def show(label: str, quote: Quote) -> ShownQuote:
     heading = place_of(snapshot, span.start).heading
     about = [
         snapshot.title or snapshot.url,
+        authors and f"by {authors}",
         file_words(snapshot.url),
         heading,
         quote.page.caption(span),
@@ -126,7 +135,7 @@ def judge_claims(ctx: RunContext, request: BatchInput) -> None:
         files.read_language(batches.cases)
         cases = [batches.cases[index] for index in batches.batches[request.index]]
 
-        def use(reply: JudgeReply) -> Judgments:
+        def use(reply: JudgeReply | PartlyReadJudgeReply) -> Judgments:
             found = {cases[f.claim - 1].key: f for f in reply.verdicts if 1 <= f.claim <= len(cases)}
             if len(found) * 2 <= len(cases):
                 raise UnusableReply(f"Verdicts are missing. Give one for each claim, 1 to {len(cases)}.")
@@ -134,6 +143,8 @@ def judge_claims(ctx: RunContext, request: BatchInput) -> None:
                 rulings={c.key: _judgment(files, c, found[c.key]) for c in cases if c.key in found}
             )
 
+        if any(case.unread for case in cases):
+            return ask_json(ctx, key, _prompt(files, cases), PartlyReadJudgeReply, use)
         return ask_json(ctx, key, _prompt(files, cases), JudgeReply, use)
 
     key = f"{request.key}/{request.index:03}"
@@ -143,10 +154,15 @@ def judge_claims(ctx: RunContext, request: BatchInput) -> None:
 def _prompt(files: ClaimPreparer, cases: Sequence[ClaimToJudge]) -> Prompt:
     labels = dict.fromkeys(label for case in cases for label in case.evidence)
     rivals = [case.rival for case in cases if case.rival and case.rival not in labels][:_RIVALS_A_CALL]
-    passages = [show(label, files.quote(label)) for label in dict.fromkeys([*labels, *rivals])]
+    authors = {label: names for case in cases for label, names in case.authors.items()}
+    partly_read = [number for number, case in enumerate(cases, 1) if case.unread]
+    passages = [
+        show(label, files.quote(label), authors.get(label, "")) for label in dict.fromkeys([*labels, *rivals])
+    ]
     # Nothing is `material`, which may be cut: a verdict on a claim that was not shown would be worthless.
-    values = {"cases": cases, "passages": passages}
-    return Prompt("review", "judge", 300 + _TOKENS_A_VERDICT * len(cases), values, use_reserve=True)
+    values = {"cases": cases, "passages": passages, "partly_read": partly_read}
+    template = "judge_partly_read" if partly_read else "judge"
+    return Prompt("review", template, 300 + _TOKENS_A_VERDICT * len(cases), values, use_reserve=True)
 
 
 def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -> Judgment:
@@ -160,6 +176,7 @@ def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -
         verdict=None if finding.verdict == "none" else finding.verdict,
         reason=one_line(finding.reason, 300),
         used=used,
+        contradicted=isinstance(finding, PartlyReadVerdictReply) and finding.contradicted,
         # A judgment outlives the run, and its labels would not.
         conflict=one_line(LABEL.sub("", finding.conflict), 300) if len(finding.conflict) > 10 else "",
     )

@@ -1,150 +1,164 @@
-"""Reading the citations of anyone's report: numbered references, footnotes and links all become labels."""
+"""Reading the citations of anyone's report: numbers, footnotes, authors and years, and links all become labels."""
 
-import html
 import re
-from contextlib import suppress
-from urllib.parse import urljoin
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from longdive.core.report.strip_source_lists import is_source_title
 from longdive.core.text.markdown import HIDDEN, LABEL, blocks, mask, splice, sub_prose
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.urls import canonical_url
+from longdive.core.verification.author_year import find_author_years, named_in, works_of
+from longdive.core.verification.bare_numbers import find_bare_numbers
+from longdive.core.verification.inline_html import as_seen
+from longdive.core.verification.raised_text import find_raised, with_carets
+from longdive.core.verification.reference_lists import (
+    ADDRESS,
+    BARE_ADDRESS,
+    LINK,
+    LINK_TEXT,
+    Entry,
+    SourceList,
+    link_address,
+    source_lists,
+    take_definitions,
+    take_loose_entries,
+    trimmed,
+)
 from longdive.core.verification.statements import plain
-from longdive.core.verification.types import ExternalReport
+from longdive.core.verification.types import ExternalReport, cited_page
 from longdive.core.verification.verdict_marks import without_marks
 
 _LONGEST_RANGE = 50
-_TEXT = r"(?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}\]){0,500}+"
-_TARGET = (
-    r"\(\s*(?:<(?P<angled>[^<>\n]*)>|(?P<url>(?:\\.|[^\s()\\]|\([^\s()]*\))*+))"
-    r"""(?:\s+["'][^\n]*?["'])?\s*\)"""
-)
-_LINK = re.compile(rf"(?P<image>!)?\^?\[(?P<text>{_TEXT})\]{_TARGET}")
-_BARE = (
-    r"(?:https?://|file:/|upload:/|\bdoi: ?10\.)"
-    r"(?:[^\s<>()\[\]`|\"\x1a\u3000-\u303f\uff00-\uff65]|\([^\s()]*\))++"
-)
-_ADDRESS = re.compile(rf"<?(?P<url>{_BARE})>?", re.IGNORECASE)
-_ANCHOR = re.compile(r"""<a\s[^<>]*?href=["']([^"'<>]*)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)
-_DEFINITION = re.compile(
-    r"^ {0,3}\[(?P<id>\^[^\]\s]+|[^\[\]\n]+(?=\]: *<?\S+>?(?: +[\"'(].*)? *$))\]:"
-    r"(?P<entry>.*(?:\n(?: {2,}|\t)\S.*)*)\n?",
-    re.MULTILINE,
-)
-_BRACKETED = r"\**\\?[\[【]\^?(?P<id>\d{1,4})\\?[\]】]\**[:：.]?"
-_LOOSE_ENTRY = re.compile(rf"^ *(?:[-*+] +)?{_BRACKETED}(?P<entry>.*(?:https?://|file:/).*)\n?", re.MULTILINE)
-_ENTRY_START = re.compile(
-    rf"(?:^ *(?:[-*+] +)?|(?<=\s)(?=\[\d+\] )){_BRACKETED}(?!\()|^ *\^?(?P<n>\d{{1,4}})(?:\\?[.)、]| )|^[-*+] ",
-    re.MULTILINE,
-)
 _NUMBERS = r"\d{1,4}(?: ?[,，、;–-] ?\d{1,4}){0,30}"
 _MARKER = re.compile(
-    rf"\[(?P<text>(?!\^|E?\d+\])[^\[\]\n]+)\]\[(?P<name>(?!E\d+\])[^\[\]\n]*)\]|\[(?P<note>\^[^\]\s]+)\]"
-    rf"|(?:<sup>|\^)?\\?[\[【](?P<numbers>{_NUMBERS})(?:†[^\]】\n]*)?\\?[\]】](?:</sup>)?"
-    rf"|(?:<sup>|(?<!\d)\^|(?<=\d{{4}})\^)(?P<raised>{_NUMBERS})(?:</sup>|\^)?"
-    r"|(?:(?<=[.,;。，)])|(?<=[^\W\d]{3}))(?P<small>[⁰¹²³⁴-⁹]+)"
+    rf"(?<!!)\[(?P<text>(?!\^|E?\d+\])[^\[\]\n]+)\]\[(?P<name>(?!E\d+\])[^\[\]\n]*)\]|\[(?P<note>\^[^\]\s]+)\]"
+    rf"|\^?\\?[\[【](?P<numbers>{_NUMBERS})(?:†[^\]】\n]*|, pp?\. ?{_NUMBERS})?\\?[\]】](?:\^(?!\w))?"
 )
-# A raised number that has lost its formatting, as it does in a PDF's text.
-_FALLEN = re.compile(r"(?:(?<=[^\W\d][.。])|(?<=[)%”\"][.。])|(?<=\d{4}\.))(\d{1,3}(?:,\d{1,3})*)(?=\s|$)")
+_RAISED = re.compile(r"\^[\d,–^-]*\d\^?|[⁰¹²³⁴-⁹]+(?:[,˒⁻–-][⁰¹²³⁴-⁹]+)*")
 _PLACEHOLDER = re.compile(
     r"[\W\d_]*|(?:source|link|ref|来源)s?\W*\d*|\S+\.[a-z]{2,}(?:/\S*)?(?: ?\+\d+)?", re.IGNORECASE
 )
 _LINKS_ASIDE = re.compile(
-    rf"[(（](?:(?:see|sources?|via|来源)[:： ]*)?((?:\[{_TEXT}\]\((?:[^\s()]|\([^\s()]*\))*\)[ ,;，、]*)+)[)）]",
+    r"[(（](?:(?:see|sources?|via|来源)[:： ]*)?"
+    rf"((?:\[{LINK_TEXT}\]\((?:[^\s()]|\([^\s()]*\))*\)[ ,;，、]*)+)[)）]",
     re.IGNORECASE,
 )
 _LABELS_ASIDE = re.compile(
     r"[(（](?:(?:see|sources?|via|来源)[:： ]*)?((?:\[E\d+\][ ,;，、]*)+)[)）]|((?:\[E\d+\][ ,;，、]*)+\[E\d+\])",
     re.IGNORECASE,
 )
-_SMALL_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_SAME_AGAIN = re.compile(r"(?:ibid|id|ebd)\b", re.IGNORECASE)
 
 
 def read_citations(markdown: str, url: str) -> ExternalReport:
     """`url` is the report's own, which relative links start from. The title is empty if it has none."""
     text = "\n".join(printable(markdown).replace(HIDDEN, "").splitlines()) + "\n"
     text = without_marks(re.sub(r"\A---\n(?:\w+:.*\n(?:[ -].*\n)*?)+---\n", "", text))
-    text = sub_prose(re.compile(r"<!--.*?-->", re.DOTALL), lambda _: "", text)
-    text = sub_prose(LABEL, lambda label: f"({label[1]})", text)
-    text = sub_prose(_ANCHOR, lambda link: f"[{link[2]}](<{link[1]}>)", text)
-    reader = _Reader(url)
-    body = reader.label(reader.take_entries(text))
+    text, notes = take_definitions(as_seen(sub_prose(LABEL, lambda label: f"({label[1]})", text)), url)
+    lists = list(source_lists(text, url))
+    reader = _Reader(url, notes, lists)
+    body = "".join(reader.label(part, numbered) for part, numbered in _parts(text, lists))
     title = next((plain(block.content) for block in blocks(body) if block.rank == 1), "")
-    return ExternalReport(title=one_line(title, 300), body=body, references=list(reader.cited.values()))
+    return ExternalReport(
+        title=one_line(title, 300), body=body, references=list(reader.cited.values()), authors=reader.authors
+    )
+
+
+def _parts(text: str, lists: Sequence[SourceList]) -> Iterator[tuple[str, dict[str, Entry]]]:
+    """The text without its lists, and what its numbers mean. Chapters may each have a list that starts at 1."""
+    ranked = sorted(lists, key=lambda found: (not found.is_numbered, found.is_aside))
+    main = [found for found in ranked if found.is_numbered and not found.is_aside] or ranked[:1]
+    borders = [0, *(found.end for found in main[:-1]), len(text)]
+    for index, (start, end) in enumerate(pairwise(borders)):
+        numbered: dict[str, Entry] = {}
+        for found in [*main[index:], *main[:index], *(other for other in ranked if other.is_numbered)]:
+            numbered = found.by_number() | numbered
+        cuts = [(found.start - start, found.end - start, "") for found in lists if start <= found.start < end]
+        yield splice(text[start:end], cuts), numbered
 
 
 class _Reader:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, notes: Mapping[str, Entry], lists: Sequence[SourceList]) -> None:
         self.url = url
+        self.works = works_of([entry for found in lists for entry in found.entries])
+        self.notes = self._followed(notes)
         self.entries: dict[str, list[str]] = {}  # By number or name, what it refers to.
-        self.cited: dict[str, str] = {}  # By canonical form, in the order of their labels.
+        self.cited: dict[tuple[str, int | None], str] = {}  # In the order of their labels.
+        self.authors: dict[str, list[str]] = {}
 
-    def take_entries(self, text: str) -> str:
-        """Learns the references, and returns the text without them."""
-        return self._take(_LOOSE_ENTRY, self._take_lists(self._take(_DEFINITION, text)))
+    def label(self, text: str, numbered: Mapping[str, Entry]) -> str:
+        text, loose = take_loose_entries(text, self.url)
+        is_printed = any(entry.number for entry in numbered.values())
+        listed = {**loose, **numbered} if is_printed else {**numbered, **loose}
+        self.entries = self._followed(listed) | self.notes
+        linked = self._label_links(text)
+        titles = " ".join(entry.words for entry in listed.values())
+        text = self._label_numbers(linked, titles)
+        text = self._label_authors(text, len(LABEL.findall(text)) - len(LABEL.findall(linked)))
+        return sub_prose(_LABELS_ASIDE, lambda match: "".join(re.findall(r"\[E\d+\]", match[0])), text)
 
-    def label(self, text: str) -> str:
+    def _followed(self, entries: Mapping[str, Entry]) -> dict[str, list[str]]:
+        """A note with no address may point on: to the note before it, or to the list by author and year."""
+        targets, last = {}, list[str]()
+        for name, entry in entries.items():
+            if entry.addresses:
+                last = entry.addresses
+            elif not (last and _SAME_AGAIN.match(entry.words)):
+                works = [work for work in named_in(entry.words, self.works) if work.addresses]
+                last = [url for work in works for url in work.addresses] or entry.targets
+            targets[name] = last
+        return targets
+
+    def _label_links(self, text: str) -> str:
         def links_alone(match: re.Match[str]) -> str:
-            return "".join(self._cite(self._resolve(link)) for link in _LINK.finditer(match[1]))
+            return "".join(self._cite(link_address(link, self.url)) for link in LINK.finditer(match[1]))
 
         # An address that a PDF also links is cited once, by the link, which no line break has cut.
-        text = sub_prose(re.compile(rf"(?<![(<]){_BARE}(?: \S+?)?(?=\[\]\(<)"), lambda _: "", text)
+        text = sub_prose(re.compile(rf"(?<![(<]){BARE_ADDRESS}(?: \S+?)?(?=\[\]\(<)"), lambda _: "", text)
         text = sub_prose(re.compile(rf"\[{_NUMBERS}\](?=\[\]\(<)"), lambda _: "", text)
-        text = sub_prose(_LINK, self._link, sub_prose(_LINKS_ASIDE, links_alone, text))
-        text = sub_prose(_ADDRESS, self._address, text)
-        marked = sub_prose(_MARKER, self._marker, text)
-        if marked == text and self.entries:
-            marked = sub_prose(_FALLEN, lambda match: self._listed(match[1]) or match[0], text)
-        return sub_prose(_LABELS_ASIDE, lambda match: "".join(re.findall(r"\[E\d+\]", match[0])), marked)
+        text = sub_prose(LINK, self._link, sub_prose(_LINKS_ASIDE, links_alone, text))
+        return sub_prose(ADDRESS, self._address, text)
 
-    def _take(self, pattern: re.Pattern[str], text: str) -> str:
-        found = list(pattern.finditer(mask(text)))
-        for match in found:
-            entry, name = text[match.start("entry") : match.end("entry")], match["id"].casefold()
-            if pattern is _DEFINITION and not name.startswith("^"):
-                entry = f"[](<{entry.split()[0].strip('<>')}>)"
-            self.entries.setdefault(name, self._targets(entry))
-        return splice(text, ((*match.span(), "") for match in found))
+    def _label_numbers(self, text: str, titles: str) -> str:
+        """A report keeps to one style, so a doubtful number counts only if no other style is more common."""
+        prose = mask(text)
+        markers = list(_MARKER.finditer(prose))
+        bracketed = sum(bool(match["note"] or self._is_listed(match["numbers"] or "")) for match in markers)
+        raised = [match for match in _RAISED.finditer(prose) if self._is_raised_citation(match)]
+        bare = find_bare_numbers(prose, titles, self._is_listed) if self.entries else []
+        if len(raised) < max(bracketed, len(bare)):  # After a word, it may be part of a name.
+            raised = [match for match in raised if not prose[match.start() - 1].isalnum()]
+        if len(bare) <= max(bracketed, len(raised), len(LABEL.findall(prose))):
+            bare = [n for n in bare if n.form == "after stop" and n.is_clear and len(bare) >= bracketed]
+        found = [*((*match.span(), with_carets(match[0])) for match in raised), *(n[:3] for n in bare)]
+        edits = [
+            (start, end, self._listed(numbers))
+            for start, end, numbers in sorted(found)
+            if not re.search(r"\[[^\]]*\Z", prose[max(0, start - 20) : start])
+        ]
+        return sub_prose(_MARKER, self._marker, splice(text, edits))
 
-    def _take_lists(self, text: str) -> str:
-        top, cuts = [block for block in blocks(text) if block.depth == 0], []
-        for index, block in enumerate(top):
-            title = text[block.start : block.end].partition("\n")[0]
-            if block.kind not in ("heading", "paragraph") or not is_source_title(title):
-                continue
-            end = next((b.start for b in top[index + 1 :] if 0 < b.rank <= (block.rank or 6)), len(text))
-            listed = text[block.start + len(title) : end]
-            starts = list(_ENTRY_START.finditer(listed))
-            # With prose right under it, "Sources" is the subject of a section.
-            if listed[: starts[0].start() if starts else None].strip(" \n-=") and (
-                len(_ADDRESS.findall(listed)) * 2 < len(listed.strip().split("\n\n"))
-                or not _ADDRESS.search(listed.strip().partition("\n\n")[0])
-            ):
-                continue
-            ends = [*(start.start() for start in starts[1:]), len(listed)]
-            for number, (start, stop) in enumerate(zip(starts, ends, strict=False), 1):
-                name = start["id"] or start["n"] or str(number)
-                # Markdown lets every item be numbered 1.
-                name = str(number) if name in self.entries and start["n"] == "1" else name
-                self.entries.setdefault(name, self._targets(listed[start.end() : stop])[:1])
-            cuts.append((block.start, end, ""))
-        return splice(text, cuts)
+    def _label_authors(self, text: str, by_number: int) -> str:
+        found, edits = list(find_author_years(mask(text), self.works)), []
+        if len(found) < by_number:  # Then "Paris (2024)" does not cite the numbered entry that opens so.
+            found = list(find_author_years(mask(text), [w for w in self.works if not w.entry.number]))
+        for cited in sorted(found):
+            targets = [target for entry in cited.entries for target in entry.targets]
+            kept = f" ({cited.kept})" if cited.kept and HIDDEN not in cited.kept else ""
+            edits.append((cited.start, cited.end, f"{kept} {self._cite(targets)}"))
+            for target in targets if cited.credited else ():
+                credited = self.authors.setdefault(self.cited[_key(target)], [])
+                credited += [] if (names := plain(cited.credited)) in credited else [names]
+        return splice(text, edits)
 
-    def _targets(self, entry: str) -> list[str]:
-        """An entry's addresses, or else its words."""
-        linked = [url for link in _LINK.finditer(entry) for url in self._resolve(link)]
-        bare = [_trimmed(match["url"]) for match in _ADDRESS.finditer(entry)]
-        return linked or bare or [plain(entry)[:200]]
-
-    def _resolve(self, link: re.Match[str]) -> list[str]:
-        target = html.unescape(re.sub(r"\\(\W)", r"\1", link["angled"] or link["url"] or "")).strip()
-        if target and not link["image"] and not re.match(r"#|mailto:|tel:|javascript:|data:", target):
-            with suppress(ValueError):
-                return [urljoin(self.url, re.sub(r"^www\.", "https://www.", target)).replace(" ", "%20")]
-        return []
+    def _is_raised_citation(self, match: re.Match[str]) -> bool:
+        before = with_carets(match.string[max(0, match.start() - 60) : match.start()])
+        around = before + with_carets(match[0]) + match.string[match.end() : match.end() + 3]
+        own = [found.kind for found in find_raised(around) if found.start == len(before)]
+        return own == ["mark"] and self._is_listed(with_carets(match[0]))
 
     def _cite(self, references: list[str]) -> str:
-        keys = [canonical_url(reference) for reference in references if reference]
+        keys = [_key(reference) for reference in references if reference]
         for key, reference in zip(keys, filter(None, references), strict=True):
             self.cited.setdefault(key, reference)
         return "".join(f"[E{list(self.cited).index(key) + 1}]" for key in keys)
@@ -152,39 +166,44 @@ class _Reader:
     def _link(self, link: re.Match[str]) -> str:
         if link["image"]:
             return ""
-        label, text = self._cite(self._resolve(link)), link["text"]
+        label, text = self._cite(link_address(link, self.url)), link["text"]
         if not label and re.fullmatch(r"\[?\d+\]?", text):  # A jump to the list of references.
             return f"[{text.strip('[]')}]"
         is_marker = _PLACEHOLDER.fullmatch(text) and not re.search(r"\d{4}|\d[.,]\d|[%$€£\x1a]", text)
-        return label if label and (is_marker or _ADDRESS.fullmatch(text)) else text + label
+        return label if label and (is_marker or ADDRESS.fullmatch(text)) else text + label
 
     def _address(self, match: re.Match[str]) -> str:
         url = match["url"].rstrip(".,;:!?*_'”’")
-        return self._cite([_trimmed(url)]) + match["url"][len(url) :]
+        return self._cite([trimmed(url)]) + match["url"][len(url) :]
 
     def _marker(self, match: re.Match[str]) -> str:
         if match["text"]:
             known = self.entries.get((match["name"] or match["text"]).casefold())
             if re.fullmatch(_NUMBERS, match["text"]):
-                return "".join(self._listed(part, always=True) for part in (match["text"], match["name"]))
+                return self._listed(match["text"]) + self._listed(match["name"])
             return match["text"] + self._cite(known) if known else match[0]
         if note := match["note"]:
             return self._cite(self.entries.get(note.casefold()) or self.entries.get(note[1:]) or [match[0]])
-        if numbers := match["numbers"]:
-            return self._listed(numbers, always=not re.match(r"0|\d{4}", numbers)) or match[0]
-        return self._listed(match["raised"] or match["small"].translate(_SMALL_DIGITS)) or match[0]
+        numbers = match["numbers"]
+        return (
+            self._listed(numbers)
+            if self._is_listed(numbers) or not re.match(r"0|\d{4}", numbers)
+            else match[0]
+        )
 
-    def _listed(self, numbers: str, *, always: bool = False) -> str:
-        """The labels for "1, 3-5". Unless `always`, nothing if one of them is not in the list."""
+    def _look_up(self, numbers: str) -> dict[str, list[str] | None]:
+        """What each number of "1, 3-5" refers to."""
         names: list[str] = []
         for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", numbers):
             names += map(str, range(int(first), min(int(last or first), int(first) + _LONGEST_RANGE) + 1))
-        found = [self.entries.get(name) or self.entries.get(f"^{name}") for name in names]
-        if not (always or all(found)):
-            return ""
-        return "".join(self._cite(urls or [f"[{name}]"]) for name, urls in zip(names, found, strict=True))
+        return {name: self.entries.get(name) or self.entries.get(f"^{name}") for name in names}
+
+    def _is_listed(self, numbers: str) -> bool:
+        return bool(found := self._look_up(numbers)) and all(found.values())
+
+    def _listed(self, numbers: str) -> str:
+        return "".join(self._cite(urls or [f"[{name}]"]) for name, urls in self._look_up(numbers).items())
 
 
-def _trimmed(address: str) -> str:
-    url = re.sub(r"\\(\W|_)", r"\1", address).rstrip(".,;:!?*_'”’")
-    return re.sub(r"(?i)^doi: ?", "https://doi.org/", url)
+def _key(reference: str) -> tuple[str, int | None]:
+    return canonical_url(reference), cited_page(reference)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from longdive.core.evidence import Note, Snapshot
+from longdive.core.hashing import key_of
 from longdive.core.i18n import phrase
 from longdive.core.report.types import Claim
 from longdive.core.text.markdown import as_citations, cited_labels, escape
@@ -13,6 +14,7 @@ from longdive.core.verification.passage_search import Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.types import ClaimToJudge, ExternalReport, Judgment
+from longdive.core.verification.unread_parts import describe_unread, is_contradicted
 
 SUBMISSION = "submission"  # The key of the submitted report, and of its batches.
 NO_SUCH_FILE = "the file does not exist"
@@ -36,15 +38,26 @@ def quoted_cases(
     submitted: ExternalReport, read: Mapping[str, Snapshot], files: ClaimPreparer
 ) -> list[ClaimToJudge]:
     """Each statement with the sentences of its own sources that bear most on it."""
-    cases = []
+    cases, credited = [], {read[url].id: names for url, names in submitted.authors.items() if url in read}
+    # "Alder (2019) found" names its source, which seldom names its own authors in its text.
+    for id, names in credited.items():
+        page = files.snapshots[id]
+        files.snapshots[id] = page.model_copy(update={"authors": [*page.authors, *names]})
     for statement, before, borrowed in files.possible_claims(split_statements(submitted.body)):
         references = _references(statement.labels or borrowed[:2], submitted)
-        pages = [files.page(read[url].id) for url in references[:6] if url in read]
+        cited = [(url, read[url]) for url in references[:6] if url in read]
+        pages = [files.page(id) for id in dict.fromkeys(snapshot.id for _, snapshot in cited)]
         claim, limit = files.wording(statement), _QUOTES if len(pages) == 1 and statement.labels else 2
         quotes = [Quote(page, span) for page in pages for span in page.locate(claim, limit)]
         evidence = list(dict.fromkeys(files.note(quotes)))
         case = files.case(statement, evidence, before)
         case.markdown = as_citations(statement.labels)
+        sources = {label: files.notes[label].snapshot_id for label in evidence}
+        case.authors = {label: "; ".join(credited[id]) for label, id in sources.items() if id in credited}
+        case.unread = describe_unread(cited)
+        case.contradicted = bool(case.unread) and is_contradicted(claim, quotes)
+        if case.unread:  # The judge is asked more about it.
+            case.key = key_of(case.key, case.unread)[:24]
         if statement.labels and not quotes:
             case.by_code = _unquoted(any(page.language == claim.language for page in pages))
         elif not statement.labels:

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from longdive.core.text.stopwords import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCTION_WORDS
+from longdive.core.text.table_headers import cells_of
 from longdive.core.text.words import fold, is_unspaced, terms, word_count
 from longdive.core.verification.dates import MONTHS, same_date, take_dates
 from longdive.core.verification.quantities import (
@@ -18,6 +19,7 @@ from longdive.core.verification.quantities import (
     same_quantity,
     with_captions,
 )
+from longdive.core.verification.raised_text import without_note_marks
 
 _QUOTED = re.compile(
     r'"((?! )[^"]{1,400})"|“([^”]{2,400})”|„([^“]{2,400})“|«([^»]{2,400})»|[「《](.{2,200}?)[」》]'
@@ -33,7 +35,6 @@ _COMMON = frozenset(f"{_LINKING_WORDS} {EVERYDAY_WORDS}".split())
 # Capitals that name nothing: units, and what stands beside a figure.
 _UNIT_WORDS = "usd cad aud hkd eur gbp jpy cny rmb inr krw chf kw mw gw kwh mwh gwh twh kb mb gb tb"
 _NO_NAMES = frozenset(f"i mr mrs ms dr {_UNIT_WORDS}".split())
-_POWER = re.compile(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])")
 # A day apart from its month: "the 5th", or one end of "3–5 March", where ¦ stands for the date.
 _UNTIL = r" *(?:[-–—/&至到]|to|and|or|until|through) *"
 _LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦)|¦{_UNTIL}\d\d?(?!\d)")
@@ -67,7 +68,7 @@ class ParsedText:
 
     def __init__(self, text: str, language: str, caption: str = "", dateline: str = "") -> None:
         self.written, self.language, self.caption, self._dateline = text, language, caption, dateline
-        self.text = unicodedata.normalize("NFKC", _POWER.sub("^", text))  # Or 10² would become 102.
+        self.text = unicodedata.normalize("NFKC", without_note_marks(text))  # Or 10² would become 102.
         self.dates, self._undated = take_dates(self.text)
 
     @cached_property
@@ -83,7 +84,8 @@ class ParsedText:
         """Every figure that a claim could have taken from this text."""
         years = [Quantity(str(date.year), date.year, 1, "year") for date in self.dates if date.year]
         counts = [Quantity(digits, int(digits), 1) for digits in _COUNT.findall(self.text)]
-        return [*with_captions(self.figures, self.text), *years, *counts]
+        cells = [Quantity(digits, int(digits), 1) for digits in _amounts_like_years(self.text)]
+        return [*with_captions([*self.figures, *cells], self.text), *years, *counts]
 
     @cached_property
     def lone_days(self) -> set[str]:
@@ -192,6 +194,15 @@ def underived(claim: ParsedText, lacks: Sequence[Fact], operands: Sequence[Quant
         and (is_derived(figure, amounts, compares=compares) or any(same_quantity(figure, s) for s in spans))
     }
     return [fact for fact in lacks if fact.kind != "figure" or fact.text not in derived]
+
+
+def _amounts_like_years(text: str) -> Iterator[str]:
+    """A cell such as 1950 is an amount if it is in brackets, or if the figure beside it is no year."""
+    for row in re.findall(r"(?m)^\|.*", text):
+        cells = [cell for cell in cells_of(row)[1:] if re.fullmatch(r"\(?[\d.,]+\)?", cell)]
+        years = [cell for cell in cells if re.fullmatch(r"(?:1\d|20)\d\d", cell)]
+        if len(years) < len(cells):
+            yield from (cell.strip("()") for cell in cells if re.fullmatch(r"\(?(?:19|20)\d\d\)?", cell))
 
 
 def _names(text: str, language: str) -> Iterator[tuple[list[str], bool]]:

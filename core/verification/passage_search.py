@@ -17,6 +17,8 @@ from longdive.core.text.sentences import layout_of, split_sentences
 from longdive.core.text.table_headers import head_of, headed_context
 from longdive.core.text.words import detect_language, is_unspaced, terms
 from longdive.core.verification.fact_match import Fact, ParsedText, missing, parse_text, underived
+from longdive.core.verification.raised_text import with_carets, without_note_marks
+from longdive.core.verification.table_cells import states_cell
 
 CONTEXT_CHARS = 200
 _CANDIDATES = 30
@@ -82,6 +84,12 @@ class IndexedPage:
         above = self.snapshot.text[max(0, header.start - 300) : header.start] if header else ""
         line = above.rstrip().rpartition("\n")[2]
         return "" if line.endswith("|") else line  # The last row of another table is no caption.
+
+    def setting(self, span: Span) -> str:
+        """The title, headings and caption that a row stands under."""
+        return "\n".join(
+            [self.snapshot.title, *layout_of(self.snapshot).path_at(span.start), self.caption(span)]
+        )
 
     def locate(self, claim: ParsedText, limit: int, lacks: Sequence[Fact] | None = None) -> list[Span]:
         """The few sentences that together hold most of the claim, best first. With `lacks`, most of those."""
@@ -187,9 +195,18 @@ class ClaimComparison:
             parts = [(0, len(quote.text)), *(sentence[:2] for sentence in split_sentences(quote.text))]
             for start, end in parts:
                 span = Span(quote.span.start + start, quote.span.start + end)
-                if wanted == _verbatim(quote.text[start:end]) and self._same_setting(quote.page, span):
+                said = quote.text[start:end]
+                is_same = wanted in (_verbatim(said), _verbatim(without_note_marks(said)))
+                if is_same and self._same_setting(quote.page, span):
                     return True
         return False
+
+    @cached_property
+    def is_a_cell(self) -> bool:
+        """Whether it says what one cell of a quoted row does, and nothing more."""
+        return self.comparable and any(
+            states_cell(self.claim, page.snapshot, span, page.setting(span)) for page, span in self.quotes
+        )
 
     def _same_setting(self, page: IndexedPage, span: Span) -> bool:
         """The same words say something else under another header, or when "it" is something else."""
@@ -203,15 +220,17 @@ class ClaimComparison:
         return _verbatim(previous) == _verbatim(self._before)
 
     def verdict(self) -> tuple[Verdict, str]:
-        """Without a model. Code can flag a claim or find it word for word, and no more."""
+        """Without a model. Code can flag a claim or find it word for word or in a cell, and no more."""
         if self.verbatim:
             return "computed" if self.computed else "supported", "The source says this word for word."
+        if self.is_a_cell:
+            return "supported", "A table of the source has this figure in this row and column."
         if self.comparable and self.coverage < _TOO_LITTLE:
             return "unsupported", "Little of this is in the source."
         if lacks := self.lacks if self.comparable else self.firm:
             grave = any(fact.firm and self._is_grave(fact) for fact in lacks)
             return "unsupported" if grave else "partial", describe(lacks)
-        if self.comparable and self._negation_differs():
+        if self.comparable and negation_differs(self.claim, [quote.text for quote in self.quotes]):
             return "partial", "Only one of the claim and its source has a negation here."
         if self.comparable and self.coverage < _ENOUGH:
             return "partial", "Much of this wording is not in the source."
@@ -224,17 +243,15 @@ class ClaimComparison:
         best = ParsedText(self.quotes[0].text, self.quotes[0].page.language)
         return any(other.kind == "date" for other in missing(best, self.claim, figures_only=True))
 
-    def _negation_differs(self) -> bool:
-        claim = self.claim
-        sentences = [q.text[a:b] for q in self.quotes for a, b, _ in split_sentences(q.text)]
-        near = sorted(sentences, key=lambda text: -len(claim.content.intersection(terms(text))))
-        denials = [words for text in near for words in _denied(text, claim.language, _NEGATION, _DENIAL)]
-        if mine := _denied(claim.text, claim.language, _NEGATION):
-            return not all(any(words & other or not other for other in denials) for words in mine if words)
-        theirs = (
-            _denied(near[0], claim.language, _NEGATION) if near and not _DENIAL.search(claim.text) else []
-        )
-        return any(len(words & claim.content) * 2 > len(words) for words in theirs)
+
+def negation_differs(claim: ParsedText, quotes: Sequence[str]) -> bool:
+    sentences = [quote[a:b] for quote in quotes for a, b, _ in split_sentences(quote)]
+    near = sorted(sentences, key=lambda text: -len(claim.content.intersection(terms(text))))
+    denials = [words for text in near for words in _denied(text, claim.language, _NEGATION, _DENIAL)]
+    if mine := _denied(claim.text, claim.language, _NEGATION):
+        return not all(any(words & other or not other for other in denials) for words in mine if words)
+    theirs = _denied(near[0], claim.language, _NEGATION) if near and not _DENIAL.search(claim.text) else []
+    return any(len(words & claim.content) * 2 > len(words) for words in theirs)
 
 
 def describe(lacks: Sequence[Fact]) -> str:
@@ -251,6 +268,6 @@ def _denied(text: str, language: str, *signs: re.Pattern[str]) -> list[set[str]]
 
 def _verbatim(text: str) -> list[str]:
     """Its words and signs, without spacing, quotation marks, emphasis or the punctuation of a sentence."""
-    text = _BULLET_OR_FOOTNOTE.sub("", unicodedata.normalize("NFC", one_line(text)).strip("| "))
+    text = _BULLET_OR_FOOTNOTE.sub("", unicodedata.normalize("NFC", with_carets(one_line(text))).strip("| "))
     text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))  # Bold may hold italics.
     return re.findall(r"\d+|[^\W\d]+|\S", _PUNCTUATION.sub(" ", _QUOTATION_MARK.sub("", text)))

@@ -195,7 +195,7 @@ class ClaimPreparer:
             factual = self._is_factual(statement)
             return Judgment(verdict="unchecked" if factual else None, reason="It cites nothing.")
         # A writer paraphrases, so where there is a judge, only the firm rules count without it.
-        if self.judged and not (comparison.firm or comparison.verbatim):
+        if self.judged and not (comparison.firm or comparison.verbatim or comparison.is_a_cell):
             return Judgment(verdict="unchecked", reason="The judge gave no verdict.")
         verdict, reason = comparison.verdict()
         return Judgment(verdict=verdict, reason=reason)

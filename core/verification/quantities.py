@@ -1,9 +1,12 @@
 """Figures in running text, and when two of them say the same."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
+
+from longdive.core.verification.raised_text import is_power
 
 _DECIMAL_COMMA = {"de", "fr", "es", "pt", "it", "nl", "sv", "pl", "tr", "vi", "id", "ru", "uk", "el"}
 _SCALE_NAMES = {
@@ -19,6 +22,7 @@ _SCALE_NAMES = {
 }
 _SCALES = {name: scale for scale, names in _SCALE_NAMES.items() for name in names.split()}
 _MONEY_SCALES = {"m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
+_MOST_DIGITS = 120
 _DAY_SECONDS = 86400
 YEAR_SECONDS = 365.25 * _DAY_SECONDS
 # By what they measure: each unit's size, and its spellings. A spelling that is listed twice has two readings.
@@ -38,8 +42,21 @@ _UNIT_NAMES: dict[str, dict[float, str]] = {
     "chf": {1: "chf,franc,swiss franc"},
     "celsius": {1: "°c,° c,degrees celsius,摄氏度"},
     "fahrenheit": {1: "°f,° f,degrees fahrenheit,华氏度"},
-    "area": {4046.856: "acre,英亩", 1e4: "hectare,公顷"},
-    "volume": {1e-3: "ml,毫升", 1: "litre,liter", 3.78541: "gallon"},
+    "area": {
+        1e-4: "cm^2,cm2,square centimetre,square centimeter",
+        0.092903: "ft^2,sq ft,square feet,square foot",
+        1: "m^2,m2,sq m,square metre,square meter,平方米",
+        4046.856: "acre,英亩",
+        1e4: "hectare,公顷",
+        1e6: "km^2,km2,sq km,square kilometre,square kilometer,平方公里",
+        2589988: "mi^2,sq mi,square mile",
+    },
+    "volume": {
+        1e-3: "ml,cm^3,cm3,cubic centimetre,cubic centimeter,毫升",
+        1: "litre,liter",
+        3.78541: "gallon",
+        1e3: "m^3,m3,cubic metre,cubic meter,立方米",
+    },
     "length": {
         1e-3: "mm,millimetre,millimeter,毫米",
         1e-2: "cm,centimetre,centimeter,厘米",
@@ -103,18 +120,21 @@ _END = r"(?![a-zà-ÿа-я])"
 _FIGURE = re.compile(
     r"(?:(?P<before>[$€£¥₹₩₽]|\b(?:(?:us|ca?|au?|hk)\$|usd|cad|aud|hkd|eur|gbp|jpy|cny|rmb|inr|krw|chf)|百分之) ?)?"
     r"(?:(?P<minus>(?<![\w%)\]])(?<!\d )[-−]|\bminus |零下)?"
-    r"(?:(?<![a-z\d_])|(?<=\b[fc]y)(?=[12]\d{3}\b))(?<![a-z]-)(?<!\d\.)"
+    r"(?:(?<![a-z\d_])|(?<=\b[fc]y)(?=[12]\d{3}\b))(?<![a-z]-)(?<!\d\.)(?<!\^)(?<!\^[-+])"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8})"
-    r"(?:(?:e|\s?[×x]\s?10\^)(?P<power>[-+−]?\d{1,2})\b)?(?P<decade>['’]?s\b|年代)?"
+    r"(?:(?:e|\s?(?:[×x*·⋅]|\\times|\\cdot)\s?10\^)(?P<power>[-+−]?\d{1,2})\b"
+    r"|\^(?P<exponent>[-+]?\d{1,3})(?!\.?\d))?(?P<decade>['’]?s\b|年代)?"
     rf"|\b(?P<share>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)\b(?! a ))"
     rf"|\b(?P<words>(?:half a|a)(?= (?:hundred|thousand|[mb]illion))|(?:{_WORD})"
     rf"(?:(?<=ty)[ -](?:{_WORD})| hundred(?: and)?(?: (?:{_WORD})(?:-(?:{_WORD}))?)?)?)\b"
     r"|(?P<han>[一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}(?:点[零一二三四五六七八九]+)?(?<![万亿])))"
     r"(?P<more>[多余+])?"
-    rf"(?:[ -]?(?!千[瓦米克]|兆瓦|百分)(?P<scale>{_SCALE})(?:(?<![a-zа-я])|{_END})\.?|(?P<letter>[mbt]){_END})?"
+    rf"(?:[ -]?(?!千[瓦米克]|兆瓦|百分)(?P<scale>{_SCALE})(?:(?<![a-zа-я])|{_END})\.?"
+    rf"|(?P<letter>[mbt])(?!\^[23]){_END})?"
     rf"(?:[多余]?[ -]?(?P<unit>{_UNIT})(?:(?<![a-z])|s?{_END}))?",
     re.IGNORECASE,
 )
+_NAMED_UNIT = re.compile(rf"(?<![a-z$€£])((?a:{_UNIT}))(?:(?<![a-z])|s?{_END})", re.IGNORECASE)
 _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items()) + r") ?(?:an? |US)?$",
     re.IGNORECASE,
@@ -167,8 +187,15 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
     return found
 
 
-def with_captions(figures: Sequence[Quantity], text: str) -> list[Quantity]:
-    """Also each figure in the scale that a table's caption or header gives, as "in millions" does."""
+def units_in(text: str) -> set[tuple[str, float]]:
+    """The measure and size of each unit that a label names."""
+    return {
+        unit for name in _NAMED_UNIT.findall(text) for unit in _CASED_UNITS.get(name) or _UNITS[name.lower()]
+    }
+
+
+def scales_in(text: str) -> set[float]:
+    """Those that a table's caption or header gives, as "in millions" does."""
     scales = {
         _SCALES.get((match["scale"] or "").lower()) or _MONEY_SCALES.get(match["letter"], 1)
         for match in _CAPTION.finditer(text)
@@ -176,7 +203,12 @@ def with_captions(figures: Sequence[Quantity], text: str) -> list[Quantity]:
     scales |= {
         _SCALES[name.lower()] for line in _HEADER.findall(text) for name in _HEADER_SCALE.findall(line)
     }
-    scales |= {1e3} if _THOUSANDS.search(text) else set()
+    return scales | ({1e3} if _THOUSANDS.search(text) else set())
+
+
+def with_captions(figures: Sequence[Quantity], text: str) -> list[Quantity]:
+    """Also each figure in each scale that the text gives for a table."""
+    scales = scales_in(text)
     amounts = [
         f._replace(measure="") if f.measure == "year" and f.value < 1900 else f
         for f in figures
@@ -273,6 +305,8 @@ def _readings(match: re.Match[str], language: str) -> Iterator[Quantity]:
         values = _values(digits, language)
     else:
         values = [(_english(match["words"]) if match["words"] else _chinese(match["han"]), 1)]
+    if exponent := match["exponent"]:
+        values = _powers(values[0][0], int(exponent), is_certain=is_power(digits, exponent))
     if letter := match["letter"]:
         if letter == "m" and not match["before"]:
             yield from (Quantity(text, value, step, "length") for value, step in values)
@@ -304,6 +338,13 @@ def _values(digits: str, language: str) -> list[tuple[float, float]]:
         return [(float(f"{''.join(groups[:-1])}.{groups[-1]}"), 10.0 ** -len(groups[-1]))]
     whole = "".join(groups)
     return [(float(whole), 10.0 ** (len(whole) - len(whole.rstrip("0") or whole)))]
+
+
+def _powers(base: float, exponent: int, *, is_certain: bool) -> list[tuple[float, float]]:
+    """Unless it is certain, the raised number may be a note's mark. A vast power only equals itself."""
+    fits = base > 0 and abs(exponent * math.log10(base)) < _MOST_DIGITS
+    power = base**exponent if fits else math.copysign(10.0**_MOST_DIGITS, exponent) * (base + abs(exponent))
+    return [(power, min(abs(power), 1)), *([] if is_certain else [(base, 1)])]
 
 
 def _english(words: str) -> float:

@@ -1,5 +1,7 @@
 """What checking a report decides and saves."""
 
+import re
+
 from pydantic import BaseModel
 
 from longdive.core.evidence import Span
@@ -18,6 +20,7 @@ class Judgment(BaseModel):
     reason: str = ""
     used: list[int] = []  # For a statement that cites nothing: which of its evidence it rests on.
     conflict: str = ""  # How sources disagree on it.
+    contradicted: bool = False  # Asked only where a part of its source was not read.
 
 
 class ClaimToJudge(Statement):
@@ -34,6 +37,9 @@ class ClaimToJudge(Statement):
     bar_if_inferred: str = ""
     computed: list[str] = []  # Those of its evidence that are code runs.
     background: bool = False
+    unread: str = ""  # The parts of its sources that were not read, and so may hold it.
+    contradicted: bool = False  # Code found that what was read says otherwise.
+    authors: dict[str, str] = {}  # By label, whom the report credits with that source.
 
     def rests_on(self, judgment: Judgment) -> list[str]:
         return self.evidence if self.labels else [self.evidence[index] for index in judgment.used]
@@ -53,6 +59,14 @@ class ClaimToJudge(Statement):
 
     def outcome(self, judged: Judgment | None) -> Judgment:
         """The model's judgment, as far as code lets it stand."""
+        found = self._barred(judged)
+        is_refuted = found.verdict in FAILED and (self.contradicted or found.contradicted)
+        if not self.unread or found.verdict in (None, *SOUND) or is_refuted:
+            return found
+        rest = f" Of what was read: {found.reason}" if found.reason else ""
+        return found.model_copy(update={"verdict": "unchecked", "reason": self.unread + rest})
+
+    def _barred(self, judged: Judgment | None) -> Judgment:
         if judged is None or (judged.verdict is None and self.labels):
             return self.by_code
         if judged.verdict not in SOUND:
@@ -108,3 +122,9 @@ class ExternalReport(Record, kind="submitted"):
     title: str
     body: str
     references: list[str]  # URLs, or the words of a reference that has none.
+    authors: dict[str, list[str]] = {}  # By reference, whom the report's sentences credit with it.
+
+
+def cited_page(reference: str) -> int | None:
+    """The page that an address such as `report.pdf#page=3` opens."""
+    return int(page[1]) if (page := re.search(r"#(?:.*&)?page=(\d{1,6})\b", reference)) else None

@@ -1,0 +1,161 @@
+"""Citation numbers that were raised once, and stand level with the text after an export: "granite.1".
+
+One such number looks like any other. So a form counts only if the report has the habit of it, and a number only
+if it is in the list of sources and the word before it takes no number.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from longdive.core.text.stopwords import FUNCTION_WORDS
+from longdive.core.verification.dates import MONTHS
+
+_NUMBERS = re.compile(r"(?<![\d^])[1-9]\d{0,2}(?:(?:, ?|[–-])[1-9]\d{0,2}(?!\d))*(?![\d%]|[.,:]\d|[A-Za-z_])")
+_WORD_BEFORE = re.compile(r"[^\W_]*\Z")
+_CLOSERS = (")", "]", '"', "”", "’", "»", "*", "%", "）", "」", "\x1a")
+_CLAUSE_END = re.compile(r"[*_]*(?:[,;:，；、—]|(?P<stop>[.!?。](?!\w)|。)|\)| *\|| *$| [–—] )")
+_GOES_ON = re.compile(r" (?:and|or|but|while|whereas|which|into|is|are|was|were|has|have) (?![\d$€£])")
+_NUMBERED_THINGS = """step phase stage level tier grade class type group part chapter section page line item number no
+    figure fig table tab eq equation appendix article art clause paragraph rule version release model option case
+    round week day month year quarter age floor room gate platform route zone size rank index score value count
+    factor order degree power base column row layer epoch scenario category volume vol issue season episode scope
+    p pp v ch sec ver rev approx ca vs nr"""
+_BEFORE_AMOUNTS = """reach reaches reaching exceed exceeds exceeding hit hits hitting total totals totalling
+    totaling equal equals scores scoring averages averaging numbers costs cost add adds adding return returns
+    get gets got give gives gave take takes took hold holds held carry carries need needs make makes made sold
+    won lost bought built become becomes became remain remains say says said plus minus times around about
+    roughly nearly almost approximately exactly only just least most over under below above near versus per
+    between within until through another all top first last next now still even"""
+_NUMBERED = frozenset(_NUMBERED_THINGS.split())
+_TAKES_A_NUMBER = _NUMBERED.union(_BEFORE_AMOUNTS.split(), MONTHS)
+_ABBREVIATIONS = frozenset("no fig figs tab eq art vol p pp v ch sec ver rev approx ca vs nr".split())  # noqa: SIM905
+_ENDS_IN_A_NUMBER = frozenset("log web base utf sha python oauth int float html ipv gzip sqlite".split())  # noqa: SIM905
+_LOOK_BACK = 40
+
+Form = Literal["after stop", "joined", "apart", "apart before stop"]
+
+
+class BareNumber(NamedTuple):
+    """It spans the space before it too."""
+
+    start: int
+    end: int
+    numbers: str
+    form: Form
+    is_clear: bool  # It shows a habit. Others only follow one.
+
+
+def find_bare_numbers(prose: str, titles: str, is_listed: Callable[[str], bool]) -> list[BareNumber]:
+    """`prose` is masked. `titles` are those of the sources, which show that "Web3" is a name."""
+    finder = _Finder(prose, titles, is_listed)
+    found = [number for line in re.finditer(r"(?m)^(?!#).+", prose) for number in finder.in_line(line)]
+
+    def is_habit(form: str) -> bool:
+        own = [number for number in found if number.form == form]
+        if form != "apart before stop" and any(number.is_clear for number in own):
+            return True
+        # Lists are numbered in the order of citing, so a report that cites at all cites the first entry.
+        cited = {number.numbers for number in own}
+        return form != "after stop" and len(cited) > 1 and any(re.match(r"1\b", first) for first in cited)
+
+    after, joined = is_habit("after stop"), is_habit("joined")
+    before = is_habit("apart before stop") and not (after or joined)
+
+    def counts(number: BareNumber) -> bool:
+        if number.form == "joined":
+            return joined or (after and number.is_clear)
+        return {"after stop": after, "apart": after or before, "apart before stop": before}[number.form]
+
+    return list(filter(counts, found))
+
+
+class _Finder:
+    def __init__(self, prose: str, titles: str, is_listed: Callable[[str], bool]) -> None:
+        self.is_listed = is_listed
+        self.words = Counter(re.findall(r"[^\W_]+", prose))
+        self.in_titles = set(re.findall(r"[^\W_]+", titles.lower()))
+        self.mid_clause = set(re.findall(r"\b[^\W_]+\d(?= [a-z]|-)", prose))
+
+    def in_line(self, line: re.Match[str]) -> Iterator[BareNumber]:
+        text, amount_end = line[0], -1
+        for match in _NUMBERS.finditer(text):
+            start, numbers = match.start(), match[0]
+            is_whole = _CLAUSE_END.match(text, match.end()) or text[match.end() :][:2].lstrip().isupper()
+            numbers = numbers if is_whole else numbers.partition(", ")[0]  # As in "granite1, 20 ships".
+            before, after = text[max(0, start - _LOOK_BACK) : start], text[start + len(numbers) :][:60]
+            if before.endswith(" "):
+                # In "it had 2, and the barge 1", the first amount shows that the second is one too.
+                is_parallel = amount_end >= 0 and not re.search(r"[.!?|]", text[amount_end:start])
+                found = None if is_parallel else _apart(before[:-1], after)
+                amount_end = match.end() if not found and _CLAUSE_END.match(after) else amount_end
+            elif re.search(r"[.!?。！？,;，；][\"”’)*]*\Z", before):
+                found = _after_stop(before, after, in_paragraph=text[0].isalpha() and ". " in text)
+            else:
+                found = self._joined(before, numbers, after)
+            if found and self.is_listed(numbers):
+                at = line.start() + start
+                yield BareNumber(at - before.endswith(" "), at + len(numbers), numbers, *found)
+
+    def _joined(self, before: str, numbers: str, after: str) -> tuple[Form, bool] | None:
+        word, ends_clause = _last_word(before), _CLAUSE_END.match(after) is not None
+        if not word:
+            closes = before.endswith(_CLOSERS) and not re.search(r"(?:^|[\s(|])[\"*]+\Z|\d\*\Z", before)
+            return ("joined", False) if closes and ends_clause else None
+        whole = word + re.split(r"\D", numbers)[0]
+        if whole.lower() in self.in_titles or word.lower() in _ENDS_IN_A_NUMBER:
+            return None
+        if not word[-1].islower() and not word[-1].isupper():  # A script with no spaces or capitals.
+            return ("joined", False) if ends_clause and word[-1] not in "为是到至达第约了有" else None
+        if word.islower() and word.isalpha() and len(word) > 2 and word not in _NUMBERED:
+            if whole in self.mid_clause and self.words[whole] > 1 and not self.words[word]:
+                return None
+            return ("joined", ends_clause) if ends_clause or after.startswith(" ") else None
+        # CO2 and Llama3 are names, unless the report also has the word alone.
+        is_word = len(word) > 2 and (self.words[word] or (word.istitle() and self.words[whole] == 1))
+        return ("joined", False) if is_word and ends_clause and whole not in self.mid_clause else None
+
+
+def _after_stop(before: str, after: str, *, in_paragraph: bool) -> tuple[Form, bool] | None:
+    stem = before.rstrip('"”’)*')
+    stop, stem = stem[-1], stem[:-1]
+    word = _last_word(stem)
+    if stop in "。！？":
+        return ("after stop", True) if not after.strip() or after[0] == " " else None
+    if not re.match(r"\s|$|[*_]+(?:\s|$)" + ("|[.,]" if word == "al" else ""), after):
+        return None
+    if not word[-1:].isdigit():
+        if (stop == "." and word.lower() in _ABBREVIATIONS) or not (word or stem.endswith(_CLOSERS)):
+            return None
+        return None if stop in "，；" else ("after stop", stop in ".!?" and len(word) != 1)
+    # After a figure it looks like a decimal, but for the sentence that then has no stop.
+    following = re.match(r" +([A-Z][a-z]*)\b", after)
+    if stop != "." or not (following or not after.strip()):
+        return None
+    if re.search(r"(?<![\d.,$€£])(?:1[5-9]|20)\d\d\Z", stem):
+        return "after stop", True
+    figure = re.search(r"(\w*) ?[$€£~]?\d[\d,]*(\.\d+)?\Z", stem)
+    if not figure or not figure[1].islower() or figure[1] in _NUMBERED:
+        return None
+    opens = following and (figure[2] or following[1].lower() in FUNCTION_WORDS["en"])
+    return ("after stop", False) if opens or (not following and in_paragraph) else None
+
+
+def _apart(before: str, after: str) -> tuple[Form, bool] | None:
+    end, word = _CLAUSE_END.match(after), _last_word(before)
+    if not (end or _GOES_ON.match(after)) or re.match(r"[:)]|, \d", after):
+        return None
+    if word:
+        is_year = re.search(r"\b(?:in|since|by|of|until) (?:1[5-9]|20)\d\d\Z", before)
+        is_plain = word.isalpha() and word.islower() and len(word) > 2 and not word.endswith("ed")
+        is_function = any(word in common for common in FUNCTION_WORDS.values())
+        if not (is_year or is_plain) or is_function or {word, word.removesuffix("s")} & _TAKES_A_NUMBER:
+            return None
+    elif not before.endswith(_CLOSERS) or re.search(r"[:：=]\W*\Z|^\W*\Z|\w\*\*\Z", before):
+        return None
+    return "apart before stop" if end and end["stop"] else "apart", bool(end)
+
+
+def _last_word(text: str) -> str:
+    return match[0] if (match := _WORD_BEFORE.search(text)) else ""
