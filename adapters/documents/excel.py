@@ -232,7 +232,7 @@ class _SheetReader:
             elif not self.is_calculated:
                 self.zeros[row, column] = self.formula(formula, row, column)
         if not saved or kind in ("str", "e", "inlineStr"):
-            return unescape(saved or "")
+            return str(unescape(saved or ""))
         if kind == "b":
             return str(saved in _ON)
         if kind == "d":

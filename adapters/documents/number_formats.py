@@ -60,9 +60,8 @@ def shown(value: float, code: str, epoch: datetime = EPOCH) -> str:
         return _plain(exact) if words or not value else ""
     before, after = section.before, section.after
     if value < 0:  # Brackets, a colour or a place at the end: all become a minus sign.
-        before, after = re.sub(r"[-−(]\s*", "", before), re.sub(r"\s*[-−)]\s*$", "", after)
-        if "(" in after and ")" not in after:
-            after = section.after
+        after = after.replace(")", "", 1) if "(" in before else after
+        before = re.sub(r"[-−(]\s*", "", before)
     size = abs(exact).scaleb(2 * section.percents - 3 * section.thousands)
     text = f"{'-' if value < 0 else ''}{before.lstrip()}{_filled(size, section.digits)}{after}".strip()
     # The sheet may name the scale in a label or nowhere, so either figure alone could mislead.
@@ -82,12 +81,13 @@ def _filled(size: Decimal, digits: tuple[str, ...]) -> str:
     point = digits.index(".") if "." in digits else len(digits)
     places = [token for token in digits[:point] if token != ","]
     whole, fraction = whole.zfill(places.count("0")), fraction.ljust(digits[point:].count("0"), "0")
-    if any(token not in _DIGITS for token in places):  # As in a telephone number.
+    signs = "".join(_literal(token) for token in places if token not in _DIGITS)
+    if signs.strip(" \xa0'’") or (signs and "#" not in places):  # As in a telephone number.
         left = list(whole)
         parts = [_literal(t) if t not in _DIGITS else left.pop() if left else "" for t in reversed(places)]
         whole = "".join([*left, *reversed(parts)])
         whole = whole if left or places[0] == "0" or whole[0].isdigit() else re.sub(r"^\D+", "", whole)
-    elif "," in digits[:point]:
+    elif signs or "," in digits[:point]:
         whole = f"{int(whole):,}"
     return f"{whole}.{fraction}" if fraction else whole
 
@@ -131,7 +131,7 @@ def _section_for(value: float, sections: list[_Section]) -> _Section:
 @lru_cache(1024)
 def _sections(code: str) -> list[_Section]:
     parts = [list[str]()]
-    for token in _TOKEN.findall(code[:255] or "General"):
+    for token in _TOKEN.findall("General" if code in ("", "Standard", "G/標準") else code[:255]):
         if token == ";":
             parts.append([])
         else:
@@ -160,7 +160,7 @@ def _section(written: list[str]) -> _Section:
         condition=(condition[1], float(condition[2])) if condition else None,
         before="".join(map(_literal, tokens[:start])),
         digits=tuple(tokens[start:end]),
-        after="".join(map(_literal, tokens[end + commas :])),
+        after="".join(map(_literal, tokens[end + commas :])).rstrip("-− "),
         percents=tokens.count("%"),
         thousands=tokens[end : end + commas].count(",") + "".join(tokens[start:end]).count(",."),
         date_letters="".join(tokens[index].lower() for index in dated),

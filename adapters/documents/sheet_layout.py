@@ -126,7 +126,8 @@ def _stacked(rows: list[Row]) -> list[list[Row]]:
     full = [index for index, row in enumerate(rows) if len(row.cells) > 1]
     starts, first = [0], 0  # `first` is where in `full` the open table begins.
     for place, (previous, index) in enumerate(pairwise(full), 1):
-        if index == previous + 1 and not rows[index].follows_gap:
+        is_set_off = rows[index].follows_gap or rows[index].stands_out > rows[previous].stands_out
+        if index == previous + 1 and not is_set_off:
             continue
         above = [rows[near] for near in full[max(first + 1, place - _NEAR_ROWS) : place]]
         below = [rows[near] for near in full[place + 1 : place + 1 + _NEAR_ROWS]]
@@ -147,7 +148,7 @@ def _count_titles(between: list[Row], header: Row) -> int:
             and not (stands_alone and scale_words(text))
         ):
             return len(between) - index
-    return 0 if header.follows_gap else 1
+    return 1 if between and not header.follows_gap else 0
 
 
 def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row]) -> bool:
@@ -169,14 +170,21 @@ def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row]) ->
         for column, cell in names.items()
         if {was[column], _column_kind(below, column)} & {"figure", "period"} - {_kind(cell)}
     ]
-    if len(set(odd)) > 1:
-        return True
-    if len(odd) == 1:  # Or it is a row that says "closed" in place of its one amount.
-        is_like_header = odd[0][0].islower() == line_of(header)[0].islower()
-        return is_like_header and (not periods or len(row.cells) == 2) and len(names) == len(row.cells)
+    if years := [int(cell) for cell in odd if cell.isdecimal()]:
+        return _are_years(years, header)
+    if odd:  # Or it is a row that says "closed" in place of an amount.
+        is_like_header = line_of(header)[0].islower() or not all(cell[0].islower() for cell in odd)
+        return is_like_header and (len(set(odd)) > 1 or (len(odd) == 1 and len(names) == len(row.cells)))
     before, after = ({c for near in rows for c in near.cells} for rows in ([header, *above], below))
     is_filled = all(near.cells.keys() == row.cells.keys() for near in below)
-    return not odd and is_filled and before != after and all(near.cells.keys() == before for near in above)
+    return is_filled and before != after and all(near.cells.keys() == before for near in above)
+
+
+def _are_years(numbers: list[int], header: Row) -> bool:
+    """An amount may be 1950 too. Years go in even steps, or a single one is near those of the table above."""
+    if len(numbers) > 1:
+        return {abs(later - earlier) for earlier, later in pairwise(numbers)} <= {0, 1, 5, 10}
+    return any(cell.isdecimal() and abs(int(cell) - numbers[0]) <= 5 for cell in header.cells.values())
 
 
 def line_of(row: Row) -> str:
@@ -194,14 +202,14 @@ def table_of(rows: list[Row]) -> Table:
     start = next(wide)
     if start > _ROWS_ABOVE_A_HEADER and len(full) < start:  # A list, of which a few rows have a remark.
         start = 0
-    if start and _has_figures(rows[start]) and _may_be_header(rows[start - 1], rows[start], left):
+    if start and _may_be_header(rows[start - 1], rows[start], left):
         start -= 1
     elif usual == 2 and _is_a_fact(rows[start]):
         return Table(rows[:start], {}, rows[start:])
     end = start + 1
     while end - start < _HEADER_ROWS and _goes_on_naming(rows[end - 1], rows[end : end + _NEAR_ROWS], left):
         end += 1
-    if end == start + 2 and _is_a_title(*rows[start:end], left):
+    if end == start + 2 and _is_a_title(rows[start], rows[start + 1], left):
         return Table(rows[: start + 1], spread(rows[start + 1]), rows[end:])
     while start and end - start < _HEADER_ROWS and _groups_columns(rows[start - 1], rows[start], left):
         start -= 1
@@ -209,7 +217,10 @@ def table_of(rows: list[Row]) -> Table:
 
 
 def _may_be_header(row: Row, under: Row, left: int) -> bool:
-    return left not in row.cells and not _has_figures(row) and row.cells.keys() <= under.cells.keys()
+    """Whether a row that names too few columns is the header all the same, since values begin under it."""
+    has_values = _has_figures(under) or (len(under.cells) == 2 and under.cells[max(under.cells)].isdecimal())
+    is_above_them = left not in row.cells and row.cells.keys() <= under.cells.keys()
+    return has_values and is_above_them and not _has_figures(row)
 
 
 def _is_a_title(row: Row, under: Row, left: int) -> bool:
@@ -227,7 +238,7 @@ def _is_a_fact(row: Row) -> bool:
 def _goes_on_naming(above: Row, rows: list[Row], left: int) -> bool:
     if len(rows) < 2 or _has_figures(row := rows[0]):
         return False
-    if row.is_merged_upward:
+    if row.is_merged_upward and above.spans:
         return True
     names = {c: cell for c, cell in row.cells.items() if c != left and (_kind(cell) != "none" or cell == "%")}
     if not names or row.follows_gap:
@@ -244,14 +255,16 @@ def _goes_on_naming(above: Row, rows: list[Row], left: int) -> bool:
         return False
     is_open = names.keys() - above.cells.keys() or len(set(above.cells.values())) < len(above.cells)
     is_unlabelled = row.cells.get(left) in (None, above.cells.get(left))
-    # A row of units under a whole header stays a row. `table_headers` puts it above each quote.
-    return bool(is_open) or (is_unlabelled and not all(map(names_a_unit, names.values())))
+    if not is_open and all(map(names_a_unit, names.values())):
+        # Under a whole header it stays a row, which `table_headers` puts above each quote.
+        return left in row.cells and left not in above.cells
+    return bool(is_open) or is_unlabelled
 
 
 def _groups_columns(row: Row, under: Row, left: int) -> bool:
     """Whether a row above the header names groups of its columns, and is no title."""
-    groups = row.cells.keys() - {left}
-    if under.is_merged_upward:
+    groups = {column for column in row.cells if column > left}
+    if under.is_merged_upward and groups:
         return True
     if not groups or _has_figures(row) or any(cell.rstrip().endswith(":") for cell in row.cells.values()):
         return False
@@ -259,14 +272,13 @@ def _groups_columns(row: Row, under: Row, left: int) -> bool:
 
 
 def _joined(rows: list[Row], left: int) -> dict[int, str]:
-    columns = sorted({column for row in rows for column in row.cells})
     names: dict[int, list[str]] = {}
-    edges: set[int] = set()  # Where a group of a higher row begins.
+    edges: set[int] = set()  # Where a group of a higher row begins or ends.
     for index, row in enumerate(rows):
         cells = spread(row)
-        if index + 1 < len(rows) and not row.spans:
-            cells = _spread_by_eye(row.cells, rows[index + 1].cells, columns, left, edges) | cells
-        edges |= {column for column in cells if cells[column] != cells.get(column - 1)}
+        if not row.spans and (lower := rows[index + 1 :]):
+            cells = _spread_by_eye(row.cells, lower, left, edges)
+        edges |= {c for first in cells for c in (first, first + 1) if cells.get(c) != cells.get(c - 1)}
         for column, cell in cells.items():
             if cell not in names.setdefault(column, []):
                 names[column].append(cell)
@@ -284,25 +296,24 @@ def spread(row: Row) -> dict[int, str]:
     return merged | row.cells
 
 
-def _spread_by_eye(
-    groups: dict[int, str], under: dict[int, str], columns: list[int], left: int, edges: set[int]
-) -> dict[int, str]:
+def _spread_by_eye(groups: dict[int, str], lower: list[Row], left: int, edges: set[int]) -> dict[int, str]:
     """Unmerged, a group's name stands over one of its columns: any where their names recur, else the first."""
+    under = lower[0].cells
     counts, runs = Counter(under.values()), [dict[str, int]()]
     for column in sorted(column for column in under if counts[under[column]] > 1):
         if under[column] in runs[-1]:
             runs.append({})
         runs[-1][under[column]] = column
     labels = [[groups[column] for column in run.values() if column in groups] for run in runs]
-    cells, group = dict[int, str](), ""
+    cells = dict(groups)
     if all(len(found) == 1 for found in labels):
-        cells = {column: found[0] for run, found in zip(runs, labels, strict=True) for column in run.values()}
-    # A column after the last of several like groups, such as a total, belongs to none.
-    past = max(cells) + 1 if cells and len(cells) > max(cells) - min(cells) else None
-    for column in columns:
-        if column in edges or column == past:
-            group = ""
-        group = groups.get(column, group) if column != left else ""
-        if group and column in under:
-            cells.setdefault(column, group)
+        alike = {column: found[0] for run, found in zip(runs, labels, strict=True) for column in run.values()}
+        cells |= alike
+        # What follows groups that are all alike, such as a total, belongs to none.
+        if all(column in alike for column in under if min(alike) < column < max(alike)):
+            edges = edges | {column for column in under if column > max(alike)}
+    named, group = {column for row in lower for column in row.cells}, ""
+    for column in sorted(column for column in named | cells.keys() if column > left):
+        if group := cells.get(column, "" if column in edges else group):
+            cells[column] = group
     return cells
