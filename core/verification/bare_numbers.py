@@ -16,7 +16,7 @@ _NUMBERS = re.compile(r"(?<![\d^])[1-9]\d{0,2}(?:(?:, ?|[–-])[1-9]\d{0,2}(?!\d
 _WORD_BEFORE = re.compile(r"[^\W_]*\Z")
 _CLOSERS = (")", "]", '"', "”", "’", "»", "*", "%", "）", "」", "\x1a")
 _CLAUSE_END = re.compile(r"[*_]*(?:[,;:，；、—]|(?P<stop>[.!?。](?!\w)|。)|\)| *\|| *$| [–—] )")
-_GOES_ON = re.compile(r" (?:and|or|but|while|whereas|which|into|is|are|was|were|has|have) (?![\d$€£])")
+_GOES_ON = re.compile(r" (?:and|or(?! (?:more|less|fewer|so)\b)|but|while|whereas|which|into|is|are|was|were|has|have) (?![\d$€£])")
 _NUMBERED_THINGS = """step phase stage level tier grade class type group part chapter section page line item number no
     figure fig table tab eq equation appendix article art clause paragraph rule version release model option case
     round week day month year quarter age floor room gate platform route zone size rank index score value count
@@ -27,7 +27,7 @@ _BEFORE_AMOUNTS = """reach reaches reaching exceed exceeds exceeding hit hits hi
     get gets got give gives gave take takes took hold holds held carry carries need needs make makes made sold
     won lost bought built become becomes became remain remains say says said plus minus times around about
     roughly nearly almost approximately exactly only just least most over under below above near versus per
-    between within until through another all top first last next now still even"""
+    between within until through another all top first last next now still even turn turns turning late early"""
 _NUMBERED = frozenset(_NUMBERED_THINGS.split())
 _TAKES_A_NUMBER = _NUMBERED.union(_BEFORE_AMOUNTS.split(), MONTHS)
 _ABBREVIATIONS = frozenset("no fig figs tab eq art vol p pp v ch sec ver rev approx ca vs nr".split())  # noqa: SIM905
@@ -111,7 +111,7 @@ class _Finder:
         if word.islower() and word.isalpha() and len(word) > 2 and word not in _NUMBERED:
             if whole in self.mid_clause and self.words[whole] > 1 and not self.words[word]:
                 return None
-            return ("joined", ends_clause) if ends_clause or after.startswith(" ") else None
+            return ("joined", ends_clause) if ends_clause or _starts_phrase(after) else None
         # CO2 and Llama3 are names, unless the report also has the word alone.
         is_word = len(word) > 2 and (self.words[word] or (word.istitle() and self.words[whole] == 1))
         return ("joined", False) if is_word and ends_clause and whole not in self.mid_clause else None
@@ -155,6 +155,12 @@ def _apart(before: str, after: str) -> tuple[Form, bool] | None:
     elif not before.endswith(_CLOSERS) or re.search(r"[:：=]\W*\Z|^\W*\Z|\w\*\*\Z", before):
         return None
     return "apart before stop" if end and end["stop"] else "apart", bool(end)
+
+
+def _starts_phrase(after: str) -> bool:
+    """Before a noun, as in "my2 cents", a number counts it."""
+    word = re.match(r" (\w+)", after)
+    return word is not None and any(word[1] in common for common in FUNCTION_WORDS.values())
 
 
 def _last_word(text: str) -> str:
