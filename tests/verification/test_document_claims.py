@@ -166,7 +166,7 @@ def test_a_judge_fails_it_only_for_a_contradiction(judged, right):
 
 async def test_the_judge_is_told_of_unread_parts_and_of_credited_authors(client, model, monkeypatch):
     page = Snapshot(url=Path("lease.txt").resolve().as_uri(), text="The shed is red.", unread=[SCANNED])
-    monkeypatch.setattr("longdive.client.start.external_report.read_document", lambda *_: [page])
+    monkeypatch.setattr("longdive.client.start.external_report.parse_document", lambda *_: [page])
     Path("lease.txt").write_text(page.text)
     Path("report.md").write_text(
         "The shed is blue (Birch & Cedar, 2021). The shed has a loft (Birch & Cedar, 2021). "
