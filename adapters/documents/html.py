@@ -1,31 +1,26 @@
 """HTML: the main content of a page, without what surrounds it."""
 
 import re
-import warnings
 from contextlib import suppress
 from urllib.parse import urljoin
 
 from lxml import etree
 
-from longdive.adapters.documents import markup
+from longdive.adapters.documents import markup, web_charts
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
-from longdive.adapters.documents.markup import HEADINGS, Element, text_of
+from longdive.adapters.documents.main_content import guess_content
+from longdive.adapters.documents.markup import Element, text_of
 from longdive.adapters.documents.metadata import describe
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Document
-from longdive.core.text.sanitize import one_line
 
 _MAIN_MARKS = (".//*[@itemprop='articleBody']", ".//article", ".//*[@role='main']", ".//main")
 _FURNITURE_TAGS = {"nav", "footer"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog"}
 _FURNITURE_CLASS = re.compile(
-    r"(?<![a-z])(ads?|advert\w*|breadcrumbs?|comments?|consent|cookies?|footer|menu|nav|navbar|navbox|newsletter"
-    r"|noprint|pagination|promo|related|share|sharing|social|subscribe|tags)(?![a-z])"
+    r"(?<![a-z])(ads?|advert\w*|breadcrumbs?|comments?|consent|cookies?|footer|menu|nav(bar|box|header|footer)?"
+    r"|newsletter|noprint|pagination|promo|related|share|sharing|social|subscribe|tags)(?![a-z])"
 )
-_TRAFILATURA_TAGS = {"list": "ul", "item": "li", "row": "tr", "lb": "br", "quote": "blockquote", "ref": "a"}
-
-# Importing trafilatura makes urllib3 warn of a proxy feature that is never used here.
-warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
 
 
 def read(document: RawDocument) -> list[Document]:
@@ -37,15 +32,18 @@ def read(document: RawDocument) -> list[Document]:
         with suppress(ValueError):
             builder.base_url = urljoin(document.url, base.get("href"))
     has_scripts = root.find(".//script") is not None
+    web_charts.mark(root)
     etree.strip_elements(root, "script", "style", "svg", "template", with_tail=False)
 
     content = _marked_content(root)
     if content is None and not _is_bare(root):
-        content = _guessed_content(html, root)
+        content = guess_content(html, root)
     else:
         _drop_furniture(root if content is None else content)
-    markup.write(root if content is None else content, builder)
-    if not builder.length and has_scripts:
+    content = root if content is None else content
+    markup.write(content, builder)
+    web_charts.name(content, builder)
+    if not builder.length and has_scripts and not builder.unread:
         raise StepFailed("it shows no text without JavaScript")
     return [builder.finish(about)]
 
@@ -89,27 +87,3 @@ def _drop_furniture(content: Element) -> None:
         )
         if is_furniture and _size(element) < most and next(element.iterancestors("pre"), None) is None:
             element.clear(keep_tail=True)
-
-
-def _guessed_content(html: str, root: Element) -> Element | None:
-    """Trafilatura's choice, turned back into HTML. None when it finds nothing."""
-    from trafilatura import bare_extraction
-    from trafilatura.settings import Document as Extracted
-
-    extracted = bare_extraction(html, include_comments=False, include_links=True)
-    if not isinstance(extracted, Extracted) or not _size(extracted.body):
-        return None
-    anchors = {one_line(text_of(h)).rstrip("¶# "): markup.anchor_of(h) for h in root.iter(*HEADINGS)}
-    for element in extracted.body.iter():
-        tag, parent = str(element.tag), element.getparent()
-        if tag == "head":
-            element.tag = level if (level := element.get("rend", "")) in HEADINGS else "h3"
-            element.set("id", anchors.get(one_line(text_of(element)).rstrip("¶# "), ""))
-        elif tag == "cell":
-            element.tag = "th" if element.get("role") == "head" else "td"
-        elif tag == "code" and ("\n" in text_of(element).strip() or parent is extracted.body):
-            element.tag = "pre"
-        elif tag in _TRAFILATURA_TAGS:
-            element.tag = "ol" if element.get("rend") == "ol" else _TRAFILATURA_TAGS[tag]
-            element.set("href", element.get("target", ""))
-    return extracted.body

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from longdive.adapters.documents.builder import SnapshotBuilder
+from longdive.adapters.documents.struck import erase_struck
 from longdive.core.errors import StepFailed
 
 Element: TypeAlias = etree._Element
@@ -29,10 +30,11 @@ _PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\u200b"}
 _PAGE_END = re.compile(rb"</(?i:body|html)\s*>")
 _FULL_NAME = re.compile(r"(?:c\.)?(?!_CPP)([\w.]+)")
 _MAX_SPAN = 50
-_MAX_CELL_CHARS = 1500
+MAX_CELL_CHARS = 1500  # A table with a longer cell lays out the page.
 
 
-def parse(html: str) -> Element:
+def parse(html: str, style_sheet: str = "") -> Element:
+    """The tree of a page, without the text that it or this style sheet strikes out."""
     # A parser serves one thread at a time. Without `huge_tree` it silently drops what is deeply nested.
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # Browsers read on past these end tags, and pages rely on it.
@@ -40,6 +42,7 @@ def parse(html: str) -> Element:
     root: Element | None = etree.fromstring(data, parser) if data.strip() else None
     if root is None:
         raise StepFailed("it has no text")
+    erase_struck(root, style_sheet)
     return root
 
 
@@ -158,6 +161,7 @@ class _Writer:
             self.flush()
             if not _is_hidden(element):
                 if element.tag == "li":
+                    number = _number(element, "value", 1_000_000) if element.get("value") else number
                     self.marker = f"{indent}{number}. " if parent.tag == "ol" else f"{indent}- "
                     number += 1
                 if not self.special_block(element):
@@ -180,7 +184,7 @@ class _Writer:
             return False
         if next(table.iterdescendants("table", "h1", "h2", "h3"), None) is not None:
             return False
-        if any(len(text_of(cell)) > _MAX_CELL_CHARS for row in rows for cell in row):
+        if any(len(text_of(cell)) > MAX_CELL_CHARS for row in rows for cell in row):
             return False
         for caption in table.iterchildren("caption"):
             self.draft.paragraph(self.inside(caption))
@@ -199,7 +203,8 @@ class _Writer:
                 while left in grid[top]:
                     left += 1
                 text, width = self.inside(cell), _number(cell, "colspan", _MAX_SPAN)
-                repeats = cell.tag == "th" and len(row) > 1
+                is_header = cell.tag == "th" or next(cell.iterancestors("thead"), None) is not None
+                repeats = is_header and len(row) > 1
                 for line in grid[top : top + _number(cell, "rowspan", _MAX_SPAN)]:
                     line.update({left + step: text if repeats or not step else "" for step in range(width)})
         return [[line.get(column, "") for column in range(max(line) + 1)] for line in grid]
