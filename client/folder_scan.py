@@ -1,12 +1,12 @@
 """Finds the documents in a folder, and leaves out what programs and runs have put there."""
 
-import mimetypes
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longdive.adapters.documents.formats import SAVE_AS, SUFFIXES, unread_format
+from longdive.adapters.documents.formats import SAVE_AS, SIGNATURE_BYTES, SUFFIXES, is_jats, unread_format
 from longdive.client.output_files.overwrite_guard import outputs_in
 from longdive.core.text.sanitize import cause_of
 from longdive.store import Store
@@ -15,7 +15,39 @@ _NOT_WRITTEN_BY_HAND = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 _SITE_FURNITURE = re.compile(
     r"_(sources|static|modules)|(search|genindex(-.*)?|\w+-modindex|contents|404|print)\.html"
 )
-_MEDIA = ("image/", "audio/", "video/", "font/")
+_JSON_OF_TOOLS = re.compile(
+    r"(.*[-.])?(lock|shrinkwrap)\.json|.*\.(min|map|deps|assets|schema)\.json"
+    r"|(package|composer|bower|deno|[tj]sconfig(\..*)?|compile_commands|search[-_]?index|asset-manifest)\.json"
+)
+_PROJECT_FILES = frozenset(
+    (
+        "package.json",
+        "pyproject.toml",
+        "setup.py",
+        "Cargo.toml",
+        "go.mod",
+        "pom.xml",
+        "build.gradle",
+        "composer.json",
+        "Gemfile",
+        "CMakeLists.txt",
+    )
+)
+_FOLDERS_OF_TOOLS = frozenset(
+    (
+        "build",
+        "dist",
+        "target",
+        "vendor",
+        "coverage",
+        "fixtures",
+        "testdata",
+        "__snapshots__",
+        "locales",
+        "i18n",
+    )
+)
+_LARGEST_JSON_BESIDE_CODE = 200_000
 _LINK_ELSEWHERE = "it is a link to a {} elsewhere; give it as a path of its own"
 
 
@@ -25,13 +57,12 @@ class Scan:
     reports: list[Path] = field(default_factory=list)  # That a run left in the folder itself.
     unlisted: list[Path] = field(default_factory=list)  # Folders that are there but cannot be listed.
     skipped: list[tuple[Path, str]] = field(default_factory=list)  # Each with the reason.
-    passed_over: list[Path] = field(
-        default_factory=list
-    )  # By their names, no known kind of document, and no media.
+    passed_over: list[Path] = field(default_factory=list)  # No known kind of document, or a program's data.
 
 
 def scan_folder(store: Store, root: Path) -> Scan:
     scan = Scan()
+    of_code: set[Path] = set()
 
     def failed(error: OSError) -> None:
         scan.skipped.append((Path(error.filename), cause_of(error)))
@@ -43,6 +74,8 @@ def scan_folder(store: Store, root: Path) -> Scan:
         if folder != root and "pyvenv.cfg" in files:  # A virtual environment.
             folders.clear()
             continue
+        if folder.parent in of_code or not _PROJECT_FILES.isdisjoint(files):
+            of_code.add(folder)
         of_runs = outputs_in(store, folder, [*folders, *files])
         scan.reports += [root / name for name in sorted(of_runs) if folder == root and name.endswith(".md")]
         generated = "index.html" in files and not {"searchindex.js", "objects.inv"}.isdisjoint(files)
@@ -62,13 +95,30 @@ def scan_folder(store: Store, root: Path) -> Scan:
             if path.suffix.lower() in SUFFIXES or path.name == "README":
                 if _leads_out(path, root):
                     scan.skipped.append((path, _LINK_ELSEWHERE.format("file")))
+                elif _is_for_programs(path, root, beside_code=folder in of_code):
+                    scan.passed_over.append(path)
                 else:
                     scan.files.append(path)
             elif path.suffix.lower() in SAVE_AS:
                 scan.skipped.append((path, unread_format(path.suffix.lower())))
-            elif not (mimetypes.guess_type(path.name)[0] or "").startswith(_MEDIA):
+            else:
                 scan.passed_over.append(path)
     return scan
+
+
+def _is_for_programs(path: Path, root: Path, *, beside_code: bool) -> bool:
+    """JSON and XML are mostly written by programs for programs, and in bulk they would crowd out the documents."""
+    suffix = path.suffix.lower()
+    with suppress(OSError):  # Reading it will say what is wrong.
+        if suffix == ".xml" and path.is_file():
+            with path.open("rb") as file:
+                return not is_jats(file.read(SIGNATURE_BYTES))
+        if suffix == ".json":
+            is_output = not _FOLDERS_OF_TOOLS.isdisjoint(path.relative_to(root).parts)
+            return bool(_JSON_OF_TOOLS.fullmatch(path.name.lower())) or (
+                beside_code and (is_output or path.stat().st_size > _LARGEST_JSON_BESIDE_CODE)
+            )
+    return False
 
 
 def _leads_out(path: Path, root: Path) -> bool:

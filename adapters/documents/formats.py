@@ -22,22 +22,38 @@ class Format(NamedTuple):
     version: int = 1  # Raise it when the reader improves, and knowledge bases read their files again.
 
 
-HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20)
-PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100)
+HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20, version=2)
+PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100, version=2)
 TEXT = Format("text", (".txt", ".text"), ("text/plain",), 20)
 _OFFICE = "application/vnd.openxmlformats-officedocument"
-WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100)
-EXCEL = Format("excel", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",), 20)
+WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100, version=2)
+EXCEL = Format("excel", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",), 20, version=2)
+JATS = Format("jats", (".nxml", ".jats", ".xml"), ("application/jats+xml", "application/xml"), 50)
 FORMATS = (
     HTML,
     PDF,
     TEXT,
     WORD,
     EXCEL,
-    Format("delimited", (".csv", ".tsv"), ("text/csv", "application/csv", "text/tab-separated-values"), 20),
+    JATS,
+    Format(
+        "delimited",
+        (".csv", ".tsv"),
+        ("text/csv", "application/csv", "text/tab-separated-values"),
+        20,
+        version=2,
+    ),
     Format("rst", (".rst",), ("text/x-rst", "text/prs.fallenstein.rst"), 20),
-    Format("markdown", (".md", ".markdown"), ("text/markdown", "text/x-markdown"), 20),
+    Format("markdown", (".md", ".markdown"), ("text/markdown", "text/x-markdown"), 20, version=2),
     Format("jsonl", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson"), 200),
+    Format("json_data", (".json",), ("application/json", "application/ld+json", "text/json"), 20),
+    Format("notebook", (".ipynb",), ("application/x-ipynb+json",), 100),
+    Format(
+        "latex", (".tex", ".ltx", ".latex"), ("application/x-tex", "application/x-latex", "text/x-tex"), 5
+    ),
+    Format("epub", (".epub",), ("application/epub+zip",), 100),
+    Format("mail", (".eml", ".mbox"), ("message/rfc822", "application/mbox"), 200),
+    Format("outlook", (".msg",), ("application/vnd.ms-outlook",), 100),
 )
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes}
 _BY_MEDIA_TYPE = {media_type: row for row in FORMATS for media_type in row.media_types}
@@ -46,8 +62,8 @@ SUFFIXES = frozenset(_BY_SUFFIX)
 SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), ".docx"),
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), ".xlsx"),
-    **dict.fromkeys((".ppt", ".pptx", ".odp", ".epub"), ".pdf"),
-    ".ipynb": ".html",
+    **dict.fromkeys((".ppt", ".pptx", ".odp", ".mobi", ".azw3", ".djvu", ".xps"), ".pdf"),
+    **dict.fromkeys((".pst", ".ost", ".olm"), ".mbox"),
 }
 
 # What servers say when they do not know: the file's name or content is the better guide.
@@ -55,14 +71,16 @@ _VAGUE_TYPES = {
     *("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download"),
     *("application/vnd.ms-excel", "application/msword"),  # Also said of CSV, and of today's Office files.
 }
-_SIGNATURE_BYTES = 4096
+_ALSO_JSON = (".ipynb", ".jsonl", ".ndjson")
+SIGNATURE_BYTES = 4096
+_JATS_START = re.compile(rb"<pmc-articleset\b|//NLM//DTD (?:JATS|Journal)|<article\b.*<front\b", re.DOTALL)
 _HTML_START = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
 def read_document(
     data: bytes, url: str, *, content_type: str = "", progress: Callable[[str], None] = lambda _: None
 ) -> list[Document]:
-    """One snapshot, or one for each line of JSON Lines. Safe to call from several threads.
+    """One snapshot, or one for each record, message or attachment. Safe to call from several threads.
 
     A `StepFailed` gives the cause alone; the caller says which document it was.
     """
@@ -102,10 +120,15 @@ def format_by_content(data: bytes) -> Format | None:
     import chardet
 
     found = chardet.detect(
-        data[:_SIGNATURE_BYTES].lstrip(), include_encodings=["utf-8"], no_match_encoding=None
+        data[:SIGNATURE_BYTES].lstrip(), include_encodings=["utf-8"], no_match_encoding=None
     )
     row = _BY_MEDIA_TYPE.get(found["mime_type"] or "")
     return row if row in (PDF, WORD, EXCEL) else None
+
+
+def is_jats(data: bytes) -> bool:
+    """Whether XML that begins so is an article. Most XML is something else."""
+    return _JATS_START.search(data[:SIGNATURE_BYTES].replace(b"\0", b"")) is not None
 
 
 def _check_size(size: int, row: Format) -> None:
@@ -127,11 +150,16 @@ def _media_type(content_type: str) -> str:
 def _format_of(data: bytes, url: str, media_type: str) -> Format:
     if (by_content := format_by_content(data)) is PDF:
         return PDF
-    if media_type not in _VAGUE_TYPES and media_type in _BY_MEDIA_TYPE:
+    suffix = _suffix(url)
+    if media_type.endswith("/xml") and is_jats(data):
+        return JATS
+    is_vague = media_type in _VAGUE_TYPES or (media_type == "application/json" and suffix in _ALSO_JSON)
+    if not is_vague and media_type in _BY_MEDIA_TYPE:
         return _BY_MEDIA_TYPE[media_type]
     if by_content:
         return by_content
-    suffix = _suffix(url)
+    if suffix == ".xml" and media_type.startswith("text/") and not is_jats(data):
+        return TEXT
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if suffix in SAVE_AS:
@@ -140,4 +168,4 @@ def _format_of(data: bytes, url: str, media_type: str) -> Format:
         return HTML
     if media_type.startswith("text/") or not (media_type or suffix):
         return TEXT
-    raise StepFailed(f"its format ({media_type or suffix}) is not one of {', '.join(sorted(SUFFIXES))}")
+    raise StepFailed(f"its format ({media_type or suffix}) cannot be read")

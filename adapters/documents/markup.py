@@ -6,6 +6,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from longdive.adapters.documents.builder import SnapshotBuilder
+from longdive.adapters.documents.mathml import as_latex
 from longdive.adapters.documents.struck import erase_struck
 from longdive.core.errors import StepFailed
 
@@ -79,7 +80,7 @@ def _is_hidden(element: Element) -> bool:
                 return True
         elif (
             (name == "hidden" and value != "until-found")
-            or (name, value) in (("aria-hidden", "true"), ("role", "doc-noteref"))
+            or (name, value) in (("aria-hidden", "true"), ("role", "doc-noteref"), ("role", "doc-pagebreak"))
             or (name == "style" and _HIDDEN_STYLE.search(value))
         ):
             return True
@@ -245,9 +246,9 @@ class _Writer:
 
 
 def _formula(math: Element) -> str:
-    source = math.get("alttext") or math.findtext(".//annotation")
+    source = math.get("alttext") or math.findtext(".//annotation") or as_latex(math)
     if not source:
-        return text_of(math)
+        return ""
     styled = re.fullmatch(r"\{\\(?:display|text)style (.*)\}", source.strip(), re.DOTALL)
     return f"${(styled[1] if styled else source).strip()}$"
 

@@ -17,12 +17,18 @@ _MAX_SELECTORS = 200
 def erase_struck(root: etree._Element, style_sheet: str = "") -> None:
     """Only the words go, so that the other cells of a table and the numbers of a list stay in place."""
     struck = [*root.iter("s", "del", "strike")]
-    struck += [element for element in root.iterfind(".//*[@style]") if _STRUCK.search(element.get("style", ""))]
+    struck += [
+        element for element in root.iterfind(".//*[@style]") if _STRUCK.search(element.get("style", ""))
+    ]
     sheets = [style_sheet, *(style.text or "" for style in root.iter("style"))]
-    selectors = dict.fromkeys(found for sheet in sheets if _STRUCK.search(sheet) for found in _selectors(sheet))
+    selectors = dict.fromkeys(
+        found for sheet in sheets if _STRUCK.search(sheet) for found in _selectors(sheet)
+    )
     for selector in list(selectors)[:_MAX_SELECTORS]:
         # An element's own style outranks the sheet.
-        struck += [found for found in _select(root, selector) if "text-decoration" not in found.get("style", "")]
+        struck += [
+            found for found in _select(root, selector) if "text-decoration" not in found.get("style", "")
+        ]
     for element in struck:
         etree.strip_attributes(element, "href", "alttext")
         element.text = None
@@ -46,7 +52,9 @@ def _selectors(sheet: str) -> Iterator[str]:
 def _select(root: etree._Element, selector: str) -> list[etree._Element]:
     from cssselect import HTMLTranslator, SelectorError  # Few pages have such a rule.
 
-    with suppress(SelectorError, etree.XPathError, ValueError):  # As for `::after`, which is no text of the page.
+    with suppress(
+        SelectorError, etree.XPathError, ValueError
+    ):  # As for `::after`, which is no text of the page.
         found: list[etree._Element] = root.xpath(HTMLTranslator().css_to_xpath(selector))
         return found
     return []

@@ -6,7 +6,9 @@ from longdive.adapters.documents.builder import SnapshotBuilder
 from longdive.adapters.documents.markup import Element, text_of
 
 MARK = "data-unread-chart"
-_CHART = re.compile(r"(?<![a-z])(?:(?:high|e|am|apex|bar|line|pie)?charts?|graph|plot(?:ly)?|datawrapper|vega)(?![a-z])")
+_CHART = re.compile(
+    r"(?<![a-z])(?:(?:high|e|am|apex|bar|line|pie)?charts?|graph|plot(?:ly)?|datawrapper|vega)(?![a-z])"
+)
 _FOR_SCREEN_READERS = {"sr-only", "visually-hidden"}
 _LABELS_OF_A_CHART = 3
 _MAX_NAMED = 20
@@ -31,7 +33,11 @@ def mark(root: Element) -> None:
 def name(content: Element, builder: SnapshotBuilder) -> None:
     for chart in content.findall(f".//*[@{MARK}]")[:_MAX_NAMED]:
         label = chart.get(MARK)
-        builder.leave_unread(f'the chart "{label}" is drawn, so its values were not read' if label else "a chart is drawn, so its values were not read")
+        builder.leave_unread(
+            f'the chart "{label}" is drawn, so its values were not read'
+            if label
+            else "a chart is drawn, so its values were not read"
+        )
 
 
 def _is_chart(element: Element) -> bool:
@@ -41,7 +47,7 @@ def _is_chart(element: Element) -> bool:
     if element.tag == "div":  # A script fills it.
         if len(element) or (element.text or "").strip():
             return False
-        said = ("id", "class")
+        said: tuple[str, ...] = ("id", "class")
     else:
         said = ("alt",) if element.tag == "img" else ("id", "class", "title", "aria-label", "src")
     words = re.sub("(?<=[a-z])(?=[A-Z])", " ", " ".join(element.get(name, "")[:300] for name in said)).lower()
