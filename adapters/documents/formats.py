@@ -29,6 +29,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100, version=2)
 EXCEL = Format("excel", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",), 20, version=2)
 JATS = Format("jats", (".nxml", ".jats", ".xml"), ("application/jats+xml", "application/xml"), 50)
+_OPEN = "application/vnd.oasis.opendocument"
 FORMATS = (
     HTML,
     PDF,
@@ -36,6 +37,23 @@ FORMATS = (
     WORD,
     EXCEL,
     JATS,
+    Format("excel_97", (".xls",), (), 20),
+    Format(
+        "powerpoint",
+        (".pptx", ".pptm", ".ppsx"),
+        (
+            f"{_OFFICE}.presentationml.presentation",
+            f"{_OFFICE}.presentationml.slideshow",
+            "application/vnd.ms-powerpoint.presentation.macroenabled.12",
+        ),
+        100,
+    ),
+    Format(
+        "opendocument",
+        (".odt", ".ods", ".odp"),
+        (f"{_OPEN}.text", f"{_OPEN}.spreadsheet", f"{_OPEN}.presentation"),
+        100,
+    ),
     Format(
         "delimited",
         (".csv", ".tsv"),
@@ -60,9 +78,10 @@ _BY_MEDIA_TYPE = {media_type: row for row in FORMATS for media_type in row.media
 SUFFIXES = frozenset(_BY_SUFFIX)
 # People keep documents in these, so leaving one out deserves a word, as leaving out an image does not.
 SAVE_AS = {
-    **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), ".docx"),
-    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), ".xlsx"),
-    **dict.fromkeys((".ppt", ".pptx", ".odp", ".mobi", ".azw3", ".djvu", ".xps"), ".pdf"),
+    **dict.fromkeys((".doc", ".rtf", ".pages"), ".docx"),
+    **dict.fromkeys((".xlsb", ".numbers"), ".xlsx"),
+    **dict.fromkeys((".ppt", ".pps"), ".pptx"),
+    **dict.fromkeys((".mobi", ".azw3", ".djvu", ".xps"), ".pdf"),
     **dict.fromkeys((".pst", ".ost", ".olm"), ".mbox"),
 }
 
@@ -72,6 +91,7 @@ _VAGUE_TYPES = {
     *("application/vnd.ms-excel", "application/msword"),  # Also said of CSV, and of today's Office files.
 }
 _ALSO_JSON = (".ipynb", ".jsonl", ".ndjson")
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 SIGNATURE_BYTES = 4096
 _JATS_START = re.compile(rb"<pmc-articleset\b|//NLM//DTD (?:JATS|Journal)|<article\b.*<front\b", re.DOTALL)
 _HTML_START = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
@@ -160,8 +180,12 @@ def _format_of(data: bytes, url: str, media_type: str) -> Format:
         return by_content
     if suffix == ".xml" and media_type.startswith("text/") and not is_jats(data):
         return TEXT
+    if suffix == ".xls" and not data.startswith(_OLD_OFFICE) and b"<table" in data[:100_000].lower():
+        return HTML  # As many web programs export it.
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
+    if media_type == "application/vnd.ms-excel" and data.startswith(_OLD_OFFICE):
+        return _BY_SUFFIX[".xls"]
     if suffix in SAVE_AS:
         raise StepFailed(unread_format(suffix))
     if _HTML_START.search(data[:1024]):

@@ -25,7 +25,7 @@ _TAGS = {
     ),
     **dict.fromkeys(("disp-formula", "disp-quote", "def-item", "aff", "attrib", "funding-statement"), "div"),
     **dict.fromkeys(("verse-line", "speech", "kwd-group", "body", "back", "caption"), "div"),
-    **{"list-item": "li", "ref": "p"},
+    "list-item": "li", "ref": "p",
     **dict.fromkeys(("preformat", "code"), "pre"),
     "list": "ul",
     "break": "br",

@@ -107,7 +107,8 @@ ARTICLE = """<?xml version="1.0"?><!DOCTYPE article PUBLIC "-//NLM//DTD JATS v1.
 </title-group><contrib-group><contrib><name><surname>Frost</surname><given-names>A.</given-names></name></contrib>
 <contrib contrib-type="editor"><name><surname>No</surname></name></contrib></contrib-group>
 <pub-date><year>2023</year></pub-date><pub-date><day>5</day><month>3</month><year>2024</year></pub-date>
-<abstract><p>They rose 2&ndash;3%.</p></abstract></article-meta></front><body><sec><label>1</label><title>Results</title>
+<abstract><p>They rose 2&ndash;3%.</p></abstract></article-meta></front>
+<body><sec><label>1</label><title>Results</title>
 <p>Of 4,210<sup><xref ref-type="bibr">3</xref></sup> boats,<table-wrap><label>Table 1</label><caption><p>Fares.</p>
 </caption><table><thead><tr><td>Port</td><td colspan="2">Fare</td></tr></thead>
 <tr><td>Orvik</td><td/><td>12<xref ref-type="table-fn">1</xref></td></tr></table></table-wrap> 10<sup>3</sup> sank.</p>
