@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Document, Figure, Link, Place, Position, Reference, Unread
+from longdive.core.evidence import Box, Document, Figure, Link, Place, Position, Reference, Unread
 from longdive.core.text.decoding import decode_text
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.urls import is_web_url
@@ -36,6 +37,14 @@ class RawDocument:
         if len(sample) - len(printable(sample)) > max(len(sample) // 10, 8):
             raise StepFailed("it holds binary data, not text")
         return text
+
+
+class Printed(NamedTuple):
+    """A line or a cell, and where it stands on its page."""
+
+    text: str
+    page: int
+    box: Box
 
 
 def _clean(text: str) -> str:
@@ -81,6 +90,8 @@ class SnapshotBuilder:
         self._parts: list[str] = []
         self._links: dict[str, str] = {}
         self._in_list = False
+        self._placed = 0  # How many of the parts have their places.
+        self._page = 0
 
     @property
     def file_name(self) -> str:
@@ -120,6 +131,31 @@ class SnapshotBuilder:
         self.marks.append(Position(offset=offset, heading=heading, anchor=_clean(anchor), page=page))
         if heading:
             self.section, self._is_returning = self.marks[-1], False
+
+    def place(self, lines: Iterable[Printed]) -> None:
+        """Gives the lines of the block that was just added their places, and marks where the page changes."""
+        if self._placed == len(self._parts):
+            return
+        self._placed, block = len(self._parts), self._parts[-1]
+        origin, position = self.length - len(block), 0
+        for text, page, box in lines:
+            text = text.strip()
+            start = block.find(text, position, position + len(text) + 300)
+            if start < 0:
+                text = _clean(text).replace("|", "\\|")
+                start = block.find(text, position)
+            if start < 0 or not text:
+                continue
+            if page != self._page:
+                # A page begins with the whole of a row or an item, and not after its first signs.
+                line = block.rfind("\n", 0, start) + 1
+                self.marks.append(Position(offset=origin + (line if line >= position else start), page=page))
+            self._page, position = page, start + len(text)
+            self.places.append(Place(origin + start, origin + position, page, box))
+
+    def figure(self, page: int, box: Box, caption: str) -> None:
+        caption = _clean(caption)[:MAX_LABEL_CHARS]
+        self.figures.append(Figure(page=page, box=box, offset=self.length, caption=caption))
 
     def return_to(self, section: Position | None) -> None:
         """Ends the entries of a reference or glossary: what follows stands under this section again."""

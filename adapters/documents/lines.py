@@ -9,7 +9,7 @@ from longdive.core.text.numbered_items import ends_equation, opens_item
 _BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _FIGURES = re.compile(r"\d%? [-+]?[\d.,]*\d%?$")
-_SENTENCE_END = tuple(".!?:。！？：؟।")
+SENTENCE_END = tuple(".!?:。！？：؟।")
 _WIDEST_WRAP = 200
 
 
@@ -24,7 +24,7 @@ def write_lines(lines: list[str], width: int, builder: SnapshotBuilder) -> None:
     previous = ""
     for line in map(str.strip, lines):
         if line and previous and _continues(previous, line, width):
-            blocks[-1] += _joint(previous, line), line
+            blocks[-1] += joint(previous, line), line
         elif line:
             blocks.append([line])
         previous = line
@@ -37,13 +37,18 @@ def write_lines(lines: list[str], width: int, builder: SnapshotBuilder) -> None:
             builder.paragraph(text)
 
 
+def stands_alone(previous: str, line: str) -> bool:
+    """Whether one of two lines is an equation or opens a theorem, or both are rows of figures."""
+    if ends_equation(previous) or ends_equation(line) or opens_item(previous, line):
+        return True
+    return bool(_FIGURES.search(previous[-60:]) and _FIGURES.search(line[-60:]))
+
+
 def _continues(previous: str, line: str, width: int) -> bool:
     if _BULLET.match(line) or _NUMBERED.match(line):
         return False
-    ends_sentence = previous.rstrip("\"')”’").endswith(_SENTENCE_END)
-    if ends_equation(previous) or ends_equation(line) or opens_item(previous, line):
-        return False
-    if _FIGURES.search(previous[-60:]) and _FIGURES.search(line[-60:]):  # Rows of a table.
+    ends_sentence = previous.rstrip("\"')”’").endswith(SENTENCE_END)
+    if stands_alone(previous, line):
         return False
     if line[0].islower() and not ends_sentence:
         return True
@@ -52,7 +57,7 @@ def _continues(previous: str, line: str, width: int) -> bool:
     return width <= _WIDEST_WRAP and needed >= max(width, 40) * (0.95 if ends_sentence else 0.75)
 
 
-def _joint(previous: str, line: str) -> str:
+def joint(previous: str, line: str) -> str:
     is_hyphenated = previous.endswith("\xad") or (previous.endswith("-") and previous[-2:-1].isalnum())
     return "" if is_hyphenated or (_is_unspaced(previous[-1]) and _is_unspaced(line[0])) else " "
 

@@ -1,57 +1,63 @@
-"""A PDF report as Markdown that keeps its links."""
+"""A PDF report as Markdown that keeps its links and footnotes."""
 
-import ctypes
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections.abc import Sequence
 
 from longdive.adapters.documents import pdf
 from longdive.adapters.documents.builder import RawDocument, link_destination
+from longdive.adapters.documents.pdf.page import Rect, Run
 from longdive.core.report.strip_source_lists import is_source_title
 
-_FIRST_PLACEHOLDER = (
-    0xF0000  # Private characters hold the places of a PDF's links while its lines are rejoined.
-)
+_FIRST_PLACEHOLDER = 0xF0000  # Private characters hold the places of links while the layout is found.
+_MAX_LINKS = 60_000
 _BREAK = "\U00100000"
+_FOOTNOTE = re.compile(r"^\^(\d{1,4}) ", re.MULTILINE)
+_MARKS = re.compile(r"(?<!^)\^(\d{1,4}(?:,\d{1,4})*)(?!\w)", re.MULTILINE)
 
 
 def read_linked(document: RawDocument) -> str:
     urls: list[str] = []
 
-    def with_links(page: Any, layer: Any) -> str:
-        text, start = "", 0
-        for end, url in sorted(_pdf_links(page, layer)):
-            text += layer.get_text_range(start, end - start) if end > start else ""
-            text, start = text + chr(_FIRST_PLACEHOLDER + len(urls) % 60_000), end
-            urls.append(url)
-        text += layer.get_text_range(start) if start < layer.count_chars() else ""
-        lines = text.splitlines()  # The title of the references must not be taken for a wrapped line.
-        return "\n".join(f"{_BREAK}{line}{_BREAK}" if is_source_title(line) else line for line in lines)
+    def mark_links(words: list[Run], links: Sequence[tuple[Rect, str]]) -> None:
+        for rect, url in links[: _MAX_LINKS - len(urls)]:
+            if under := [word for word in words if _is_under(word, rect)]:
+                under[-1].text += chr(_FIRST_PLACEHOLDER + len(urls))
+                urls.append(url)
+        # The title of the references must not be taken for a wrapped line.
+        for word in words:
+            if is_source_title(word.text) and sum(other.y == word.y for other in words) == 1:
+                word.text = f"{_BREAK}{word.text}{_BREAK}"
 
-    text = pdf.read(document, with_links)[0].text
-    links = {
-        _FIRST_PLACEHOLDER + index: f"[]{link_destination(url)}" for index, url in enumerate(urls[:60_000])
-    }
-    return text.translate(links).replace(_BREAK, "\n\n")
+    text = pdf.read(document, mark_links)[0].text
+    links = {_FIRST_PLACEHOLDER + index: f"[]{link_destination(url)}" for index, url in enumerate(urls)}
+    return _with_footnotes(text).translate(links).replace(_BREAK, "\n\n")
 
 
-def _pdf_links(page: Any, layer: Any) -> Iterator[tuple[int, str]]:
-    """Where the text under each link ends, and the link's address."""
-    from pypdfium2 import raw
+def _is_under(word: Run, link: Rect) -> bool:
+    overlap = min(word.right, link.right) - max(word.left, link.left)
+    return (
+        link.top <= word.y - 0.3 * word.size <= link.bottom
+        and overlap > min(word.right - word.left, link.width) / 2
+    )
 
-    position, link, boxes = ctypes.c_int(0), raw.FPDF_LINK(), None
-    while raw.FPDFLink_Enumerate(page, ctypes.byref(position), ctypes.byref(link)):
-        action, area = raw.FPDFLink_GetAction(link), raw.FS_RECTF()
-        size = raw.FPDFAction_GetURIPath(page.pdf, action, None, 0) if action else 0
-        if size and raw.FPDFLink_GetAnnotRect(link, area):
-            raw.FPDFAction_GetURIPath(page.pdf, action, address := ctypes.create_string_buffer(size), size)
-            boxes = boxes or [layer.get_charbox(index) for index in range(layer.count_chars())]
-            low, high = sorted([area.bottom, area.top])
-            under = [
-                index
-                for index, (left, bottom, right, top) in enumerate(boxes)
-                if left < right
-                and area.left <= (left + right) / 2 <= area.right
-                and low <= (bottom + top) / 2 <= high
-            ]
-            if under:
-                yield under[-1] + 1, address.value.decode(errors="replace")
+
+def _with_footnotes(text: str) -> str:
+    """A raised number is a footnote's mark if a note begins with it. Numbers may start again on each page."""
+    notes = list(_FOOTNOTE.finditer(text))
+
+    def mark(found: re.Match[str]) -> str:
+        own = [
+            next((note for note in notes if note[1] == number and note.start() > found.start()), None)
+            for number in found[1].split(",")
+        ]
+        is_power = re.search(
+            r"(?:\b10|\b[a-zA-Z]|\b[kcm]m)$", text[max(0, found.start() - 4) : found.start()]
+        )
+        return (
+            "".join(f"[^{notes.index(note) + 1}]" for note in own if note)
+            if all(own) and not is_power
+            else found[0]
+        )
+
+    counts = iter(range(1, len(notes) + 1))
+    return _FOOTNOTE.sub(lambda _: f"[^{next(counts)}]: ", _MARKS.sub(mark, text))

@@ -21,7 +21,8 @@ def pdf(*pages, trailer=""):
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
-        "<< /Title (Heat pumps) /Author (A. Frost; B. Winter) /CreationDate (D:20240305120000Z) >>",
+        "<< /Title (Heat pumps) /Author (A. Frost; B. Winter) /CreationDate (D:20240305120000Z) "
+        "/Producer (pdfTeX) >>",
     ]
     font = "<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
     for lines in pages:
@@ -50,7 +51,7 @@ def test_pdf_lines_become_paragraphs_on_numbered_pages():
     )
     assert [(m.page, snapshot.text[m.offset :][:6]) for m in snapshot.marks] == [(1, "A heat"), (3, "Page t")]
     assert (snapshot.title, snapshot.authors) == ("Heat pumps", ["A. Frost", "B. Winter"])
-    assert snapshot.published == date(2024, 3, 5)
+    assert snapshot.published is None  # It states only when the file was made.
 
 
 def test_pdf_loses_its_running_lines_but_not_its_figures():
@@ -174,7 +175,6 @@ UNREADABLE = {
     "larger than 20 MB": ("a.txt", b"a" * 20_000_001),
     "format": ("a.png", b"\x89PNG"),
     "damaged": ("a.pdf", b"%PDF-1.4 cut off"),
-    "scan": ("a.pdf", pdf([])),
     "encrypted": ("a.pdf", pdf(["Secret"], trailer=LOCK)),
     "line 2 is not JSON": ("a.jsonl", b'{"text": "a"}\n{"te'),
     'line 1 has no "text"': ("a.jsonl", b'{"body": "a"}'),

@@ -1,0 +1,208 @@
+"""A page's characters as runs of words, each with its place and its font."""
+
+import math
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from ctypes import addressof, byref, c_double, c_int, c_uint, c_ulong, c_void_p, create_string_buffer
+from functools import lru_cache
+from itertools import groupby, repeat
+from typing import Any
+
+from pypdfium2 import raw
+
+from longdive.adapters.documents.pdf.page import Font, Rect, Run
+from longdive.adapters.documents.pdf.pdfium import Frame, address, bare, collect
+from longdive.adapters.documents.pdf.right_to_left import RIGHT_TO_LEFT, glyph_text
+from longdive.adapters.documents.pdf.tex_symbols import MATH_FONT, UNKNOWN, hangs, tex_symbol
+
+_WORD = re.compile(r"[^ \r\n\t\xa0\u2002-\u200b\u3000]+")
+_NUMBER_OR_SIGN = re.compile(r"[\d$€£¥₹%]|\.\.|^\W+$")
+_PLAIN = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\x02": "-", "\ufffe": "-"})
+_LIGATURES_BY_CODE = {
+    11: "ff",
+    12: "fi",
+    13: "fl",
+    14: "ffi",
+    15: "ffl",
+    27: "ff",
+    28: "fi",
+    29: "fl",
+    30: "ffi",
+}
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi\b|-mediital|CMB[X\d]|SFBX", re.IGNORECASE)
+_FIXED = re.compile(r"courier|mono(?!type)|consol|menlo|typewriter|CM\w{0,2}TT|SFTT|NimbusMon", re.IGNORECASE)
+_SAMPLE = 40
+
+
+class TextLayer:
+    def __init__(self, page: Any, layer: Any) -> None:
+        self._layer, self._handle, count = layer, address(layer), max(layer.count_chars(), 0)
+        self.text = _characters(layer, count)
+        self._matrix, self._name = raw.FS_MATRIX(), create_string_buffer(128)
+        self._get_matrix = bare("FPDFText_GetMatrix", c_int, c_void_p, c_int, c_void_p)
+        self._get_size = bare("FPDFText_GetFontSize", c_double, c_void_p, c_int)
+        self._get_font = bare("FPDFText_GetFontInfo", c_ulong, c_void_p, c_int, c_void_p, c_ulong, c_void_p)
+        self._is_unmapped = bare("FPDFText_HasUnicodeMapError", c_int, c_void_p, c_int)
+        self._sample = [n for n in range(0, count, count // _SAMPLE + 1) if not self.text[n].isspace()]
+        directions = Counter(self._direction(index)[0] for index in self._sample)
+        turns = max(range(4), key=lambda turn: (directions[turn], turn * 90 == page.get_rotation()))
+        self.frame = Frame._make([*page.get_bbox(), turns])
+        get_box = bare("FPDFText_GetLooseCharBox", c_int, c_void_p, c_int, c_void_p)
+        self._edges = collect(get_box, [repeat(self._handle), range(count)], count, 1, 4)
+        self.sideways: list[Run] = []  # Filled by `runs`, as is the next.
+        self.has_unknown_symbols = False
+
+    @property
+    def is_garbled(self) -> bool:
+        """A font that does not name its characters gives their codes, and those are right only by luck."""
+        unmapped = [index for index in self._sample if self._is_unmapped(self._handle, index) == 1]
+        lower = sum(self.text[index].islower() and self.text[index].isascii() for index in unmapped)
+        plain = [index for index in unmapped if not self._font(index).math]
+        return len(plain) > len(self._sample) / 2 and lower < len(unmapped) * 0.35
+
+    @property
+    def is_invisible(self) -> bool:
+        """As the text is that a scanner's own OCR lays over its picture."""
+        objects = (raw.FPDFText_GetTextObject(self._layer, index) for index in self._sample)
+        modes = [raw.FPDFTextObj_GetTextRenderMode(handle) for handle in objects if handle]
+        return modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes) / 2
+
+    def runs(self, rules: Sequence[Rect], apart: bool = False) -> list[Run]:
+        """Words that one of the rules strikes out are left out. With `apart`, each word is a run."""
+        text, frame, (width, height) = self.text, self.frame, self.frame.size
+        starts, ends, tops = (self._edges[(side - frame.turns) % 4] for side in (0, 2, 1))
+        origin, sign = (
+            (frame.left, frame.bottom, frame.right, frame.top)[frame.turns],
+            1 if frame.turns < 2 else -1,
+        )
+        rule_tops = [rule.top for rule in rules]
+        runs: list[Run] = []
+        crossed: defaultdict[Rect, list[Run]] = defaultdict(list)
+        run: Run | None = None  # The one that the next word may join.
+        level, last, previous_end = math.inf, 0, 0
+        font, size, y, upright, strikes = Font(), 0.0, 0.0, True, rules[:0]
+        has_right_to_left = RIGHT_TO_LEFT.search(text) is not None
+        for start, end in self._words(tops, has_right_to_left):
+            word, spaced = text[start:end], text[start - 1] == " " and text[start - 2 : start - 1] != "\n"
+            left, right = sign * (starts[start] - origin), sign * (ends[end - 1] - origin)
+            if has_right_to_left and RIGHT_TO_LEFT.match(word):
+                word, spaced = glyph_text(word, starts[start:end]), False
+                edges = [sign * (edge - origin) for edge in (*starts[start:end], *ends[start:end])]
+                left, right = min(edges), max(edges)
+            is_alone = apart or has_right_to_left or (not word.isalpha() and _NUMBER_OR_SIGN.search(word))
+            is_level = abs(level - tops[start]) < 0.01
+            if (
+                run
+                and is_level
+                and not (is_alone or strikes)
+                and -0.1 * size < left - run.right < 0.42 * size
+            ):
+                run.text += f" {word}" if start > previous_end and left - run.right > 0.04 * size else word
+                run.right, last, previous_end = right, start, end
+                continue
+            if run and run.font.bold and last != run.order and not self._font(last).bold:
+                run.font = run.font._replace(bold=False)
+            run, font, previous_end = None, self._font(start), end
+            if not is_level:
+                level, (turns, size) = tops[start], self._direction(start)
+                y, upright = self._baseline(start), turns == frame.turns
+                strikes = rules[
+                    bisect_left(rule_tops, y - 0.45 * size) : bisect_left(rule_tops, y - 0.2 * size)
+                ]
+            if right < 0 or left > width or not 0 <= y <= height + size or size < 0.5:
+                continue
+            new = Run(word, left, max(left, right), y, size, font, start, spaced)
+            if font.math or not word.isprintable():
+                self._decode(new, start, end)
+            if not upright:
+                new.spaced = text[start - 1].isspace()
+                self.sideways.append(new)
+            elif new.text:
+                runs.append(new)
+                for rule in strikes if not font.math else ():
+                    if rule.left <= left + 0.3 * size and right - 0.6 * size <= rule.right:
+                        crossed[rule].append(new)
+                run, last = None if is_alone or font.math else new, start
+        if run and run.font.bold and not self._font(last).bold:
+            run.font = run.font._replace(bold=False)
+        for run in (*runs, *self.sideways):
+            if not (run.text.isascii() and run.text.isprintable()):
+                run.text = (
+                    run.text.translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+                )
+        # A line of a chart may cross a word too, but it goes on far beyond it.
+        struck = {
+            run
+            for rule, own in crossed.items()
+            if sum(run.right - run.left for run in own) > 0.6 * rule.width
+            for run in own
+        }
+        return [run for run in runs if run not in struck]
+
+    def _words(self, tops: Sequence[float], has_right_to_left: bool) -> Iterator[tuple[int, int]]:
+        """A word is cut where its baseline, its font or its direction changes."""
+        for match in _WORD.finditer(self.text):
+            start, end = match.span()
+            if has_right_to_left and RIGHT_TO_LEFT.search(match[0]):
+                for part in re.finditer(
+                    rf"{RIGHT_TO_LEFT.pattern}+|(?:(?!{RIGHT_TO_LEFT.pattern})\w)+|.", match[0]
+                ):
+                    yield start + part.start(), start + part.end()
+            elif tops[start:end].count(tops[start]) == end - start:
+                yield start, end
+            else:
+                for _, same in groupby(range(start, end), lambda n: round(tops[n], 1)):
+                    indexes = list(same)
+                    yield indexes[0], indexes[-1] + 1
+
+    def _decode(self, run: Run, start: int, end: int) -> None:
+        characters = list(run.text)
+        for offset, index in enumerate(range(start, end)):
+            if self._is_unmapped(self._handle, index) == 1:
+                font, code = self._font(index), ord(self.text[index])
+                if font.math:
+                    characters[offset] = tex_symbol(font.name, code)
+                elif code < 32:
+                    characters[offset] = _LIGATURES_BY_CODE.get(code, "")
+        run.text = "".join(characters)
+        self.has_unknown_symbols |= UNKNOWN in run.text
+        if run.font.math and hangs(run.font.name, run.text):
+            left, right, bottom, top = edges = [c_double() for _ in range(4)]
+            raw.FPDFText_GetCharBox(self._layer, start, *map(byref, edges))
+            ink = self.frame.rect(left.value, bottom.value, right.value, top.value)
+            run.y = (ink.top + ink.bottom) / 2 + 0.25 * run.size
+
+    def _baseline(self, index: int) -> float:
+        x, y = c_double(), c_double()
+        raw.FPDFText_GetCharOrigin(self._layer.raw, index, x, y)
+        return self.frame.point(x.value, y.value)[1]
+
+    def _direction(self, index: int) -> tuple[int | None, float]:
+        """The quarter turns that set a character upright, or None if it is slanted, and its size."""
+        matrix = self._matrix
+        self._get_matrix(self._handle, index, addressof(matrix))
+        a, b, size = matrix.a, matrix.b, self._get_size(self._handle, index)
+        turns = math.atan2(b * size, a * size) / (math.pi / 2)
+        height = abs(size * (a * matrix.d - b * matrix.c)) / (math.hypot(a, b) or 1)
+        return round(turns) % 4 if abs(turns - round(turns)) < 0.1 else None, height
+
+    def _font(self, index: int) -> Font:
+        length = self._get_font(self._handle, index, addressof(self._name), len(self._name), None)
+        return _font_named(self._name.value if 0 < length <= len(self._name) else b"")
+
+
+def _characters(layer: Any, count: int) -> str:
+    """One for each index. Asking for all at once is far quicker, but then those that it cannot print are left out."""
+    text: str = layer.get_text_range()
+    if len(text) == count:
+        return text
+    codes = map(bare("FPDFText_GetUnicode", c_uint, c_void_p, c_int), repeat(address(layer)), range(count))
+    return "".join(map(chr, map(min, codes, repeat(0x10FFFF))))
+
+
+@lru_cache(maxsize=1000)
+def _font_named(stated: bytes) -> Font:
+    name = stated.decode("latin-1").rpartition("+")[2]
+    return Font(name, *(pattern.search(name) is not None for pattern in (_BOLD, _FIXED, MATH_FONT)))
