@@ -24,7 +24,7 @@ from longdive.store import Store
 from longdive.store.database import to_json
 from longdive.store.knowledge.index_tables import documents, holdings
 from longdive.store.runs import lock_run
-from longdive.store.tables import notes, records, snapshots
+from longdive.store.tables import notes, origins, records, snapshots, unread_parts
 
 _MAX_NOTES = 2000
 
@@ -87,6 +87,29 @@ def present_document(store: Store, collections: Sequence[str], old: Snapshot) ->
     with store.database.read() as db:
         id = db.scalar(held.where(holdings.c.snapshot_id == old.id).limit(1)) or db.scalar(by_url.limit(1))
     return store.snapshots.get([id]).get(id) if id else None
+
+
+def read_again(store: Store, collections: Sequence[str], seen: Collection[str]) -> list[str]:
+    """The collections' snapshots that are only a later reading of a file that was seen whole.
+
+    A file of several snapshots is left out, since its original does not tell which of them were seen.
+    """
+    alone = (
+        select(documents.c.content_hash, func.min(holdings.c.snapshot_id).label("id"))
+        .join(holdings)
+        .where(documents.c.collection.in_(collections))
+        .group_by(documents.c.key)
+        .having(func.count() == 1)
+        .subquery()
+    )
+    readings = (
+        select(origins.c.snapshot_id, alone.c.id)
+        .join(alone, alone.c.content_hash == origins.c.original_id)
+        .where(origins.c.snapshot_id != alone.c.id)
+        .where(origins.c.snapshot_id.not_in(select(unread_parts.c.snapshot_id)))
+    )
+    with store.database.read() as db:
+        return [new for old, new in db.execute(readings) if old in seen]
 
 
 def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> EarlierRun:

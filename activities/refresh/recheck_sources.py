@@ -22,7 +22,7 @@ from longdive.core.research.types import Brief
 from longdive.core.sources.filters import is_excluded
 from longdive.core.text.sanitize import counted
 from longdive.core.urls import canonical_url, is_web_url
-from longdive.store.inherit import keep_labels, present_document, take_over
+from longdive.store.inherit import keep_labels, present_document, read_again, take_over
 
 _QUERIES_A_TOPIC = 12
 _KNOWN_OF_A_PAGE = ("title", "published", "authors", "venue", "doi")
@@ -77,7 +77,8 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
     files = [page for page in cited if page.url in earlier.documents or page.url.startswith("file:")]
     pages = [page for page in cited if page not in files and page.extent == "full" and is_web_url(page.url)]
     now = {page.id: _document(ctx, page) for page in files} | _pages(ctx, earlier, pages)
-    reread = RecheckedSources()
+    no_news = read_again(ctx.store, ctx.run.setup.collections, set(earlier.seen))
+    reread = RecheckedSources(validators={id: {} for id in no_news})
     for old in cited:
         notes, new = [note for note in earlier.notes if note.snapshot_id == old.id], now.get(old.id)
         if isinstance(new, PageExcluded) or is_excluded(ctx.settings, old):

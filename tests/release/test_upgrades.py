@@ -20,6 +20,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from longdive.adapters.temporal.connection import connect
 from longdive.client.exports import exported
+from longdive.client.indexing import index_uploads
 from longdive.client.output_files.redaction import handout
 from longdive.core.control import SHARED_QUEUE, WORKFLOW_VERSION
 from longdive.core.records import Record
@@ -27,7 +28,15 @@ from longdive.core.report.sections import VerifiedDraft, split_sections
 from longdive.core.research.types import PublishedReport
 from longdive.store import Store, migrations, tables
 from longdive.store.database import Database
-from tests.record import RECORDED, digest_of_workflows, traces_of_the_machine, two_questions, two_topics
+from longdive.store.inherit import present_document
+from tests.record import (
+    MANUAL,
+    RECORDED,
+    digest_of_workflows,
+    traces_of_the_machine,
+    two_questions,
+    two_topics,
+)
 from tests.support.earlier_runs import first_run
 from tests.support.problems import about, asked
 from tests.support.runs import QUESTION, planning_prompt, until
@@ -159,6 +168,37 @@ async def test_a_report_of_the_first_release_is_sections_that_a_refresh_keeps(ol
 
     assert (after.claims[-1].text, model.calls) == (before.claims[-1].text, [])
     assert split_sections(after.report)[1:3] == split_sections(before.report)[1:3]
+
+
+def test_the_first_releases_snapshots_keep_their_ids_and_its_files_are_read_again(old_store):
+    with closing(Store(old_store(RECORDED / "0.1.0/store.db.xz"))) as store:
+        with store.database.read() as db:
+            ids = list(db.scalars(text("SELECT id FROM snapshots")))
+        saved = store.snapshots.get(ids).values()
+        assert [snapshot.id for snapshot in saved] == ids != []
+        [old] = [snapshot for snapshot in saved if snapshot.url == "upload:///pumps.md"]
+
+        # It kept no original, so an upload stays as it was until it is given again.
+        assert index_uploads(store, {}, collection="manuals", progress=print).unchanged == 1
+        again = index_uploads(store, {"pumps.md": MANUAL.encode()}, collection="manuals", progress=print)
+        new = present_document(store, ["manuals"], old)
+
+        assert (again.read, new.id != old.id, store.snapshots.are_of_one_file(old, new)) == (1, True, True)
+        assert store.snapshots.original(old.id) == store.snapshots.original(new.id) == MANUAL.encode()
+
+
+@slow
+async def test_a_refresh_of_the_first_releases_documents_finds_no_change_in_their_new_reading(
+    old_store, new_client
+):
+    client = new_client(database_url=old_store(RECORDED / "0.1.0/store.db.xz"))
+    before = await (await client.attach("from-documents")).result()
+    await client.kb.upload("manuals", {"pumps.md": MANUAL.encode()})
+    after = await (await client.refresh("from-documents", allow_hosts=[], search_api="none")).result()
+
+    events = (await client._session.store()).events.after(after.id, kinds=["pages"])
+    assert (after.changes.changed, events[-1].text) == (False, "Opened 0 new sources")
+    assert [item.quote for item in after.evidence] == [item.quote for item in before.evidence] != []
 
 
 @slow
