@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from clevercsv import Detector
 
@@ -28,27 +29,26 @@ def read(document: RawDocument) -> list[Document]:
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
     """A quote that opens a value may be an inch mark or a quotation, which would swallow the rows under it."""
-    lines = text.split("\n")
-    sign = re.escape(delimiter)
-    quoted = rf' *"((?:[^"]|"")*+)" *(?={sign}|\Z)'
+    lines, sign = text.split("\n"), re.escape(delimiter)
+    quoted = rf' *"((?:[^"]++|"")*+)" *(?={sign}|\Z)'
     well_formed = re.compile(rf'(?:(?:{quoted}|(?! *")[^{sign}\n]*+)(?:{sign}|\Z))*+')
     value = re.compile(rf"{sign}(?:{quoted}|([^{sign}]*))")
 
     def by_itself(line: str) -> list[str]:
-        return [inner.replace('""', '"') or bare for inner, bare in value.findall(f"{delimiter}{line}")]
+        return [inner.replace('""', '"') or bare for inner, bare in value.findall(delimiter + line)]
 
-    start, width = 0, 0
+    start, width, records = 0, 0, _records(lines, 0, delimiter)
     while start < len(lines):
-        if '"' not in lines[start]:
-            row, end = [cell.lstrip(" ") for cell in lines[start].split(delimiter)], start + 1
-        else:
-            row, end = _quoted_row(lines, start, delimiter)
-            taken = lines[start:end]
-            is_sound = row and well_formed.fullmatch("\n".join(taken))
-            fits = width > 1 and all(len(by_itself(line)) == width for line in taken if line)
-            if (fits and delimiter == "\t") or (row and not is_sound and (fits or len(taken) == 1)):
+        row, end = next(records)
+        taken = lines[start:end]
+        is_sound = row is not None and ('"' not in taken[0] or well_formed.fullmatch("\n".join(taken)))
+        if row is None or not is_sound or len(taken) > 1:
+            are_rows = width > 1 and all(len(by_itself(line)) == width for line in taken if line)
+            # Values between tabs are seldom quoted, so there the shape of the lines decides.
+            if (are_rows and delimiter == "\t") or (row and not is_sound and (are_rows or len(taken) == 1)):
                 row, end = by_itself(lines[start]), start + 1
-            elif not is_sound:
+                records = _records(lines, end, delimiter)
+            elif row is None or not is_sound:
                 raise StepFailed(
                     f"a quote on line {start + 1} is not closed, "
                     f"or a value there is over {csv.field_size_limit():,} characters"
@@ -57,13 +57,13 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
         start, width = end, len(row) if len(row) > 1 else width
 
 
-def _quoted_row(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
-    """With the line after it. The row is empty if a quote is not closed, which swallows a line added at the end."""
-    rest = (f"{lines[n] if n < len(lines) else ''}\n" for n in range(start, len(lines) + 1))
+def _records(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[list[str] | None, int]]:
+    """Each with the line after it. One whose quote is not closed is None: it swallows a line added at the end."""
+    rest = chain((f"{lines[number]}\n" for number in range(start, len(lines))), ["\n"])
     reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
     try:
-        row = next(reader)
+        for row in reader:
+            end = start + reader.line_num
+            yield (row if end <= len(lines) else None), end
     except csv.Error:
-        row = []
-    end = start + reader.line_num
-    return (row if end <= len(lines) else []), end
+        yield None, start + reader.line_num

@@ -23,7 +23,8 @@ _SIGNS = {"s": " ", "tab": "\t", "line-break": "\n"}
 
 
 def _is_dead(style: dict[str, str]) -> bool:
-    return style.get("text-line-through-style", "none") != "none" or style.get("display") == "none"
+    lines = {style.get(f"text-line-through-{key}") for key in ("style", "type")}
+    return (bool(lines - {None}) and "none" not in lines) or style.get("display") == "none"
 
 
 class Writer:

@@ -51,8 +51,10 @@ def check_cell_count(count: int) -> None:
 def write_rows(given: Iterable[Sequence[str]], builder: SnapshotBuilder) -> None:
     sheet = Sheet()
     for number, row in enumerate(given):
-        for column, cell in enumerate(row):
-            sheet.put(number, column, cell)
+        if filled := {column: cell for column, cell in enumerate(row) if cell.strip()}:
+            sheet.cells[number] = filled
+            sheet.size += len(filled)
+            check_cell_count(sheet.size)
     write_sheet(sheet, builder)
 
 
@@ -173,9 +175,11 @@ def _write(table: Table, builder: SnapshotBuilder, heading: Row | None = None) -
     lines = [table.header]
     for row in table.body:
         # A merged value holds for each of its columns. A merged label, such as "Total", is said once.
-        is_spread = row.spans and len(row.cells) > 1
-        spans = {first: last for first, last in row.spans.items() if first != columns[0]}
-        lines.append(spread(Row(row.cells, spans)) if is_spread else row.cells)
+        if row.spans and len(row.cells) > 1:
+            row = Row(row.cells, {first: last for first, last in row.spans.items() if first != columns[0]})
+            lines.append(spread(row))
+        else:
+            lines.append(row.cells)
     if len(table.body) + bool(table.header) > 1:
         builder.table([[line.get(column, "") for column in columns] for line in lines])
     else:
