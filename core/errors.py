@@ -71,6 +71,14 @@ class PromptTooLong(StepFailed):
         self.prompt_tokens = prompt_tokens
 
 
+class ImageRefused(StepFailed):
+    """A model's server will not answer a prompt with this image."""
+
+    def __init__(self, message: str, *, model: str) -> None:
+        super().__init__(message)
+        self.model = model
+
+
 class UnusableReply(StepFailed):
     """A model's reply cannot serve as a result. The message is also what the model is told to fix."""
 

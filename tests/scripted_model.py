@@ -6,6 +6,7 @@ It plans 4 topics for one round. Each researcher takes 2 steps of 3 queries, the
 sentences, and the reviewer approves.
 """
 
+import base64
 import json
 import re
 import sys
@@ -29,6 +30,17 @@ class Call:
     def chars(self):
         """Of all that the model was sent, the reply's schema included."""
         return len(self.system + self.prompt + json.dumps(self.request.get("response_format", "")))
+
+    @property
+    def image(self):
+        """The bytes of the one that it was sent, if any."""
+        content = self.request["messages"][-1]["content"]
+        urls = (
+            []
+            if isinstance(content, str)
+            else [part["image_url"]["url"] for part in content if "image_url" in part]
+        )
+        return base64.b64decode(urls[0].partition(",")[2]) if urls else None
 
     def tag(self, name):
         """What the prompt fences in with this tag."""
@@ -78,6 +90,8 @@ class ScriptedModel(Loopback):
             return error(404, "not_found")
         body = request.json
         system, prompt = "", body["messages"][-1]["content"]
+        if not isinstance(prompt, str):
+            prompt = "".join(part.get("text", "") for part in prompt)
         if len(body["messages"]) > 1:
             system = body["messages"][0]["content"]
         kind, script = next(

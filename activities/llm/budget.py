@@ -14,6 +14,7 @@ from longdive.core.budget import Spend, spend_cap, unknown_price
 from longdive.core.errors import (
     CallLost,
     CallTimedOut,
+    ImageRefused,
     RunOver,
     StepFailed,
     TransientError,
@@ -47,7 +48,7 @@ def call_with_budget(
             ctx.refresh()
             ctx.seconds_left(use_reserve=use_reserve, margin=1.5)  # The run's clock moves once a second.
             if endings.count("timed_out") >= _TIMEOUTS:
-                raise StepFailed(f"Timed out {_TIMEOUTS} times: {error}") from None
+                raise _given_up(request, f"Timed out {_TIMEOUTS} times: {error}") from None
         errors = endings.count("errored")
         if stage != "summarization" or endings[-1:] != ["errored"] or errors % _ERRORS_BEFORE_PROBE:
             raise
@@ -64,8 +65,12 @@ def call_with_budget(
         return _attempt(ctx, key, stage, request, use_reserve)
     except TransientError as error:
         if _ending(error) == "errored":
-            raise StepFailed(f"The model answers other prompts, but not this one: {error}") from None
+            raise _given_up(request, f"The model answers other prompts, but not this one: {error}") from None
         raise
+
+
+def _given_up(request: ModelRequest, message: str) -> StepFailed:
+    return ImageRefused(message, model=request.model) if request.image else StepFailed(message)
 
 
 def search_with_budget(
@@ -123,7 +128,7 @@ def _attempt(ctx: RunContext, key: str, stage: Stage, request: ModelRequest, use
 
 def _reserve(ctx: RunContext, key: str, stage: Stage, request: ModelRequest, use_reserve: bool) -> int:
     schema = schema_text(request.reply_schema)
-    estimate = sum(map(estimate_tokens, (request.system, request.prompt, schema)))
+    estimate = sum(map(estimate_tokens, (request.system, request.prompt, schema))) + request.image_tokens
     spend = _worst_case(ctx, request.model, estimate, request.max_output_tokens)
     attempt = Attempt(
         key=key,

@@ -65,7 +65,7 @@ def fits(ctx: RunContext, prompt: Prompt, schema: type[BaseModel] | None = None)
     model = limits(ctx, prompt.stage, prompt.agent)
     output = prompt.output_tokens + model.thinking_tokens
     tokens = _of_worker(ctx, prompt).render(ctx.brief(), ctx.run.today).tokens
-    extra = _extra_tokens(_json_schema(schema) if schema else None)
+    extra = _extra_tokens(prompt, _json_schema(schema) if schema else None)
     return output <= model.max_output_tokens and tokens + output + extra <= model.window_tokens
 
 
@@ -74,12 +74,19 @@ def room_for_material(ctx: RunContext, prompt: Prompt, schema: type[BaseModel] |
     model = limits(ctx, prompt.stage, prompt.agent)
     output = min(prompt.output_tokens + model.thinking_tokens, model.max_output_tokens)
     tokens = _of_worker(ctx, prompt).render(ctx.brief(), ctx.run.today, 0).tokens
-    return model.window_tokens - tokens - output - _extra_tokens(_json_schema(schema) if schema else None)
+    return (
+        model.window_tokens
+        - tokens
+        - output
+        - _extra_tokens(prompt, _json_schema(schema) if schema else None)
+    )
 
 
-def _extra_tokens(schema: dict[str, Any] | None) -> int:
-    """What is sent beside a prompt: the schema of its reply, and the fault of an earlier try."""
-    return _REPAIR_TOKENS + estimate_tokens(schema_text(schema))
+def _extra_tokens(prompt: Prompt, schema: dict[str, Any] | None) -> int:
+    """What is sent beside a prompt's text: its image, the schema of its reply, and the fault of an earlier try."""
+    return (
+        (prompt.image.tokens if prompt.image else 0) + estimate_tokens(schema_text(schema)) + _REPAIR_TOKENS
+    )
 
 
 def _of_worker(ctx: RunContext, prompt: Prompt) -> Prompt:
@@ -158,15 +165,21 @@ def _fitted(
     output_tokens: int,
 ) -> ModelRequest:
     name, model = way.model, way.limits(ctx)
+    if prompt.image and not model.takes_images:  # It may be the fallback.
+        raise StepFailed(f"{name} takes no images.")
     output = min(
         way.options.max_output_tokens or output_tokens + model.thinking_tokens, model.max_output_tokens
     )
-    extra = _extra_tokens(schema)
+    extra = _extra_tokens(prompt, schema)
     today = ctx.run.today
     rendered = prompt.fit(brief, today, model.window_tokens - output - extra)
     if rendered is None:
         output = min(output, model.window_tokens // 4)
         rendered = prompt.fit(brief, today, model.window_tokens - output - extra)
+    if (
+        rendered is None and prompt.image
+    ):  # The run can do without it, so it does not wait for a larger window.
+        raise StepFailed(f"The image does not fit the window of {name}.")
     if rendered is None:
         ctx.services.windows.pop(name, None)
         cause = f"The `{prompt.template}` prompt does not fit a window of {model.window_tokens:,} tokens."
@@ -194,4 +207,5 @@ def _fitted(
         effort=way.effort(ctx),
         temperature=way.options.temperature,
         material=rendered.material,
+        image=prompt.image,
     )

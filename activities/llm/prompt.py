@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from longdive.activities.llm.templates import DIVIDER, fill
-from longdive.core.llm.types import Stage
+from longdive.core.llm.types import Image, Stage
 from longdive.core.research.types import Brief
 from longdive.core.text.words import estimate_tokens
 
@@ -35,6 +35,7 @@ class Prompt:
     most: Mapping[str, int] = field(default_factory=dict)  # Tighter bounds for the lists of a JSON reply.
     use_reserve: bool = False  # May use the budget that is kept back for writing and checking.
     agent: str | None = None  # One of `core.agents.AGENTS`. Its model and options override the stage's.
+    image: Image | None = None
     folder: Path | None = None  # The worker's `prompts_dir`.
 
     def render(self, brief: Brief | None, today: date, count: int | None = None) -> RenderedPrompt:

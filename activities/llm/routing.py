@@ -25,7 +25,10 @@ class Route:
         output = min(self.options.max_output_tokens or known.max_output_tokens, window // 2)
         thinking = known.thinking_tokens * _THINKING_FACTORS.get(self.options.effort, 1)
         return ModelLimits(
-            window_tokens=window, max_output_tokens=output, thinking_tokens=min(thinking, output * 3 // 4)
+            window_tokens=window,
+            max_output_tokens=output,
+            thinking_tokens=min(thinking, output * 3 // 4),
+            takes_images=known.takes_images,
         )
 
     def effort(self, ctx: RunContext) -> Effort | None:

@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import base64
 import json
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -14,10 +15,11 @@ from longdive.adapters.llm.protocol import (
     joined_text,
 )
 from longdive.adapters.llm.schemas import NUMERIC_BOUNDS, strict_schema
-from longdive.core.llm.types import ModelReply, ModelRequest
+from longdive.core.llm.types import ModelReply, ModelRequest, image_type
 
 if TYPE_CHECKING:
     import httpx2
+    from anthropic.types import ContentBlockParam
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn", "schema_enforcement_failed")
 
@@ -43,7 +45,7 @@ class AnthropicMessages(ApiProtocol):
     def body(self, name: str, request: ModelRequest, profile: RequestProfile) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": name,
-            "messages": [{"role": "user", "content": request.prompt}],
+            "messages": [{"role": "user", "content": _content(request)}],
             profile.limit_field: request.max_output_tokens,
         }
         if request.system:
@@ -97,3 +99,13 @@ class AnthropicMessages(ApiProtocol):
 
     async def aclose(self) -> None:
         await self._client.close()
+
+
+def _content(request: ModelRequest) -> "str | list[ContentBlockParam]":
+    if not request.image:
+        return request.prompt
+    kind, data = image_type(request.image.data), base64.b64encode(request.image.data).decode()
+    return [
+        {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}},
+        {"type": "text", "text": request.prompt},
+    ]

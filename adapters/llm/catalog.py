@@ -31,22 +31,23 @@ _FAMILIES = [
     (r"claude-[a-z]+-4", ModelLimits(window_tokens=200_000, max_output_tokens=32_000)),
 ]
 _UNKNOWN = ModelLimits(window_tokens=32_000, max_output_tokens=8_000)
+# gpt-4o-mini takes images too, but counts one as some 25,000 tokens.
+_TAKES_IMAGES = re.compile(
+    r"(^|[./])(gpt-(4o(?!-mini)|4\.1|[56])|o3(?!-mini)|o4|claude-[a-z]+-[4-9]|gemini-[2-9])"
+)
 
 
 def limits(model: str, settings: Settings) -> ModelLimits:
     prefix, _, name = model.partition(":")
     family = next((row for pattern, row in _FAMILIES if re.search(rf"(^|[./])({pattern})", name)), _UNKNOWN)
     listed, served = price_entry(model), prefix in PROVIDERS and PROVIDERS[prefix].window_tokens
-    window = (
-        settings.stated(model).context_window
-        or served
-        or (listed and listed[1].context_window)
-        or family.window_tokens
-    )
+    stated = settings.stated(model)
+    window = stated.context_window or served or (listed and listed[1].context_window) or family.window_tokens
     return ModelLimits(
         window_tokens=window,
         max_output_tokens=min(family.max_output_tokens, window // 2),
         thinking_tokens=min(family.thinking_tokens, window // 8),
+        takes_images=bool(_TAKES_IMAGES.search(name)) if stated.takes_images is None else stated.takes_images,
     )
 
 

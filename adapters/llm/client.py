@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from longdive.adapters.llm import catalog
-from longdive.adapters.llm.failures import classify, unfit_generation
+from longdive.adapters.llm.failures import classify, unfit_generation, with_image
 from longdive.adapters.llm.fallback import Outages
 from longdive.adapters.llm.protocol import Api, ApiProtocol, Disconnected, Endpoint, RequestProfile
 from longdive.adapters.llm.providers import split_model
@@ -131,6 +131,10 @@ class Models:
                 return _finished(ModelReply(text=text), sent)
             failure = classify(response.status_code, response.headers, body, endpoint=endpoint, name=name)
             if type(failure) is not StepFailed or not (other := plainer(protocol, profile, sent, str(body))):
+                if request.image:
+                    raise with_image(
+                        failure, response.status_code, body, endpoint=endpoint, model=request.model
+                    )
                 raise failure
             profile = other
 
@@ -186,7 +190,8 @@ def _finished(reply: ModelReply, sent: ModelRequest) -> ModelReply:
     return reply.model_copy(
         update={
             "text": _THINKING.sub("", text, count=1).strip(),
-            "input_tokens": reply.input_tokens or _estimated_tokens(sent.system + sent.prompt),
+            "input_tokens": reply.input_tokens
+            or _estimated_tokens(sent.system + sent.prompt) + sent.image_tokens,
             "output_tokens": reply.output_tokens
             or (sent.max_output_tokens if reply.stop == "cut_off" else _estimated_tokens(text)),
         }

@@ -7,7 +7,14 @@ from typing import Any
 
 from longdive.adapters.llm.protocol import Endpoint
 from longdive.adapters.retry_after import retry_after_seconds
-from longdive.core.errors import LongdiveError, PromptTooLong, StepFailed, TransientError, UserActionRequired
+from longdive.core.errors import (
+    ImageRefused,
+    LongdiveError,
+    PromptTooLong,
+    StepFailed,
+    TransientError,
+    UserActionRequired,
+)
 
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit[_ ]balance|billing_(error|hard_limit|not_active)"
@@ -31,6 +38,7 @@ _UNKNOWN_MODEL = re.compile(
     r"|model identifier is invalid|on-demand throughput isn|access to the model",
     re.I,
 )
+_NAMES_IMAGES = re.compile(r"\bimage(s|_url)?\b|multi-?modal", re.I)
 _WINDOW_TOKENS = re.compile(
     r'(?:"n_ctx": |context length is |context size \(|(?:tokens|\d) > |allowed \(|\bLimit )(\d[\d,]*)'
 )
@@ -51,9 +59,7 @@ def classify(
         guess = 400 if error.get("type") == "invalid_request_error" else 502
         status = code if isinstance(code, int) and 400 <= code < 600 else guess
     who, wait = endpoint.label, retry_after_seconds(headers, text)
-    message = error.get("message") or error.get("Message") or error.get("detail") or text
-    detail = _safe_line(str(message), endpoint.key)
-    said = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
+    said = _said(status, body, endpoint)
 
     if (
         _NO_CREDIT.search(text)
@@ -85,10 +91,33 @@ def classify(
     return StepFailed(f"{who} rejected the request ({said}).")
 
 
+def with_image(
+    failure: LongdiveError, status: int, body: Any, *, endpoint: Endpoint, model: str
+) -> LongdiveError:
+    """What the failure means for a request that had an image.
+
+    Servers that take none say so with a 400, a 404 or a 500. None of those is a reason to wait, or to cut prompts.
+    """
+    said = _said(status, body, endpoint)
+    is_passing = isinstance(failure, TransientError) and failure.status not in (500, 501)
+    is_for_user = isinstance(failure, UserActionRequired) and failure.need == "credit"
+    if isinstance(failure, StepFailed) or (_NAMES_IMAGES.search(said) and not (is_passing or is_for_user)):
+        return ImageRefused(f"{model} refused the image ({said}).", model=model)
+    return failure
+
+
 def unfit_generation(body: Any) -> str | None:
     """Groq reports a reply that misses the schema as a 400. It was paid for, and can often be fixed."""
     error = _inner_error(body)
     return str(error.get("failed_generation") or "") if error.get("code") == "json_validate_failed" else None
+
+
+def _said(status: int, body: Any, endpoint: Endpoint) -> str:
+    error = _inner_error(body)
+    text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+    message = error.get("message") or error.get("Message") or error.get("detail") or text
+    detail = _safe_line(str(message), endpoint.key)
+    return f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
 
 
 def _inner_error(body: Any) -> dict[str, Any]:
@@ -107,6 +136,7 @@ def _safe_line(text: str, key: str) -> str:
     # A placeholder such as "x" is also part of ordinary words.
     whole = re.escape(key) if len(key) >= 8 else rf"(?<!\w){re.escape(key)}(?!\w)"
     text = re.sub(whole, "[key]", text)[:1000]
+    text = re.sub(r"(?:data:[\w/]+;base64,)?[A-Za-z0-9+/]{120,}=*", "[data]", text)  # An image, echoed.
     text = re.sub(r"\bsk-[\w*.-]+|[\w-]*\*{3,}[\w-]*", "[key]", text)
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:300].rstrip(".")
 

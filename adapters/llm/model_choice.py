@@ -53,6 +53,8 @@ def check_model_names(settings: Settings) -> None:
         if model and model != NO_MODEL:
             split_model(model)
     for name, options in settings.agents.items():
-        facts = options.context_window, options.input_price, options.output_price
+        facts = options.context_window, options.input_price, options.output_price, options.takes_images
         if name not in named and any(fact is not None for fact in facts):
-            raise UsageError(f"agents.{name} gives a window or price, but no model. Add {name}.model.")
+            raise UsageError(
+                f"agents.{name} gives a window, a price or takes_images, but no model. Add {name}.model."
+            )

@@ -12,10 +12,11 @@ from longdive.adapters.llm.protocol import (
     joined_text,
 )
 from longdive.adapters.llm.schemas import NUMERIC_BOUNDS, strict_schema
-from longdive.core.llm.types import ModelReply, ModelRequest
+from longdive.core.llm.types import ModelReply, ModelRequest, image_url
 
 if TYPE_CHECKING:
     import httpx2
+    from openai.types.chat import ChatCompletionContentPartParam
 
 
 class OpenAIChat(ApiProtocol):
@@ -39,7 +40,7 @@ class OpenAIChat(ApiProtocol):
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: dict[str, Any] = {
             "model": f"{self.api.publisher}/{name}" if self.api.publisher and "/" not in name else name,
-            "messages": [*system, {"role": "user", "content": request.prompt}],
+            "messages": [*system, {"role": "user", "content": _content(request)}],
             profile.limit_field: request.max_output_tokens,
         }
         if request.effort:
@@ -97,3 +98,13 @@ class OpenAIChat(ApiProtocol):
 
     async def aclose(self) -> None:
         await self._client.close()
+
+
+def _content(request: ModelRequest) -> "str | list[ChatCompletionContentPartParam]":
+    """Text alone stays a string, which is all that some servers take."""
+    if not request.image:
+        return request.prompt
+    return [
+        {"type": "image_url", "image_url": {"url": image_url(request.image.data)}},
+        {"type": "text", "text": request.prompt},
+    ]

@@ -1,14 +1,37 @@
 """A model call, in terms that no provider owns."""
 
+import base64
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Stage = Literal["research", "summarization", "compression", "final_report", "review"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 NO_MODEL = "none"
 FALLBACK = "fallback"  # Stands beside the stages wherever models are listed.
+# Providers count images by rules of their own, and say how only afterwards. These are meant to be on the safe side.
+PIXELS_A_TOKEN = 400
+_FEWEST_IMAGE_TOKENS = 1200
+
+
+def image_type(data: bytes) -> Literal["image/png", "image/jpeg"]:
+    return "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
+
+
+def image_url(data: bytes) -> str:
+    return f"data:{image_type(data)};base64,{base64.b64encode(data).decode()}"
+
+
+class Image(BaseModel):
+    """A PNG or a JPEG."""
+
+    data: bytes = Field(repr=False)
+    pixels: int
+
+    @property
+    def tokens(self) -> int:
+        return max(_FEWEST_IMAGE_TOKENS, self.pixels // PIXELS_A_TOKEN)
 
 
 class ModelRequest(BaseModel):
@@ -22,6 +45,11 @@ class ModelRequest(BaseModel):
     effort: Effort | None = None
     temperature: float | None = None
     material: int | None = None  # How many items of its material the prompt had room for.
+    image: Image | None = None  # It goes before the prompt.
+
+    @property
+    def image_tokens(self) -> int:
+        return self.image.tokens if self.image else 0
 
 
 class ModelReply(BaseModel):
@@ -39,3 +67,4 @@ class ModelLimits(BaseModel):
     window_tokens: int
     max_output_tokens: int
     thinking_tokens: int = 0  # Room to add to an output limit, where reasoning counts against it.
+    takes_images: bool = False

@@ -8,6 +8,7 @@ from longdive.core.llm.types import NO_MODEL, Stage
 AGENTS: dict[str, Stage] = {
     "investigator": "research",
     "note_taker": "summarization",
+    "figure_reader": "summarization",
     "planner": "research",
     "manager": "research",
     "solver": "research",

@@ -10,11 +10,11 @@ from longdive.core.settings.agents import AGENTS
 from longdive.core.settings.base import Group
 from longdive.core.settings.validation import quotable
 
-_MODEL_FACTS = {"context_window", "input_price", "output_price"}
+_MODEL_FACTS = {"context_window", "input_price", "output_price", "takes_images"}
 
 
 class AgentOptions(Group):
-    """How one stage or agent calls its model. The last three describe the model that it names."""
+    """How one stage or agent calls its model. The last four describe the model that it names."""
 
     model: str | None = None
     max_output_tokens: int | None = Field(None, ge=16, le=1_000_000)
@@ -24,6 +24,7 @@ class AgentOptions(Group):
     context_window: int | None = Field(None, ge=1024)
     input_price: float | None = Field(None, ge=0)
     output_price: float | None = Field(None, ge=0)
+    takes_images: bool | None = None
 
 
 class ModelSettings(Group):
@@ -50,6 +51,9 @@ class ModelSettings(Group):
     )
     context_window: int | None = Field(
         None, ge=1024, description="The model's window in tokens, where Longdive does not know it."
+    )
+    takes_images: bool | None = Field(
+        None, description="Whether the model can be shown a figure. Unset: only one that is known to."
     )
     model_timeout_seconds: float = Field(600, gt=0, le=3600, description="Time limit of one model call.")
     input_price: float | None = Field(
@@ -91,7 +95,7 @@ class ModelSettings(Group):
         return AgentOptions.model_construct(**merged)
 
     def stated(self, model: str) -> AgentOptions:
-        """The window and prices that the user gave for this model. The fallback has only its own."""
+        """What the user said of this model, such as its window and prices. The fallback has only its own."""
         named = self.named_models()
         shared = named.get(FALLBACK) != model or model == self.model
         facts = self.model_dump(include=_MODEL_FACTS) if shared else {}
