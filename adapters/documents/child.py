@@ -14,6 +14,7 @@ from typing import IO
 from longdive.adapters.documents import frames
 from longdive.adapters.documents.formats import read_document
 from longdive.core.errors import StepFailed
+from longdive.core.evidence import Box
 
 Progress = Callable[[str], None]
 
@@ -48,7 +49,18 @@ def _linked(data: bytes, _: Progress, url: str) -> Iterator[bytes]:
     yield read_linked(data, url).encode(errors="replace")
 
 
-_TASKS: dict[str, Callable[..., Iterator[bytes]]] = {"documents": _documents, "linked": _linked}
+def _image(data: bytes, _: Progress, page: int, box: list[float], most_pixels: int) -> Iterator[bytes]:
+    from longdive.adapters.documents.page_image import page_image
+
+    image = page_image(data, page, Box(*box), most_pixels)
+    yield from (image.data, str(image.pixels).encode())
+
+
+_TASKS: dict[str, Callable[..., Iterator[bytes]]] = {
+    "documents": _documents,
+    "linked": _linked,
+    "image": _image,
+}
 
 
 def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:

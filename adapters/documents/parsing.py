@@ -15,7 +15,8 @@ from urllib.parse import unquote, urlsplit
 
 from longdive.adapters.documents import frames
 from longdive.adapters.documents.pool import Job, ParseLimits, Pool
-from longdive.core.evidence import Document
+from longdive.core.evidence import Document, PageImage
+from longdive.core.llm.types import Image
 from longdive.core.text.sanitize import one_line
 
 T = TypeVar("T")
@@ -51,6 +52,14 @@ def parse_document(data: bytes, url: str, *, content_type: str = "") -> list[Doc
 def parse_linked(data: bytes, url: str) -> str:
     """As `read_linked`."""
     return _submit("linked", data, {"url": url}, FILE, lambda parts: b"".join(parts).decode()).result()
+
+
+def start_drawing(data: bytes, image: PageImage) -> "Future[Image]":
+    """As `page_image`."""
+    arguments = image.model_dump(exclude={"document_id"})
+    return _submit(
+        "image", data, arguments, WEB_PAGE, lambda parts: Image(data=parts[0], pixels=int(parts[1]))
+    )
 
 
 def _documents(data: bytes, parts: list[bytes]) -> list[Document]:
