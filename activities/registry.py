@@ -8,7 +8,9 @@ from longdive.activities.lifecycle import describe_checkpoint, end_run, open_run
 from longdive.activities.memory.save import remember_run
 from longdive.activities.reading.choose_sections import choose_sections
 from longdive.activities.reading.list_parts import list_parts, take_batch
+from longdive.activities.reading.look import look_at_figure
 from longdive.activities.reading.read_part import give_up_part, read_part
+from longdive.activities.reading.recheck_figures import list_changed_figures
 from longdive.activities.refresh.new_sources import score_new_passages
 from longdive.activities.refresh.plan_update import plan_update
 from longdive.activities.refresh.publish import publish_refresh
@@ -77,6 +79,7 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     read_part,
     give_up_part,
     choose_sections,
+    look_at_figure,
     # The report
     plan_draft,
     plan_rewrite,
@@ -116,6 +119,7 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     # Refresh
     plan_refresh,
     reread_sources,
+    list_changed_figures,
     score_new_passages,
     plan_update,
     publish_refresh,

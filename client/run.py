@@ -16,7 +16,7 @@ from longdive.client.output_files.folder import export_outputs, keep_outputs, sa
 from longdive.client.session import Session
 from longdive.client.start.launch import changed, ensure_started, given, with_permissions
 from longdive.client.start.validate import check_settings, check_solvable, check_writable
-from longdive.client.status import is_waiting_for_user, result_of, status_of, surroundings_of
+from longdive.client.status import image_of, is_waiting_for_user, result_of, status_of, surroundings_of
 from longdive.client.temporal_ui import history_url
 from longdive.core.artifacts import Artifact
 from longdive.core.command_log import TOO_LATE, receipts
@@ -100,6 +100,12 @@ class Run:
         """By evidence id, each cited quote in its saved passage."""
         evidence = report.evidence if (report := await self.report()) else []
         return await self._session.use(lambda store: surroundings_of(store, evidence, chars))
+
+    async def image(self, evidence_id: str) -> bytes | None:
+        """The PNG or JPEG in which a model read this evidence. None for a quote of text."""
+        evidence = report.evidence if (report := await self.report()) else []
+        item = next((item for item in evidence if item.id == evidence_id), None)
+        return await self._session.use(lambda store: image_of(store, item)) if item else None
 
     async def artifacts(self) -> list[Artifact]:
         return await self._session.use(lambda store: store.records.all(self.id, Artifact))

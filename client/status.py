@@ -85,6 +85,11 @@ def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> d
     return found
 
 
+def image_of(store: Store, item: Evidence) -> bytes | None:
+    """The very image that a model was shown, if the evidence is its reading of one."""
+    return store.snapshots.original(item.snapshot_id) if item.read_by == "model" else None
+
+
 def _researchers(events: Sequence[Event], *, finished: bool) -> list[ResearcherProgress]:
     found: dict[str, ResearcherProgress] = {}
     for event in events:

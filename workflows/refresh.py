@@ -1,13 +1,15 @@
 """A refresh: read the cited sources again, look for what is newer, and rewrite only what that touches."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 from longdive.activities.lifecycle import RunOutcome
+from longdive.activities.reading.recheck_figures import list_changed_figures
 from longdive.activities.refresh.plan_update import PlanUpdateInput, plan_update
 from longdive.activities.refresh.publish import publish_refresh
 from longdive.activities.refresh.recheck_sources import plan_refresh, reread_sources
@@ -17,6 +19,7 @@ from longdive.activities.research.topics import StartTopicInput, start_topic
 from longdive.activities.runtime.context import ActivityInput
 from longdive.core.control import Command
 from longdive.core.errors import BudgetSpent, StepFailed
+from longdive.core.reading.types import Part
 from longdive.core.refresh.types import EARLIER
 from longdive.core.research.types import NextActions, ResearchState, Topic, TopicEnd
 from longdive.core.runs import Status
@@ -25,6 +28,7 @@ from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.steps.gather import gather, search_all
 from longdive.workflows.steps.parallel import each
 from longdive.workflows.steps.publish import publish, remember
+from longdive.workflows.steps.read import read_parts
 from longdive.workflows.steps.research import close_topic, research_topics, revise_topics, take_up
 from longdive.workflows.steps.verify import verify
 from longdive.workflows.steps.write import draft_key, write
@@ -72,7 +76,8 @@ class Refresh(RunWorkflow[ResearchState]):
         # Searches wait an outage out. Before them, every cited page would look dead to a machine that is offline.
         await self._each(topics, ends, self._search)
         await self.call(reread_sources, request, "Read the cited sources again")
-        await self._each(topics, ends, self._read_new_sources)
+        figures = await self.call_store(list_changed_figures, request, "List the figures that have changed")
+        await self._each(topics, ends, partial(self._read_new_sources, figures))
         for end in ends.values():
             await close_topic(self, end)
 
@@ -83,8 +88,9 @@ class Refresh(RunWorkflow[ResearchState]):
         if failures := await search_all(self, at, topic.queries, self.config.backends):
             await self.warn(f"search/{topic.id}", f"A search failed: {failures[0]}")
 
-    async def _read_new_sources(self, topic: Topic, at: StepInput) -> None:
+    async def _read_new_sources(self, figures: Mapping[str, list[Part]], topic: Topic, at: StepInput) -> None:
         await gather(self, at, NextActions(queries=topic.queries), backends=[], only_new=True)
+        await read_parts(self, at, figures.get(topic.id, []))
 
     async def _each(
         self,

@@ -74,7 +74,8 @@ def _findings(
     ctx: RunContext, memories: Memories, scope: Scope, report: Report, now: datetime
 ) -> list[Memory]:
     """The facts and the episode. What the user forgot of an earlier run does not come back by building on it."""
-    supported = [claim for claim in report.claims if claim.verdict == "supported" and claim.evidence]
+    # A memory could not say that it rests on a model's reading of an image.
+    supported = [c for c in report.claims if c.verdict == "supported" and c.evidence and not c.from_image]
     facts, episode = _facts(ctx, report, supported, now), _episode(ctx, report, now)
     if earlier := ctx.store.records.get(ctx.run_id, EARLIER, EarlierRun):
         before = {_fact_text(claim): claim for claim in earlier.draft.claims}
@@ -125,7 +126,7 @@ def _outdated(ctx: RunContext, now: datetime) -> list[Memory]:
 
 def _episode(ctx: RunContext, report: Report, now: datetime) -> Memory:
     """Its first line is the question, so asking again replaces it."""
-    answer = " ".join([claim.text for claim in report.claims if claim.verdict == "supported"][:2])
+    answer = " ".join([c.text for c in report.claims if c.verdict == "supported" and not c.from_image][:2])
     lines = [
         f"Researched: {one_line(ctx.run.question, 300)}",
         f"“{report.title}” cited {counted(len(report.sources), 'source')}. {one_line(answer, 300)}".strip(),

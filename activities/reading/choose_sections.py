@@ -16,7 +16,7 @@ from longdive.core.llm.reply_parsing import up_to
 from longdive.core.reading.contents import Entry, contents
 from longdive.core.reading.parts import cut_evenly, pack
 from longdive.core.reading.spans import passages_in, without
-from longdive.core.reading.types import OfferedContents, Part, PartRead
+from longdive.core.reading.types import ImageRead, OfferedContents, Part, PartRead
 from longdive.core.research.ranking import rank_passages
 from longdive.core.research.types import Topic
 from longdive.core.text.sanitize import counted, one_line
@@ -43,7 +43,11 @@ def _choose(ctx: RunContext, request: PartInput) -> PartRead:
     if not (snapshot := ctx.store.snapshots.get([part.contents_of]).get(part.contents_of)):
         return PartRead()
     items = items_to_read_for(ctx, ctx.require_brief(), topic)
-    notes = [note for note in ctx.store.notes.all(ctx.run_id).values() if note.snapshot_id == snapshot.id]
+    seen_in_it = (
+        id for read in ctx.all(ImageRead) if read.look.snapshot_id == snapshot.id for id in read.spans
+    )
+    own = {snapshot.id, *seen_in_it}
+    notes = [note for note in ctx.store.notes.all(ctx.run_id).values() if note.snapshot_id in own]
     missing = [item for item in items if not any(item in note.answers for note in notes)]
     base = part.key.partition("@")[0]
     pointers = [done.elsewhere for done in ctx.all(PartRead, f"{base}@{part.turn - 1}.") if done.elsewhere]

@@ -9,6 +9,12 @@ from longdive.activities.llm.budget import affordable
 from longdive.activities.llm.calls import Asked, ask_about_material, limits, room_for_material
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.reading.already_read import items_to_read_for
+from longdive.activities.reading.figure_offer import (
+    LOOKS_A_REPLY,
+    looks_asked_for,
+    offer_figures,
+    with_figures,
+)
 from longdive.activities.research.notes_from_reply import (
     NoteReply,
     lines_of_memory,
@@ -22,6 +28,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Link, Note, Snapshot, Span
 from longdive.core.llm.reply_parsing import lines, up_to
+from longdive.core.reading.figures import OfferedFigure
 from longdive.core.reading.parts import parts_at_once
 from longdive.core.reading.spans import is_within, passages_in, size, union, without
 from longdive.core.reading.types import OfferedLinks, Part, PartRead, Shown, Spans
@@ -98,7 +105,12 @@ def _schema(ctx: RunContext) -> type[PartReply]:
 
 
 def _prompt(
-    ctx: RunContext, topic: Topic, excerpts: Sequence[Excerpt], noted: Sequence[Note], links: Sequence[Link]
+    ctx: RunContext,
+    topic: Topic,
+    excerpts: Sequence[Excerpt],
+    noted: Sequence[Note],
+    links: Sequence[Link],
+    figures: Sequence[OfferedFigure] = (),
 ) -> Prompt:
     limit = note_limit(ctx, _NOTES_A_REPLY)
     values = {
@@ -109,6 +121,8 @@ def _prompt(
         "asks_for_the_rest": ctx.run.asks_for_the_rest,
         "follows": _schema(ctx) is PartReplyWithReferences,
         "links": links,
+        "figures": figures,
+        "most_images": LOOKS_A_REPLY,
     }
     return Prompt("summarization", "read_part", reply_tokens(limit), values, excerpts, most={"notes": limit})
 
@@ -126,8 +140,12 @@ def _read(ctx: RunContext, request: PartInput) -> PartRead:
     def use(reply: PartReply, asked: Asked) -> tuple[PartReply, list[Note], Asked]:
         return reply, notes_from(reply.notes, excerpts, topic, asked.brief or ctx.require_brief()), asked
 
-    prompt = _prompt(ctx, topic, excerpts.best_first, noted or _noted_before(ctx, topic, part), links)
-    reply, notes, (count, brief, was_cut_off) = ask_about_material(ctx, part.key, prompt, _schema(ctx), use)
+    figures = offer_figures(ctx, excerpts.best_first)
+    prompt = _prompt(
+        ctx, topic, excerpts.best_first, noted or _noted_before(ctx, topic, part), links, figures
+    )
+    schema = with_figures(_schema(ctx), figures)
+    reply, notes, (count, brief, was_cut_off) = ask_about_material(ctx, part.key, prompt, schema, use)
     shown = spans_of(excerpts.best_first[:count])
     items = items_to_read_for(ctx, brief or ctx.require_brief(), topic)
     ctx.store.records.put(ctx.run_id, part.key, Shown(topic_id=topic.id, spans=shown, items=items))
@@ -146,6 +164,7 @@ def _read(ctx: RunContext, request: PartInput) -> PartRead:
         turn = part.turn + 1 if again == shown else 1
         base, _, number = part.key.partition("+")
         done.parts = [Part(key=f"{base}+{int(number or 0) + 1}", spans=rest, turn=turn, noted=inside)]
+    done.parts += looks_asked_for(topic, reply, figures)
     if isinstance(reply, PartReplyWithReferences):
         done.queries = (
             lines(reply.references, _FOLLOWED_A_PART, MAX_QUERY_CHARS) if ctx.run.searches_web else []

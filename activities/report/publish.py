@@ -12,9 +12,12 @@ from longdive.activities.sources.describe import describe_filters, describe_limi
 from longdive.core.budget import caps, describe_cap
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.reading.document_list import languages_of
-from longdive.core.reading.types import Shown
+from longdive.core.reading.types import ImageRead, Shown
 from longdive.core.report.citations import build_report
+from longdive.core.report.coverage import naming
+from longdive.core.report.read_by import count_image_claims, mark_image_claims, named_pages
 from longdive.core.report.sections import VerifiedDraft
+from longdive.core.report.source_names import shown_name
 from longdive.core.report.types import Report
 from longdive.core.research.types import (
     PublishedReport,
@@ -126,6 +129,7 @@ def checked_report(
     body, claims = show_figures(body, claims, ctx.all(Computation))
     snapshots = ctx.store.snapshots.get(notes[label].snapshot_id for label in cited_labels(draft.body))
     sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
+    claims = mark_image_claims(claims, sources, language, digest=draft.digest)
     sources = {} if draft.digest else sources
 
     def when(condition: object, key: str, **values: object) -> list[str]:
@@ -145,6 +149,7 @@ def checked_report(
     limits = [
         *claim_limits(claims, dropped, sources, language, described_cap(ctx, draft.unjudged)),
         *limits,
+        *_unseen_images(ctx, language),
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),
     ]
     assumptions = when(brief.assumptions, "assumptions", text=brief.assumptions)
@@ -158,14 +163,29 @@ def checked_report(
             *notices,
             *assumptions,
             " ".join(describe_limits(ctx, language)),
-            count_claims(claims, sources, language),
+            f"{count_claims(claims, sources, language)} {count_image_claims(claims, language)}",
         ],
         gaps=list(dict.fromkeys(gaps)),
-        limits=limits,
+        limits=list(dict.fromkeys(limits)),
         digest=draft.digest,
         claims=claims,
     )
     return report.model_copy(update={"dropped": dropped})
+
+
+def _unseen_images(ctx: RunContext, language: str) -> list[str]:
+    """A line for each reason why a reader was not shown what it asked to see."""
+    failed = [done for done in ctx.all(ImageRead) if done.failure]
+    documents = ctx.store.snapshots.get(done.look.snapshot_id for done in failed)
+    names: dict[str, list[str]] = {}
+    for done in failed:
+        name = one_line(shown_name(documents[done.look.snapshot_id].url), 100)
+        names.setdefault(done.failure, []).append(f"{name} ({named_pages([done.look.page], language)})")
+    return [
+        f"{line} {failure}"
+        for failure, places in names.items()
+        for line in naming(language, "images_unread", sorted(set(places)), _SOURCES_NAMED)
+    ]
 
 
 def cap_that_cut_a_prompt(ctx: RunContext) -> str:

@@ -7,6 +7,12 @@ from pydantic import BaseModel
 from longdive.activities.llm.calls import Asked, ask_about_material
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.reading.already_read import already_read, reads_whole
+from longdive.activities.reading.figure_offer import (
+    LOOKS_A_REPLY,
+    looks_asked_for,
+    offer_figures,
+    with_figures,
+)
 from longdive.activities.research.notes_from_reply import (
     NoteReply,
     as_share,
@@ -74,7 +80,10 @@ def read_by_model(context: StepContext) -> Step:
     called = [call for step in gathered for call in step.calls]
     lists = [item for item in topic.items if item in brief.lists]
     room = lines_of_memory(ctx)
+    figures = offer_figures(ctx, excerpts.best_first)
     values = {
+        "figures": figures,
+        "most_images": LOOKS_A_REPLY,
         "tools": tools,
         "searching": bool(ctx.run.backends),
         "most_calls": CALLS_A_STEP,
@@ -101,7 +110,7 @@ def read_by_model(context: StepContext) -> Step:
         "queries": ctx.settings.query_variants,
     }
     prompt = Prompt("summarization", "read", tokens, values, excerpts.best_first, most=most, agent=agent)
-    schema: type[ReadReply] = ReadReplyWithCalls if tools else ReadReply
+    schema: type[ReadReply] = with_figures(ReadReplyWithCalls if tools else ReadReply, figures)
     reply, notes, calls, (count, _, was_cut_off) = ask_about_material(
         ctx, context.request.key, prompt, schema, use
     )
@@ -135,7 +144,10 @@ def read_by_model(context: StepContext) -> Step:
         more=_with_unread_text(context, list(passed) if ctx.run.kind.reads_all else central),
         calls=[call for call in calls if str(call) not in called],
     )
-    if not (step.next.finds_sources or step.next.more or step.labels or context.notes or values["entries"]):
+    # A source may score low for the very reason that its answer is in a figure.
+    step.looks = looks_asked_for(topic, reply, figures)
+    has_leads = step.next.finds_sources or step.next.more or step.looks
+    if not (has_leads or step.labels or context.notes or values["entries"]):
         others = lines(researcher.first_queries(context.topic.question, 10), chars=MAX_QUERY_CHARS)
         step.next.queries = [query for query in others if query.casefold() not in asked][:1]
     step.reflection, step.findings = one_line(reply.reflection, 1000), one_line(reply.findings, 2000)

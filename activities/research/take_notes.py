@@ -32,7 +32,7 @@ class ReadPassagesResult(BaseModel):
     passages: int = 0
     notes: int = 0
     next: NextActions = NextActions()
-    rest: Part | None = None
+    parts: list[Part] = []  # What is left to read: the rest of the passages, and figures.
 
 
 @run_activity
@@ -65,7 +65,10 @@ def read_passages(ctx: RunContext, request: ReadPassagesInput) -> ReadPassagesRe
         text = f"None of {counted(len(step.scores), 'source')} passed the relevance threshold"
     ctx.emit(request.key, "step", text, topic_id=step.topic_id, step=step.number, notes=len(step.labels))
     return ReadPassagesResult(
-        passages=len(reading.passages), notes=len(step.labels), next=step.next, rest=step.rest
+        passages=len(reading.passages),
+        notes=len(step.labels),
+        next=step.next,
+        parts=[*filter(None, [step.rest]), *step.looks],
     )
 
 

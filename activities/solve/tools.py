@@ -105,6 +105,9 @@ def end_action(ctx: RunContext, request: ActionInput) -> bool:
     finding = ActionOutcome(action=ctx.get(request.id, Action), error=request.failure)
     for step in ctx.all(Step, f"{request.id}/"):
         finding.labels, finding.summary = step.labels, step.findings if step.labels else ""
+    # Notes from the figures that its reader asked to see are taken after the step.
+    own = [label for label, note in ctx.store.notes.all(ctx.run_id).items() if note.topic_id == request.id]
+    finding.labels = list(dict.fromkeys([*finding.labels, *own]))
     return _end(ctx, finding)
 
 

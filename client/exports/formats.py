@@ -73,10 +73,11 @@ def export_report(store: Store, run_id: str, format: Format) -> Exported:
                 ]
             content = json.dumps(result, ensure_ascii=False, indent=2) + "\n"
         case "html":
-            from longdive.client.web.reader import passages, report_html
+            from longdive.client.web.reader import embedded_images, passages, report_html
 
+            public = [item for item in report.evidence if item.id not in made.private]
             around = {id: text for id, text in passages(store, report).items() if id not in made.private}
-            content = report_html(report, around, artifacts)
+            content = report_html(report, around, artifacts, embedded_images(store, public))
         case "bibtex":
             from longdive.client.exports.bibtex import report_bibtex
 

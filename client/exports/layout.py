@@ -98,7 +98,9 @@ def _quote(item: Evidence, source: Source, language: str, reader: "_Reader") -> 
         return Node("quote", reader.blocks(_parse(render_markdown(text))))
     if source.computed:
         return Node("quote", [Node("listing", text=re.sub(r"(?m)^```\w*$\n?", "", text).strip("\n"))])
-    page = f" ({phrase(language, 'page', pages=item.page)})" if item.page else ""
+    remarks = [phrase(language, "page", pages=item.page)] if item.page else []
+    remarks += [] if item.read_by == "code" else [phrase(language, f"read_by_{item.read_by}")]
+    page = f" ({phrase(language, 'comma').join(remarks)})" if remarks else ""
     header = [Node("faint", [text_node(line)]) for line in quote_lines(_clean(item.table_header))]
     lines = [*header, *map(text_node, quote_lines(text + page))]
     return Node("quote", [Node("paragraph", [node for line in lines for node in (Node("break"), line)][1:])])

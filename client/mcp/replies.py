@@ -42,7 +42,10 @@ class Result(Progress):
     )
     verdicts: dict[str, int] = Field(description="How many claims have each.")
     claims: list[Claim] = Field(description="The partial and unsupported ones; with `evidence`, all.")
-    evidence: list[Evidence] = Field(description="The quotes that those claims cite; with `evidence`, all.")
+    evidence: list[Evidence] = Field(
+        description="The quotes that those claims cite; with `evidence`, all. "
+        "With `read_by` `model`, one is a model's reading of an image, and not the source's words."
+    )
 
 
 class Passages(BaseModel):

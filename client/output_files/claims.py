@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from longdive.core.evidence import Span
+from longdive.core.i18n import phrase
 from longdive.core.report.types import Report
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
@@ -54,11 +55,13 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
                 source.url,
                 item.heading,
                 f"page {item.page}" if item.page else "",
-                f"characters {item.start} to {item.end}",
+                "" if item.read_by == "model" else f"characters {item.start} to {item.end}",
+                "" if item.read_by == "code" else phrase("en", f"read_by_{item.read_by}"),
                 "" if source.extent == "full" else f"{source.extent} only",
             ]
             yield from (f"    {line}" for line in map(one_line, item.table_header.split("\n")) if line)
-            yield from f"   “{_rows_apart(item.quote)}”".split("\n")
+            words = _rows_apart(item.quote)
+            yield from (f"    {words}" if item.read_by == "model" else f"   “{words}”").split("\n")
             yield f"     [{source.n}] {one_line(', '.join(filter(None, place)))}"
         for source in map(sources.__getitem__, claim.sources):
             if source.failure:

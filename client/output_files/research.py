@@ -5,6 +5,7 @@ from typing import Any
 
 from longdive.client.status import sources_read
 from longdive.core.budget import caps
+from longdive.core.report.read_by import read_by
 from longdive.core.research.types import (
     Brief,
     PublishedReport,
@@ -100,6 +101,7 @@ def notes(store: Store, run: RunRecord) -> list[Json] | None:
                         }
                     ),
                     "table_header": table_header(snapshots[note.snapshot_id], note.span),
+                    "read_by": read_by(snapshots[note.snapshot_id], note.span),
                     **snapshots[note.snapshot_id].model_dump(include={"url", "title"}),
                     "snapshot_id": note.snapshot_id,
                     **note.span._asdict(),

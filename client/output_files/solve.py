@@ -4,6 +4,7 @@ import re
 from statistics import fmean
 from typing import Any
 
+from longdive.core.report.read_by import read_by
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
 from longdive.core.solve.computation import Calculation
@@ -46,6 +47,7 @@ def investigate_memory(store: Store, run: RunRecord) -> Json | None:
     if not (inquiries := store.records.all(run.id, Inquiry)):
         return None
     findings, notes = _findings(store, run), store.notes.all(run.id)
+    snapshots = store.snapshots.get(note.snapshot_id for note in notes.values())
     iterations = [
         {
             "iteration": inquiry.number,
@@ -54,7 +56,11 @@ def investigate_memory(store: Store, run: RunRecord) -> Json | None:
                 {
                     **_call(finding),
                     "notes": [
-                        {"id": label, **notes[label].model_dump(include={"point", "quote", "confidence"})}
+                        {
+                            "id": label,
+                            **notes[label].model_dump(include={"point", "quote", "confidence"}),
+                            "read_by": read_by(snapshots[notes[label].snapshot_id], notes[label].span),
+                        }
                         for label in finding.labels
                     ],
                 }
@@ -128,6 +134,7 @@ def citation_memory(store: Store, run: RunRecord) -> Json | None:
                 **snapshots[note.snapshot_id].model_dump(include={"url", "title"}),
                 **note.model_dump(include={"point", "quote", "confidence"}),
                 "table_header": table_header(snapshots[note.snapshot_id], note.span),
+                "read_by": read_by(snapshots[note.snapshot_id], note.span),
                 "tool_call": note.topic_id,
                 "steps": [id for id, labels in cited.items() if label in labels],
             }

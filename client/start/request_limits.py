@@ -42,6 +42,7 @@ _CAPPED = (
     "max_solve_correction_iterations",
     "max_solve_tool_rounds",
     "max_results",
+    "max_figures",
     "max_retries",
     "query_variants",
 )

@@ -66,12 +66,17 @@ async def report_or_progress(client: TheClient, run: TheRun) -> Response:
     if not status.finished or not (report := await run.report()):
         return await progress(client, run)
     parts = report, await client._session.use(lambda store: passages(store, report)), await run.artifacts()
+    images = {
+        item.id: f"/api/v1/runs/{run.id}/evidence/{item.id}/image"
+        for item in report.evidence
+        if item.read_by == "model"
+    }
     temporal_url = _temporal_link(client.config, run.id)
     # A private run's follow-up or refresh searches the web only if its own request says so.
     private = await client._session.use(lambda store: store.runs.get(run.id).private)
     backends = [name for name in offer(client.config).search_apis if private and name != "none"]
     values = {"run": status, "temporal_url": temporal_url, "formats": FORMATS, "backends": backends}
-    return await asyncio.to_thread(lambda: show("reader.html", **values, **report_values(*parts)))
+    return await asyncio.to_thread(lambda: show("reader.html", **values, **report_values(*parts, images)))
 
 
 @router.get("/runs/{run_id}/progress")

@@ -4,14 +4,16 @@ import base64
 import hashlib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from types import MappingProxyType
 
 from markupsafe import Markup
 
-from longdive.client.status import surroundings_of
+from longdive.client.status import image_of, surroundings_of
 from longdive.client.web.report_html import render_report
 from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
-from longdive.core.report.types import Report, Surroundings
+from longdive.core.llm.types import image_url
+from longdive.core.report.types import Evidence, Report, Surroundings
 from longdive.store import Store
 
 _PASSAGE_CHARS = 400
@@ -26,25 +28,37 @@ def passages(store: Store, report: Report) -> dict[str, Surroundings]:
     return near | surroundings_of(store, printed, _CODE_CHARS)
 
 
+def embedded_images(store: Store, evidence: Sequence[Evidence]) -> dict[str, str]:
+    """By evidence id, the image that a model read, as an address that holds it."""
+    return {item.id: image_url(data) for item in evidence if (data := image_of(store, item))}
+
+
 def report_html(
-    report: Report, surroundings: Mapping[str, Surroundings], artifacts: Sequence[Artifact] = ()
+    report: Report,
+    surroundings: Mapping[str, Surroundings],
+    artifacts: Sequence[Artifact] = (),
+    images: Mapping[str, str] = MappingProxyType({}),
 ) -> str:
     """A file with the evidence pop-ups. It has no script, and its own policy lets it load nothing."""
     static = files("longdive.client.web") / "static"
     style = "".join((static / name).read_text(encoding="utf-8") for name in ("base.css", "reader.css"))
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return TEMPLATES.get_template("export.html").render(
-        style=Markup(style), style_digest=digest, **report_values(report, surroundings, artifacts)
+        style=Markup(style), style_digest=digest, **report_values(report, surroundings, artifacts, images)
     )
 
 
 def report_values(
-    report: Report, surroundings: Mapping[str, Surroundings], artifacts: Sequence[Artifact]
+    report: Report,
+    surroundings: Mapping[str, Surroundings],
+    artifacts: Sequence[Artifact],
+    images: Mapping[str, str],
 ) -> dict[str, object]:
     """What the template `_report.html` is given."""
     return {
         "report": report,
         "rendered": render_report(report, artifacts),
         "surroundings": surroundings,
+        "images": images,
         "sources": {source.n: source for source in report.sources},
     }

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from longdive.client.api import Client
@@ -32,6 +32,7 @@ from longdive.client.web.schemas import (
 )
 from longdive.core.control import Receipt
 from longdive.core.errors import UsageError
+from longdive.core.llm.types import image_type
 from longdive.core.report.types import Surroundings
 from longdive.core.runs import RunResult, RunStatus, RunSummary
 from longdive.core.solve.types import SolveResult
@@ -114,6 +115,14 @@ async def get_result(run: TheRun) -> SolveResult | RunResult:
 async def get_evidence(run: TheRun) -> dict[str, Surroundings]:
     """By evidence id, each cited quote in its saved passage."""
     return await run.surroundings()
+
+
+@router.get("/runs/{run_id}/evidence/{evidence_id}/image", response_class=Response)
+async def get_evidence_image(run: TheRun, evidence_id: str) -> Response:
+    """The image in which a model read this evidence."""
+    if not (data := await run.image(evidence_id)):
+        raise HTTPException(404, "The report has no such evidence from an image.")
+    return Response(data, media_type=image_type(data))
 
 
 async def _last_event_seen(

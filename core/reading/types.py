@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import Hit, Link, Span
+from longdive.core.evidence import Box, Hit, Link, Span
+from longdive.core.hashing import key_of
 from longdive.core.knowledge import Description
 from longdive.core.records import Record
 
@@ -27,12 +28,41 @@ class FirstSearch(Record, kind="first_search"):
     hits: list[Hit] = []
 
 
+class Look(BaseModel):
+    """A figure, or a whole page, that a reader has asked to see."""
+
+    snapshot_id: str
+    page: int
+    box: Box
+
+    @property
+    def key(self) -> str:
+        return key_of(self.snapshot_id, self.page, self.box)
+
+
+class LookTaken(Record, kind="look_taken"):
+    """One of the run's `max_figures`."""
+
+    look: Look
+
+
+class ImageRead(Record, kind="image_read"):
+    """What came of a look."""
+
+    look: Look
+    spans: Spans = {}  # All of what the model read there.
+    failure: str = ""
+    model: str = ""  # The one that was sent the image, if it answered or refused.
+    refused: bool = False
+
+
 class Part(BaseModel):
-    """What one model call is shown: some text, or the contents of a long source."""
+    """What a reader is shown: some text, the contents of a long source, or what a model reads in an image."""
 
     key: str
     spans: Spans = {}
     contents_of: str = ""  # A snapshot's id.
+    look: Look | None = None
     turn: int = 1  # Of its contents, or of reading this text.
     noted: list[str] = []  # The labels of the notes that earlier turns took from this text.
 
@@ -54,7 +84,7 @@ class PartRead(Record, kind="part_read"):
     """What came of one part, and what is to be read next because of it."""
 
     notes: int = 0
-    parts: list[Part] = []  # The rest of its text, or the sections that were chosen.
+    parts: list[Part] = []  # The rest of its text and the figures to see, or the sections that were chosen.
     then: Part | None = None  # For when those are read.
     elsewhere: str = ""  # Where in its source the reader was pointed to.
     queries: list[str] = []  # For the works that it cites.

@@ -5,7 +5,7 @@ from functools import partial
 from longdive.core.i18n import phrase
 from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.source_names import shown_name
-from longdive.core.report.types import Report
+from longdive.core.report.types import ReadBy, Report
 from longdive.core.text.markdown import escape
 from longdive.core.text.sanitize import one_line
 
@@ -28,8 +28,9 @@ def with_changes(report: Report, changes: WhatChanged) -> Report:
 def _lines(changes: WhatChanged, language: str) -> list[str]:
     say = partial(phrase, language)
 
-    def quoted(header: str, quote: str) -> str:
-        return f"{escape(one_line(header))} “{escape(one_line(quote, _QUOTE_CHARS))}”".lstrip()
+    def quoted(header: str, quote: str, read_by: ReadBy) -> str:
+        mark = "" if read_by == "code" else f" ({say(f'read_by_{read_by}')})"
+        return f"{escape(one_line(header))} “{escape(one_line(quote, _QUOTE_CHARS))}”{mark}".lstrip()
 
     lines = [f"**{say('changes_since', date=changes.since.date())}**"]
     if not changes.changed:
@@ -39,9 +40,11 @@ def _lines(changes: WhatChanged, language: str) -> list[str]:
             f"- **{say(claim.support)}:** {escape(claim.text)} ({escape(one_line(shown_name(claim.url)))})"
         )
         if claim.support != "excluded":
-            lines.append(f"  - {say('was')}: {quoted(claim.old_table_header, claim.old_quote)}")
+            lines.append(
+                f"  - {say('was')}: {quoted(claim.old_table_header, claim.old_quote, claim.old_read_by)}"
+            )
         lines += (
-            [f"  - {say('now')}: {quoted(claim.new_table_header, claim.new_quote)}"]
+            [f"  - {say('now')}: {quoted(claim.new_table_header, claim.new_quote, claim.new_read_by)}"]
             if claim.new_quote
             else []
         )

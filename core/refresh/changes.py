@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, computed_field
 
 from longdive.core.records import Record
+from longdive.core.report.types import ReadBy
 
 
 class ChangedClaim(BaseModel):
@@ -18,6 +19,8 @@ class ChangedClaim(BaseModel):
     new_quote: str | None = None
     old_table_header: str = ""
     new_table_header: str = ""
+    old_read_by: ReadBy = "code"
+    new_read_by: ReadBy = "code"
 
 
 class NewFinding(BaseModel):
@@ -25,6 +28,7 @@ class NewFinding(BaseModel):
     url: str
     quote: str
     table_header: str = ""
+    read_by: ReadBy = "code"
 
 
 class DeadLink(BaseModel):

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from longdive.core.evidence import Note, Sentence
+from longdive.core.reading.types import Part
 from longdive.core.records import Record
 from longdive.core.refresh.changes import DeadLink
 from longdive.core.report.sections import VerifiedDraft
@@ -47,6 +48,7 @@ class RecheckedSources(Record, kind="reread"):
     dead: list[DeadLink] = []
     excluded: list[str] = []  # Snapshots of cited pages that this run must not use.
     skipped: list[str] = []
+    looks: dict[str, list[Part]] = {}  # By topic, the figures that stand where a cited one has changed.
 
 
 class Schedule(BaseModel):

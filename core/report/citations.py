@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from longdive.core.evidence import Note, Reference, Snapshot
+from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
 from longdive.core.report.clean_draft import normalise_citations
+from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
@@ -37,18 +38,21 @@ def build_report(
 
     The offsets of `claims` are into the body. `unquoted` sources are listed too, unless they are cited.
     """
-    numbers: dict[str, int] = {}
+    # An image has a number of its own, so that a citation shows whether it is to the text or to a model's reading.
+    numbers: dict[tuple[str, int | None], int] = {}
     evidence = []
     for label in cited_labels(body):
         snapshot = snapshots[notes[label].snapshot_id]
-        number = numbers.setdefault(snapshot.url, len(numbers) + 1)
+        number = numbers.setdefault(
+            (snapshot.url, snapshot.image.page if snapshot.image else None), len(numbers) + 1
+        )
         evidence.append(_evidence(label, notes[label], snapshot, number))
     cited = {item.id: item.source for item in evidence}
     quoted = {n: [item for item in evidence if item.source == n] for n in numbers.values()}
-    sources = [_source(n, [snapshots[item.snapshot_id] for item in items]) for n, items in quoted.items()]
+    sources = [_source(n, items, snapshots) for n, items in quoted.items()]
     for source in unquoted:
-        if source.url not in numbers:
-            numbers[source.url] = len(numbers) + 1
+        if (source.url, None) not in numbers:
+            numbers[source.url, None] = len(numbers) + 1
             sources.append(source.model_copy(update={"n": len(numbers)}))
 
     title = one_line(title) or phrase(language, "report")
@@ -104,12 +108,25 @@ def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Eviden
         heading=place.heading,
         page=place.page,
         table_header=table_header(snapshot, note.span),
+        read_by=read_by(snapshot, note.span),
+        box=snapshot.image.box if snapshot.image else None,
     )
 
 
-def _source(number: int, versions: list[Snapshot]) -> Source:
+def _source(number: int, quoted: Sequence[Evidence], snapshots: Mapping[str, Snapshot]) -> Source:
+    versions = [snapshots[item.snapshot_id] for item in quoted]
+    scanned = {
+        page
+        for item in quoted
+        for page in ocr_pages_of(snapshots[item.snapshot_id], Span(item.start, item.end))
+    }
     fullest = min(versions, key=lambda snapshot: _FULLEST_FIRST.index(snapshot.extent))
-    return Source(n=number, **fullest.model_dump(include={*Reference.model_fields, "extent"}))
+    return Source(
+        n=number,
+        **fullest.model_dump(include={*Reference.model_fields, "extent"}),
+        image_page=fullest.image.page if fullest.image else None,
+        ocr_pages=sorted(scanned),
+    )
 
 
 def _numbers(citations: str, cited: Mapping[str, int]) -> str:
@@ -148,14 +165,14 @@ def _entry(
 ) -> str:
     authors = ", ".join(source.authors[:_MAX_AUTHORS]) + (" et al." if source.authors[_MAX_AUTHORS:] else "")
     pages = sorted({item.page for item in quoted if item.page is not None})
-    page_list = ", ".join(map(str, pages))
     extents = {snapshots[item.snapshot_id].extent for item in quoted}
     details = [
         authors,
         source.venue,
         source.published.isoformat() if source.published else "",
         source.doi and f"DOI {source.doi}",
-        page_list and phrase(language, "pages" if pages[1:] else "page", pages=page_list),
+        "" if source.image_page or pages == source.ocr_pages else named_pages(pages, language),
+        how_read(source, language),
         phrase(language, f"{source.extent}_only") if extents and "full" not in extents else "",
         source.failure and f"⚠ {source.failure}",
     ]

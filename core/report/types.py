@@ -4,16 +4,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import Extent, Reference
+from longdive.core.evidence import Box, Extent, Reference
 
 Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed", "unchecked"]
 ItemStatus = Literal["answered", "partly", "open"]
+# Where a quote's words come from: the file's own text, text recognised in a scan, or a model's reading of an image.
+ReadBy = Literal["code", "ocr", "model"]
 
 
 class Source(Reference):
     n: int
     extent: Extent = "full"
     failure: str = ""  # Why `check` could not read it.
+    image_page: int | None = None  # Set where what is cited is a model's reading of an image on this page.
+    ocr_pages: list[int] = []  # Those of its cited pages that were read by OCR.
 
 
 class Evidence(BaseModel):
@@ -28,6 +32,8 @@ class Evidence(BaseModel):
     heading: str = ""
     page: int | None = None
     table_header: str = ""  # The lines that go above a quote from a table: its scale, and its header.
+    read_by: ReadBy = "code"  # With `model`, the quote is the model's words and not the source's.
+    box: Box | None = None  # Of the image that the model read, on its page.
 
 
 class Surroundings(BaseModel):
@@ -49,6 +55,7 @@ class Claim(BaseModel):
     original: str = ""  # Its words before a repair changed them.
     conflict: str = ""  # How sources disagree on it.
     background: bool = False  # The writer's general knowledge. It is `unchecked`, and has no evidence.
+    from_image: bool = False  # It cites a model's reading of an image.
 
     def moved(self, by: int) -> "Claim":
         return self.model_copy(update={"start": self.start + by, "end": self.end + by})

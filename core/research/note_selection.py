@@ -57,6 +57,7 @@ def standalone_point(note: Note, snapshot: Snapshot) -> str:
     """Its point, for where its quote is not shown. A point may be only a copy of a table's row."""
     is_copied = "|" in note.point or wording(note.point) in wording(note.quote)
     point = headed(snapshot, note.span, note.point) if is_copied else note.point
+    point += " (Read by a model in an image.)" if snapshot.image else ""
     return f"{point} (Not in the later edition of {note.superseded}.)" if note.superseded else point
 
 

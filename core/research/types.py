@@ -126,6 +126,7 @@ class Step(Record, kind="step"):
     findings: str = ""  # Of all its steps so far, for the supervisor.
     next: NextActions = NextActions()
     rest: Part | None = None  # What is to be read again, because the reader filled its limit of notes.
+    looks: list[Part] = []  # The figures that the reader asked to see.
 
 
 class TopicEnd(Record, kind="topic_end"):

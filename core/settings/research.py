@@ -29,6 +29,9 @@ class ResearchSettings(Group):
         ge=0,
         description="A source up to this long is read whole. A longer one is opened by its contents.",
     )
+    max_figures: int = Field(
+        40, ge=0, le=10_000, description="Figures and scanned pages that a run may show to a model."
+    )
     relevance_threshold: float = Field(0.7, ge=0, le=1, description="Sources that score lower are dropped.")
     rerank_top_k: int | None = Field(
         None, ge=1, le=100, description="Sources kept a step. Unset: all that pass."

@@ -41,8 +41,7 @@ async def gather(
         return ReadPassagesResult()
     reading = ReadPassagesInput(**at.model_dump())
     noted = await caller.call(read_passages, reading, f"{step}: read {passages} passages")
-    if noted.rest:
-        noted.notes += sum(done.notes for done in await read_parts(caller, at, [noted.rest]))
+    noted.notes += sum(done.notes for done in await read_parts(caller, at, noted.parts))
     return noted
 
 

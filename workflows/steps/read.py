@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from longdive.activities.reading.choose_sections import choose_sections
+from longdive.activities.reading.look import LookInput, look_at_figure
 from longdive.activities.reading.read_part import FailedPartInput, PartInput, give_up_part, read_part
 from longdive.activities.research.search import StepInput
 from longdive.core.errors import OutOfTime, StepFailed
@@ -19,6 +20,12 @@ async def read_parts(
     room, done = asyncio.Semaphore(at_once), list[PartRead]()
 
     async def read(part: Part) -> None:
+        if part.look:
+            async with room:
+                look = LookInput(run_id=at.run_id, look=part.look)
+                if not (spans := await caller.call(look_at_figure, look, "Look at a figure")):
+                    return
+            part = Part(key=part.key, spans=spans)
         request = PartInput(**at.model_dump(), part=part)
         try:
             async with room:

@@ -101,6 +101,18 @@ def sources_in(call):
     }
 
 
+def images_in(call):
+    """Asks for the first two, where any are offered."""
+    numbers = [int(number) for number in re.findall(r"^\[image (\d+), page", call.prompt, re.M)]
+    return {"images": numbers[:2]} if numbers else {}
+
+
+def look(call):
+    """It cannot see, so it says what it was told of the image."""
+    text = f"An image of {len(call.image):,} bytes stands at this place: {subject(call.tag('data'))}."
+    return {"blocks": [{"text": text, "rows": []}]}
+
+
 def read_part(call):
     """From each source, the sentences with a figure that share most with the topic: one for each item."""
     wanted, items = set((call.tag("topic") or call.tag("question")).lower().split()), own_items(call)
@@ -112,7 +124,11 @@ def read_part(call):
         )
         best = sorted(ranked[: len(items) or 1])
         notes += [note(*pair, items[turn : turn + 1]) for turn, pair in enumerate(best)]
-    return {"notes": notes[: int(re.search(r"(?:Stop at|at most) (\d+)", call.system)[1])], "elsewhere": ""}
+    return {
+        "notes": notes[: int(re.search(r"(?:Stop at|at most) (\d+)", call.system)[1])],
+        "elsewhere": "",
+        **images_in(call),
+    }
 
 
 def choose_sections(call):
@@ -141,6 +157,7 @@ def read(call):
         "queries": [f"{about} {word}" for word in ("details", "studies", "criticism")] if more else [],
         "read_more": [],
         "links": [],
+        **images_in(call),
     }
 
 
@@ -216,6 +233,7 @@ SCRIPTS = {
     "The user has redirected research": ("revise_brief", revise_brief),
     "You research one topic": ("read", read),
     "You take notes from sources": ("read_part", read_part),
+    "You write down what an image": ("look", look),
     "You choose what to read": ("choose_sections", choose_sections),
     "You read what a user says": ("source_limits", source_limits),
     "You supervise research": ("supervise", supervise),
