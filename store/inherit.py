@@ -54,7 +54,8 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
             )
             files = db.execute(of_run).mappings().all() if run.kind.repeats_parent else []
             store.database.insert_new(db, records, [{**row, "run_id": run.id} for row in files])
-        store.snapshots.hold(run.id, {note.snapshot_id for note in earlier.notes})
+        noted = store.snapshots.get(note.snapshot_id for note in earlier.notes)
+        store.snapshots.hold(run.id, {*noted, *(page.document_id for page in noted.values())})
     except RunNotFound:
         raise StepFailed(
             f"The run {run.parent_id} was deleted before this one could start from it."

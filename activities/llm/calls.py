@@ -176,9 +176,8 @@ def _fitted(
     if rendered is None:
         output = min(output, model.window_tokens // 4)
         rendered = prompt.fit(brief, today, model.window_tokens - output - extra)
-    if (
-        rendered is None and prompt.image
-    ):  # The run can do without it, so it does not wait for a larger window.
+    if rendered is None and prompt.image:
+        # The run can do without it, so it does not wait for a larger window.
         raise StepFailed(f"The image does not fit the window of {name}.")
     if rendered is None:
         ctx.services.windows.pop(name, None)

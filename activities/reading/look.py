@@ -46,6 +46,7 @@ def look_at_figure(ctx: RunContext, request: LookInput) -> Spans:
     look = request.look
     if not (document := ctx.store.snapshots.get([look.snapshot_id]).get(look.snapshot_id)):
         return {}
+    ctx.store.snapshots.hold(ctx.run_id, [document.id])  # It may have no note of its own.
 
     def read() -> ImageRead:
         try:
@@ -66,11 +67,15 @@ def look_at_figure(ctx: RunContext, request: LookInput) -> Spans:
 
 def why_not_look(ctx: RunContext) -> str:
     """Empty if there is a model to show an image to."""
-    if not (ctx.settings.max_figures and ctx.has_model("summarization", _AGENT)):
-        return "No model is set to look at images."
+    if not ctx.settings.max_figures:
+        return "max_figures is 0."
+    if not ctx.has_model("summarization", _AGENT):
+        return "That needs a model that takes images."
     name, model = ctx.model("summarization", _AGENT), limits(ctx, "summarization", _AGENT)
-    if not model.takes_images or model.window_tokens < _SMALLEST_WINDOW:
-        return f"{name} takes no images."
+    if not model.takes_images:
+        return f"{name} is not set to take images (takes_images)."
+    if model.window_tokens < _SMALLEST_WINDOW:
+        return f"The window of {name} is too small for an image."
     sent = [done for done in ctx.all(ImageRead) if done.model == name]
     return sent[0].failure if len(sent) >= _REFUSALS and all(done.refused for done in sent) else ""
 

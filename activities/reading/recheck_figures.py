@@ -7,7 +7,7 @@ from longdive.activities.reading.look import draw
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import StepFailed
-from longdive.core.evidence import Note, Snapshot
+from longdive.core.evidence import Note, PageImage, Snapshot
 from longdive.core.reading.figures import counterparts, image_reading, look_part
 from longdive.core.reading.types import Look, Part
 from longdive.core.refresh.types import EARLIER, RecheckedSources
@@ -15,17 +15,28 @@ from longdive.core.research.note_selection import moved
 
 
 def recheck_figure(
-    ctx: RunContext, reread: RecheckedSources, notes: Sequence[Note], old: Snapshot, new: Snapshot
+    ctx: RunContext,
+    reread: RecheckedSources,
+    notes: Sequence[Note],
+    old: Snapshot,
+    shown: PageImage,
+    new: Snapshot | StepFailed | None,
 ) -> None:
-    """`old` is the reading of an image, and `new` its document as it is now.
+    """`old` is the reading of the image `shown`, and `new` is what came of reading its document again.
 
     The notes stay if the image is the same. If not they vanish, and what stands in its place is to be looked at.
     """
-    if not old.image or old.document_id == new.id:
+    if shown.document_id in reread.excluded:
+        reread.excluded.append(old.id)
+        return
+    if not isinstance(new, Snapshot) or new.id == shown.document_id:
         reread.notes |= {note.label: note for note in notes}
         return
-    seen, places = ctx.store.snapshots.original(old.id), counterparts(old, old.image, new)
-    for place in places:
+    if shown.document_id in reread.successors:  # What its text has gained is news for these notes' topics.
+        reread.successors[old.id] = new.id
+    seen, places = ctx.store.snapshots.original(old.id), counterparts(old, shown, new)
+    # A better reader may draw another box around the same figure, so the old box is tried too.
+    for place in [shown.model_copy(update={"document_id": new.id}), *places]:
         with suppress(StepFailed):
             if (image := draw(ctx, place).data) == seen:
                 reading = image_reading(new, place, image, old.text)

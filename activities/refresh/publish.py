@@ -12,6 +12,7 @@ from longdive.core.refresh.change_summary import with_changes
 from longdive.core.refresh.changes import ChangedClaim, NewFinding, WhatChanged
 from longdive.core.refresh.outdated_sections import find_changes
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
+from longdive.core.report.read_by import read_by
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Report
 from longdive.core.text.markdown import cited_labels
@@ -45,6 +46,8 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
             new_quote=new.quote if new else None,
             old_table_header=table_header(was[old.snapshot_id], old.span),
             new_table_header=table_header(findings.snapshots[new.snapshot_id], new.span) if new else "",
+            old_read_by=read_by(was[old.snapshot_id], old.span),
+            new_read_by=read_by(findings.snapshots[new.snapshot_id], new.span) if new else "code",
         )
         for part in find_changes(earlier, reread)
         for item in part.outdated
@@ -81,7 +84,11 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
 
 def _finding(text: str, note: Note, snapshot: Snapshot) -> NewFinding:
     return NewFinding(
-        text=text, url=snapshot.url, quote=note.quote, table_header=table_header(snapshot, note.span)
+        text=text,
+        url=snapshot.url,
+        quote=note.quote,
+        table_header=table_header(snapshot, note.span),
+        read_by=read_by(snapshot, note.span),
     )
 
 

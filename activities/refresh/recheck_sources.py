@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from longdive.activities.reading.already_read import reads_whole
+from longdive.activities.reading.recheck_figures import recheck_figure
 from longdive.activities.research.plan import PlanResult, announce
 from longdive.activities.research.topics_from_reply import all_documents_topic
 from longdive.activities.runtime.context import ActivityInput, RunContext
@@ -73,7 +74,8 @@ def reread_sources(ctx: RunContext, request: ActivityInput) -> None:
 
 
 def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
-    cited = ctx.store.snapshots.get(note.snapshot_id for note in earlier.notes).values()
+    noted = ctx.store.snapshots.get(note.snapshot_id for note in earlier.notes).values()
+    cited = ctx.store.snapshots.get(page.document_id for page in noted).values()
     files = [page for page in cited if page.url in earlier.documents or page.url.startswith("file:")]
     pages = [page for page in cited if page not in files and page.extent == "full" and is_web_url(page.url)]
     now = {page.id: _document(ctx, page) for page in files} | _pages(ctx, earlier, pages)
@@ -97,6 +99,10 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
             reread.dead.append(DeadLink(url=old.url, reason=str(new), gone=gone, new=not known))
         elif not old.computed:
             reread.skipped.append(old.url)
+    for reading in noted:
+        if reading.image:
+            notes = [note for note in earlier.notes if note.snapshot_id == reading.id]
+            recheck_figure(ctx, reread, notes, reading, reading.image, now.get(reading.document_id))
     return reread
 
 

@@ -1,6 +1,6 @@
 """What a report says of its own coverage: the open items, and the given documents that were not read whole."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -43,7 +43,7 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
     unmet = [demand for demand, grade in review.demands.items() if grade != "met"] if review else []
 
     given, shares = usable_documents(ctx), _shares(ctx)
-    cited = {notes[label].snapshot_id for section in draft.sections for label in section.notes}
+    cited = cited_documents(ctx, draft, notes)
     documents = [
         DocumentCoverage(url=d.url, title=d.title, read=shares[d.snapshot_id], cited=d.snapshot_id in cited)
         for d in given
@@ -63,7 +63,7 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
 def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -> CoverageReport:
     """The earlier run's grades and shares, with the sections, the citations and the documents as they are now."""
     notes, grades = _with_all_answers(ctx), {entry.item: entry.status for entry in earlier.checklist}
-    cited = {notes[label].snapshot_id for section in draft.sections for label in section.notes}
+    cited = cited_documents(ctx, draft, notes)
     urls = {snapshot.url for snapshot in ctx.store.snapshots.get(cited).values()}
     present = {document.url for document in ctx.store.index.descriptions(ctx.run.setup.collections)}
     new, shares = usable_documents(ctx), shares_of_given(ctx)
@@ -82,8 +82,17 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
     gaps = _describe_documents(ctx, new, shares, cited, notes)[0] if ctx.require_brief().all_documents else []
     # The earlier report has said what its own sources lack.
     kept = ctx.get(EARLIER, RecheckedSources).notes.values()
-    gaps += _describe_unread(ctx, new, cited - {note.snapshot_id for note in kept})
+    gaps += _describe_unread(ctx, new, cited - _documents_of(ctx, kept))
     return CoverageReport(Coverage(checklist=checklist, documents=documents), gaps, [])
+
+
+def cited_documents(ctx: RunContext, draft: ReportDraft, notes: Mapping[str, Note]) -> set[str]:
+    return _documents_of(ctx, (notes[label] for section in draft.sections for label in section.notes))
+
+
+def _documents_of(ctx: RunContext, notes: Iterable[Note]) -> set[str]:
+    """A note from a model's reading of an image counts for the document that has the image."""
+    return {page.document_id for page in ctx.store.snapshots.get(note.snapshot_id for note in notes).values()}
 
 
 def _with_all_answers(ctx: RunContext) -> dict[str, Note]:
@@ -143,7 +152,7 @@ def _describe_documents(
     """The gaps, and the limits."""
     brief, by_model = ctx.require_brief(), ctx.has_model("summarization")
     urls = shown_urls(document.url for document in given)
-    noted = {note.snapshot_id for note in notes.values()}
+    noted = _documents_of(ctx, notes.values())
     owed = _owes_each(ctx)
 
     def line(key: str, documents: Sequence[Description]) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.reading.already_read import usable_documents
-from longdive.activities.report.coverage import report_coverage
+from longdive.activities.report.coverage import cited_documents, report_coverage
+from longdive.activities.report.unseen_figures import failed_looks, unoffered_figures
 from longdive.activities.research.calculate import failed_calculations
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -12,12 +13,10 @@ from longdive.activities.sources.describe import describe_filters, describe_limi
 from longdive.core.budget import caps, describe_cap
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.reading.document_list import languages_of
-from longdive.core.reading.types import ImageRead, Shown
+from longdive.core.reading.types import Shown
 from longdive.core.report.citations import build_report
-from longdive.core.report.coverage import naming
-from longdive.core.report.read_by import count_image_claims, mark_image_claims, named_pages
+from longdive.core.report.read_by import count_image_claims, mark_image_claims
 from longdive.core.report.sections import VerifiedDraft
-from longdive.core.report.source_names import shown_name
 from longdive.core.report.types import Report
 from longdive.core.research.types import (
     PublishedReport,
@@ -109,6 +108,7 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     elif request.failure:
         limits.append(words("not_reviewed", reason=described_cap(ctx, request.failure)))
     limits += failed_calculations(ctx, language)
+    limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
     why_digest = "digest_budget" if ctx.has_model("final_report") else "digest_no_model"
     report = checked_report(ctx, request, draft, gaps, limits, [words(why_digest)] if draft.digest else [])
     return report.model_copy(update={"coverage": covered.coverage})
@@ -149,7 +149,7 @@ def checked_report(
     limits = [
         *claim_limits(claims, dropped, sources, language, described_cap(ctx, draft.unjudged)),
         *limits,
-        *_unseen_images(ctx, language),
+        *failed_looks(ctx, language),
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),
     ]
     assumptions = when(brief.assumptions, "assumptions", text=brief.assumptions)
@@ -171,21 +171,6 @@ def checked_report(
         claims=claims,
     )
     return report.model_copy(update={"dropped": dropped})
-
-
-def _unseen_images(ctx: RunContext, language: str) -> list[str]:
-    """A line for each reason why a reader was not shown what it asked to see."""
-    failed = [done for done in ctx.all(ImageRead) if done.failure]
-    documents = ctx.store.snapshots.get(done.look.snapshot_id for done in failed)
-    names: dict[str, list[str]] = {}
-    for done in failed:
-        name = one_line(shown_name(documents[done.look.snapshot_id].url), 100)
-        names.setdefault(done.failure, []).append(f"{name} ({named_pages([done.look.page], language)})")
-    return [
-        f"{line} {failure}"
-        for failure, places in names.items()
-        for line in naming(language, "images_unread", sorted(set(places)), _SOURCES_NAMED)
-    ]
 
 
 def cap_that_cut_a_prompt(ctx: RunContext) -> str:
@@ -217,7 +202,7 @@ def _without_evidence(ctx: RunContext, request: PublishInput) -> RunOutcome:
             f"Searched {', '.join(ctx.run.backends)} for {', '.join(queries[:_QUERIES_NAMED])}{more}."
         )
     parts += [f"Could not read {url}: {cause}." for url, cause in unread_urls(ctx).items()]
-    parts += describe_filters(ctx)
+    parts += [*failed_looks(ctx, "en"), *unoffered_figures(ctx, set(), "en"), *describe_filters(ctx)]
     asked_in, given_in = detect_language(ctx.run.question), languages_of(usable_documents(ctx))
     if given_in and asked_in not in given_in:
         parts.append(

@@ -13,10 +13,11 @@ from longdive.core.reading.spans import passages_in
 from longdive.core.research.excerpts import Excerpts
 from longdive.core.sources.editions import Editions
 from tests.scripted_model import error
-from tests.support.charts import CAPTION, bar_heights, chart_page, pdf_of, reads_the_bars
+from tests.support.charts import CAPTION, bar_heights, chart_page, line, pdf_of, reads_the_bars
 from tests.support.documents import on_documents, plans
 from tests.support.earlier_runs import finished
 from tests.support.loopback import Response
+from tests.support.processes import Shell, finish, wait_until
 from tests.support.runs import until
 from tests.support.scripts.research import note, sources_in
 from tests.support.web_app import served, site
@@ -73,7 +74,7 @@ def notes_only_the_year(call, reply):
 def with_charts(count):
     return pdf_of(
         chart_page(),
-        *(chart_page(caption=f"Figure {n}. Route {'ABCDEF'[n]}", prose=[]) for n in range(2, count + 1)),
+        *(chart_page(caption=f"Figure {n}. Route {'ABCDEF'[n - 1]}", prose=[]) for n in range(2, count + 1)),
     )
 
 
@@ -103,16 +104,19 @@ async def test_a_value_that_is_only_in_a_chart_is_cited_to_its_image(client, mod
         image = await http.get(f"runs/{run.id}/evidence/{item.id}/image")
         assert (image.content, image.headers["content-type"]) == (look.image, "image/png")
         assert (await http.get(f"runs/{run.id}/evidence/E99/image")).status_code == 404
-        assert f'src="{image.url.path}"' in (await http.get(site(http, f"/runs/{run.id}"))).text
+        reader = (await http.get(site(http, f"/runs/{run.id}"))).text
+        assert f'src="/api/v1/runs/{run.id}/evidence/{item.id}/image"' in reader
         exported = (await http.get(f"runs/{run.id}/export?format=html")).text
     assert "read from an image by a model" in exported and "<img" not in exported  # The file is private.
     saved = await client._session.use(lambda store: store.ledger.exchanges(run.id))
     assert base64.b64encode(look.image).decode()[100:200] not in str(saved)
 
 
-async def test_without_a_model_that_takes_images_no_prompt_speaks_of_them(client, model, harbour):
+@pytest.mark.slow
+async def test_a_model_that_takes_no_images_is_offered_none_and_the_report_says_so(client, model, harbour):
     result = await finished(client.start(QUESTION, docs="docs"))
     assert result.status == "complete" and not seen(result)
+    assert "not looked at: harbour.pdf (p. 1). openai:scripted is not set to take images" in result.report
     assert not [
         call.kind
         for call in model.calls
@@ -153,8 +157,9 @@ async def test_a_server_that_refuses_images_costs_only_the_looks(client, model, 
     result = await finished(client.start(QUESTION, docs="docs", takes_images=True))
 
     assert (result.status, len(model.asked("look"))) == ("complete", 2)
-    named = "; ".join(f"harbour.pdf (p. {page})" for page in (1, 2, 3, 4))
-    assert f"Images that could not be read: {named}. openai:scripted refused the image" in result.report
+    assert (
+        "could not be read: harbour.pdf (pp. 1, 2, 3, 4). openai:scripted refused the image" in result.report
+    )
 
 
 @pytest.mark.slow
@@ -199,3 +204,48 @@ async def test_a_follow_up_keeps_the_reading_and_its_image(client, model, harbou
     await first.delete()
 
     assert len(bar_heights(await later.image(seen(result)[0].id))) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["docs", "web"])
+async def test_a_refresh_looks_again_only_when_the_chart_has_changed(client, model, web, harbour, place):
+    def serve(request):
+        if request.path == "/harbour.pdf":
+            return Response(harbour.read_bytes(), 200, {"Content-Type": "application/pdf"})
+
+    def only_the_chart(_, reply):
+        return reply | {"notes": [one for one in reply["notes"] if "board met" not in one["point"]]}
+
+    web.hooks.append(serve)
+    model.on("read_part", only_the_chart)
+    source = {"docs": "docs"} if place == "docs" else {"url": [f"{web.url}/harbour.pdf"]}
+    first = await finished(client.start(QUESTION, search_api=["none"], takes_images=True, **source))
+    assert first.evidence == seen(first) and [one.cited for one in first.coverage.documents] == [True]
+
+    harbour.write_bytes(pdf_of(line("A new cover."), chart_page()))
+    moved = await finished(client.refresh(first.id))
+    assert [(item.quote, item.page) for item in seen(moved)] == [(PEAK, 2)]
+    assert (len(model.asked("look")), moved.changes.claims) == (1, [])
+
+    harbour.write_bytes(pdf_of(line("A new cover."), chart_page((120, 260, 300, 400))))
+    redrawn = await finished(client.refresh(moved.id))
+    assert [item.quote for item in seen(redrawn)] == [PEAK.replace("400", "300")]
+    assert f"“{PEAK}” (read from an image by a model)" in redrawn.report
+    assert {finding.read_by for finding in redrawn.changes.new_findings} == {"model"}
+
+
+@pytest.mark.slow
+def test_a_look_that_was_answered_is_not_paid_for_again_after_a_crash(model, web, harbour, tmp_path):
+    def is_of_the_reading(call):
+        return PEAK in call.prompt
+
+    gate = model.hold("read_part", is_of_the_reading)
+    with Shell(model, web, tmp_path) as shell:
+        command = shell.ask("--docs", str(harbour.parent), "--takes-images")
+        wait_until(lambda: any(map(is_of_the_reading, model.asked("read_part"))))
+        command = shell.kill("both", command)
+        gate.set()
+        result = finish(command)
+
+    assert len(model.asked("look")) == 1
+    assert [item["quote"] for item in result["evidence"] if item["read_by"] == "model"] == [PEAK]
