@@ -210,8 +210,8 @@ async def test_a_follow_up_keeps_the_reading_and_its_image(client, model, harbou
 @pytest.mark.parametrize("place", ["docs", "web"])
 async def test_a_refresh_looks_again_only_when_the_chart_has_changed(client, model, web, harbour, place):
     def serve(request):
-        if request.path == "/harbour.pdf":
-            return Response(harbour.read_bytes(), 200, {"Content-Type": "application/pdf"})
+        pdf = Response(harbour.read_bytes(), 200, {"Content-Type": "application/pdf"})
+        return pdf if request.path == "/harbour.pdf" else None
 
     def only_the_chart(_, reply):
         return reply | {"notes": [one for one in reply["notes"] if "board met" not in one["point"]]}
