@@ -25,6 +25,7 @@ from longdive.core.verification.external_report import (
     quoted_cases,
 )
 from longdive.core.verification.types import FAILED, ClaimToJudge, ExternalReport, JudgeBatches
+from longdive.core.verification.unread_parts import name_unread
 from longdive.core.verification.verdict_marks import claim_limits, count_claims
 
 PAGES_A_STEP = 20
@@ -110,6 +111,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     body, claims = list_claims([claim for _, claim in found], notes, snapshots, language)
     sources = {label: snapshots[note.snapshot_id] for label, note in notes.items()}
     unjudged = described_cap(ctx, request.failure)
+    missed = [name_unread("the report", submitted.unread)] if submitted.unread else []
     report = build_report(
         title=ctx.settings.report_title or submitted.title,
         body=body,
@@ -117,7 +119,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
         snapshots=snapshots,
         language=language,
         notices=[count_claims(claims, sources, language), "" if ctx.has_model("review") else _NO_MODEL],
-        limits=claim_limits(claims, [], sources, language, unjudged),
+        limits=[*missed, *claim_limits(claims, [], sources, language, unjudged)],
         claims=claims,
         unquoted=[
             *(Source(n=0, url=page.url, title=page.title) for page in read.values()),
@@ -130,7 +132,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
         claim.sources = list(dict.fromkeys([*claim.sources, *cited]))
     report.gaps = _faults(report.claims, unread, unjudged, strict=ctx.settings.strict)
     if ctx.settings.strict:
-        report.gaps += _unchecked(report.claims, has_model=ctx.has_model("review"))
+        report.gaps += missed + _unchecked(report.claims, has_model=ctx.has_model("review"))
     return report
 
 

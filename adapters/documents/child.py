@@ -43,10 +43,13 @@ def _documents(
         yield from (marked.model_dump_json(exclude_defaults=True).encode(), places, own)
 
 
-def _linked(data: bytes, _: Progress, url: str) -> Iterator[bytes]:
+def _linked(data: bytes, progress: Progress, url: str) -> Iterator[bytes]:
+    """Two parts: the text, and what was left unread."""
     from longdive.adapters.documents.with_links import read_linked
 
-    yield read_linked(data, url).encode(errors="replace")
+    report = read_linked(data, url, progress)
+    yield report.text.encode(errors="replace")
+    yield frames.UNREAD.dump_json(report.unread)
 
 
 def _image(data: bytes, _: Progress, page: int, box: list[float], most_pixels: int) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from typing import IO, Literal
 
 from pydantic import TypeAdapter
 
-from longdive.core.evidence import Place
+from longdive.core.evidence import Place, Unread
 
 # Of a request: its bytes as a part, then the task. Of a reply: progress and parts, then the end or the failure.
 Kind = Literal[b"T", b"P", b"N", b"E", b"F"]
@@ -17,6 +17,7 @@ FAILURE: Kind = b"F"
 
 READY = b"The parser is process "  # How the line begins after which there are only frames.
 PLACES = TypeAdapter(list[Place])
+UNREAD = TypeAdapter(list[Unread])
 _HEAD = struct.Struct("<cQ")
 
 

@@ -15,15 +15,14 @@ from urllib.parse import unquote, urlsplit
 
 from longdive.adapters.documents import frames
 from longdive.adapters.documents.pool import Job, ParseLimits, Pool
-from longdive.core.evidence import Document, PageImage
+from longdive.core.evidence import Document, PageImage, Snapshot
 from longdive.core.llm.types import Image
 from longdive.core.text.sanitize import one_line
 
 T = TypeVar("T")
 
-FILE = ParseLimits(
-    step_seconds=60, megabytes=2500, remedy="; split it, or save it anew"
-)  # OCR needs 1,500 MB.
+# OCR needs 1,500 MB.
+FILE = ParseLimits(step_seconds=60, megabytes=2500, remedy="; split it, or save it anew")
 # A run waits for these. A long scan is better read before the run starts.
 WEB_FILE = replace(FILE, total_seconds=300, remedy="; download it, and give it with --docs", children=8)
 WEB_PAGE = ParseLimits(step_seconds=20, megabytes=1000, children=8)
@@ -49,9 +48,14 @@ def parse_document(data: bytes, url: str, *, content_type: str = "") -> list[Doc
     return start_parsing(data, url, content_type=content_type).result()
 
 
-def parse_linked(data: bytes, url: str) -> str:
+def parse_linked(data: bytes, url: str) -> Snapshot:
     """As `read_linked`."""
-    return _submit("linked", data, {"url": url}, FILE, lambda parts: b"".join(parts).decode()).result()
+    return _submit("linked", data, {"url": url}, FILE, partial(_linked, url)).result()
+
+
+def _linked(url: str, parts: list[bytes]) -> Snapshot:
+    text, unread = parts
+    return Snapshot(url=url, text=text.decode(), unread=frames.UNREAD.validate_json(unread))
 
 
 def start_drawing(data: bytes, image: PageImage) -> "Future[Image]":

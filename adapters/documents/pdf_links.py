@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from longdive.adapters.documents import pdf
 from longdive.adapters.documents.builder import RawDocument, link_destination
 from longdive.adapters.documents.pdf.page import Rect, Run
+from longdive.core.evidence import Snapshot
 from longdive.core.report.strip_source_lists import is_source_title
 
 _FIRST_PLACEHOLDER = 0xF0000  # Private characters hold the places of links while the layout is found.
@@ -15,7 +16,7 @@ _FOOTNOTE = re.compile(r"^\^(\d{1,4}) ", re.MULTILINE)
 _MARKS = re.compile(r"(?<!^)\^(\d{1,4}(?:,\d{1,4})*)(?!\w)", re.MULTILINE)
 
 
-def read_linked(document: RawDocument) -> str:
+def read_linked(document: RawDocument) -> Snapshot:
     urls: list[str] = []
 
     def mark_links(words: list[Run], links: Sequence[tuple[Rect, str]]) -> None:
@@ -28,9 +29,10 @@ def read_linked(document: RawDocument) -> str:
             if is_source_title(word.text) and sum(other.y == word.y for other in words) == 1:
                 word.text = f"{_BREAK}{word.text}{_BREAK}"
 
-    text = pdf.read(document, mark_links)[0].text
+    [read] = pdf.read(document, mark_links)
     links = {_FIRST_PLACEHOLDER + index: f"[]{link_destination(url)}" for index, url in enumerate(urls)}
-    return _with_footnotes(text).translate(links).replace(_BREAK, "\n\n")
+    text = _with_footnotes(read.text).translate(links).replace(_BREAK, "\n\n")
+    return Snapshot(url=read.url, text=text, unread=read.unread)
 
 
 def _is_under(word: Run, link: Rect) -> bool:

@@ -193,9 +193,8 @@ class Pool:
 
     def _needs_a_child(self) -> bool:
         children = self._children
-        if not self._queue or not all(
-            child.job for child in children
-        ):  # One is starting, or about to be free.
+        # A child with no job is starting, or about to take the next.
+        if not self._queue or not all(child.job for child in children):
             return False
         if all(child.is_slow for child in children):
             return any(len(children) < job.limits.children for job in self._queue)

@@ -4,6 +4,7 @@ They are written into the document as text, and then the usual reader takes it.
 """
 
 import re
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import PurePosixPath
 from zipfile import ZipFile
@@ -15,13 +16,14 @@ from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, li
 from longdive.adapters.documents.formats import PDF, check_size, format_by_content, read_document
 from longdive.adapters.documents.markup import Element, text_of
 from longdive.core.errors import StepFailed
+from longdive.core.evidence import Snapshot
 
 _MARKDOWN = ("", ".md", ".markdown", ".txt", ".text")
 _FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
-def read_linked(data: bytes, url: str) -> str:
-    """A `StepFailed` gives the cause alone."""
+def read_linked(data: bytes, url: str, progress: Callable[[str], None] = lambda _: None) -> Snapshot:
+    """Only its text and its unread parts count. A `StepFailed` gives the cause alone."""
     check_size(len(data), url)
     suffix = PurePosixPath(url).suffix.lower()
     if not data.strip():
@@ -29,15 +31,17 @@ def read_linked(data: bytes, url: str) -> str:
     if format_by_content(data) is PDF:
         from longdive.adapters.documents import pdf_links
 
-        return pdf_links.read_linked(RawDocument(data, url))
+        return pdf_links.read_linked(RawDocument(data, url, progress=progress))
     if suffix == ".docx":
-        return read_document(_word(data), url)[0].text
+        return read_document(_word(data), url)[0]
     if suffix in (".html", ".htm", ".xhtml"):
         return _html(RawDocument(data, url))
-    return RawDocument(data, url).decode() if suffix in _MARKDOWN else read_document(data, url)[0].text
+    if suffix in _MARKDOWN:
+        return Snapshot(url=url, text=RawDocument(data, url).decode())
+    return read_document(data, url, progress=progress)[0]
 
 
-def _html(document: RawDocument) -> str:
+def _html(document: RawDocument) -> Snapshot:
     root = markup.parse(document.decode())
     etree.strip_elements(root, "script", "style", "nav", with_tail=False)
     targets = {element.get("id") or element.get("name"): element for element in root.iter()}
@@ -66,7 +70,8 @@ def _html(document: RawDocument) -> str:
     for note in notes.values():
         note.clear(keep_tail=True)
     markup.write(root, builder := SnapshotBuilder(document.url))
-    return "\n\n".join([builder.finish().text, *definitions])
+    page = builder.finish()
+    return Snapshot(url=page.url, text="\n\n".join([page.text, *definitions]), unread=page.unread)
 
 
 def _word(data: bytes) -> bytes:

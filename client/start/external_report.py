@@ -17,6 +17,7 @@ from longdive.core.errors import StepFailed, UsageError
 from longdive.core.evidence import Snapshot
 from longdive.core.knowledge import UPLOADED
 from longdive.core.text.sanitize import cause_of, one_line
+from longdive.core.unread import describe_unread
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.core.verification.external_citations import read_citations
 from longdive.core.verification.external_report import NO_SUCH_FILE, SUBMISSION
@@ -50,20 +51,24 @@ def read_submission(
     try:
         path = file.expanduser().resolve() if content is None else file
         base = path.as_uri() if content is None else f"{UPLOADED}{quote(path.name)}"
-        text = config.redact(
-            parse_linked(_content(path) if content is None else content, base), spare_words=True
-        )
+        linked = parse_linked(_content(path) if content is None else content, base)
+        text = config.redact(linked.text, spare_words=True)
         _refuse_over(MAX_CHARS, len(text), "characters")
         report = read_citations(text, base)
         _refuse_over(MAX_REFERENCES, len(report.references), "references")
         _refuse_over(MAX_STATEMENTS, len(split_statements(report.body)), "sentences")
         if not report.references:
-            raise StepFailed("it cites nothing; give a report with links, footnotes or numbered references")
+            raise StepFailed(
+                f"the part that could be read cites nothing, and {describe_unread(linked.unread)}"
+                if linked.unread
+                else "it cites nothing; give a report with links, footnotes or numbered references"
+            )
     except (OSError, ValueError, RuntimeError, StepFailed) as error:
         raise UsageError(one_line(f"Cannot check {file}: {cause_of(error)}.")) from None
     if absent := [root for root in docs if not os.path.exists(os.path.expanduser(root))]:  # noqa: PTH110, PTH111
         raise UsageError(one_line(f"Cannot read {absent[0]}. Give --docs a file or a folder."))
     report.title = report.title or one_line(path.name)
+    report.unread = [part.reason for part in linked.unread]
     roots, files = (
         [Path(os.path.realpath(root.expanduser())) for root in docs],
         dict[Path, Sequence[Snapshot]](),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.report.source_names import file_words
 from longdive.core.report.types import Verdict
+from longdive.core.text.markdown import blank
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of, split_sentences
 from longdive.core.text.table_headers import head_of, headed_context
@@ -36,6 +37,7 @@ REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _BULLET_OR_FOOTNOTE = re.compile(r"^(?:> ?)*(?:[-*+•]|\d{1,3}[.)]) |(?<=[.,;:!?”。])(?:\[\d{1,3}\])+")
+_MARK_AFTER_STOP = re.compile(r"(?<=[.!?”\"])(?:\^\w[\w,–-]*|[⁰¹²³⁴-⁹]+)(?=\s)")
 _EMPHASIS = re.compile(r"(\*\*|(?<!\w)(?:\*|__?))(?=\S)(.{1,700}?)(?<=\S)\1", re.DOTALL)
 # After a digit, a straight quotation mark may be feet or inches, and an exclamation mark a factorial.
 _QUOTATION_MARK = re.compile(r"""[`“”„‘’«»「」『』]|(?<!\d)["']""")
@@ -192,7 +194,7 @@ class ClaimComparison:
         """Whole sentences only, since a part of one can say the opposite of the whole."""
         wanted = _verbatim(self.claim.written)
         for quote in self.quotes if wanted else ():
-            parts = [(0, len(quote.text)), *(sentence[:2] for sentence in split_sentences(quote.text))]
+            parts = [(0, len(quote.text)), *sentence_spans(quote.text)]
             for start, end in parts:
                 span = Span(quote.span.start + start, quote.span.start + end)
                 said = quote.text[start:end]
@@ -217,7 +219,7 @@ class ClaimComparison:
         if not REFERS_BACK.match(self.claim.text):
             return True
         previous = page.sentences[inside.start - 1].span.cut(text) if inside.start else ""
-        return _verbatim(previous) == _verbatim(self._before)
+        return _verbatim(self._before) in (_verbatim(previous), _verbatim(without_note_marks(previous)))
 
     def verdict(self) -> tuple[Verdict, str]:
         """Without a model. Code can flag a claim or find it word for word or in a cell, and no more."""
@@ -244,8 +246,13 @@ class ClaimComparison:
         return any(other.kind == "date" for other in missing(best, self.claim, figures_only=True))
 
 
+def sentence_spans(quote: str) -> list[Span]:
+    """A note's mark after a full stop does not hide it."""
+    return [sentence.span for sentence in split_sentences(_MARK_AFTER_STOP.sub(blank, quote))]
+
+
 def negation_differs(claim: ParsedText, quotes: Sequence[str]) -> bool:
-    sentences = [quote[a:b] for quote in quotes for a, b, _ in split_sentences(quote)]
+    sentences = [quote[a:b] for quote in quotes for a, b in sentence_spans(quote)]
     near = sorted(sentences, key=lambda text: -len(claim.content.intersection(terms(text))))
     denials = [words for text in near for words in _denied(text, claim.language, _NEGATION, _DENIAL)]
     if mine := _denied(claim.text, claim.language, _NEGATION):

@@ -123,6 +123,7 @@ class ExternalReport(Record, kind="submitted"):
     body: str
     references: list[str]  # URLs, or the words of a reference that has none.
     authors: dict[str, list[str]] = {}  # By reference, whom the report's sentences credit with it.
+    unread: list[str] = []  # Its own parts that could not be read, so that their claims are missing.
 
 
 def cited_page(reference: str) -> int | None:

@@ -21,12 +21,13 @@ def describe_unread(cited: Sequence[tuple[str, Snapshot]]) -> str:
     for reference, snapshot in cited:
         for part in _unread_at(snapshot, cited_page(reference)):
             found.setdefault(one_line(snapshot.title or snapshot.url, _TITLE_CHARS), {})[part.reason] = None
-    sentences = []
-    for title, reasons in list(found.items())[:_PARTS_NAMED]:
-        named = [reason.rstrip(".") for reason in list(reasons)[:_PARTS_NAMED]]
-        named += [f"and {more} more"] if (more := len(reasons) - len(named)) else []
-        sentences.append(f"Part of “{title}” was not read: {'; '.join(named)}.")
-    return " ".join(sentences)
+    return " ".join(name_unread(f"“{title}”", list(found[title])) for title in list(found)[:_PARTS_NAMED])
+
+
+def name_unread(document: str, reasons: Sequence[str]) -> str:
+    named = [reason.rstrip(".") for reason in reasons[:_PARTS_NAMED]]
+    named += [f"and {more} more"] if (more := len(reasons) - len(named)) else []
+    return f"Part of {document} was not read: {'; '.join(named)}."
 
 
 def is_contradicted(claim: ParsedText, quotes: Sequence[Quote]) -> bool:

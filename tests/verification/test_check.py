@@ -21,7 +21,7 @@ PAGE = f"{TRUE} Exports to Norway rose by 45% that year.\n\nThe firm was founded
 
 
 def citations(data, name):
-    report = read_citations(read_linked(data, f"file:///{name}"), f"file:///{name}")
+    report = read_citations(read_linked(data, f"file:///{name}").text, f"file:///{name}")
     return [
         (s.text, [report.references[int(label[1:]) - 1] for label in s.labels])
         for s in split_statements(report.body)

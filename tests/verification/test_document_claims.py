@@ -1,6 +1,7 @@
 """Claims on raised text, on a table's cells, and on documents that were read in part."""
 
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -53,6 +54,7 @@ def verdict(claim, text, **about):
         ("4,210^3 residents", "4,210 residents", "supported"),
         ("4,210³ residents^a", "4,210 residents", "supported"),
         ("57^1,2 residents.^12", "57 residents", "supported"),
+        ("57 residents.^12 It is old.", "57 residents", "supported"),
         ("4,210^3 residents", "4,2103 residents", "unsupported"),
         ("4,210^3 residents", "74,618,461,000 residents", "unsupported"),
         ("4,210^3 residents", "3 residents", "unsupported"),
@@ -181,3 +183,17 @@ async def test_the_judge_is_told_of_unread_parts_and_of_credited_authors(client,
     assert [claim.verdict for claim in result.claims] == ["unsupported", "unchecked", "supported"]
     assert "page 2 is a scan" in result.claims[1].reason
     assert "by Birch and Cedar" in model.calls[0].prompt and "not be read: 1, 2, 3." in model.calls[0].prompt
+
+
+@pytest.mark.slow
+async def test_a_part_of_the_report_itself_that_was_not_read_is_named(new_client):
+    Path("lease.txt").write_text("The shed is red.")
+    body = "<w:p><w:r><w:t>The shed is red. [1](lease.txt)</w:t></w:r></w:p><w:altChunk/>"
+    with ZipFile("report.docx", "w") as file:
+        names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+        file.writestr("word/document.xml", f"<w:document {names}><w:body>{body}</w:body></w:document>")
+    run = await new_client(model="none").check("report.docx", docs="lease.txt", strict=True)
+    result = await run.result()
+
+    assert ([claim.verdict for claim in result.claims], result.status) == (["supported"], "partial")
+    assert result.gaps[0].startswith("Part of the report was not read") and result.gaps[0] in result.report

@@ -39,7 +39,7 @@ def read(document: RawDocument, mark_links: MarkLinks | None = None) -> list[Doc
         pages, scans = [page for page, _ in read], {page.number: fault for page, fault in read if fault}
         if ocr.is_installed():
             for count, number in enumerate(scans, 1):
-                document.progress(f"Reading {builder.file_name} by OCR: page {count} of {len(scans)}")
+                document.progress(f"OCR of page {count} of {len(scans)}")
                 with closing(pdf[number - 1]) as source:
                     pages[number - 1] = read_scan(source, pages[number - 1], builder)
         elif (
