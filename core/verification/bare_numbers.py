@@ -16,7 +16,9 @@ _NUMBERS = re.compile(r"(?<![\d^])[1-9]\d{0,2}(?:(?:, ?|[–-])[1-9]\d{0,2}(?!\d
 _WORD_BEFORE = re.compile(r"[^\W_]*\Z")
 _CLOSERS = (")", "]", '"', "”", "’", "»", "*", "%", "）", "」", "\x1a")
 _CLAUSE_END = re.compile(r"[*_]*(?:[,;:，；、—]|(?P<stop>[.!?。](?!\w)|。)|\)| *\|| *$| [–—] )")
-_GOES_ON = re.compile(r" (?:and|or(?! (?:more|less|fewer|so)\b)|but|while|whereas|which|into|is|are|was|were|has|have) (?![\d$€£])")
+_GOES_ON = re.compile(
+    r" (?:and|or(?! (?:more|less|fewer|so)\b)|but|while|whereas|which|into|is|are|was|were|has|have) (?![\d$€£])"
+)
 _NUMBERED_THINGS = """step phase stage level tier grade class type group part chapter section page line item number no
     figure fig table tab eq equation appendix article art clause paragraph rule version release model option case
     round week day month year quarter age floor room gate platform route zone size rank index score value count
