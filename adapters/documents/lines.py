@@ -9,6 +9,7 @@ from longdive.core.text.numbered_items import ends_equation, opens_item
 _BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _FIGURES = re.compile(r"\d%? [-+]?[\d.,]*\d%?$")
+_UNFINISHED = re.compile(r"(?:[,&/]|\w-|(?<!; )\b(?:and|or|of|to|for|in|on|from|by|the|at|with|before))$")
 SENTENCE_END = tuple(".!?:。！？：؟।")
 _WIDEST_WRAP = 200
 
@@ -42,6 +43,11 @@ def stands_alone(previous: str, line: str) -> bool:
     if ends_equation(previous) or ends_equation(line) or opens_item(previous, line):
         return True
     return bool(_FIGURES.search(previous[-60:]) and _FIGURES.search(line[-60:]))
+
+
+def is_unfinished(line: str) -> bool:
+    """Whether it ends as no heading, label or item does."""
+    return _UNFINISHED.search(line[-12:]) is not None
 
 
 def _continues(previous: str, line: str, width: int) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
-from longdive.adapters.documents.lines import SENTENCE_END, stands_alone
+from longdive.adapters.documents.lines import SENTENCE_END, is_unfinished, stands_alone
 from longdive.adapters.documents.pdf.columns import regions_of
 from longdive.adapters.documents.pdf.figures import Drawing, drawings_of
 from longdive.adapters.documents.pdf.grid import Table
@@ -17,13 +17,13 @@ from longdive.adapters.documents.pdf.right_to_left import is_right_to_left
 from longdive.adapters.documents.pdf.ruled_tables import ruled_tables
 from longdive.adapters.documents.pdf.tables import with_tables
 
-BULLET = re.compile(rf"[{BULLETS}]\s*|[-*+–] ")
+BULLET = re.compile(rf"[{BULLETS}]\s*|[-+–] ")
 NUMBERED = re.compile(r"\d{1,3}[.)] ")
 CAPTION = re.compile(
     r"(?:fig(?:ure|ura|\.)|table|tab\.|chart|exhibit|abbildung|abb\.|tabelle|рис\.|[图図表]) ?[A-Z]?[\dIVX]",
     re.IGNORECASE,
 )
-_LABELLED = re.compile(r"\^\S+ |\[\w{1,8}\] |\((?:\d{1,2}|[a-z]|[ivx]{1,4})\) |[☐☑☒]")
+_LABELLED = re.compile(r"\^\S+ |\[\w{1,8}\] |\((?:\d{1,2}|[a-z]|[ivx]{1,4})\) |[☐☑☒✓✗]|[*†‡]+ ")
 _TRAILING_MARKS = re.compile(r"(?:[\"')”’\]\U000f0000-\U000fffff]|\^[\w,–-]+|\^\(\w+\))+$")
 
 _Edges = tuple[float, float]  # Left and right.
@@ -239,7 +239,9 @@ def _goes_on(group: Sequence[Phrase], line: Phrase, spacing: float, near: _Edges
             first.text
         )
         return is_full and not is_ended and is_inside and text[0] not in BULLETS
-    if stands_alone(last.text, text):
+    shown, prose = (last, line) if last.fixed else (line, last)
+    is_command = shown.fixed and not prose.fixed and shown.left > prose.left + size
+    if stands_alone(last.text, text) or (is_command and not is_full):
         return False
     if runs_on and (is_full or not last.bold or line.bold):
         return True
@@ -254,7 +256,13 @@ def _goes_on(group: Sequence[Phrase], line: Phrase, spacing: float, near: _Edges
     is_indented = line.left - last.left > 0.7 * size and not is_right_to_left(text)
     if is_ended and is_indented and not (is_hanging and len(group) == 1):
         return False
-    return is_full or (is_hanging and step < 1.5)
+    # A viewer's fonts may be narrower than those that the lines were broken with.
+    is_cut = (
+        is_long
+        and not is_ended
+        and (is_unfinished(last.text) or _room(last, edges) < 0.1 * (edges[1] - edges[0]))
+    )
+    return is_full or is_cut or (is_hanging and step < 1.5)
 
 
 def _first_word(line: Phrase) -> float:

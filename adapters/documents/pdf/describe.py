@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from longdive.adapters.documents.builder import stated_date
-from longdive.adapters.documents.pdf.blocks import Block, Style, Text, ends_sentence
+from longdive.adapters.documents.pdf.blocks import BULLET, Block, Style, Text, ends_sentence
 from longdive.core.evidence import Reference
 from longdive.core.text.words import terms
 
@@ -71,7 +71,7 @@ def _printed_title(front: Sequence[Text], style: Style) -> Text | None:
         if block.kind in ("heading", "paragraph")
         and sum(map(str.isalpha, block.text)) > 3
         and len(block.text) < 250
-        and not _SECTION.match(block.text)
+        and not (_SECTION.match(block.text) or BULLET.match(block.text))
     ]
     high = [block for block in worded if block.rect.top < 0.65 * block.lines[0].page.height]
     if not high:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from longdive.adapters.documents.lines import stands_alone
+from longdive.adapters.documents.lines import is_unfinished, stands_alone
 from longdive.adapters.documents.pdf.blocks import CAPTION, Block, Style, Text, ends_sentence, opens_block
-from longdive.adapters.documents.pdf.figures import Drawing
 from longdive.adapters.documents.pdf.grid import Cell, Column, Table
 from longdive.core.text.table_scales import scale_words
 
@@ -21,7 +20,7 @@ def joined_up(pages: Iterable[Sequence[Block]], style: Style) -> list[Block]:
     for own in pages:
         _mark_headings(own, style)
         for block in own:
-            if isinstance(block, Text) and (earlier := _first_half(blocks, block, style)):
+            if isinstance(block, Text) and (earlier := _first_half(blocks, block)):
                 earlier.lines += block.lines
                 earlier.is_open = block.is_open
             elif not (isinstance(block, Table) and _continue_table(blocks, block, style)):
@@ -81,47 +80,38 @@ def _is_caption(block: Text) -> bool:
     return bool(CAPTION.match(block.text)) and not re.match(r"\S+ \S*\d [a-z]", block.text)
 
 
-def _first_half(blocks: Sequence[Block], block: Text, style: Style) -> Text | None:
-    first = block.lines[0]
-    if block.kind != "paragraph" or opens_block(first.text) or _is_caption(block):
+def _first_half(blocks: Sequence[Block], block: Text) -> Text | None:
+    """The paragraph that this one is the rest of."""
+    if block.kind != "paragraph" or opens_block(block.lines[0].text) or _is_caption(block):
         return None
-    for skipped, earlier in enumerate(reversed(blocks[-_FLOATS:])):
-        if (
-            isinstance(earlier, Text)
-            and earlier.kind == "paragraph"
-            and abs(earlier.size - block.size) < 0.04 * block.size
-        ):
-            if _is_caption(earlier) or earlier.text.startswith("^"):
-                continue
-            last = earlier.lines[-1]
-            is_broken = last.page is not first.page or first.rect.top < last.rect.top or skipped
-            if not is_broken or first.page.number - last.page.number > 2 or ends_sentence(last.text):
-                return None
-            if stands_alone(last.text, first.text):
-                return None
-            is_prose = earlier.is_open and (
-                len(earlier.lines) > 1 or (len(last.text) > 60 and not last.text[-1].isdigit())
-            )
-            is_plain = (
-                not block.is_indented and block.bold == earlier.bold and not _skipped_table(blocks, skipped)
-            )
-            return (
-                earlier
-                if (first.text[0].islower() and (is_prose or not skipped))
-                or (is_prose and is_plain and _is_running_text(block))
-                else None
-            )
+    between: list[Block] = []
+    for earlier in reversed(blocks[-_FLOATS:]):
         if not _floats(earlier, block.size):
-            return None
+            return earlier if isinstance(earlier, Text) and _reads_on(earlier, block, between) else None
+        between.append(earlier)
     return None
 
 
-def _skipped_table(blocks: Sequence[Block], count: int) -> bool:
-    return any(isinstance(block, Table | Drawing) for block in blocks[len(blocks) - count :])
-
-
-def _is_running_text(block: Text) -> bool:
-    return len(block.lines) > 1 or ends_sentence(block.lines[0].text)
+def _reads_on(earlier: Text, block: Text, between: Sequence[Block]) -> bool:
+    last, first = earlier.lines[-1], block.lines[0]
+    if earlier.kind != "paragraph" or abs(earlier.size - block.size) >= 0.04 * block.size:
+        return False
+    is_broken = last.page is not first.page or first.rect.top < last.rect.top or between
+    if not is_broken or first.page.number - last.page.number > 2:
+        return False
+    if ends_sentence(last.text) or stands_alone(last.text, first.text):
+        return False
+    is_long = len(earlier.lines) > 1 or (len(last.text) > 60 and not last.text[-1].isdigit())
+    is_prose = is_long and (earlier.is_open or is_unfinished(last.text))
+    if first.text[0].islower():
+        return is_prose or all(isinstance(other, Text) and other.kind == "aside" for other in between)
+    return (
+        is_prose
+        and not block.is_indented
+        and block.bold == earlier.bold
+        and all(isinstance(other, Text) for other in between)
+        and (len(block.lines) > 1 or ends_sentence(first.text))
+    )
 
 
 def _continue_table(blocks: list[Block], table: Table, style: Style) -> bool:

@@ -44,15 +44,23 @@ def _written(runs: Sequence[Run]) -> str:
 def _fold_limits(runs: list[Run], index: int) -> None:
     sign = runs[index]
 
-    def limit(step: int) -> list[Run]:
-        def is_limit(run: Run) -> bool:
-            return run.size < 0.9 * sign.size and 0.45 < step * (run.y - sign.y) / sign.size < 2.2
+    def limit(start: int, step: int, side: int) -> list[Run]:
+        return _stretch(
+            runs,
+            start,
+            step,
+            lambda run: run.size < 0.9 * sign.size and 0.45 < side * (run.y - sign.y) / sign.size < 2.2,
+        )
 
-        found = _stretch(runs, index + step, step, is_limit)
+    def if_centred(found: list[Run]) -> list[Run]:
         is_centred = found and abs(found[0].left + found[-1].right - sign.left - sign.right) < sign.size
         return found if is_centred else []
 
-    upper, lower = limit(-1), limit(1)
+    # PDFium may put the sign in the middle of a limit that begins further left.
+    before = limit(index - 1, -1, -1)
+    after = limit(index + 1, 1, -1) if before else []
+    upper = if_centred([*before, *after])
+    lower = if_centred(limit(index + 1 + len(after if upper else ()), 1, 1))
     if not lower:  # Beside an integral sign, they stand further from the line than other scripts.
         beside = _stretch(
             runs, index + 1, 1, lambda run: run.size < 0.9 * sign.size and abs(run.y - sign.y) < 2 * sign.size

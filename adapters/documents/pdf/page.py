@@ -60,6 +60,7 @@ class Font(NamedTuple):
     bold: bool = False
     fixed: bool = False
     math: bool = False
+    dingbats: bool = False
 
 
 PLAIN = Font()

@@ -14,7 +14,7 @@ _CURRENCY = re.compile(r"\(?[A-Z]{0,3}[$€£¥₹]\(?")
 _CLOSING = re.compile(r"[)%]+")
 _AMOUNT = re.compile(r"[(\-−–+$€£¥]*\d[\d.,]*[)%]*|[—–-]+%?")
 _LEADER = re.compile(r"(?: ?[.·…_]){4,} ?")
-_MARKER = re.compile(rf"[{BULLETS}*†‡☐☑☒o–-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{1,4}})[.)]|\[\w{{1,8}}\]")
+_MARKER = re.compile(rf"[{BULLETS}*†‡☐☑☒✓✗o–-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{1,4}})[.)]|\[\w{{1,8}}\]")
 
 P = TypeVar("P", bound=Printed)
 

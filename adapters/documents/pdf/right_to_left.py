@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
+from unicodedata import combining
 
 from longdive.adapters.documents.pdf.page import Run
 
@@ -12,9 +13,14 @@ _IN_ORDER = re.compile(
 )  # PDFium splits these ligatures itself when the file names them as such.
 
 
-def glyph_text(word: str, edges: Sequence[float]) -> str:
-    """PDFium turns a word round letter by letter, and with it the letters of a ligature, which were in order."""
-    glyphs = ("".join(word[n] for n in same) for _, same in groupby(range(len(word)), edges.__getitem__))
+def glyph_text(word: str, lefts: Sequence[float], rights: Sequence[float]) -> str:
+    """PDFium turns a word round letter by letter, and with it a ligature, or a letter and its vowel sign."""
+    order = list(range(len(word)))
+    for n in range(len(word) - 1):
+        is_sign = combining(word[n]) and not combining(word[n + 1]) and lefts[n] not in lefts[n + 1 : n + 2]
+        if is_sign and (not n or (lefts[n] + rights[n]) / 2 < lefts[n - 1]):
+            order[n : n + 2] = n + 1, n
+    glyphs = ("".join(word[n] for n in same) for _, same in groupby(order, lefts.__getitem__))
     return "".join(glyph if _IN_ORDER.fullmatch(glyph) else glyph[::-1] for glyph in glyphs)
 
 

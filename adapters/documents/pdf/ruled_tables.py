@@ -14,6 +14,7 @@ _SLACK = 2.5
 _MAX_RULES = 6000
 _MAX_HEADER_ROWS = 4
 _MAX_LINES_A_CELL = 30
+_MAX_ROWS_A_LABEL = 6
 
 _Place = tuple[int, int]  # A row and a column.
 
@@ -26,10 +27,18 @@ def ruled_tables(page: Page, phrases: Sequence[Phrase]) -> Iterator[tuple[Table,
     for frame in clusters([*across, *down], _SLACK):
         inside = [phrase for phrase in phrases if frame.holds(phrase)]
         walls = [rule for rule in down if frame.touches(rule)]
-        if len(inside) >= 4 and len(walls) >= 2:
+        if len(inside) >= 4 and len(walls) >= 2 and not _cuts_rows(inside, phrases):
             floors = [rule for rule in across if frame.touches(rule)]
             if table := _Grid(frame, floors, walls).table(inside, page):
                 yield table, frame, inside
+
+
+def _cuts_rows(inside: Sequence[Phrase], phrases: Sequence[Phrase]) -> bool:
+    """Whether the frame holds only some cells of its rows: the others are drawn in among them, on their lines."""
+    own, first, last = set(inside), min(p.order for p in inside), max(p.order for p in inside)
+    among = [phrase for phrase in phrases if first < phrase.order < last]
+    rows = [{phrase in own for phrase in row} for row in rows_of(among)]
+    return sum(len(row) == 2 for row in rows) > sum(True in row for row in rows) / 3
 
 
 def _edges(positions: Sequence[float]) -> list[float]:
@@ -143,36 +152,23 @@ def _rows(band: Line, columns: Sequence[Column], page: Page) -> list[Line]:
         or (len(tall) < len(own) and all(map(_is_one_value, stacked)))
     ):
         return [band]
-    shared = [
-        (len(cell) == 1 and not is_figure(cell[0].text))
-        or (len(cell) == 1 and all(abs(cell[0].y - p.y) > 2 for p in stacked[0]))
+    # A lone word, or a lone figure between the lines, is in no row of its own.
+    lone = {
+        cell[0]
         for cell in band
-    ]
-    lines = [
-        [
-            [] if is_shared else [phrase for phrase in cell if phrase in row]
-            for cell, is_shared in zip(band, shared, strict=True)
-        ]
-        for row in rows_of(
-            {phrase for cell, is_shared in zip(band, shared, strict=True) if not is_shared for phrase in cell}
-        )
-    ]
-    rows = logical_rows(lines, columns, page)
-    # A lone word beside a few rows labels them all. Beside many, it is a remark on its own row.
-    return (
-        [
-            [
-                whole if is_shared and (len(rows) <= 6 or _is_beside(whole[0], row)) else cell
-                for cell, whole, is_shared in zip(row, band, shared, strict=True)
-            ]
-            for row in rows
-        ]
-        if all(
-            not is_shared or len(rows) <= 6 or any(_is_beside(cell[0], row) for row in rows)
-            for cell, is_shared in zip(band, shared, strict=True)
-        )
-        else [band]
-    )
+        if len(cell) == 1
+        and not (is_figure(cell[0].text) and any(abs(cell[0].y - p.y) <= 2 for p in stacked[0]))
+    }
+    lines = rows_of({phrase for cell in band for phrase in cell} - lone)
+    rows = logical_rows([[[p for p in cell if p in line] for cell in band] for line in lines], columns, page)
+    for phrase in lone:
+        # Beside a few rows, it labels them all. Beside many, it is a remark on its own row.
+        beside = rows if len(rows) <= _MAX_ROWS_A_LABEL else [row for row in rows if _is_beside(phrase, row)]
+        if not beside:
+            return [band]
+        for row in beside:
+            row[:] = [whole if whole == [phrase] else cell for cell, whole in zip(row, band, strict=True)]
+    return rows
 
 
 def _is_one_value(cell: Sequence[Phrase]) -> bool:

@@ -53,9 +53,10 @@ def remove_running_heads(pages: Sequence[Page], body_size: float) -> None:
             shapes = [shape for shape in edge.shapes() if _recurs(pages_with[shape], often)]
             is_numbered = any(len(shape) > 2 for shape in shapes)
             is_usual = any(len(pages_with[shape]) >= max(3, 0.4 * len(pages)) for shape in shapes)
+            is_large = edge.row[0].size > 1.15 * body_size and not _PAGE_NUMBER.fullmatch(edge.text)
             if not running and edge.is_apart and _is_page_number(edge):
                 is_numbered = True
-            elif not shapes or (edge.row[0].size > 1.15 * body_size and not is_usual):
+            elif not shapes or (is_large and not is_usual):
                 break
             running.append((edge, is_numbered))
         # Lines that run on into the page are part of it, such as the header of a long table.

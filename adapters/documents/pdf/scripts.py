@@ -35,19 +35,8 @@ def attach_scripts(runs: Sequence[Run]) -> None:
             ]
             hosts[level] = [host for host in near if _may_carry(host, run)]
         host = next((host for host in hosts[level] if not host.script and _is_beside(host, run)), None)
-        if (
-            not host and _NOTE_MARK.fullmatch(run.text) and index + 1 < len(runs)
-        ):  # In the margin of its note.
-            note = runs[index + 1]
-            is_first = (
-                not index or runs[index - 1].left > run.left or abs(runs[index - 1].y - run.y) > run.size
-            )
-            host = (
-                note
-                if is_first and note in hosts[level] and 0 < note.left - run.right < 4 * note.size
-                else None
-            )
-        if previous and (not host or host is previous[1]):
+        host = host or _note_after(runs, index, hosts[level])
+        if previous and (not host or host is previous[1] or host.size < previous[1].size):
             script, carrier = previous
             is_near = carrier.left < run.left < script.right + 0.4 * carrier.size
             if is_near and run.size < _SMALLER * carrier.size and abs(run.y - carrier.y) < 0.8 * carrier.size:
@@ -69,6 +58,16 @@ def _is_beside(host: Run, run: Run) -> bool:
     if host.left < run.left < host.right + 0.45 * host.size:
         return run.left > host.right - 0.5 * host.size or len(run.text) <= 4
     return len(run.text) <= 6 and -0.2 * host.size < host.left - run.right < 0.6 * host.size
+
+
+def _note_after(runs: Sequence[Run], index: int, hosts: Sequence[Run]) -> Run | None:
+    """The note in whose margin a mark stands."""
+    mark = runs[index]
+    if not hosts or index + 1 == len(runs) or not _NOTE_MARK.fullmatch(mark.text):
+        return None
+    before, note = runs[index - 1], runs[index + 1]
+    is_first = not index or before.left > mark.left or abs(before.y - mark.y) > mark.size
+    return note if is_first and note in hosts and 0 < note.left - mark.right < 4 * note.size else None
 
 
 def _is_raised_mark(before: Run, run: Run) -> bool:

@@ -68,7 +68,13 @@ def _end(rows: Sequence[Row], start: int) -> int:
         if not _is_near(rows[index - 1], row, _MAX_GAP) or _CAPTION.match(row[0].text):
             break
         if not _has_cells(row):
-            if len(row) > 1 or index - end > _MAX_LINES_A_ROW or _runs_across(row[0], fullest, valued):
+            is_title = row[0].size > 1.4 * fullest[0].size
+            if (
+                len(row) > 1
+                or is_title
+                or index - end > _MAX_LINES_A_ROW
+                or _runs_across(row[0], fullest, valued)
+            ):
                 break
             continue
         if valued and _opens_header(rows, index, end):
@@ -112,6 +118,13 @@ def _table(rows: list[Row], earliest: int, start: int, end: int, page: Page) -> 
     columns = columns_of(rows[body:end])
     if not 2 <= len(columns) <= _MAX_COLUMNS:
         return None
+    if (
+        start == body
+        and start > earliest + 1
+        and _is_part_label(rows[start - 1], rows[start], columns)
+        and _is_over_values(rows[start - 2], rows[start - 1], columns)
+    ):
+        start = body = start - 1
     while (
         start > earliest
         and body - start < _MAX_HEADER_LINES
@@ -174,7 +187,16 @@ def _names_by_number(rows: Sequence[Row], index: int) -> bool:
     figures = [cell.text.strip("()") for cell in row if is_figure(cell.text)]
     if index + 1 == len(rows) or any(map(has_values, rows[:index])):
         return False
-    return len(figures) > 2 and figures == [str(n + 1) for n in range(len(figures))]
+    if len(figures) > 2 and figures == [str(n + 1) for n in range(len(figures))]:
+        return True
+    # With no label and no names above it, a row of bare numbers would say nothing as data.
+    below = next(filter(has_values, rows[index + 1 :]), row)
+    is_bare = all(figure.strip(" *").isdigit() for figure in figures)
+    return not index and is_bare and below[0].right < row[0].left and all(cell.bold for cell in row)
+
+
+def _is_part_label(row: Row, below: Row, columns: Sequence[Column]) -> bool:
+    return len(row) == 1 and _is_near(row, below, 2.1) and row[0].right < columns[1].left
 
 
 def _is_over_values(row: Row, below: Row, columns: Sequence[Column]) -> bool:
@@ -183,7 +205,7 @@ def _is_over_values(row: Row, below: Row, columns: Sequence[Column]) -> bool:
         len(row) == 1
         and _is_near(row, below, 2.1)
         and row[0].left > columns[0].right - row[0].size
-        and row[0].middle > columns[1].left - row[0].size
+        and (row[0].middle > columns[1].left - row[0].size or abs(row[0].right - below[-1].right) < 1)
         and row[0].size < 1.2 * below[0].size
         and not _CAPTION.match(row[0].text)
     )

@@ -15,6 +15,7 @@ from pypdfium2 import raw
 from longdive.adapters.documents.pdf.page import Font, Rect, Run
 from longdive.adapters.documents.pdf.pdfium import Frame, address, bare, collect
 from longdive.adapters.documents.pdf.right_to_left import RIGHT_TO_LEFT, glyph_text
+from longdive.adapters.documents.pdf.symbol_fonts import DINGBATS, sign_of
 from longdive.adapters.documents.pdf.tex_symbols import MATH_FONT, UNKNOWN, hangs, tex_symbol
 
 _WORD = re.compile(r"[^ \r\n\t\xa0\u2002-\u200b\u3000]+")
@@ -59,7 +60,7 @@ class TextLayer:
         """A font that does not name its characters gives their codes, and those are right only by luck."""
         unmapped = [index for index in self._sample if self._is_unmapped(self._handle, index) == 1]
         lower = sum(self.text[index].islower() and self.text[index].isascii() for index in unmapped)
-        plain = [index for index in unmapped if not self._font(index).math]
+        plain = [font for font in map(self._font, unmapped) if not (font.math or font.dingbats)]
         return len(plain) > len(self._sample) / 2 and lower < len(unmapped) * 0.35
 
     @property
@@ -88,7 +89,7 @@ class TextLayer:
             word, spaced = text[start:end], text[start - 1] == " " and text[start - 2 : start - 1] != "\n"
             left, right = sign * (starts[start] - origin), sign * (ends[end - 1] - origin)
             if has_right_to_left and RIGHT_TO_LEFT.match(word):
-                word, spaced = glyph_text(word, starts[start:end]), False
+                word, spaced = glyph_text(word, starts[start:end], ends[start:end]), False
                 edges = [sign * (edge - origin) for edge in (*starts[start:end], *ends[start:end])]
                 left, right = min(edges), max(edges)
             is_alone = apart or has_right_to_left or (not word.isalpha() and _NUMBER_OR_SIGN.search(word))
@@ -97,9 +98,12 @@ class TextLayer:
                 run
                 and is_level
                 and not (is_alone or strikes)
-                and -0.1 * size < left - run.right < 0.42 * size
+                and -0.2 * size < left - run.right < 0.42 * size
             ):
-                run.text += f" {word}" if start > previous_end and left - run.right > 0.04 * size else word
+                is_apart = start > previous_end and (
+                    left - run.right > 0.04 * size or self._is_gap(start - 1)
+                )
+                run.text += f" {word}" if is_apart else word
                 run.right, last, previous_end = right, start, end
                 continue
             if run and run.font.bold and last != run.order and not self._font(last).bold:
@@ -114,7 +118,7 @@ class TextLayer:
             if right < 0 or left > width or not 0 <= y <= height + size or size < 0.5:
                 continue
             new = Run(word, left, max(left, right), y, size, font, start, spaced)
-            if font.math or not word.isprintable():
+            if font.math or font.dingbats or not word.isprintable():
                 self._decode(new, start, end)
             if not upright:
                 new.spaced = text[start - 1].isspace()
@@ -124,7 +128,7 @@ class TextLayer:
                 for rule in strikes if not font.math else ():
                     if rule.left <= left + 0.3 * size and right - 0.6 * size <= rule.right:
                         crossed[rule].append(new)
-                run, last = None if is_alone or font.math else new, start
+                run, last = None if is_alone or font.math or font.dingbats else new, start
         if run and run.font.bold and not self._font(last).bold:
             run.font = run.font._replace(bold=False)
         for run in (*runs, *self.sideways):
@@ -160,12 +164,14 @@ class TextLayer:
     def _decode(self, run: Run, start: int, end: int) -> None:
         characters = list(run.text)
         for offset, index in enumerate(range(start, end)):
-            if self._is_unmapped(self._handle, index) == 1:
-                font, code = self._font(index), ord(self.text[index])
-                if font.math:
-                    characters[offset] = tex_symbol(font.name, code)
-                elif code < 32:
-                    characters[offset] = _LIGATURES_BY_CODE.get(code, "")
+            font, code = self._font(index), ord(self.text[index])
+            is_unmapped = not code or self._is_unmapped(self._handle, index) == 1
+            if is_unmapped and font.math:
+                characters[offset] = tex_symbol(font.name, code)
+            elif is_unmapped and code < 32:
+                characters[offset] = _LIGATURES_BY_CODE.get(code, "")
+            else:
+                characters[offset] = sign_of(font.name, characters[offset])
         run.text = "".join(characters)
         self.has_unknown_symbols |= UNKNOWN in run.text
         if run.font.math and hangs(run.font.name, run.text):
@@ -173,6 +179,10 @@ class TextLayer:
             raw.FPDFText_GetCharBox(self._layer, start, *map(byref, edges))
             ink = self.frame.rect(left.value, bottom.value, right.value, top.value)
             run.y = (ink.top + ink.bottom) / 2 + 0.25 * run.size
+
+    def _is_gap(self, index: int) -> bool:
+        """The box of a slanted f reaches over the gap beside it. PDFium sees the gap, and puts a space there."""
+        return bool(raw.FPDFText_IsGenerated(self._layer, index) == 1)
 
     def _baseline(self, index: int) -> float:
         x, y = c_double(), c_double()
@@ -205,4 +215,4 @@ def _characters(layer: Any, count: int) -> str:
 @lru_cache(maxsize=1000)
 def _font_named(stated: bytes) -> Font:
     name = stated.decode("latin-1").rpartition("+")[2]
-    return Font(name, *(pattern.search(name) is not None for pattern in (_BOLD, _FIXED, MATH_FONT)))
+    return Font(name, *(pattern.search(name) is not None for pattern in (_BOLD, _FIXED, MATH_FONT, DINGBATS)))

@@ -1,13 +1,11 @@
 """Joins the lines of a table's cells that are wrapped."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from longdive.adapters.documents.lines import is_unfinished
 from longdive.adapters.documents.pdf.grid import Column, Line, has_values, is_figure, is_ruled_off
 from longdive.adapters.documents.pdf.page import Page, Phrase, Row
-
-_UNFINISHED = re.compile(r"(?:[,&/]|\w-|\b(?:and|or|of|to|for|in|on|from|by|the|at|with|before|net of))$")
 
 
 def logical_rows(lines: Sequence[Line], columns: Sequence[Column], page: Page) -> list[Line]:
@@ -79,7 +77,7 @@ def _is_aside(cell: Sequence[Phrase], more: Sequence[Phrase]) -> bool:
 
 
 def _reads_on(line: Phrase, after: Phrase) -> bool:
-    return after.text[:1].islower() or _UNFINISHED.search(line.text) is not None
+    return after.text[:1].islower() or is_unfinished(line.text)
 
 
 def _label_goes_on(line: Phrase, after: Phrase, columns: Sequence[Column]) -> bool:
