@@ -18,10 +18,14 @@ HEADING_JOINT = " > "
 _CACHED_CHARS = 4_000_000
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
+_HEADING_LINE = re.compile(r"\n[^\S\n]*+#{1,6}[ \t]")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])[ \t]+")
+# A citation or a footnote's mark after a stop belongs to the sentence that the stop ends.
+_MARK = r"\[\d{1,3}\]|\[\^[\w-]{1,40}\]|\^\([^()\n]{1,20}\)|\^[\da-zA-Z*∗†‡§¶\[\],–-]{1,40}+"
+_MARKS = rf"(?:{_MARK}){{0,5}}+"
 _STOP = re.compile(
-    r"""[.!?…؟।。！？](?:(?<=[。！？])[。！？”’」』）)"]*+\s*+|["'”’»)\]]{0,3}+(?:\[\d{1,3}\]){0,5}+\s++)"""
+    rf"""[.!?…؟।。！？](?:(?<=[。！？])[。！？”’」』）)"]*+{_MARKS}\s*+|["'”’»)\]]{{0,3}}+{_MARKS}\s++)"""
 )
 _ABBREVIATIONS = """mr mrs ms dr prof sr jr st mt ft vs cf al fig figs eq eqs vol pp ch sec approx ca
     inc ltd co corp gen gov sen rep rev lt col capt sgt dept univ bzw vgl nr abs ggf evtl inkl sog mme mlle
@@ -122,7 +126,9 @@ def place_of(snapshot: Snapshot, offset: int) -> Position:
             place.heading, place.anchor = mark.heading or place.heading, mark.anchor
         if mark.page is not None:
             place.page = mark.page
-    if not place.heading and (path := layout_of(snapshot).path_at(offset)):
+    # The structure of a long text is dear to work out, and a text with no such line has no heading.
+    may_have_one = not place.heading and _HEADING_LINE.search(f"\n{snapshot.text[: offset + 8]}")
+    if may_have_one and (path := layout_of(snapshot).path_at(offset)):
         place.heading = path[-1]
     return place
 

@@ -21,6 +21,8 @@ def span_of(snapshot, words):
     [
         ["Dr. Wu met J. K. Rowling in the U.S. last May.", "It cost $3.50, e.g. for tea.", "Why?"],
         ['She said "Stop."', "He did.[12]", "See Fig. 3 and No. 5."],
+        ["It has 400 residents.^12", "Some left.^3,5–7", "Why?^a", "“Work.”^(2)", "Or rent.[^n1]", "Yes."],
+        ["Wu et al.^4 found 10^6 cells in 3 sq. ft.^2 of it.", "效率高。^12", "是的。"],
         ["Call os.path.join for that.", "os.path.split() undoes it."],
         ["Am 3. Oktober kam er.", "Das war z. B. gut."],
         ["Это первое.", "Это второе!"],
