@@ -112,8 +112,13 @@ class Extract(BaseModel):
     table_header: str = ""  # The lines that go above text from a table: its scale, and its header.
 
     @classmethod
-    def cut(cls, snapshot: Snapshot, span: Span, score: float = 1.0) -> Self:
-        place = place_of(snapshot, span.start)
+    def cut(cls, snapshot: Snapshot, span: Span) -> Self:
+        return cls.found(snapshot, Match(snapshot.id, span, 1.0), span.start, table_header(snapshot, span))
+
+    @classmethod
+    def found(cls, snapshot: Snapshot, match: Match, offset: int, header: str) -> Self:
+        """It takes the page that `offset` is on."""
+        (id, span, score), place = match, place_of(snapshot, offset)
         fragment = f"page={place.page}" if place.page else quote(place.anchor)
         return cls(
             url=f"{snapshot.url}#{fragment}" if fragment and "#" not in snapshot.url else snapshot.url,
@@ -122,7 +127,7 @@ class Extract(BaseModel):
             score=score,
             heading=place.heading,
             page=place.page,
-            snapshot_id=snapshot.id,
+            snapshot_id=id,
             span=span,
-            table_header=table_header(snapshot, span),
+            table_header=header,
         )

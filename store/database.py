@@ -79,7 +79,8 @@ class Database:
         if self.sqlite:
             with self._explained(), self._turn, self.engine.connect() as db:
                 # The full-text index keeps a removed word until its parts are merged.
-                db.exec_driver_sql("INSERT INTO passages_fts(passages_fts) VALUES ('optimize')")
+                for index in "passages_fts", "cards_fts":
+                    db.exec_driver_sql(f"INSERT INTO {index}({index}) VALUES ('optimize')")
                 db.exec_driver_sql("VACUUM")
                 db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 

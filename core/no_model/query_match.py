@@ -19,7 +19,7 @@ _EVERYDAY = _ASKING | frozenset(terms(EVERYDAY_WORDS))
 _COMMON = frozenset().union(*(FUNCTION_WORDS[language] for language in ("en", "de", "fr", "es", "ru")))
 _POSSESSIVE = re.compile(r"['’]s\b")
 _MONTH_NAMES = "January February March April May June July August September October November December"
-MONTHS = frozenset(_MONTH_NAMES.split())
+MONTHS = tuple(_MONTH_NAMES.split())
 _CAPITALISED = r"[A-ZÀ-ÞĀ-ŽА-ЯΑ-Ω][\w'’-]*+"
 _NAME = re.compile(
     rf"(?<![\w.]){_CAPITALISED}"

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from bisect import insort
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,25 +10,33 @@ from sqlalchemy import Connection, Select, delete, exists, func, select, update
 
 from longdive.core.evidence import Hit, Reference, Snapshot, Span
 from longdive.core.knowledge import Description, Extract, KnowledgeBase, Match
-from longdive.core.no_model.query_match import Question, heading_terms
+from longdive.core.no_model.query_match import Question
 from longdive.core.no_model.release_notes import genre_weight
-from longdive.core.research.rank_fusion import fuse_matches
-from longdive.core.sources.editions import Edition, name_of
+from longdive.core.research.document_choice import Choice
+from longdive.core.research.passage_scores import where_it_matches
 from longdive.core.text.numbered_items import find_items, normal_label
 from longdive.core.text.sanitize import one_line
-from longdive.core.text.sentences import place_of, split_passages
-from longdive.core.text.table_headers import headed
+from longdive.core.text.sentences import place_of
 from longdive.core.text.words import terms
 from longdive.store.database import Database, to_json
-from longdive.store.knowledge.index_tables import descriptions, documents, held_by, holdings, items, passages
-from longdive.store.knowledge.search import match_words
+from longdive.store.knowledge.entries import entries_of, renew_outdated
+from longdive.store.knowledge.index_tables import (
+    cards,
+    descriptions,
+    documents,
+    held_by,
+    holdings,
+    items,
+    outdated,
+    passages,
+)
+from longdive.store.knowledge.later_editions import later_edition
+from longdive.store.knowledge.search import Found, find_passages
 from longdive.store.knowledge.vectors import Vectors
 from longdive.store.snapshots import Snapshots, delete_snapshots
 from longdive.store.tables import pages, snapshots
 
 SPANS_A_HIT = 4
-_EDITIONS_TRIED = 8
-_OPENING_CHARS = 200
 _ENTRY_WEIGHT = 1.5
 _IDS_A_STATEMENT = 500
 _SNAPSHOTS_AT_ONCE = 40
@@ -89,7 +98,7 @@ class Index:
 
     def matches(self, collections: Sequence[str], query: str, sources: int) -> list[Match]:
         """The best passages of about so many snapshots, with no snapshot loaded."""
-        return match_words(self.database, collections, query, sources=sources, each=SPANS_A_HIT)
+        return self._find(collections, query, sources, SPANS_A_HIT).matches
 
     def used_snapshots(self) -> Select[Any]:
         """The ids of the snapshots that collections hold."""
@@ -104,7 +113,7 @@ class Index:
         ]
         new = {snapshot.id: snapshot for _, found in read for snapshot in found}
         # Splitting and stemming are the slow part, so they are done before other writers have to wait.
-        passage_rows = [row for id in sorted(new) for row in _passage_rows(new[id])]
+        entries = [entries_of(new[id]) for id in sorted(new)]
         item_rows = [
             {"snapshot_id": id, "label": label, "start": span.start, "stop": span.end}
             for id in sorted(new)
@@ -115,7 +124,8 @@ class Index:
             self._snapshots.add(db, list(new.values()))
             self.database.insert_new(db, documents, rows)
             self.database.insert_new(db, holdings, held)
-            self.database.insert_new(db, passages, passage_rows)
+            self.database.insert_new(db, passages, [row for one in entries for row in one.passages])
+            self.database.insert_new(db, cards, [one.card for one in entries])
             self.database.insert_new(db, items, item_rows)
             _sweep(db, released)
 
@@ -150,71 +160,84 @@ class Index:
         self, collections: Sequence[str], query: str, limit: int, near: Sequence[Match] = ()
     ) -> list[Extract]:
         """The best passages. `near` holds those that an embedding model found."""
-        matches = fuse_matches(match_words(self.database, collections, query, sources=1, each=limit), near)
-        candidates = [(match.score, match.snapshot_id, [match.span]) for match in matches]
-        return [
-            Extract.cut(snapshot, spans[0], score)
-            for score, snapshot, spans in self._best(query, candidates, limit)
-        ]
+        found = self._find(collections, query, sources=1, each=limit, near=near)
+        best = self._best(query, found, [(match, [match.span]) for match in found.matches], limit)
+        headers, extracts = self._table_headers([match for match, _, _ in best]), []
+        for (match, snapshot, _), header in zip(best, headers, strict=True):
+            naming = found.choices.get(match.snapshot_id, Choice()).naming
+            weights = {term: rare * (1.01 - naming.get(term, 0)) for term, rare in found.rarities.items()}
+            offset = where_it_matches(snapshot, match.span, weights)
+            extracts.append(Extract.found(snapshot, match, offset, header))
+        return extracts
 
     def search(
         self, collections: Sequence[str], query: str, limit: int, near: Sequence[Match] = ()
     ) -> list[Hit]:
         """The best snapshots with their best passages, then their later editions. `near` is as for `passages`."""
-        by_words = match_words(self.database, collections, query, sources=limit, each=SPANS_A_HIT)
         spans: dict[str, list[Span]] = {}
         totals: dict[str, float] = {}
-        for id, span, score in fuse_matches(by_words, near):
+        found = self._find(collections, query, limit, SPANS_A_HIT, near)
+        for id, span, score in found.matches:
             if len(own := spans.setdefault(id, [])) < SPANS_A_HIT:
                 totals[id] = totals[id] + 0.08 * score if own else score
                 own.append(span)
-        found = self._best(query, [(totals[id], id, spans[id]) for id in spans], limit)
-        leading = {snapshot.id: (snapshot, best) for _, snapshot, best in found}
-        for _, snapshot, _ in found:
-            if later := self.latest_edition(collections, snapshot):
-                leading.setdefault(later[0].id, later)
+        best = self._best(
+            query, found, [(Match(id, own[0], totals[id]), own) for id, own in spans.items()], limit
+        )
+        leading = {match.snapshot_id: (match, snapshot, own) for match, snapshot, own in best}
+        for match, snapshot, _ in best:
+            if later := later_edition(
+                self.database, self._snapshots, collections, match.snapshot_id, snapshot
+            ):
+                opening, edition = later
+                own = spans.get(opening.snapshot_id, [opening.span])
+                leading.setdefault(opening.snapshot_id, (opening._replace(span=own[0]), edition, own))
+        headers = self._table_headers([match for match, _, _ in leading.values()])
         return [
             Hit(
                 **snapshot.model_dump(include=set(Reference.model_fields)),
-                snippet=_snippet(snapshot, best[0]),
+                snippet=one_line(f"{header} {one_line(match.span.cut(snapshot.text), 300)}"),
                 backend="documents",
-                snapshot_id=snapshot.id,
-                spans=best,
+                snapshot_id=match.snapshot_id,
+                spans=own,
             )
-            for snapshot, best in leading.values()
+            for (match, snapshot, own), header in zip(leading.values(), headers, strict=True)
         ]
 
     def latest_edition(self, collections: Sequence[str], old: Snapshot) -> tuple[Snapshot, list[Span]] | None:
-        """A query misses the edition that has dropped or reworded the very sentence that it matches."""
-        if not old.published:
-            return None
-        query = f"{old.title} {old.text[:_OPENING_CHARS]}"
-        spans: dict[str, list[Span]] = {}
-        for id, span, _ in match_words(self.database, collections, query, sources=1, each=1):
-            spans.setdefault(id, [span])
-        alike = self._snapshots.get(list(spans)[:_EDITIONS_TRIED]).values()
-        later = [new for new in alike if new.published and new.published > old.published]
-        for new in sorted(later, key=lambda new: str(new.published), reverse=True):
-            if name_of(new) == name_of(old) and Edition(new).supersedes(Edition(old)):
-                return new, spans[new.id]
-        return None
+        renew_outdated(self.database, self._snapshots, collections)
+        later = later_edition(self.database, self._snapshots, collections, old.id, old)
+        return (later[1], [later[0].span]) if later else None
+
+    def _find(
+        self, collections: Sequence[str], query: str, sources: int, each: int, near: Sequence[Match] = ()
+    ) -> Found:
+        renew_outdated(self.database, self._snapshots, collections)
+        return find_passages(self.database, collections, query, sources=sources, each=each, near=near)
+
+    def _table_headers(self, matches: Sequence[Match]) -> list[str]:
+        header = select(passages.c.table_header)
+        with self.database.read() as db:
+            return [
+                db.scalar(header.where(passages.c.snapshot_id == id, passages.c.start == span.start)) or ""
+                for id, span, _ in matches
+            ]
 
     def _best(
-        self, query: str, candidates: Sequence[tuple[float, str, list[Span]]], limit: int
-    ) -> list[tuple[float, Snapshot, list[Span]]]:
-        """Weighs the leading candidates by what only their snapshots show."""
-        leading = sorted(candidates, key=lambda candidate: -candidate[0])[: 4 * limit]
-        found, asked = self._snapshots.get(id for _, id, _ in leading), Question(query).terms
-        weighed = [
-            (score * _weight(query, asked, found[id], spans), found[id], spans)
-            for score, id, spans in leading
-            if id in found
-        ]
-        return sorted(weighed, key=lambda candidate: -candidate[0])[:limit]
-
-
-def _snippet(snapshot: Snapshot, span: Span) -> str:
-    return one_line(headed(snapshot, span, one_line(span.cut(snapshot.text), 300)))
+        self, query: str, found: Found, candidates: Sequence[tuple[Match, list[Span]]], limit: int
+    ) -> list[tuple[Match, Snapshot, list[Span]]]:
+        """Weighs the leading candidates by what only their snapshots show. None is loaded that cannot get in."""
+        asked, loaded = Question(query).terms, dict[str, Snapshot]()
+        best: list[tuple[Match, Snapshot, list[Span]]] = []
+        for match, spans in sorted(candidates, key=lambda candidate: -candidate[0].score)[: 4 * limit]:
+            most = match.score * (_ENTRY_WEIGHT if match.snapshot_id in found.headed else 1.0)
+            if len(best) >= limit and most <= best[limit - 1][0].score:
+                continue
+            loaded |= self._snapshots.get([match.snapshot_id])
+            if snapshot := loaded.get(match.snapshot_id):
+                score = match.score * _weight(query, asked, snapshot, spans if most > match.score else [])
+                insort(best, (match._replace(score=score), snapshot, spans), key=lambda one: -one[0].score)
+        return best[:limit]
 
 
 def _weight(query: str, asked: frozenset[str], snapshot: Snapshot, spans: Sequence[Span]) -> float:
@@ -226,17 +249,6 @@ def _weight(query: str, asked: frozenset[str], snapshot: Snapshot, spans: Sequen
 
 def _key(collection: str, url: str) -> str:
     return hashlib.sha256(f"{collection}\0{url}".encode(errors="replace")).hexdigest()[:32]
-
-
-def _passage_rows(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
-    for passage in split_passages(snapshot):
-        yield {
-            "snapshot_id": snapshot.id,
-            "start": passage.span.start,
-            "stop": passage.span.end,
-            "heading": " ".join(dict.fromkeys([*terms(snapshot.title), *heading_terms(passage.heading)])),
-            "body": " ".join(terms(passage.span.cut(snapshot.text))),
-        }
 
 
 def _remove(db: Connection, keys: Sequence[str]) -> list[str]:
@@ -253,8 +265,8 @@ def _sweep(db: Connection, released: Sequence[str]) -> None:
         held = exists().where(holdings.c.snapshot_id == snapshots.c.id)
         unheld = list(db.scalars(select(snapshots.c.id).where(snapshots.c.id.in_(some), ~held)))
         read_by_a_run = exists().where(pages.c.snapshot_id == snapshots.c.id)
-        db.execute(delete(passages).where(passages.c.snapshot_id.in_(unheld)))
-        db.execute(delete(items).where(items.c.snapshot_id.in_(unheld)))
+        for table in passages, cards, items, outdated:
+            db.execute(delete(table).where(table.c.snapshot_id.in_(unheld)))
         delete_snapshots(db, snapshots.c.id.in_(unheld), ~read_by_a_run)
 
 

@@ -1,4 +1,4 @@
-"""The tables of the user's document collections. The full-text index over `passages` is in its migration."""
+"""The tables of the user's document collections. The full-text indexes are in their migrations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -58,7 +58,34 @@ passages = Table(
     Column("stop", Integer, nullable=False),
     Column("heading", Text, nullable=False),
     Column("body", Text, nullable=False),
+    Column("page", Integer),
+    # Finding it again would take the structure of the whole text.
+    Column("table_header", AnyText, nullable=False, server_default=""),
     Index("passages_by_snapshot", "snapshot_id", "start", unique=True),
+)
+
+# Each is a `Card`. `heading` has the terms of its names and dates, and `body` those of its first page.
+cards = Table(
+    "cards",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), nullable=False),
+    Column("heading", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("card", Text, nullable=False),
+    # These three find a later edition with no text loaded.
+    Column("series", Text, nullable=False),
+    Column("published", Text),
+    Column("sample", Text, nullable=False),
+    Index("cards_by_snapshot", "snapshot_id", unique=True),
+    Index("cards_by_series", "series", "published"),
+)
+
+# The snapshots whose card and passages are to be made anew. A migration that changes those lists them here.
+outdated = Table(
+    "outdated",
+    metadata,
+    Column("snapshot_id", Text, ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
 )
 
 items = Table(

@@ -92,7 +92,7 @@ def rows(store, table, *conditions):
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(store):
-    options = {"include_name": lambda name, *_: not (name or "").startswith("passages_fts")}
+    options = {"include_name": lambda name, *_: not (name or "").startswith(("passages_fts", "cards_fts"))}
     with store.database.read() as db:
         assert compare_metadata(MigrationContext.configure(db, opts=options), tables.metadata) == []
         for name, table in tables.metadata.tables.items():  # Alembic does not compare primary keys.
