@@ -95,6 +95,17 @@ def _edges(page: Page, is_top: bool) -> Iterator[_Edge]:
         is_apart = abs(inner[0].y - row[0].y) > 1.75 * min(row[0].size, inner[0].size)
         if is_top and row[0].y > 0.2 * page.height:
             return
-        if len(row) > 3 or (len(row) == 3 == len(inner)):  # A row of a table.
+        if _is_table_row(row, inner):
             return
         yield _Edge(page, row, " ".join(phrase.text for phrase in row), is_top, is_apart)
+
+
+def _is_table_row(row: Row, inner: Row) -> bool:
+    """A header that is printed on each page may leave the column of labels unnamed."""
+    if len(row) > 3 or len(row) == 3 == len(inner):
+        return True
+    return (
+        1 < len(row) == len(inner) - 1
+        and abs(inner[0].y - row[0].y) < 3 * row[0].size
+        and all(a.left < b.right and b.left < a.right for a, b in zip(row, inner[1:], strict=True))
+    )
