@@ -8,6 +8,8 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from longdive.core.evidence import Snapshot, Span, Unread
+from longdive.core.report.read_by import read_by
+from longdive.core.report.types import ReadBy
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import place_of
 from longdive.core.text.table_headers import table_header
@@ -110,6 +112,7 @@ class Extract(BaseModel):
     snapshot_id: str
     span: Span
     table_header: str = ""  # The lines that go above text from a table: its scale, and its header.
+    read_by: ReadBy = "code"  # With `ocr`, some or all of the text was recognised in a scan.
 
     @classmethod
     def cut(cls, snapshot: Snapshot, span: Span) -> Self:
@@ -130,4 +133,5 @@ class Extract(BaseModel):
             snapshot_id=id,
             span=span,
             table_header=header,
+            read_by=read_by(snapshot, span),
         )

@@ -120,7 +120,8 @@ def _attempt(ctx: RunContext, key: str, stage: Stage, request: ModelRequest, use
     used = reply.model_dump(include={"input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"})
     reply.material = request.material
     reply.cost_usd = models.cost_usd(request.model, ctx.settings, **used)
-    prompt = ctx.services.config.redact(f"{request.system}\n\n{request.prompt}", spare_words=True)
+    image = f"[{request.image.description}]\n" if request.image else ""
+    prompt = ctx.services.config.redact(f"{request.system}\n\n{image}{request.prompt}", spare_words=True)
     reply.text = ctx.services.config.redact(reply.text, spare_words=True)
     ctx.services.telemetry.model_call(ctx.run, stage, request, began, reply)
     return _retry_write(ctx, lambda: calls.settle(ctx.run_id, number, prompt, reply))

@@ -120,6 +120,7 @@ def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
         snapshot.title or snapshot.url,
         authors and f"by {authors}",
         file_words(snapshot.url),
+        snapshot.image and f"what a model read in a chart, picture or scan on page {snapshot.image.page}",
         heading,
         quote.page.caption(span),
         str(snapshot.published or ""),

@@ -33,6 +33,11 @@ class Image(BaseModel):
     def tokens(self) -> int:
         return max(_FEWEST_IMAGE_TOKENS, self.pixels // PIXELS_A_TOKEN)
 
+    @property
+    def description(self) -> str:
+        """Stands for it in a saved prompt."""
+        return f"{image_type(self.data)}, {self.pixels:,} pixels, {len(self.data):,} bytes"
+
 
 class ModelRequest(BaseModel):
     model: str  # provider:name

@@ -97,6 +97,7 @@ async def test_a_value_that_is_only_in_a_chart_is_cited_to_its_image(client, mod
         "(read by a model in an image on page 1)" in writer.prompt and "in an image is not" in writer.system
     )
     assert "board met" in writer.prompt  # Both quotes begin their snapshots' texts.
+    assert "what a model read in a chart, picture or scan on page 1" in model.asked("judge")[0].prompt
     notes = json.loads((Path(result.output_dir) / "notes.json").read_text())[0]["notes"]
     assert sorted(one["read_by"] for one in notes) == ["code", "model"]
 
@@ -110,6 +111,7 @@ async def test_a_value_that_is_only_in_a_chart_is_cited_to_its_image(client, mod
     assert "read from an image by a model" in exported and "<img" not in exported  # The file is private.
     saved = await client._session.use(lambda store: store.ledger.exchanges(run.id))
     assert base64.b64encode(look.image).decode()[100:200] not in str(saved)
+    assert sum(f"pixels, {len(look.image):,} bytes]" in call.prompt for call in saved) == 1
 
 
 @pytest.mark.slow
@@ -203,7 +205,10 @@ async def test_a_follow_up_keeps_the_reading_and_its_image(client, model, harbou
     result = await later.result()
     await first.delete()
 
-    assert len(bar_heights(await later.image(seen(result)[0].id))) == 4
+    [item] = seen(result)
+    assert len(bar_heights(await later.image(item.id))) == 4
+    await later.delete()
+    assert not await client._session.use(lambda store: store.snapshots.original(item.snapshot_id))
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from longdive.client.exports.word import report_docx
 from longdive.client.web.reader import report_html
 from longdive.core.evidence import Box, Figure, PageImage, Position, Snapshot, Span
 from longdive.core.i18n import catalogue, phrase
+from longdive.core.knowledge import Extract
 from longdive.core.reading.figures import image_reading
 from longdive.core.report.citations import build_report
 from longdive.core.report.read_by import mark_image_claims, read_by
@@ -64,6 +65,10 @@ def test_an_image_is_cited_under_a_number_of_its_own():
 
 def test_a_quote_that_runs_on_into_a_scan_is_marked_too():
     assert [read_by(LEASE, Span(0, end)) for end in (25, 30)] == ["code", "ocr"]
+
+
+def test_a_passage_that_a_search_finds_in_a_scan_is_marked():
+    assert [Extract.cut(LEASE, span).read_by for span in (Span(0, 23), Span(25, 43))] == ["code", "ocr"]
 
 
 @pytest.mark.parametrize("language", catalogue())

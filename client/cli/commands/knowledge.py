@@ -105,6 +105,7 @@ def _print(call: Invocation, found: "list[Extract]", otherwise: str) -> None:
 
 def _shown(extract: "Extract") -> str:
     place = dict.fromkeys([extract.title, extract.heading, f"page {extract.page}" if extract.page else ""])
+    mark = " (read by OCR)" if extract.read_by == "ocr" else ""
     lines = [*extract.table_header.splitlines(), *extract.text.splitlines()]
     text = "\n".join(f"    {line}".rstrip() for line in lines)
-    return f"{', '.join(filter(None, place))}\n{extract.url}\n{text}"
+    return f"{', '.join(filter(None, place))}{mark}\n{extract.url}\n{text}"
