@@ -2,37 +2,103 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from longdive.adapters.documents import pdf
 from longdive.adapters.documents.builder import RawDocument, link_destination
 from longdive.adapters.documents.pdf.page import Rect, Run
+from longdive.adapters.documents.pdf.phrases import on_baselines
+from longdive.adapters.documents.pdf.scripts import attach_scripts
 from longdive.core.evidence import Snapshot
 from longdive.core.report.strip_source_lists import is_source_title
 
-_FIRST_PLACEHOLDER = 0xF0000  # Private characters hold the places of links while the layout is found.
+# Private characters hold the places of links, breaks and joints while the layout is found.
+_FIRST_PLACEHOLDER = 0xF0000
+_BREAK, _JOINT = "\U00100000", "\U00100001"
 _MAX_LINKS = 60_000
-_BREAK = "\U00100000"
-_FOOTNOTE = re.compile(r"^\^(\d{1,4}) ", re.MULTILINE)
-_MARKS = re.compile(r"(?<!^)\^(\d{1,4}(?:,\d{1,4})*)(?!\w)", re.MULTILINE)
+_NUMBER = r"\d{1,4}|[ivxlc]{1,8}"  # Endnotes have Roman numbers unless they are told otherwise.
+_FOOTNOTE = re.compile(rf"^\^\(?({_NUMBER})\)? ", re.MULTILINE)
+_MARKS = re.compile(rf"(?<!^)\^(\()?((?:{_NUMBER})(?:,(?:{_NUMBER}))*)(?(1)\)|(?!\w))", re.MULTILINE)
 
 
 def read_linked(document: RawDocument) -> Snapshot:
     urls: list[str] = []
+    awaited: dict[str, float] = {}
 
     def mark_links(words: list[Run], links: Sequence[tuple[Rect, str]]) -> None:
+        words[:] = _whole(words)
+        _mark_notes(words, awaited)
         for rect, url in links[: _MAX_LINKS - len(urls)]:
             if under := [word for word in words if _is_under(word, rect)]:
                 under[-1].text += chr(_FIRST_PLACEHOLDER + len(urls))
                 urls.append(url)
+        lines = on_baselines(words, 0.25)
+        _join_addresses(lines)
         # The title of the references must not be taken for a wrapped line.
-        for word in words:
-            if is_source_title(word.text) and sum(other.y == word.y for other in words) == 1:
+        for word, *others in lines:
+            if not others and is_source_title(word.text):
                 word.text = f"{_BREAK}{word.text}{_BREAK}"
 
     [read] = pdf.read(document, mark_links)
     links = {_FIRST_PLACEHOLDER + index: f"[]{link_destination(url)}" for index, url in enumerate(urls)}
-    text = _with_footnotes(read.text).translate(links).replace(_BREAK, "\n\n")
+    text = _with_footnotes(re.sub(rf"{_JOINT}\s*", "", read.text)).translate(links).replace(_BREAK, "\n\n")
     return Snapshot(url=read.url, text=text, unread=read.unread)
+
+
+def _whole(runs: Sequence[Run]) -> list[Run]:
+    """With some fonts, a word comes in pieces."""
+    words = list(runs[:1])
+    for run in runs[1:]:
+        last = words[-1]
+        is_alike = (last.y, last.size, last.font) == (run.y, run.size, run.font) and not run.font.math
+        touches = not run.spaced and -0.25 * run.size < run.left - last.right < 0.13 * run.size
+        if is_alike and touches and (last.text + run.text).isascii():
+            last.text, last.right = last.text + run.text, run.right
+        else:
+            words.append(run)
+    return words
+
+
+def _mark_notes(words: list[Run], awaited: dict[str, float]) -> None:
+    """Some programs set a note's number level with its text, and then the notes look like a table.
+
+    `awaited` has the raised numbers that no note has answered yet, each with the size of the text that it is in.
+    """
+    copies = {replace(word): word for word in words}
+    attach_scripts(list(copies))
+    lines = on_baselines(copies, 0.25)
+    for index, (first, *rest) in enumerate(lines):
+        if first.script:
+            awaited.pop(first.text, None)
+        elif rest and first.text in awaited and _is_at_the_foot(lines[index:], awaited[first.text]):
+            number = copies[first]
+            number.text, number.right = f"^{first.text}", rest[0].left - 0.25 * first.size
+            del awaited[first.text]
+        for word in rest:
+            if word.script == "^":
+                awaited |= dict.fromkeys(re.findall(_NUMBER, word.text), first.size)
+
+
+def _is_at_the_foot(lines: Sequence[Sequence[Run]], body_size: float) -> bool:
+    """Whether the first is prose in small type, with only small type under it. The last may be the page's footer."""
+    note = lines[0][1:]
+    is_prose = all(after.left - word.right < 1.5 * word.size for word, after in pairwise(note))
+    return is_prose and all(line[-1].size < 0.95 * body_size for line in (note, *lines[1:-1]))
+
+
+def _join_addresses(lines: Sequence[Sequence[Run]]) -> None:
+    """An address that is longer than a line is cut wherever the margin falls."""
+    margin, is_cut = max((line[-1].right for line in lines), default=0), False
+    for (word, *others), after in pairwise(lines):
+        is_cut = (
+            (is_cut or "://" in word.text)
+            and not others
+            and margin - word.right < word.size
+            and after[0].left > word.left - word.size / 2
+            and not re.match(r"[(\[^]|\d{1,3}[.)]$|[^\W\d]+[.,:]?$|\w+://", after[0].text)
+        )
+        word.text += _JOINT * is_cut
 
 
 def _is_under(word: Run, link: Rect) -> bool:
@@ -50,7 +116,7 @@ def _with_footnotes(text: str) -> str:
     def mark(found: re.Match[str]) -> str:
         own = [
             next((note for note in notes if note[1] == number and note.start() > found.start()), None)
-            for number in found[1].split(",")
+            for number in found[2].split(",")
         ]
         is_power = re.search(
             r"(?:\b10|\b[a-zA-Z]|\b[kcm]m)$", text[max(0, found.start() - 4) : found.start()]

@@ -13,12 +13,13 @@ from lxml import etree
 
 from longdive.adapters.documents import markup, office
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, link_destination
-from longdive.adapters.documents.formats import PDF, check_size, format_by_content, read_document
+from longdive.adapters.documents.formats import JATS, PDF, check_size, format_by_content, read_document
 from longdive.adapters.documents.markup import Element, text_of
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Snapshot
 
 _MARKDOWN = ("", ".md", ".markdown", ".txt", ".text")
+_LOSE_THEIR_NOTES = (".odt", ".epub", ".tex", ".ltx", ".latex", *JATS.suffixes)
 _FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
@@ -36,6 +37,8 @@ def read_linked(data: bytes, url: str, progress: Callable[[str], None] = lambda 
         return read_document(_word(data), url)[0]
     if suffix in (".html", ".htm", ".xhtml"):
         return _html(RawDocument(data, url))
+    if suffix in _LOSE_THEIR_NOTES:
+        raise StepFailed(f"the citations of {suffix} files cannot be followed; save it as PDF or Word")
     if suffix in _MARKDOWN:
         return Snapshot(url=url, text=RawDocument(data, url).decode())
     return read_document(data, url, progress=progress)[0]
@@ -85,7 +88,7 @@ def _word(data: bytes) -> bytes:
                 )
                 _spell_out(root, {item.get("Id", ""): item.get("Target", "") for item in relations})
                 copy.writestr(name, etree.tostring(root))
-            elif re.fullmatch(r"(?:word|docProps)/\w+\.xml", name):
+            elif not office.PICTURES_AND_OBJECTS.match(name):
                 copy.writestr(name, archive.read(name))
     return changed.getvalue()
 
@@ -97,7 +100,7 @@ def _spell_out(root: Element, targets: dict[str, str]) -> None:
         return element
 
     def attribute(element: Element, name: str) -> str:
-        return next((value for key, value in element.items() if key.endswith(f"}}{name}")), "")
+        return office.attribute(element, name) or ""
 
     field = ""  # The code of the field that is open.
     for element in list(root.iter("{*}*")):
@@ -105,6 +108,7 @@ def _spell_out(root: Element, targets: dict[str, str]) -> None:
         if name in ("hyperlink", "fldSimple"):
             coded = _FIELD_LINK.search(attribute(element, "instr"))
             if url := coded[1] if coded else targets.get(attribute(element, "id")):
+                url += f"#{anchor}" if (anchor := attribute(element, "anchor")) else ""
                 element.insert(0, text("["))
                 element.append(text(f"]{link_destination(url)}"))
         elif name in ("footnoteReference", "endnoteReference") and run is not None:

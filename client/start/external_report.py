@@ -3,9 +3,10 @@
 import glob
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
@@ -28,6 +29,8 @@ from longdive.store import Store
 MAX_CHARS = 400_000
 MAX_REFERENCES = 1000
 MAX_STATEMENTS = 3000
+
+_Read = Callable[[Path], tuple[Sequence[Snapshot], str]]
 
 
 @dataclass
@@ -69,12 +72,9 @@ def read_submission(
         raise UsageError(one_line(f"Cannot read {absent[0]}. Give --docs a file or a folder."))
     report.title = report.title or one_line(path.name)
     report.unread = [part.reason for part in linked.unread]
-    roots, files = (
-        [Path(os.path.realpath(root.expanduser())) for root in docs],
-        dict[Path, Sequence[Snapshot]](),
-    )
+    roots, read = [Path(os.path.realpath(root.expanduser())) for root in docs], cache(_read)
     local = {
-        canonical_url(url): _local(_by_name(url, base, text, roots), roots, files)
+        canonical_url(url): _local(_by_name(url, base, text, roots, read), roots, read)
         for url in report.references
         if not is_web_url(url)
     }
@@ -95,7 +95,7 @@ def _refuse_over(limit: int, count: int, what: str) -> None:
         raise StepFailed(f"it has more than {limit:,} {what}; split it")
 
 
-def _by_name(url: str, base: str, text: str, roots: Sequence[Path]) -> str:
+def _by_name(url: str, base: str, text: str, roots: Sequence[Path], read: _Read) -> str:
     """A report that was handed on cites a file by its name, so one that is not beside it is sought in `--docs`."""
     folder, (address, mark, record) = base.rpartition("/")[0] + "/", url.partition("#")
     ending = unquote(address.removeprefix(folder))
@@ -110,21 +110,23 @@ def _by_name(url: str, base: str, text: str, roots: Sequence[Path]) -> str:
         listed = {path for root in roots for path in (root.rglob(pattern) if root.is_dir() else [root])}
         found = [path for path in listed if path.as_posix().endswith(f"/{ending}")]
         if len(found) > 1:  # A list of sources gives each file's title.
-            found = [path for path in found if f"[{_title(path)}]" in text]
+            found = [path for path in found if any(f"[{s.title}]" in text for s in read(path)[0][:1])]
         if len(found) == 1:
             return found[0].as_uri() + mark + record
     return url
 
 
-def _title(path: Path) -> str:
-    with suppress(OSError, StepFailed):
-        return parse_document(_content(path), path.as_uri())[0].title
-    return path.as_uri()
+def _read(path: Path) -> tuple[Sequence[Snapshot], str]:
+    """Its snapshots, or why there are none."""
+    try:
+        return parse_document(_content(path), path.as_uri()), ""
+    except FileNotFoundError:
+        return [], NO_SUCH_FILE
+    except (OSError, StepFailed) as error:
+        return [], cause_of(error)
 
 
-def _local(
-    url: str, roots: Sequence[Path], files: dict[Path, Sequence[Snapshot]]
-) -> tuple[Snapshot | None, str]:
+def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Snapshot | None, str]:
     """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
     if not url.lower().startswith("file:"):
         listed = not url.startswith("[")
@@ -132,15 +134,10 @@ def _local(
     try:
         parts = urlsplit(url)
         path = Path(url2pathname(parts.path)).resolve()
-        if not any(map(path.is_relative_to, roots)):
-            return None, "it is a local file that was not given with --docs"
-        if path not in files:
-            files[path] = parse_document(_content(path), path.as_uri())
-    except FileNotFoundError:
-        return None, NO_SUCH_FILE
-    except (OSError, ValueError, RuntimeError, StepFailed) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         return None, cause_of(error)
-    records = [
-        snapshot for snapshot in files[path] if urlsplit(snapshot.url).fragment in ("", parts.fragment)
-    ]
-    return (records[0], "") if records else (None, "the file has no such record")
+    if not any(map(path.is_relative_to, roots)):
+        return None, "it is a local file that was not given with --docs"
+    snapshots, failure = read(path)
+    records = [snapshot for snapshot in snapshots if urlsplit(snapshot.url).fragment in ("", parts.fragment)]
+    return (records[0], "") if records else (None, failure or "the file has no such record")

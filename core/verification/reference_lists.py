@@ -44,6 +44,11 @@ _BY_AUTHOR = re.compile(
     r"|(?:[a-z]{1,3} ){0,2}[^\W\d_a-z][^\n\d]{1,300}?"
     r"(?:[(（](?:\d{4}[a-z]?(?:, [\w ]+)?|n\.d\.)[)）][.,:。*]|\. \d{4}[a-z]?\. ))"
 )
+# It comes to an address with no year of its own, save that of the visit.
+_REST_OF_ENTRY = re.compile(
+    rf"(?:(?!\b(?:19|20)\d\d\b).){{0,300}}?(?:(?:retrieved|accessed)\b.{{0,40}}?)?{BARE_ADDRESS}",
+    re.IGNORECASE,
+)
 # Lists with these titles are seldom what the text's numbers point to.
 _ASIDE = re.compile(r"links|further reading|additional|链接|ссылки", re.IGNORECASE)
 
@@ -141,7 +146,7 @@ def _entries(listed: str, base: str) -> list[Entry] | None:
 
 def _unmarked(listed: str) -> Iterator[str]:
     """Entries with no number or bullet. They may be wrapped, or run together as a PDF's lines are."""
-    for paragraph in filter(str.strip, re.split(r"\n\s*\n", listed)):
+    for paragraph in _whole_entries(listed):
         after_address = {match.end() + 1 for match in ADDRESS.finditer(paragraph)}
         cuts = [0]
         for place in sorted(after_address | {match.end() for match in re.finditer("\n", paragraph)}):
@@ -153,6 +158,18 @@ def _unmarked(listed: str) -> Iterator[str]:
                 is_next = so_far.endswith("\n") and all(map(ADDRESS.search, (so_far, line)))
             cuts += [place] if is_next else []
         yield from (paragraph[start:end] for start, end in pairwise([*cuts, len(paragraph)]))
+
+
+def _whole_entries(listed: str) -> list[str]:
+    """Its paragraphs. In a PDF, the indented lines of an entry may come as a paragraph of their own."""
+    found: list[str] = []
+    for paragraph in filter(str.strip, re.split(r"\n\s*\n", listed)):
+        lacks_address = found and _BY_AUTHOR.match(ADDRESS.split(found[-1])[-1].lstrip(". "))
+        if lacks_address and _REST_OF_ENTRY.match(paragraph) and not _BY_AUTHOR.match(paragraph):
+            found[-1] += f" {paragraph}"
+        else:
+            found.append(paragraph)
+    return found
 
 
 def _take(pattern: re.Pattern[str], text: str, base: str) -> tuple[str, dict[str, Entry]]:

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 
 from longdive.adapters.documents.with_links import read_linked
-from longdive.core.errors import UsageError
+from longdive.core.errors import StepFailed, UsageError
 from longdive.core.verification.external_citations import read_citations
 from longdive.core.verification.statements import split_statements
 from tests.support.commands import Commands
@@ -75,6 +75,28 @@ def test_word_keeps_its_links_and_footnotes():
         file.writestr("word/footnotes.xml", f"<w:footnotes {names}>{note}</w:footnotes>")
         file.writestr("word/_rels/document.xml.rels", f'<R><Relationship Id="r1" Target="{A}"/></R>')
     assert citations(data.getvalue(), "r.docx") == [(FIRST, [A]), (SECOND, [B])]
+
+
+def test_a_word_report_keeps_the_page_that_it_links_to_and_its_diagram_is_read():
+    names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="urn:r"'
+    body = (
+        '<w:hyperlink r:id="r1" w:anchor="page=4"><w:r><w:t>Sales rose.</w:t></w:r></w:hyperlink>'
+        '<w:r><w:drawing><relIds r:dm="r2"/></w:drawing></w:r>'
+    )
+    relations = f'<Relationship Id="r1" Target="{B}"/><Relationship Id="r2" Target="diagrams/data.xml"/>'
+    with ZipFile(data := BytesIO(), "w") as file:
+        file.writestr(
+            "word/document.xml", f"<w:document {names}><w:body><w:p>{body}</w:p></w:body></w:document>"
+        )
+        file.writestr("word/_rels/document.xml.rels", f"<R>{relations}</R>")
+        file.writestr("word/diagrams/data.xml", "<d><ptLst><pt><t><p><r><t>Plan</t></r></p></t></pt></ptLst></d>")
+    report = read_linked(data.getvalue(), "file:///r.docx")
+    assert f"{B}#page=4" in report.text and "Plan" in report.text and not report.unread
+
+
+def test_a_format_whose_notes_would_be_lost_is_refused():
+    with pytest.raises(StepFailed, match="save it as PDF or Word"):
+        read_linked(rb"Sales rose.\footnote{https://a.test}", "file:///r.tex")
 
 
 def test_pdf_keeps_its_links_and_numbered_references():
