@@ -64,13 +64,39 @@ def _marked_content(root: Element) -> Element | None:
         has_peers = sum(other > size / 2 for other, _ in sized) > 1  # As in a thread or a list of posts.
         if size > whole / 3 and size > page / 20 and not has_peers:
             return element
-    return None
+    return _between_bars(root)
+
+
+def _between_bars(root: Element) -> Element | None:
+    """A page of a manual is one titled part, with only bars of links beside it."""
+    parts = [part for part in root.iterfind("body/*") if _size(part)]
+    own = [part for part in parts if not _is_furniture(part)]
+    if len(own) != 1 or len(parts) == 1 or root.xpath("body/text()[normalize-space()]"):
+        return None
+    title = next(own[0].iter(*markup.HEADINGS), None)
+    is_titled = (
+        title is not None and _size(title) and text_of(own[0]).lstrip().startswith(text_of(title).strip())
+    )
+    return own[0] if is_titled and _linked_size(own[0]) < _size(own[0]) / 4 else None
+
+
+def _linked_size(element: Element) -> int:
+    return sum(_size(link) for link in element.iter("a") if not link.get("href", "#").startswith("#"))
 
 
 def _is_bare(root: Element) -> bool:
     """A document with next to no links has no site around it."""
-    links = [link for link in root.iter("a") if not link.get("href", "#").startswith("#")]
-    return sum(map(_size, links)) <= _size(root) / 50
+    return _linked_size(root) <= _size(root) / 50
+
+
+def _is_furniture(element: Element) -> bool:
+    classes, role = element.get("class", "").lower(), element.get("role")
+    return bool(
+        element.tag in _FURNITURE_TAGS
+        or role in _FURNITURE_ROLES
+        or (element.tag == "aside" and not role and not re.search("note|topic|admonition", classes))
+        or (classes and _FURNITURE_CLASS.search(classes))
+    )
 
 
 def _drop_furniture(content: Element) -> None:
@@ -78,12 +104,9 @@ def _drop_furniture(content: Element) -> None:
     for element in list(
         content.iterdescendants("nav", "footer", "aside", "div", "section", "ul", "form", "p")
     ):
-        classes, role = element.get("class", "").lower(), element.get("role")
-        is_furniture = (
-            element.tag in _FURNITURE_TAGS
-            or role in _FURNITURE_ROLES
-            or (element.tag == "aside" and not role and not re.search("note|topic|admonition", classes))
-            or (classes and _FURNITURE_CLASS.search(classes))
-        )
-        if is_furniture and _size(element) < most and next(element.iterancestors("pre"), None) is None:
+        if (
+            _is_furniture(element)
+            and _size(element) < most
+            and next(element.iterancestors("pre"), None) is None
+        ):
             element.clear(keep_tail=True)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from longdive.adapters.documents.builder import SnapshotBuilder
+from longdive.adapters.documents.icons import spell_icons
 from longdive.adapters.documents.mathml import as_latex
 from longdive.adapters.documents.struck import erase_struck
 from longdive.core.errors import StepFailed
@@ -44,6 +45,7 @@ def parse(html: str, style_sheet: str = "") -> Element:
     if root is None:
         raise StepFailed("it has no text")
     erase_struck(root, style_sheet)
+    spell_icons(root)
     return root
 
 

@@ -30,7 +30,7 @@ def erase_struck(root: etree._Element, style_sheet: str = "") -> None:
             found for found in _select(root, selector) if "text-decoration" not in found.get("style", "")
         ]
     for element in struck:
-        etree.strip_attributes(element, "href", "alttext")
+        etree.strip_attributes(element, "href", "alttext", "alt", "aria-label")
         element.text = None
         for part in element.iterdescendants():
             part.text = part.tail = None
@@ -52,9 +52,8 @@ def _selectors(sheet: str) -> Iterator[str]:
 def _select(root: etree._Element, selector: str) -> list[etree._Element]:
     from cssselect import HTMLTranslator, SelectorError  # Few pages have such a rule.
 
-    with suppress(
-        SelectorError, etree.XPathError, ValueError
-    ):  # As for `::after`, which is no text of the page.
+    # As for `::after`, which is no text of the page.
+    with suppress(SelectorError, etree.XPathError, ValueError):
         found: list[etree._Element] = root.xpath(HTMLTranslator().css_to_xpath(selector))
         return found
     return []

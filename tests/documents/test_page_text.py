@@ -52,6 +52,25 @@ def test_struck_cells_and_items_leave_the_others_in_place():
     assert read(html).text == "| Old | New |\n| --- | --- |\n|  | 7 |\n\n2. Kept"
 
 
+@pytest.mark.parametrize("page", [str, in_a_site], ids=["bare", "in a site"])
+def test_a_cell_with_only_an_icon_takes_its_label(page):
+    html = """<table><tr><th>Pass<th>Car<th>Dog<th>Cabin<th>Meal<th>Bike<tr><td>Day <img alt=Sun>
+        <td><img alt=Included><td><svg aria-hidden=true></svg><span class=sr-only>Not included</span>
+        <td><svg role=img aria-label=No></svg><td><s><img alt=Included></s><td><img alt=""></table>"""
+    assert "| Day | Included | Not included | No |  |  |" in read(page(html)).text
+
+
+def test_a_short_page_of_a_manual_is_read_whole():
+    bar = "<div class=navheader><a href=a.html>Previous page</a> <a href=b.html>Next page</a></div>"
+    part = (
+        "<div><h2>STOP</h2><p>STOP — halt a pump</p></div><div><h2>Synopsis</h2><pre>STOP name</pre></div>"
+        f"<div><h2>Description</h2><p>{PROSE * 3}</p><p>{PROSE * 2}</p></div>"
+    )
+    text = read(f"<body>{bar}<div>{part}</div>{bar}").text
+    assert text.startswith("## STOP\n\nSTOP — halt a pump\n\n## Synopsis\n\n```\nSTOP name\n```")
+    assert "Next page" not in text
+
+
 def test_unmarked_content_keeps_every_word_and_no_library_speaks(caplog):
     item = "Resolve old transactions. Check <a href=v.html><code>pg_xacts</code></a> for rows where <code>age</code> is"
     content = (
