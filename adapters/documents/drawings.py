@@ -27,6 +27,9 @@ def line_text(paragraph: Element) -> str:
         elif style is None:
             parts.append(text)
         elif style.get("strike", "noStrike") == "noStrike":
+            # Text from U+F020 on is set in the font for symbols.
+            font = style.find("{*}sym" if "\uf020" <= text[:1] <= "\uf0ff" else "{*}latin")
+            text = rich_text.in_font(text, None if font is None else font.get("typeface"))
             is_raised = float(style.get("baseline", "0").rstrip("%")) > 0
             parts.append(rich_text.raised(text) if is_raised else text)
     return rich_text.plain("".join(parts))

@@ -16,6 +16,7 @@ from longdive.core.evidence import Document, Reference
 
 _CHART_START = b"\x09\x08\x10\x00\x00\x06\x20\x00"  # xlrd passes over charts without a word.
 _SUPERSCRIPT = 1
+_SCRIPT = "None"  # Who saved a file of xlwt, which gives each formula an empty text as its value.
 _DAMAGE = (xlrd.XLRDError, CompDocError, struct.error, AssertionError, AttributeError, *office.DAMAGE)
 
 
@@ -75,6 +76,7 @@ def _sheet(book: Any, source: Any) -> sheets.Sheet:
                 text = xlrd.error_text_from_code.get(cell.value, "#N/A")
             else:
                 text = str(bool(cell.value)) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+                sheet.unsaved_formulas += not text and book.user_name == _SCRIPT
             sheet.put(row, column, text)
         if is_bold:
             sheet.header_rows.add(row)

@@ -1,10 +1,5 @@
 """OpenDocument: texts, spreadsheets and presentations, each read as its Microsoft counterpart is."""
 
-from io import BytesIO
-
-import odfdo
-from odfdo.security import SecurityError
-
 from longdive.adapters.documents import office, sheets, slides
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.markup import Element
@@ -23,13 +18,8 @@ def read(document: RawDocument) -> list[Document]:
     with office.opened(document.data, "LibreOffice", "OpenDocument") as archive:
         if office.part(archive, "META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
             raise StepFailed(office.ENCRYPTED)
-        try:
-            package = odfdo.Document(BytesIO(document.data))
-        except SecurityError:
-            raise StepFailed("it unpacks to far more than its size; split it") from None
-        title = authors = ""
-        if "meta.xml" in package.parts:
-            title, authors = package.meta.title or "", package.meta.initial_creator or ""
+        stated = office.part(archive, "meta.xml")
+        title, authors = (stated.findtext(f"*/{{*}}{name}") or "" for name in ("title", "initial-creator"))
         about = office.reference(document.url, title, authors)
         content = office.part(archive, "content.xml")
         [body] = content.iterfind("{*}body/*")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from itertools import product
 
 from longdive.adapters.documents.markup import Element
 from longdive.adapters.documents.number_formats import iso_date, shown
@@ -34,19 +35,8 @@ def grid(table: Element, styles: Styles, text_of: CellText) -> Sheet:
                 name = cell.get(f"{_TABLE}style-name") or row.get(f"{_TABLE}default-cell-style-name")
                 style = styles.of("table-cell", name or next(iter(column_styles[left : left + 1]), None))
                 if (text := _value(cell, style, styles, text_of, sheet)).strip():
-                    check_cell_count(sheet.size + height * width)
-                    for number in range(top, top + height):
-                        sheet.cells.setdefault(number, {}).update(
-                            dict.fromkeys(range(left, left + width), text)
-                        )
-                    sheet.size += height * width
+                    _put(sheet, cell, text, range(top, top + height), range(left, left + width))
                     is_bold &= style.get("font-weight") == "bold"
-                    bottom, right = (
-                        top + _count(cell, "rows-spanned") - 1,
-                        left + _count(cell, "columns-spanned") - 1,
-                    )
-                    if (bottom, right) != (top, left):
-                        sheet.merged.append(Area(top, left, bottom, right))
             left += width
         if sheet.size > size and is_bold:
             sheet.header_rows.add(top)
@@ -54,6 +44,15 @@ def grid(table: Element, styles: Styles, text_of: CellText) -> Sheet:
             sheet.hidden_rows.update(range(top, top + (height if sheet.size > size else min(height, 1000))))
         top += height
     return sheet
+
+
+def _put(sheet: Sheet, cell: Element, text: str, rows: range, columns: range) -> None:
+    check_cell_count(sheet.size + len(rows) * len(columns))
+    for row, column in product(rows, columns):
+        sheet.put(row, column, text)
+    height, width = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+    if height * width > 1:
+        sheet.merged.append(Area(rows[0], columns[0], rows[0] + height - 1, columns[0] + width - 1))
 
 
 def _members(parent: Element, name: str) -> Iterator[Element]:
@@ -85,13 +84,10 @@ def _value(cell: Element, style: dict[str, str], styles: Styles, text_of: CellTe
     if kind in ("float", "percentage", "currency") and (saved := cell.get(f"{_OFFICE}value")):
         currency = cell.get(f"{_OFFICE}currency", "")
         unit = "0%" if kind == "percentage" else f'0 "{currency}"'
-        text = shown(float(saved), styles.number_code(form) or unit)
+        text = shown(float(saved), styles.number_code(form, currency) or unit)
         sheet.hidden_values += not text
-    elif (
-        kind == "date"
-        and (saved := cell.get(f"{_OFFICE}date-value"))
-        and (styles.names_a_day(form) or not text)
-    ):
+    elif kind == "date" and (styles.names_a_day(form) or not text):
+        saved = cell.get(f"{_OFFICE}date-value", "")
         text = iso_date(datetime.fromisoformat(saved)) if re.match(r"(?!0000)\d{4}-", saved) else text
     elif kind == "boolean":
         text = str(cell.get(f"{_OFFICE}boolean-value") == "true")

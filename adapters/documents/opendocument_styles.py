@@ -39,33 +39,47 @@ class Styles:
     def names_a_day(self, name: str | None) -> bool:
         return name not in self._numbers or self._numbers[name].find("{*}day") is not None
 
-    def _number_code(self, name: str | None) -> str:
+    def _number_code(self, name: str | None, currency: str) -> str:
         """A style of numbers as Excel's format code, so that both formats show the same."""
         if (style := self._numbers.get(name)) is None:
             return ""
-        cases = [
-            f"[{(attribute(case, 'condition') or '').removeprefix('value()').replace('!=', '<>')}]{_code(other)}"
-            for case in style.iterchildren("{*}map")
-            if (other := self._numbers.get(attribute(case, "apply-style-name"))) is not None
-        ]
-        return ";".join(cases if name_of(style) == "text-style" else [*cases, _code(style)])
+        cases = []
+        for case in style.iterchildren("{*}map"):
+            condition = (attribute(case, "condition") or "").removeprefix("value()").replace("!=", "<>")
+            if (other := self._numbers.get(attribute(case, "apply-style-name"))) is not None:
+                cases.append(f"[{condition}]{_code(other, currency)}")
+        return ";".join(cases if name_of(style) == "text-style" else [*cases, _code(style, currency)])
 
 
-def _code(style: Element) -> str:
+def _code(style: Element, currency: str) -> str:
     code = ""
     for part in style:
         name = name_of(part)
-        if name in ("text", "currency-symbol"):
-            text = '"{}"'.format((part.text or "").replace('"', '"\\""'))
+        if name == "currency-symbol" and not part.text:  # That of the writer's country.
+            code += _quoted(f" {currency} ")
+        elif name in ("text", "currency-symbol"):
+            text = _quoted(part.text or "")
             code += text.replace("%", '"%"') if name_of(style) == "percentage-style" else text
         elif name == "number":
-            whole, decimals = (
-                "0" * min(int(attribute(part, key) or 0), 20)
-                for key in ("min-integer-digits", "min-decimal-places")
-            )
-            factor = max(float(attribute(part, "display-factor") or 1), 1)
-            grouped = "#,##" if attribute(part, "grouping") == "true" else "#"
-            code += f"{grouped}{whole}{decimals and '.'}{decimals}{',' * round(math.log(factor, 1000))}"
+            code += _digits(part)
         elif name in ("scientific-number", "fraction"):
             code += "General"
     return code
+
+
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '"\\""'))
+
+
+def _digits(number: Element) -> str:
+    zeros, decimals = (
+        "0" * min(int(attribute(number, key) or 0), 20)
+        for key in ("min-integer-digits", "min-decimal-places")
+    )
+    whole = list(f"#,##{zeros}" if attribute(number, "grouping") == "true" else zeros or "#")
+    # Signs between the digits, as in a telephone number, are placed from the right.
+    signs = {int(attribute(sign, "position") or 0): sign.text or "" for sign in number}
+    for position in sorted(signs, reverse=True):
+        whole.insert(max(len(whole) - position, 0), _quoted(signs[position]))
+    thousands = round(math.log(max(float(attribute(number, "display-factor") or 1), 1), 1000))
+    return f"{''.join(whole)}{decimals and '.'}{decimals}{',' * thousands}"

@@ -57,10 +57,8 @@ class Writer:
                     self.builder.paragraph(rich_text.picture(described))
 
     def paragraph(self, paragraph: Element, number: str = "", depth: int = 0) -> None:
-        text, names = (
-            self.text(paragraph),
-            self.styles.of("paragraph", attribute(paragraph, "style-name"))["names"],
-        )
+        text = self.text(paragraph)
+        names = self.styles.of("paragraph", attribute(paragraph, "style-name"))["names"]
         if not text.strip():
             pass
         elif name_of(paragraph) == "h":
@@ -83,11 +81,8 @@ class Writer:
     ) -> Iterator[tuple[Element, str, int]]:
         """Each paragraph of a list, with its number and depth."""
         style = attribute(parent, "style-name") or style
-        if (
-            not depth
-            and attribute(parent, "continue-numbering") != "true"
-            and not attribute(parent, "continue-list")
-        ):
+        goes_on = attribute(parent, "continue-numbering") == "true" or attribute(parent, "continue-list")
+        if not depth and not goes_on:
             self.counts = Counter({key: count for key, count in self.counts.items() if key[0] != style})
         for item in parent:
             for index, child in enumerate(item.iterchildren("{*}p", "{*}h", "{*}list")):
@@ -189,7 +184,11 @@ class Writer:
             return ", ".join(attribute(option, "label") or "" for option in chosen)
         if name in ("password", "hidden", "button"):
             return ""
-        return label or attribute(control, "current-value") or " ".join(map(self.text, control.iter("{*}p")))
+        entered = attribute(control, "current-value") or " ".join(map(self.text, control.iter("{*}p")))
+        # A field that floats over the page may stand far from its label.
+        if entered and attribute(shape, "anchor-type") != "as-char" and attribute(control, "name"):
+            return f"({attribute(control, 'name')}: {entered})"
+        return label or entered
 
     def write_notes(self) -> None:
         for kind, notes in list(self.notes.items()):

@@ -7,6 +7,29 @@ from collections.abc import Iterable
 _RAISED = re.compile("\x01([^\x01\x02]*)\x02")
 _ROMAN_DIGITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _MADE_UP = re.compile(r"automatically generated|AI-generated|^\S+\.\w{3,4}$|^\w:\\|://", re.IGNORECASE)
+# Fonts that draw other signs in the places of letters. Files keep them at those places, or 0xF000 further on.
+_FONTS = {
+    "Symbol": dict(
+        zip(
+            'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"$-@¢£¥¬\xad®¯°±²³´µ¶·¸¹º»ÎÖ×å',
+            "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖαβχδεφγηιϕκλμνοπθρστυϖωξψζ∀∃−≅′≤∞←↑→↓°±″≥×∝∂•÷≠≡≈∈√⋅∑",
+            strict=True,
+        )
+    ),
+    "Wingdings": dict(zip("o¨ûüýþßàáâ", "☐☐✗✓☒☒←→↑↓", strict=True)),
+}
+
+
+def in_font(text: str, font: str | None) -> str:
+    """The signs that a font shows for this text: "mg" is "μg" if the "m" is set in Symbol."""
+    if not (signs := _FONTS.get(font or "")):
+        return text
+    letters = (chr(ord(sign) - 0xF000) if "\uf020" <= sign <= "\uf0ff" else sign for sign in text)
+    # The digits and most of the punctuation of Symbol are what they seem.
+    return "".join(
+        signs.get(letter, letter if letter.isspace() or (font == "Symbol" and letter.isascii()) else "\ufffd")
+        for letter in letters
+    )
 
 
 def raised(text: str) -> str:

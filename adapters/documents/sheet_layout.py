@@ -15,11 +15,13 @@ _ROWS_ABOVE_A_HEADER = 10
 _HEADER_ROWS = 5
 _SAMPLE_ROWS = 50
 _NEAR_ROWS = 4
+_NEAR_YEARS = 10
 
 _YEAR = r"(?:1[89]|20)\d\d"
 _PERIOD = re.compile(
     rf"(?:[^\W\d]{{1,9}}\d?[-. ]*)?{_YEAR}(?:[-–/.]\d{{1,4}}){{0,2}}(?:[ T][\d:]+| ?[A-Z]{{1,2}}\d?|\*)?|"
-    rf"\d\d?[-./]\d\d?[-./]{_YEAR}"
+    rf"\d\d?[-./]\d\d?[-./]{_YEAR}|"
+    r"\d{1,3} ?[-–] ?\d{1,3}"  # A band, as of ages, names a column as a year does.
 )
 # An amount with perhaps a currency and a short unit, or a formula that stands for one.
 _FIGURE = re.compile(
@@ -132,7 +134,8 @@ def _stacked(rows: list[Row]) -> list[list[Row]]:
         above = [rows[near] for near in full[max(first + 1, place - _NEAR_ROWS) : place]]
         below = [rows[near] for near in full[place + 1 : place + 1 + _NEAR_ROWS]]
         below = below[: next((n for n, row in enumerate(below) if n and row.follows_gap), None)]
-        if above and below and _is_new_header(rows[index], rows[full[first]], above, below):
+        has_gap = any(row.follows_gap for row in rows[previous + 1 : index + 1])
+        if above and below and _is_new_header(rows[index], rows[full[first]], above, below, has_gap=has_gap):
             starts.append(index - _count_titles(rows[previous + 1 : index], rows[index]))
             first = place
     return [rows[start:end] for start, end in pairwise([*starts, len(rows)])]
@@ -151,7 +154,7 @@ def _count_titles(between: list[Row], header: Row) -> int:
     return 1 if between and not header.follows_gap else 0
 
 
-def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row]) -> bool:
+def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row], *, has_gap: bool) -> bool:
     if row.cells == header.cells:
         return True
     if _has_figures(row):
@@ -172,6 +175,9 @@ def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row]) ->
     ]
     if years := [int(cell) for cell in odd if cell.isdecimal()]:
         return _are_years(years, header)
+    # The line above may be no title, but a row that lacks its values. Then every amount must have a name.
+    if not has_gap and (len(set(odd)) < 2 or names.keys() != header.cells.keys() | row.cells.keys()):
+        return False
     if odd:  # Or it is a row that says "closed" in place of an amount.
         is_like_header = line_of(header)[0].islower() or not all(cell[0].islower() for cell in odd)
         return is_like_header and (len(set(odd)) > 1 or (len(odd) == 1 and len(names) == len(row.cells)))
@@ -181,10 +187,13 @@ def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row]) ->
 
 
 def _are_years(numbers: list[int], header: Row) -> bool:
-    """An amount may be 1950 too. Years go in even steps, or a single one is near those of the table above."""
-    if len(numbers) > 1:
-        return {abs(later - earlier) for earlier, later in pairwise(numbers)} <= {0, 1, 5, 10}
-    return any(cell.isdecimal() and abs(int(cell) - numbers[0]) <= 5 for cell in header.cells.values())
+    """An amount may be 1950 too. Years go in even steps, and are near any that the table above has."""
+    known = [int(year) for cell in header.cells.values() for year in re.findall(_YEAR, cell)]
+    is_near = any(abs(year - number) <= _NEAR_YEARS for year in known for number in numbers)
+    steps = {abs(later - earlier) for earlier, later in pairwise(numbers)} - {0}
+    if not steps:
+        return is_near
+    return (steps == {1} and not known) or (steps in ({1}, {5}, {10}) and is_near)
 
 
 def line_of(row: Row) -> str:

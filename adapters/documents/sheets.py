@@ -25,9 +25,7 @@ class Area(NamedTuple):
 @dataclass
 class Sheet:
     name: str = ""
-    cells: dict[int, dict[int, str]] = field(
-        default_factory=dict
-    )  # Those that are filled, by row and column.
+    cells: dict[int, dict[int, str]] = field(default_factory=dict)  # The filled ones, by row and column.
     merged: list[Area] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)

@@ -1,7 +1,6 @@
 """Word: the text as it reads with its tracked changes accepted, and its footnotes at the end."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from zipfile import ZipFile
 
@@ -9,10 +8,10 @@ from longdive.adapters.documents import drawings, office, rich_text, sheets
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.markup import Element
 from longdive.adapters.documents.office import attribute, name_of
+from longdive.adapters.documents.word_numbering import Numbering
 from longdive.adapters.documents.word_text import LiveText, value
 from longdive.core.evidence import Document
 
-_SERIES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 _MAX_SPAN = 63  # Word's most columns.
 
 
@@ -30,25 +29,16 @@ def read(document: RawDocument) -> list[Document]:
 
 class _Writer:
     def __init__(self, archive: ZipFile, main: str, builder: SnapshotBuilder) -> None:
-        self.draft, self.drawings = builder, drawings.Drawings(archive, main, builder)
+        self.builder, self.drawings = builder, drawings.Drawings(archive, main, builder)
         self.text = LiveText(
             {attribute(style, "styleId"): style for style in office.part(archive, "word/styles.xml")}
         )
-        numbering = office.part(archive, "word/numbering.xml")
-        schemes = {
-            attribute(scheme, "abstractNumId"): scheme for scheme in numbering.findall("{*}abstractNum")
-        }
-        self.levels = {
-            (attribute(number, "numId"), int(attribute(level, "ilvl") or 0)): level
-            for number in numbering.findall("{*}num")
-            for level in schemes.get(value(number, "abstractNumId"), number).findall("{*}lvl")
-        }
-        self.counts: Counter[tuple[str | None, int]] = Counter()
+        self.numbering = Numbering(office.part(archive, "word/numbering.xml"))
 
     def blocks(self, parent: Element) -> None:
         for block in self.text.within(parent, "p", "tbl", "altChunk"):
             if name_of(block) == "altChunk":
-                self.draft.leave_unread(
+                self.builder.leave_unread(
                     "a part in another format is not read; open the file in Word and save it"
                 )
             elif name_of(block) == "tbl":
@@ -56,7 +46,7 @@ class _Writer:
             else:
                 self.paragraph(block)
                 for picture in self.pictures(block):
-                    self.draft.paragraph(picture)
+                    self.builder.paragraph(picture)
                 self.anchored(block)
 
     def anchored(self, block: Element) -> None:
@@ -80,9 +70,9 @@ class _Writer:
             dead -= {attribute(mark, "id") for mark in self.text.within(body, f"{kind}Reference")}
         kept = [note for note in notes if attribute(note, "id") not in dead]
         if texts := [text for note in kept if (text := self.text.of(note).strip())]:
-            self.draft.heading(f"{kind.capitalize()}s", 2)
+            self.builder.heading(f"{kind.capitalize()}s", 2)
             for text in texts:
-                self.draft.paragraph(text)
+                self.builder.paragraph(text)
 
     def setting(self, paragraph: Element, path: str) -> str:
         holders = [paragraph, *self.text.lineage(value(paragraph, "pPr/pStyle"))]
@@ -91,7 +81,7 @@ class _Writer:
     def list_place(self, paragraph: Element) -> tuple[str, int]:
         """Its number and depth. This counts the paragraph, so it is asked once."""
         depth = min(int(self.setting(paragraph, "pPr/numPr/ilvl") or 0), 8)
-        return self.number(self.setting(paragraph, "pPr/numPr/numId"), depth), depth
+        return self.numbering.next(self.setting(paragraph, "pPr/numPr/numId"), depth), depth
 
     def paragraph(self, paragraph: Element) -> None:
         text = self.text.of(paragraph)
@@ -106,41 +96,23 @@ class _Writer:
         named = re.fullmatch(r"heading ?([1-9])|title", style)
         level = int(named[1] or 1) if named else int(self.setting(paragraph, "pPr/outlineLvl") or 9) + 1
         if 1 <= level <= 9:
-            self.draft.heading(f"{number.strip('-')} {text}", min(level, 6))
+            self.builder.heading(f"{number.strip('-')} {text}", min(level, 6))
         elif re.fullmatch(r"-|\d+[.)]", number):
-            self.draft.item(text, f"{'  ' * depth}{number} ")
+            self.builder.item(text, f"{'  ' * depth}{number} ")
         elif re.search(r"\bcode\b|preformatted", style):
-            self.draft.code(text)
+            self.builder.code(text)
         else:
-            self.draft.paragraph(f"{number} {text}")
-
-    def number(self, id: str, depth: int) -> str:
-        """What Word shows before a paragraph of a list, such as "2." or "Theorem 3.1"."""
-        if (level := self.levels.get((id, depth))) is None:
-            return ""
-        self.counts[id, depth] += 1
-        for deeper in range(depth + 1, 9):
-            self.counts[id, deeper] = 0
-        if value(level, "numFmt") == "bullet":
-            return "-"
-
-        def counter(place: re.Match[str]) -> str:
-            key = id, int(place[1]) - 1
-            own = self.levels.get(key, level)
-            count = max(self.counts[key], 1) + int(value(own, "start") or 1) - 1
-            return rich_text.numeral(count, _SERIES.get(value(own, "numFmt") or "", "1"))
-
-        return re.sub(r"%([1-9])", counter, value(level, "lvlText") or "")
+            self.builder.paragraph(f"{number} {text}")
 
     def table(self, table: Element) -> None:
         cells = [list(self.text.within(row, "tc")) for row in self.text.within(table, "tr")]
         if len(cells) > 1 and max(map(len, cells)) > 1:
-            sheets.write_table(self.grid(table), self.draft)
+            sheets.write_table(self.grid(table), self.builder)
             self.anchored(table)
             return
         for row in cells:  # A frame, or a formula beside its number.
             if len(row) > 1 and all(cell.find("{*}tbl") is None for cell in row):
-                self.draft.paragraph(" ".join(map(self.text.of, row)))
+                self.builder.paragraph(" ".join(map(self.text.of, row)))
                 for cell in row:
                     self.anchored(cell)
             else:

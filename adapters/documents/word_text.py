@@ -74,6 +74,10 @@ class LiveText:
         name = name_of(element)
         if name == "t":
             return element.text or ""
+        if name == "sym":
+            return rich_text.in_font(
+                chr(int(attribute(element, "char") or "20", 16)), attribute(element, "font")
+            )
         if name in _UNSEEN or name in _SIGNS or name == "rPr":
             return _SIGNS.get(name, "")
         if name in _FORMULAS:
@@ -94,6 +98,8 @@ class LiveText:
         if name == "r" and text:
             if _is_dead(settings := self._settings(element)):
                 return ""
+            if element.find("{*}sym") is None:
+                text = rich_text.in_font(text, attribute(element.find("{*}rPr/{*}rFonts"), "ascii"))
             if settings.get("vertAlign") == "superscript":
                 return rich_text.raised(text)
         return f"{text}\n" if name == "p" else text
