@@ -1,4 +1,4 @@
-"""What a table's rows cannot be read without: its header, and the words that give its scale.
+"""What a table's rows cannot be read without: its header, and the words that give its scale and period.
 
 These are found in the saved text when they are needed, so snapshots and notes of any age have them.
 """
@@ -16,6 +16,7 @@ from longdive.core.evidence import Snapshot, Span
 from longdive.core.text.markdown import CELL_BORDER
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import TextStructure, layout_of, line_at, widened
+from longdive.core.text.table_periods import YEAR, Periods
 from longdive.core.text.table_scales import multiplies, names_a_unit, scale_words
 
 _NEAR_CHARS = 600  # How far from its table a caption or a note may stand.
@@ -43,7 +44,7 @@ _PERIOD = re.compile(r"\(?(?:1[89]|20)\d\d(?:[-–/]\d{2,4}){0,2}[)*]?|\d\d?[./]
 
 
 class TableHead(NamedTuple):
-    scale: tuple[str, ...] = ()
+    scale: tuple[str, ...] = ()  # With the period, if only other rows give that.
     header: tuple[str, ...] = ()  # Its rows.
     label: str = ""  # For a later piece of a long row: the row's first cell.
 
@@ -69,7 +70,8 @@ def head_of(snapshot: Snapshot, rows: Span) -> TableHead:
         return TableHead()
     line = line_at(text, rows.start)
     header = [row.cut(text) for row in header_rows(snapshot, rows)]
-    scale = _table(snapshot, table).scale_at(rows.start)
+    found = _table(snapshot, table)
+    scale = (*found.scale_at(rows.start), *(found.periods.around(rows) if found.periods else ()))
     if rows.start <= line.start and rows.end >= line.end:
         return TableHead(scale, tuple(header))
 
@@ -141,6 +143,7 @@ class _Table(NamedTuple):
     header: list[Span]
     scale: tuple[str, ...]
     parts: list[tuple[int, tuple[str, ...]]]  # Where a row of one cell opens a part, and the scale it gives.
+    periods: Periods | None
 
     def scale_at(self, offset: int) -> tuple[str, ...]:
         index = bisect_right(self.parts, offset, key=itemgetter(0))
@@ -182,7 +185,9 @@ class _Reader:
             if any(map(multiplies, scale)):
                 break
         parts = [(row.start(), tuple(scale_words(row[1]))) for row in lone]
-        return _Table(header, tuple(dict.fromkeys(scale)), parts)
+        is_dated = any(YEAR.search(row.cut(self.text)) for row in header)
+        periods = None if is_dated else Periods.of(self.text, Span(start, self.table.end))
+        return _Table(header, tuple(dict.fromkeys(scale)), parts, periods)
 
     def header(self) -> list[Span]:
         """The row above the rule, and those under it that go on naming the columns."""

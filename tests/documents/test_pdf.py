@@ -3,6 +3,8 @@
 from datetime import date
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from longdive.adapters.documents import ocr
 from longdive.adapters.documents.builder import RawDocument
@@ -157,6 +159,37 @@ def test_a_chart_is_a_figure_whose_labels_form_no_row():
     document = read(drawn(page), "a.pdf")
     assert [(figure.page, figure.caption) for figure in document.figures] == [(1, "Figure 1: Crossings")]
     assert "[Labels in a figure: 2021; 2022; 2023]" in document.text
+
+
+X, Y = st.integers(0, 9).map(lambda n: 50 + 50 * n), st.integers(0, 30).map(lambda n: 200 + 7 * n)
+WORDS = st.sampled_from(
+    ["{}", "({})", "${}", "Port {}", "and the {} boats that sail from the", "{} 2023", "* {}"]
+)
+PRINTED = st.tuples(
+    X, Y, WORDS, st.sampled_from([6, 10, 10, 10, 16]), st.sampled_from(["plain", "bold", "fixed"])
+)
+RULES = st.builds(
+    lambda x, y, is_level: rule(50, y + 3, 550, y + 3) if is_level else rule(x - 3, 190, x - 3, 420),
+    X,
+    Y,
+    st.booleans(),
+)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.lists(PRINTED, min_size=1, max_size=40, unique_by=lambda item: item[:2]), st.lists(RULES, max_size=8)
+)
+def test_no_layout_loses_a_figure(printed, rules):
+    """Rules may strike words out, so they only have to be survived."""
+    figures = [str(7100 + index) for index in range(len(printed))]
+    page = "".join(
+        text(x, y, words.format(figure), size, font)
+        for (x, y, words, size, font), figure in zip(printed, figures, strict=True)
+    )
+    found = text_in(drawn(page))
+    assert [figure for figure in figures if figure not in found] == []
+    assert PROSE in text_in(drawn(text(50, 100, PROSE) + page + "".join(rules)))
 
 
 COVER = text(50, 80, "Ferries of the North", 20, "bold") + text(50, 110, "By Ada Frost and Ben Winter")

@@ -109,6 +109,18 @@ def test_a_wrapped_label_is_one_cell_and_the_label_of_a_part_is_a_row():
     ]
 
 
+def test_a_centred_title_or_label_of_a_part_names_no_column_and_a_dash_makes_none():
+    page = text(273, 88, "Ferry accounts") + rows(100, YEARS) + text(130, 114, "ASSETS")
+    page += rows(128, ["Boats", "70", "75", "81"], ["Land", None, "12", "12"], ["Cash", "5", "6", "7"])
+    assert table_in(drawn(page + text(300.5, 142, "-"))) == [
+        YEARS,
+        ["ASSETS", "", "", ""],
+        ["Boats", "70", "75", "81"],
+        ["Land", "-", "12", "12"],
+        ["Cash", "5", "6", "7"],
+    ]
+
+
 def test_a_frame_around_some_columns_does_not_part_them_from_their_labels():
     cells = [YEARS, ["Fares", "10", "11", "12"], ["Freight", "20", "21", "22"], ["Mail", "3", "4", "5"]]
     grid = "".join(rule(x, 104, x, 146) for x in (240, 310, 390, 470))

@@ -101,8 +101,21 @@ def columns_of(rows: Sequence[Row]) -> list[Column]:
         edges = [cell.left, cell.right, *(edge for column in own for edge in (column.left, column.right))]
         columns = [column for column in columns if column not in own]
         columns.append(Column(min(edges), max(edges), rows_in or {number}))
+    if not columns:
+        return []
     columns.sort(key=lambda column: column.left)
-    return _labels_together(columns, rows)
+    return _labels_together(_closed_up(columns, rows[0][0].size), rows)
+
+
+def _closed_up(columns: list[Column], size: float) -> list[Column]:
+    """A dash may stand just beyond the figures of its column, under their closing brackets."""
+    closed = columns[:1]
+    for column in columns[1:]:
+        if column.left - (last := closed[-1]).right < 0.6 * size and last.rows.isdisjoint(column.rows):
+            closed[-1] = Column(last.left, column.right, last.rows | column.rows)
+        else:
+            closed.append(column)
+    return closed
 
 
 def _labels_together(columns: list[Column], rows: Sequence[Row]) -> list[Column]:

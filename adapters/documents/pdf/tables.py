@@ -129,6 +129,7 @@ def _table(rows: list[Row], earliest: int, start: int, end: int, page: Page) -> 
         start > earliest
         and body - start < _MAX_HEADER_LINES
         and _is_over_values(rows[start - 1], rows[start], columns)
+        and abs(rows[start - 1][0].middle - page.width / 2) > 3  # A title is centred on the page.
     ):
         start -= 1
     if not _is_table(rows[start:body], rows[body:end], columns):
@@ -148,7 +149,12 @@ def _header_lines(rows: Sequence[Row], page: Page) -> int:
         None,
     )
     if first is not None:
-        while first and len(rows[first - 1]) == 1 and rows[first - 1][0].left < rows[first][0].right:
+        labels_end = rows[first][1].left - 4 * rows[first][1].size
+        while (
+            first
+            and len(above := rows[first - 1]) == 1
+            and (above[0].left < rows[first][0].right or above[0].right < labels_end)
+        ):
             first -= 1  # The label of a part, or the first line of a long one.
         # Words in the rows above the first figure are data if they stand as that row's do, in no other type.
         plain = [
