@@ -13,6 +13,8 @@ from longdive.core.errors import StepFailed
 from longdive.core.evidence import Document
 
 _STATED = re.compile(r'"?sep=([^"\w\n ])"?\n', re.IGNORECASE)  # Excel's way to name the delimiter.
+# A name over numbers with decimal commas, which are saved without quotes where the delimiter is a semicolon.
+_ONE_COLUMN = re.compile(r"[^,;|\t\n]+(?:\n-?[\d. ]*+(?:,\d++)?)*+")
 _SAMPLE_CHARS = 20_000
 
 
@@ -20,6 +22,8 @@ def read(document: RawDocument) -> list[Document]:
     text, builder = document.decode(), SnapshotBuilder(document.url)
     if stated := _STATED.match(text):
         text, delimiter = text[stated.end() :], stated[1]
+    elif _ONE_COLUMN.fullmatch(text):
+        delimiter = "\t"
     else:
         dialect = Detector().detect(text[:_SAMPLE_CHARS], delimiters="\t;|,")
         delimiter = (dialect and dialect.delimiter) or "\t"  # A single column has none.

@@ -16,12 +16,12 @@ from longdive.core.evidence import Document, Reference
 
 _CHART_START = b"\x09\x08\x10\x00\x00\x06\x20\x00"  # xlrd passes over charts without a word.
 _SUPERSCRIPT = 1
-_SCRIPT = "None"  # Who saved a file of xlwt, which gives each formula an empty text as its value.
+_SAVED_BY_SCRIPT = b"\x5c\x00\x70\x00None "  # By xlwt, which gives each formula an empty text as its value.
 _DAMAGE = (xlrd.XLRDError, CompDocError, struct.error, AssertionError, AttributeError, *office.DAMAGE)
 
 
 def read(document: RawDocument) -> list[Document]:
-    builder = SnapshotBuilder(document.url)
+    builder, is_by_script = SnapshotBuilder(document.url), _SAVED_BY_SCRIPT in document.data
     try:
         with xlrd.open_workbook(
             file_contents=document.data,
@@ -35,7 +35,7 @@ def read(document: RawDocument) -> list[Document]:
                 if source.visibility:
                     sheets.leave_hidden_sheet(source.name, builder)
                 else:
-                    sheets.write_sheet(_sheet(book, source), builder)
+                    sheets.write_sheet(_sheet(book, source, is_by_script=is_by_script), builder)
                 book.unload_sheet(index)
     except _DAMAGE as error:
         if "encrypted" in str(error) or office.is_encrypted(document.data):
@@ -46,7 +46,7 @@ def read(document: RawDocument) -> list[Document]:
     return [office.finish_workbook(builder, Reference(url=document.url))]
 
 
-def _sheet(book: Any, source: Any) -> sheets.Sheet:
+def _sheet(book: Any, source: Any, *, is_by_script: bool) -> sheets.Sheet:
     sheet = sheets.Sheet(
         source.name,
         merged=[
@@ -76,7 +76,7 @@ def _sheet(book: Any, source: Any) -> sheets.Sheet:
                 text = xlrd.error_text_from_code.get(cell.value, "#N/A")
             else:
                 text = str(bool(cell.value)) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
-                sheet.unsaved_formulas += not text and book.user_name == _SCRIPT
+                sheet.unsaved_formulas += is_by_script and not text
             sheet.put(row, column, text)
         if is_bold:
             sheet.header_rows.add(row)

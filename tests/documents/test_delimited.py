@@ -50,8 +50,9 @@ def test_an_inch_mark_does_not_join_rows(delimiter):
         ("Port,Fare\nOrvik,12\nVik,\nNes,Closed\nEik,3", "Port,Fare/Orvik,12/Vik,/Nes,Closed/Eik,3"),
         ("Id;Day\n007;01/02/2024\n1.234;31.01.24", "Id,Day/007,01/02/2024/1.234,31.01.24"),
         ("Port,Note\nOrvik,a|b", r"Port,Note/Orvik,a\|b"),
+        ("Fare\n1,5\n2,25\n3\n", "Fare/1,5/2,25/3"),
     ],
-    ids=["a long row", "a line break", "missing values", "as typed", "a bar"],
+    ids=["a long row", "a line break", "missing values", "as typed", "a bar", "one column"],
 )
 def test_each_value_stays_under_its_name(text, table):
     assert blocks(read(text, "a.csv")) == [table]
