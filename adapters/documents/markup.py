@@ -1,6 +1,7 @@
 """Turning a tree of HTML into the blocks of a draft."""
 
 import re
+from itertools import pairwise, zip_longest
 from typing import TypeAlias
 
 from lxml import etree
@@ -32,6 +33,7 @@ _PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\u200b"}
 _PAGE_END = re.compile(rb"</(?i:body|html)\s*>")
 _FULL_NAME = re.compile(r"(?:c\.)?(?!_CPP)([\w.]+)")
 _MAX_SPAN = 50
+_MAX_HEADER_ROWS = 4
 MAX_CELL_CHARS = 1500  # A table with a longer cell lays out the page.
 
 
@@ -191,8 +193,11 @@ class _Writer:
             return False
         for caption in table.iterchildren("caption"):
             self.draft.paragraph(self.inside(caption))
-        grid = [line for line in self.grid(rows) if any(cell.strip() for cell in line)]
-        labels_are_at_left = rows[0][0].tag == "th" and rows[0][-1].tag == "td"
+        grid, count = self.grid(rows), _count_header_rows(rows)
+        columns = zip_longest(*grid[:count], fillvalue="")
+        header = [" ".join(dict.fromkeys(map(str.strip, column))) for column in columns]
+        grid = [line for line in (header, *grid[count:]) if any(cell.strip() for cell in line)]
+        labels_are_at_left = rows[0][0].tag == "th" and rows[0][-1].tag == "td" and count == 1
         if grid:
             self.draft.table([[], *grid] if labels_are_at_left else grid)
         return True
@@ -206,8 +211,7 @@ class _Writer:
                 while left in grid[top]:
                     left += 1
                 text, width = self.inside(cell), _number(cell, "colspan", _MAX_SPAN)
-                is_header = cell.tag == "th" or next(cell.iterancestors("thead"), None) is not None
-                repeats = is_header and len(row) > 1
+                repeats = _is_header(cell) and len(row) > 1
                 for line in grid[top : top + _number(cell, "rowspan", _MAX_SPAN)]:
                     line.update({left + step: text if repeats or not step else "" for step in range(width)})
         return [[line.get(column, "") for column in range(max(line) + 1)] for line in grid]
@@ -245,6 +249,23 @@ class _Writer:
         elif tag in BLOCKS:
             return text.removesuffix("\n") + "\n" if verbatim else f" {text} "
         return text
+
+
+def _is_header(cell: Element) -> bool:
+    return cell.tag == "th" or next(cell.iterancestors("thead"), None) is not None
+
+
+def _count_header_rows(rows: list[list[Element]]) -> int:
+    """A row of headers joins the one above it where that groups its columns."""
+    count = 1
+    for above, row in pairwise(rows[: min(_MAX_HEADER_ROWS, len(rows) - 1)]):
+        is_grouped = any(_number(cell, "colspan", 2) > 1 for cell in above)
+        are_headers = all(_is_header(cell) or not text_of(cell).strip() for cell in (*above, *row))
+        names_columns = any(text_of(cell).strip() for cell in row[1:])  # Else it opens a part of the table.
+        if not (is_grouped and are_headers and names_columns and len(above) > 1):
+            break
+        count += 1
+    return count
 
 
 def _formula(math: Element) -> str:

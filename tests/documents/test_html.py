@@ -66,6 +66,14 @@ def test_every_post_of_a_thread_is_kept():
             "<table><tr><th>Make<th colspan=2>COP<tr><td rowspan=2>A<td>3<td>4<tr><td>5<td>6</table>",
             "| Make | COP | COP |\n| --- | --- | --- |\n| A | 3 | 4 |\n| A | 5 | 6 |",
         ),
+        (
+            "<table><tr><th rowspan=2>Event<th colspan=2>Dose<tr><th>0.2<th>1<tr><td>Pain<td>0<td>3</table>",
+            "| Event | Dose 0.2 | Dose 1 |\n| --- | --- | --- |\n| Pain | 0 | 3 |",
+        ),
+        (
+            "<table><tr><th>Event<th colspan=2>Dose<tr><th>Mild<td><td><tr><td>Pain<td>0<td>3</table>",
+            "| Event | Dose | Dose |\n| --- | --- | --- |\n| Mild |  |  |\n| Pain | 0 | 3 |",
+        ),
     ],
     ids=lambda value: value[:20],
 )
