@@ -3,6 +3,7 @@
 import logging
 import re
 from html import escape, unescape
+from itertools import takewhile
 from typing import Any
 
 from pylatexenc import latexwalker
@@ -13,23 +14,13 @@ from longdive.adapters.documents import markup
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, stated_date
 from longdive.adapters.documents.latex_numbers import Numbers, Theorem
 from longdive.adapters.documents.latex_source import KEPT, prepare
-from longdive.adapters.documents.latex_tables import name_of, rows_of, split
+from longdive.adapters.documents.latex_tables import as_html, name_of, split
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Document, Reference
 
-logging.getLogger("pylatexenc").propagate = False
-logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
+logging.getLogger("pylatexenc").setLevel(logging.CRITICAL)
 
 _SYMBOLS = LatexNodes2Text()
-_WORDS = {
-    "LaTeX": "LaTeX",
-    "LaTeXe": "LaTeX2e",
-    "TeX": "TeX",
-    "today": "",
-    "and": ", ",
-    "hspace": " ",
-    "newblock": " ",
-}
 _BREAK = "<br>"
 _LEADING_BREAKS = re.compile(rf"^(?:\s|{_BREAK})+")
 _REFERENCE = re.compile("\ue002(\\w+) ([^\ue003]*)\ue003")  # Filled in at the end, since it may point ahead.
@@ -42,13 +33,9 @@ _UNBRACED = re.compile(
     r"|\\(?:[vh]skip|kern|itemsep|tabcolsep|parindent|parskip)\s*=?\s*-?[\d.]+\s*(?:pt|em|ex|cm|mm|in)"
 )
 _DRAWINGS = ("tikzpicture", "picture", "pspicture", "axis")
-_LISTS = {
-    "itemize": "ul",
-    "description": "ul",
-    "enumerate": "ol",
-    "thebibliography": "ul",
-    "compactitem": "ul",
-}
+_LISTS = {"enumerate": "ol"} | dict.fromkeys(
+    ("itemize", "compactitem", "description", "thebibliography"), "ul"
+)
 
 
 def read(document: RawDocument) -> list[Document]:
@@ -89,23 +76,12 @@ def _source(node: Any) -> str:
     return (text[1:-1] if hasattr(node, "delimiters") else text).strip()
 
 
-def _take_option(nodes: list[Any]) -> tuple[str, list[Any]]:
-    """The [option] that opens an environment which the parser does not know, and the nodes after it."""
-    if not nodes or not getattr(nodes[0], "chars", "").lstrip(" ").startswith("["):
-        return "", nodes
-    for index, node in enumerate(nodes):
-        if "]" in getattr(node, "chars", ""):
-            inside, _, node.chars = node.chars.partition("]")
-            return ("".join(one.latex_verbatim() for one in nodes[:index]) + inside).strip()[1:], nodes[
-                index:
-            ]
-    return "", nodes
-
-
 class _Converter:
     def __init__(self, source: str, builder: SnapshotBuilder) -> None:
         self.source, self.builder = source, builder
         self.numbers = Numbers(has_chapters=re.search(r"\\chapter\s*[{\[]", source) is not None)
+        declared = re.findall(r"\\newtheorem\*?\s*\{([^{}]+)\}", source)
+        self.context = commands.context([*self.numbers.theorems, *declared])
         self.title = self.date = ""
         self.authors: list[str] = []
         self.footnotes: list[str] = []
@@ -125,7 +101,7 @@ class _Converter:
         return _REFERENCE.sub(self.resolve, top + html)
 
     def parse(self, source: str) -> str:
-        walker = latexwalker.LatexWalker(source, latex_context=commands.context(), tolerant_parsing=True)
+        walker = latexwalker.LatexWalker(source, latex_context=self.context, tolerant_parsing=True)
         parts, at = [], 0
         while at < len(source):  # It stops at a brace or an \end too many.
             nodes, start, length = walker.get_latex_nodes(at)
@@ -138,7 +114,7 @@ class _Converter:
         for key in map(str.strip, reference[2].split(",")):
             if macro == "cite":
                 named.append(self.numbers.labels.get(f"cite {key}", ("", key))[1])
-            elif key in self.numbers.labels and macro != "pageref":
+            elif self.numbers.labels.get(key, ("", ""))[1] and macro != "pageref":
                 kind, number = self.numbers.labels[key]
                 number = (
                     f"({number})" if macro == "eqref" or (macro != "ref" and kind == "Equation") else number
@@ -175,7 +151,7 @@ class _Converter:
         if isinstance(node, latexwalker.LatexEnvironmentNode):
             return self.environment(node)
         if isinstance(node, latexwalker.LatexMacroNode):
-            return self.macro(node) + " " * bool(node.macro_post_space and node.macroname in _WORDS)
+            return self.macro(node) + " " * bool(node.macro_post_space and node.macroname in commands.WORDS)
         return escape(_SYMBOLS.node_to_text(node)) if node else ""
 
     def macro(self, node: Any) -> str:
@@ -184,8 +160,8 @@ class _Converter:
         last = arguments[-1]
         if name in commands.SILENT:
             return ""
-        if name in _WORDS:
-            return _WORDS[name]
+        if name in commands.WORDS:
+            return commands.WORDS[name]
         if name in commands.WRAPPERS:
             return self.node(last)
         if name in commands.SECTIONS:
@@ -265,6 +241,7 @@ class _Converter:
             case "par":
                 return self.end_paragraph()
             case "item":
+                self.numbers.current = ("", "")  # A label here is not that of the section.
                 return f"<li>{self.node(arguments[0])} "
             case "bibitem":
                 number = _line(self.node(arguments[0])) or self.numbers.step("bibitem")
@@ -289,6 +266,8 @@ class _Converter:
                 return escape(
                     f"{_source(arguments[1])} {_source(last)}".replace("\\percent", "%").replace("\\%", "%")
                 )
+            case "nicefrac" | "sfrac":
+                return f" {self.node(arguments[0])}/{self.node(last)}"
             case "enquote":
                 return f"“{self.node(last)}”"
             case "replaced" | "texorpdfstring":
@@ -299,7 +278,7 @@ class _Converter:
         full, nodes, numbers = node.environmentname, [one for one in node.nodelist if one], self.numbers
         name = full.rstrip("*")
         if name in commands.FORMULAS:
-            rows = split(nodes, "\\") if name in commands.FORMULAS[4:] else [nodes]
+            rows = split(nodes, "\\") if name in commands.FORMULAS_IN_ROWS else [nodes]
             return self.formulas(rows, is_numbered=full == name != "displaymath")
         if full in commands.TABLES:
             return self.table(nodes)
@@ -307,14 +286,16 @@ class _Converter:
             self.builder.leave_unread("its drawings and plots were not read, only their captions")
             return ""
         outer = numbers.current, self.floating, self.group
-        option, nodes = _take_option(nodes)
-        top = f"[{self.parse(option)}] " if option and "=" not in option else ""
+        top = ""
         if name in numbers.theorems:
             title, counter = numbers.theorems.get(full) or (numbers.theorems[name].title, None)
             label = f"{title} {numbers.step(counter, title)}" if counter else title
-            top = f"{label} ({_line(self.parse(option))}). " if option else f"{label}. "
+            top = f"{label} ({option}). " if (option := self.option(node)) else f"{label}. "
         elif name == "proof":
-            top = f"{self.parse(option) or 'Proof'}. "
+            top = f"{self.option(node) or 'Proof'}. "
+        elif name == "frame":  # A slide opens with its title and subtitle.
+            titles = list(takewhile(lambda one: isinstance(one, latexwalker.LatexGroupNode), nodes[:2]))
+            top, nodes = "".join(f"<h2>{_line(self.node(one))}</h2>" for one in titles), nodes[len(titles) :]
         elif name in ("abstract", "thebibliography"):
             top = f"<h2>{'Abstract' if name == 'abstract' else 'References'}</h2>"
         elif name == "subequations":
@@ -328,6 +309,9 @@ class _Converter:
         if name in _LISTS:
             return f"{top}<{_LISTS[name]}>{inside}</{_LISTS[name]}>"
         return f"<div>{top}{_LEADING_BREAKS.sub('', inside)}</div>"
+
+    def option(self, environment: Any) -> str:
+        return _line(self.nodes(environment.nodeargd.argnlist if environment.nodeargd else []))
 
     def formulas(self, rows: list[list[Any]], *, is_numbered: bool) -> str:
         """A block for each number. A row without one belongs to the next that has one."""
@@ -355,16 +339,10 @@ class _Converter:
         outer, self.floating = self.floating, "table"
         captions = [node for node in nodes if name_of(node) == "caption"]  # A long table holds its own.
         top = self.nodes(captions[:1])
-        rows = rows_of(
-            [node for node in nodes if name_of(node) != "caption"], lambda cell: _cell(self.nodes(cell))
-        )
+        rest = [node for node in nodes if name_of(node) != "caption"]
+        table = as_html(rest, lambda cell: _line(self.nodes(cell).replace("<sup>", "^")))
         self.floating = outer
-        lines = ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
-        return f"{top}<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
-
-
-def _cell(html: str) -> str:
-    return _line(html.replace("<sup>", "^"))
+        return top + table
 
 
 def _formula(source: str) -> str:

@@ -3,7 +3,7 @@
 Arguments are written as pylatexenc does: `*` a star, `[` an optional one, `{` a required one.
 """
 
-from functools import cache
+from collections.abc import Iterable
 from typing import Any
 
 from pylatexenc import latexwalker
@@ -22,10 +22,10 @@ SILENT = _by_name(
         "tableofcontents listoffigures listoftables smallskip medskip bigskip hfill vfill hfil vfil relax protect "
         "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge bf it em rm sf tt sc sl bfseries "
         "itshape rmfamily sffamily ttfamily scshape slshape upshape mdseries normalfont selectfont boldmath sloppy "
-        "xspace makeatletter makeatother frontmatter mainmatter backmatter qed qedhere hline endhead endfirsthead "
+        "makeatletter makeatother frontmatter mainmatter backmatter qed qedhere hline endhead endfirsthead "
         "endfoot endlastfoot nonumber notag allowbreak nobreak unskip ignorespaces leavevmode strut arraybackslash "
         "onecolumn FloatBarrier balance pause begingroup endgroup printindex makeindex phantomsection - / @ "
-        "IEEEpeerreviewmaketitle onehalfspacing doublespacing singlespacing",
+        "today IEEEpeerreviewmaketitle onehalfspacing doublespacing singlespacing",
         "[": "toprule midrule bottomrule addlinespace pagebreak nopagebreak footnotemark",
         "{": "sout xout st cancel index pagestyle thispagestyle pagenumbering bibliographystyle nocite cline hhline "
         "phantom hphantom vphantom orcidID inst authorrunning titlerunning theoremstyle graphicspath hypersetup "
@@ -57,6 +57,9 @@ WRAPPERS = _by_name(
         "[{[{[{": "multirow",
     }
 )
+# Those that pylatexenc has no text for, as HTML.
+WORDS = {"LaTeX": "LaTeX", "LaTeXe": "LaTeX2e", "TeX": "TeX", "and": ", ", "hspace": " ", "newblock": " "}
+WORDS |= {"xspace": "", "pounds": "£", "euro": "€", "textless": "&lt;", "textgreater": "&gt;"}
 REFERENCES = _by_name({"*{": "ref eqref autoref cref Cref vref pageref nameref"})
 CITATIONS = _by_name(
     {"*[[{": "cite citep citet citealp citealt citeauthor citeyear parencite textcite autocite footcite"}
@@ -70,53 +73,28 @@ OTHER_FILES = _by_name(
 )
 OTHERS = _by_name(
     {
-        "": "appendix and par newline linebreak newblock tabularnewline today",
+        "": "appendix and par newline linebreak newblock tabularnewline",
         "[": "item",
         "{": "label date keywords textsuperscript url ensuremath",
         "[{": "title subtitle author footnote footnotetext thanks bibitem frametitle si unit",
         "*[{": " ".join((*SECTIONS, "part", "caption", "includegraphics")),
         "*{": "hspace enquote",
-        "{{": "setcounter addtocounter numberwithin counterwithin counterwithout texorpdfstring",
+        "{{": "setcounter addtocounter numberwithin counterwithin counterwithout texorpdfstring nicefrac sfrac",
         "[{{": "replaced SI qty",
         "{[{": "captionof",
         "*{[{[": "newtheorem",
     }
 )
 MACROS = SILENT | WRAPPERS | REFERENCES | CITATIONS | OTHER_FILES | OTHERS
-STRUCTURAL = frozenset(
-    (
-        *SECTIONS,
-        *REFERENCES,
-        *CITATIONS,
-        "caption",
-        "label",
-        "item",
-        "title",
-        "author",
-        "footnote",
-        "maketitle",
-        "todo",
-        "sout",
-        "emph",
-        "appendix",
-    )
-)
+_KEEP_THEIR_MEANING = "caption label item title author footnote maketitle todo sout emph appendix"
+STRUCTURAL = frozenset((*SECTIONS, *REFERENCES, *CITATIONS, *_KEEP_THEIR_MEANING.split()))
 
 TABLES = _by_name({"[{": "tabular longtable tblr supertabular", "{[{": "tabular* tabularx tabulary"})
-FORMULAS = (
-    "equation",
-    "multline",
-    "displaymath",
-    "dmath",
-    "align",
-    "alignat",
-    "flalign",
-    "gather",
-    "eqnarray",
-)
+FORMULAS_IN_ROWS = ("align", "alignat", "flalign", "gather", "eqnarray")
+FORMULAS = ("equation", "multline", "displaymath", "dmath", *FORMULAS_IN_ROWS)
 _ENVIRONMENTS = TABLES | _by_name(
     {
-        "[": "algorithm algorithmic sidewaystable sidewaysfigure frame",
+        "[": "algorithm algorithmic sidewaystable sidewaysfigure frame proof compactitem",
         "{": "thebibliography multicols adjustbox spacing otherlanguage",
         "[{": "subfigure subtable",
         "[[[{": "minipage",
@@ -125,15 +103,15 @@ _ENVIRONMENTS = TABLES | _by_name(
 )
 
 
-@cache
-def context() -> Any:
+def context(theorems: Iterable[str]) -> Any:
     known = latexwalker.get_default_latex_context_db().filter_context(
         exclude_categories=["latex-ethuebung", "theorems"]
     )
+    environments = _ENVIRONMENTS | {name + star: "[" for name in theorems for star in ("", "*")}
     known.add_context_category(
         "longdive",
         macros=[MacroSpec(name, arguments) for name, arguments in MACROS.items()],
-        environments=[EnvironmentSpec(name, arguments) for name, arguments in _ENVIRONMENTS.items()],
+        environments=[EnvironmentSpec(name, arguments) for name, arguments in environments.items()],
         prepend=True,
     )
     return known

@@ -1,6 +1,7 @@
 """LaTeX source made ready to parse: without comments, and with the author's own commands expanded."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from longdive.core.errors import StepFailed
@@ -18,15 +19,19 @@ _LITERAL = re.compile(
 )
 _CONDITION = re.compile(r"\\(if(?!f\b|thenelse)[a-zA-Z@]*|else|fi)(?![a-zA-Z])")
 _DEFINITION = re.compile(
-    r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand|(?P<operator>DeclareMathOperator))\*?\s*"
-    r"\{?\s*\\(?P<name>[a-zA-Z@]+)\s*\}?\s*(?:\[(?P<count>\d)\]\s*)?(?:\[(?P<default>[^\]]*)\]\s*)?"
+    r"\\(?:(?:(?:re)?newcommand|providecommand|DeclareRobustCommand|(?P<operator>DeclareMathOperator))\*?\s*"
+    r"\{?\s*\\(?P<name>[a-zA-Z@]+)\s*\}?|newenvironment\*?\s*\{(?P<environment>\w+)\})"
+    r"\s*(?:\[(?P<count>\d)\]\s*)?(?:\[(?P<default>[^\]]*)\]\s*)?"
     r"|\\[gex]?def\s*\\(?P<plain>[a-zA-Z@]+)(?P<parameters>[^{}\n]{0,40})(?=\{)"
 )
-_COMMAND = re.compile(r"\\([a-zA-Z]+|.)", re.DOTALL)
+_ALIAS = re.compile(r"\\let\s*\\[a-zA-Z@]+\s*=?\s*\\[a-zA-Z@]+")
+_COMMAND = re.compile(r"\\((?:begin|end)\{\w+\}|[a-zA-Z]+|.)", re.DOTALL)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _TOKEN = re.compile(r"\s*(\\[a-zA-Z]+|\\.|.|\Z)", re.DOTALL)
 _OPTION = re.compile(r"\s*\[([^\]]{0,500})\]")
-_PROGRAM = re.compile(r"\\(?:[a-zA-Z]*@|if[a-z]|expandafter|csname|[gex]?def\b|let\b)")
+_PROGRAM = re.compile(
+    r"\\(?:[a-zA-Z]*@|if[a-z]|expandafter|csname|[gex]?def\b|let\b|(?:triv)?list\b|begin\{(?:triv)?list\})"
+)
 
 
 class Verbatim(NamedTuple):
@@ -35,9 +40,10 @@ class Verbatim(NamedTuple):
 
 
 class _Command(NamedTuple):
+    offset: int  # Of its definition.
     body: str
-    arguments: int
-    default: str | None
+    arguments: int = 0
+    default: str | None = None
 
 
 def prepare(text: str, built_in: frozenset[str]) -> tuple[str, list[Verbatim]]:
@@ -54,10 +60,8 @@ def prepare(text: str, built_in: frozenset[str]) -> tuple[str, list[Verbatim]]:
         return f"{found['link']}{{{mark}}}" if found["link"] else mark
 
     text, commands = _take_definitions(_LITERAL.sub(set_aside, text.replace("\ue000", "")))
-    expander = _Expander(
-        {name: command for name, command in commands.items() if name not in built_in}, len(text)
-    )
-    return _without_false(expander.expand(text, ())), kept
+    own = {name: meanings for name, meanings in commands.items() if name not in built_in}
+    return _without_false(_ALIAS.sub("", _Expander(own, len(text)).expand(text, ()))), kept
 
 
 def _without_false(text: str) -> str:
@@ -97,30 +101,39 @@ def _argument(text: str, at: int) -> tuple[str, int]:
     raise StepFailed(f'a brace is never closed, at "{" ".join(text[token.start(1) :][:40].split())}"')
 
 
-def _take_definitions(text: str) -> tuple[str, dict[str, _Command]]:
-    commands, parts, at = {}, [], 0
+def _take_definitions(text: str) -> tuple[str, dict[str, list[_Command]]]:
+    commands, rest, at = defaultdict[str, list[_Command]](list), "", 0
     while found := _DEFINITION.search(text, at):
-        parts.append(text[at : found.start()])
+        rest += text[at : found.start()]
         body, at = _argument(text, found.end())
+        end, at = _argument(text, at) if (environment := found["environment"]) else ("", at)
         parameters = (found["parameters"] or "").strip()
-        if re.fullmatch(r"(?:#\d)*", parameters) and not _PROGRAM.search(body):
-            body = f"\\operatorname{{{body}}}" if found["operator"] else body
-            count = int(found["count"] or parameters.count("#"))
-            commands[found["name"] or found["plain"]] = _Command(body, count, found["default"])
-    return "".join(parts) + text[at:], commands
+        if re.fullmatch(r"(?:#\d)*", parameters) and not _PROGRAM.search(body + end):
+            name, count = found["name"] or found["plain"], int(found["count"] or parameters.count("#"))
+            if found["operator"]:
+                body = f"\\operatorname{{{body}}}"
+            elif environment:  # It stays an environment, which makes it a block.
+                name, body = f"begin{{{environment}}}", f"\\begin{{{environment}}}{body} "
+                commands[f"end{{{environment}}}"].append(_Command(len(rest), f"{end}\\end{{{environment}}}"))
+            commands[name].append(_Command(len(rest), body, count, found["default"]))
+    return rest + text[at:], commands
 
 
 class _Expander:
-    def __init__(self, commands: dict[str, _Command], size: int) -> None:
+    def __init__(self, commands: dict[str, list[_Command]], size: int) -> None:
         self.commands = commands
         self.left = 5 * size + 100_000
+        self.offset = 0
 
     def expand(self, text: str, inside: tuple[str, ...]) -> str:
         parts, at, start = list[str](), 0, 0
         while found := _COMMAND.search(text, at):
-            at, command = found.end(), self.commands.get(found[1])
-            if command is None or found[1] in inside or len(inside) > MAX_DEPTH:
+            at, meanings = found.end(), self.commands.get(found[1])
+            if not meanings or found[1] in inside or len(inside) > MAX_DEPTH:
                 continue
+            self.offset = self.offset if inside else found.start()
+            # A title may use a command before it is defined.
+            command = next((one for one in reversed(meanings) if one.offset <= self.offset), meanings[0])
             arguments = []
             if command.default is not None:
                 option = _OPTION.match(text, at)

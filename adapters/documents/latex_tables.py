@@ -1,11 +1,11 @@
-"""The rows of a LaTeX table, with merged cells spread and a header of several rows made one."""
+"""A LaTeX table as HTML, whose reader spreads the merged cells."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 _RULES = ("hline", "midrule", "endhead", "endfirsthead")
-_MAX_SPAN = 50
-_HEADER_ROWS = 3
+_SPAN = re.compile(r"\\multi(column|row)\s*(?:\[\w*\])?\s*\{\s*(-?\d{1,2})\s*\}")
 
 
 def name_of(node: Any) -> str:
@@ -22,50 +22,33 @@ def split(nodes: list[Any], *at: str) -> list[list[Any]]:
     return parts
 
 
-def rows_of(nodes: list[Any], text: Callable[[list[Any]], str]) -> list[list[str]]:
-    """The first is the header."""
-    rows: list[list[str]] = []
-    merged: list[tuple[int, int, int]] = []  # The row and column of a cell, and how many rows it spans.
-    wide: list[tuple[int, int, int]] = []
+def as_html(nodes: list[Any], text: Callable[[list[Any]], str]) -> str:
+    """The rows above the first rule are the header."""
+    rows: list[list[tuple[int, int]]] = []  # The column and the width of each cell.
+    texts: dict[tuple[int, int], str] = {}
     header_rows = 0
     for line in split(nodes, "\\", "tabularnewline"):
-        if rows and not header_rows and any(name_of(node) in _RULES for node in line):
+        if (
+            texts
+            and not header_rows
+            and len(split(line, "&")) > 1
+            and any(name_of(node) in _RULES for node in line)
+        ):
             header_rows = len(rows)
-        row: list[str] = []
+        top, left = len(rows), 0
+        rows.append([])
         for cell in split(line, "&"):
-            width = max(_span(cell, "multicolumn"), 1)
-            merged.append((len(rows), len(row), _span(cell, "multirow")))
-            wide.append((len(rows), len(row), width))
-            row += [text(cell).strip(), *[""] * (width - 1)]
-        if any(row):
-            rows.append(row)
-    width = max(map(len, rows), default=0)
-    rows = [row + [""] * (width - len(row)) for row in rows]
-    # Rows above the first rule are all header only where one of them groups the columns of the next.
-    is_grouped = any(top < header_rows - 1 and span > 1 for top, _, span in wide + merged)
-    header_rows = header_rows if is_grouped and header_rows <= min(_HEADER_ROWS, len(rows) - 1) else 1
-    for top, left, span in wide:
-        if top < min(header_rows, len(rows)) and left + span <= width and span < width:
-            rows[top][left : left + span] = [rows[top][left]] * span
-    for top, left, span in merged:
-        if abs(span) > 1 and top < len(rows) and left < width:
-            for row in rows[top : top + span] if span > 0 else rows[max(top + span + 1, 0) : top]:
-                row[left] = row[left] or rows[top][left]
-    header = [
-        " ".join(dict.fromkeys(filter(None, column))) for column in zip(*rows[:header_rows], strict=True)
-    ]
-    return [header, *rows[header_rows:]] if rows else []
-
-
-def _span(cell: list[Any], macro: str) -> int:
-    for node in cell:
-        if name_of(node) in ("multicolumn", "multirow") and node.nodeargd:
-            given = [argument for argument in node.nodeargd.argnlist if argument]
-            if name_of(node) != macro:  # One may hold the other.
-                return _span(getattr(given[-1], "nodelist", []), macro) if given else 1
-            counts = [
-                one.latex_verbatim().strip("{} ") for one in given if not one.latex_verbatim().startswith("[")
-            ]
-            if counts and counts[0].removeprefix("-").isdecimal():
-                return max(min(int(counts[0][:6]), _MAX_SPAN), -_MAX_SPAN)
-    return 1
+            spans = dict(_SPAN.findall("".join(one.latex_verbatim() for one in cell if name_of(one))))
+            width, height = max(int(spans.get("column", 1)), 1), int(spans.get("row", 1))
+            if words := text(cell):  # The cells that it covers are written too, as empty ones.
+                for row in range(top, top + height, -1 if height < 0 else 1):
+                    texts[row, left] = words if row == top else texts.get((row, left), words)
+            rows[top].append((left, width))
+            left += width
+    html = ""
+    for top, cells in enumerate(rows):
+        tag = "th" if top < (header_rows if 0 < header_rows < len(rows) else 1) else "td"
+        html += "<tr>" + "".join(
+            f"<{tag} colspan={span}>{texts.get((top, left), '')}" for left, span in cells
+        )
+    return f"<table>{html}</table>"

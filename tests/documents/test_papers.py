@@ -64,6 +64,17 @@ def test_latex_numbers_its_items_as_in_print():
         (r"Stra\ss e, \O resund, 5\,\textdegree C", "Straße, Øresund, 5 °C"),
         ("One} two \\end{x} three {four", "One two three four"),
         ("One\\noindent\n\nTwo \\LaTeX\n\nThree", "One\n\nTwo LaTeX\n\nThree"),
+        (r"\def\n{5}From \n\ to \renewcommand{\n}{6}\n.", "From 5 to 6."),
+        (r"\newcommand{\n}{5\xspace}Of \n trials, \n.", "Of 5 trials, 5."),
+        (r"\newenvironment{no}[1]{Never #1:}{!}A.\begin{no}{here}swim\end{no}", "A.\n\nNever here: swim!"),
+        (r"\let\ifold\iffalse A \iftrue B\fi", "A B"),
+        (r"\begin{flushleft}[0,1) is x=y.\end{flushleft}", "[0,1) is x=y."),
+        (r"1\nicefrac{1}{2} h for \euro{}3", "1 1/2 h for €3"),
+        (r"\begin{frame}{Fares}They rose.\end{frame}", "## Fares\n\nThey rose."),
+        (
+            r"\section{A}\begin{enumerate}\item B\item C\label{c}\end{enumerate}See \ref{c}.",
+            "## 1 A\n\n1. B\n2. C\n\nSee [c].",
+        ),
         (r"\def\a{\a x}\a <b>", r"\a x <b>"),
         (
             r"A \cite[p.~2]{k}.\begin{thebibliography}{9}\bibitem{k} B.\end{thebibliography}",
