@@ -10,6 +10,7 @@ from longdive.core.errors import LongdiveError, UserActionRequired
 from longdive.core.settings.validation import suggest
 from longdive.core.text.decoding import decode_text
 from longdive.core.text.sanitize import one_line
+from longdive.core.unread import describe_unread
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -60,7 +61,7 @@ def _templates(folder: Path | None) -> "Environment":
 
     own = PackageLoader("longdive.activities", "prompts")
     users = [FunctionLoader(partial(_read, folder)), PrefixLoader({"longdive": own})] if folder else []
-    return Environment(
+    templates = Environment(
         loader=ChoiceLoader([*users, own]),
         undefined=StrictUndefined,
         finalize=_as_data,
@@ -68,6 +69,8 @@ def _templates(folder: Path | None) -> "Environment":
         lstrip_blocks=True,
         auto_reload=bool(folder),
     )
+    templates.filters["describe_unread"] = describe_unread
+    return templates
 
 
 @cache

@@ -175,7 +175,10 @@ def _describe_documents(
 
     unread = [d for d in given if not shares[d.snapshot_id]]
     partly = [d for d in given if 0 < shares[d.snapshot_id] < 1]
-    counts = {"whole": len(given) - len(unread) - len(partly), "partly": len(partly), "unread": len(unread)}
+    shown_whole = {d.snapshot_id for d in given if shares[d.snapshot_id] >= 1}
+    lacking = ctx.store.snapshots.unread(shown_whole)
+    whole = sum(d.snapshot_id in shown_whole and d.snapshot_id not in lacking for d in given)
+    counts = {"whole": whole, "partly": len(given) - len(unread) - whole, "unread": len(unread)}
     total = [
         phrase(brief.language, "documents_read", **{name: f"{count:,}" for name, count in counts.items()})
     ]

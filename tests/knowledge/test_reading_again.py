@@ -112,6 +112,18 @@ def test_hundreds_of_unread_parts_take_a_few_lines():
     assert (len(lines), lines[-1].startswith("Read only part of 390 more documents.")) == (11, True)
 
 
+@pytest.mark.slow
+async def test_reader_and_writer_are_told_what_a_document_lacks(client, model, docs, reader):
+    reader(1, lambda _: {"unread": [scanned(2)]})
+    await client.kb.add("incomplete", docs)
+    question = "What does a heat pump cost to install?"
+    await finished(client.start(question, kb="incomplete", mode="quick", search_api=["none"]))
+    await client.kb.remove("incomplete")
+
+    for kind in "read", "write":
+        assert "| incomplete: page 2 is a scan\n" in model.asked(kind)[0].prompt
+
+
 async def test_a_run_and_its_report_say_what_its_document_lacks(new_client, docs, reader):
     reader(1, lambda _: {"unread": [scanned(2)]})
     client = new_client(model="none", search_api="none")
