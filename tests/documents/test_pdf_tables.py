@@ -121,6 +121,31 @@ def test_a_centred_title_or_label_of_a_part_names_no_column_and_a_dash_makes_non
     ]
 
 
+def test_small_years_stay_the_header_over_a_long_label_of_a_part():
+    page = "".join(text(286 + 80 * n, 100, year, 6) for n, year in enumerate(YEARS[1:]))
+    body = [["Earnings that are free for the costs of the fleet", "", "", ""], ["Fares", "10", "11", "12"]]
+    body.append(["Freight", "20", "21", "22"])
+    assert table_in(drawn(page + rows(114, *body, rights=(300, 380, 460)))) == [YEARS, *body]
+
+
+def test_names_and_values_that_are_wrapped_at_a_number_stay_one_cell():
+    cells = [
+        ["Outcome", "Treated (n = 37)", "Control (n = 40)"],
+        ["Pain", "4.1", "5.2"],
+        ["Change", "0.9 (0.1, 2.6)", "1.25 (0.3, 3.1)"],
+        ["Sleep", "6.0", "5.5"],
+    ]
+    source = ", ".join(
+        f"[{cell}]" if index else f"[*{cell}*]" for index, row in enumerate(cells) for cell in row
+    )
+    assert (
+        table_in(
+            typeset(f"#table(columns: (80pt, 74pt, 74pt), inset: (x: 7pt, y: 6pt), stroke: none, {source})")
+        )
+        == cells
+    )
+
+
 def test_a_frame_around_some_columns_does_not_part_them_from_their_labels():
     cells = [YEARS, ["Fares", "10", "11", "12"], ["Freight", "20", "21", "22"], ["Mail", "3", "4", "5"]]
     grid = "".join(rule(x, 104, x, 146) for x in (240, 310, 390, 470))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from longdive.adapters.documents.lines import SENTENCE_END
 from longdive.adapters.documents.pdf.grid import (
     Column,
     Line,
@@ -68,7 +69,9 @@ def _end(rows: Sequence[Row], start: int) -> int:
         if not _is_near(rows[index - 1], row, _MAX_GAP) or _CAPTION.match(row[0].text):
             break
         if not _has_cells(row):
-            is_title = row[0].size > 1.4 * fullest[0].size
+            is_title = all(
+                row[0].size > 1.4 * other[0].size for other in (fullest, *rows[index + 1 : index + 2])
+            )
             if (
                 len(row) > 1
                 or is_title
@@ -92,7 +95,10 @@ def _runs_across(line: Phrase, row: Row, valued: bool) -> bool:
         not valued and line.left < row[0].left - 3 * line.size
     ):  # Under a header that leaves the first column unnamed.
         second = row[0]
-    return line.left < second.left - 2 * line.size and line.right > second.middle + line.size
+    reach = second.middle + line.size
+    if not line.text.endswith(SENTENCE_END):  # The label of a part may be long too.
+        reach = max(reach, (line.left + row[-1].right) / 2)
+    return line.left < second.left - 2 * line.size and line.right > reach
 
 
 def _opens_header(rows: Sequence[Row], index: int, end: int) -> bool:
@@ -149,6 +155,7 @@ def _header_lines(rows: Sequence[Row], page: Page) -> int:
         None,
     )
     if first is not None:
+        first = _after_wrapped_names(rows, first)
         labels_end = rows[first][1].left - 4 * rows[first][1].size
         while (
             first
@@ -170,6 +177,23 @@ def _header_lines(rows: Sequence[Row], page: Page) -> int:
         if _is_set_off(rows, count, page):
             return count
     return int(len(rows) > 2 and len(rows[0]) > 2 and len(rows[0]) >= len(rows[1]))
+
+
+def _after_wrapped_names(rows: Sequence[Row], first: int) -> int:
+    """A line that is drawn in among the names above it is more of them, though it has figures: "(n =", "37)"."""
+    drawn = max((cell.order for row in rows[:first] for cell in row), default=-1)
+    if min(cell.order for cell in rows[first]) > drawn:
+        return first
+    for index in range(first, min(len(rows), _MAX_HEADER_LINES)):
+        if min(cell.order for cell in rows[index]) > drawn:
+            is_named = all(cell.bold for row in rows[:index] for cell in row)
+            return (
+                next((n for n in range(index, len(rows)) if has_values(rows[n])), first)
+                if is_named
+                else first
+            )
+        drawn = max(drawn, *(cell.order for cell in rows[index]))
+    return first
 
 
 def _is_set_off(rows: Sequence[Row], count: int, page: Page) -> bool:

@@ -1,5 +1,7 @@
 """Joins the lines of a table's cells that are wrapped."""
 
+import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,13 +9,20 @@ from longdive.adapters.documents.lines import is_unfinished
 from longdive.adapters.documents.pdf.grid import Column, Line, has_values, is_figure, is_ruled_off
 from longdive.adapters.documents.pdf.page import Page, Phrase, Row
 
+_INTERVAL = re.compile(r"[(\[].*\d(?:, |; | to | ?[–-] ?)[-−–+]?\d.*|± ?\d.*")
+
 
 def logical_rows(lines: Sequence[Line], columns: Sequence[Column], page: Page) -> list[Line]:
     is_by_row = _is_drawn_by_row(lines)
+    padded = _padded_step(lines)
     rows: list[Line] = []
     for index, line in enumerate(lines):
         following = lines[index + 1] if index + 1 < len(lines) else None
-        if rows and _continues(rows[-1], line, following, columns, is_by_row, page):
+        if (
+            rows
+            and not _is_next_row(rows[-1], line, padded)
+            and _continues(rows[-1], line, following, columns, is_by_row, page)
+        ):
             rows[-1] = [[*cell, *more] for cell, more in zip(rows[-1], line, strict=True)]
         else:
             rows.append(line)
@@ -22,6 +31,22 @@ def logical_rows(lines: Sequence[Line], columns: Sequence[Column], page: Page) -
 
 def _phrases(line: Line) -> Row:
     return [phrase for cell in line for phrase in cell]
+
+
+def _padded_step(lines: Sequence[Line]) -> float:
+    """The least distance between two rows of figures, if that is more than the lines of one cell have."""
+    heads = [row[0] if has_values(row := _phrases(line)) and line[0] else None for line in lines]
+    steps = [(after.y - line.y, line.size) for line, after in pairwise(heads) if line and after]
+    step, size = min(steps, default=(0, 0))
+    return step if step > 1.45 * size else math.inf
+
+
+def _is_next_row(row: Line, line: Line, padded_step: float) -> bool:
+    return (
+        bool(row[0] and line[0])
+        and line[0][0].y - row[0][-1].y > 0.95 * padded_step
+        and not _reads_on(row[0][-1], line[0][0])
+    )
 
 
 def _is_drawn_by_row(lines: Sequence[Line]) -> bool:
@@ -44,6 +69,10 @@ def _continues(
         for cell, more in zip(row, line, strict=True)
     ):
         return False
+    if not line[0] and all(
+        cell and _ends_value(cell[-1], more[0]) for cell, more in zip(row, line, strict=True) if more
+    ):
+        return True
     if is_by_row and min(phrase.order for phrase in own) < max(phrase.order for phrase in above):
         return True
     if not any(row[1:]):
@@ -74,6 +103,11 @@ def _continues(
 def _is_aside(cell: Sequence[Phrase], more: Sequence[Phrase]) -> bool:
     """As a range or a deviation is that was wrapped under its value, in the same cell."""
     return 0 < more[0].order - cell[-1].order <= len(cell[-1].text) + 3
+
+
+def _ends_value(line: Phrase, after: Phrase) -> bool:
+    """As its interval does. One number in brackets may be a negative total."""
+    return line.text.count("(") > line.text.count(")") or _INTERVAL.fullmatch(after.text) is not None
 
 
 def _reads_on(line: Phrase, after: Phrase) -> bool:
