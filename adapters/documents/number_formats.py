@@ -120,12 +120,13 @@ def iso_date(moment: datetime) -> str:
 def _section_for(value: float, sections: list[_Section]) -> _Section:
     if any(section.condition for section in sections):
         fitting = (s for s in sections if not s.condition or _COMPARE[s.condition[0]](value, s.condition[1]))
-        return next(fitting, _sections("General")[0])
-    index = 1 if value < 0 else 0 if value else 2
-    own = sections[index] if index < len(sections) else sections[0]
+        own = next(fitting, _sections("General")[0])
+    else:
+        index = 1 if value < 0 else 0 if value else 2
+        own = sections[index] if index < len(sections) else sections[0]
     # A zero that is drawn as a dash is still an amount, with the unit of the others.
     is_dash = not value and "0" not in own.digits and not any(map(str.isalpha, own.before))
-    return sections[0] if is_dash else own
+    return sections[0] if is_dash and (own.before or not sections[0].condition) else own
 
 
 @lru_cache(1024)

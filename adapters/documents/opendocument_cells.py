@@ -82,7 +82,9 @@ def _value(cell: Element, style: dict[str, str], styles: Styles, text_of: CellTe
         return text
     form = style.get("data-style-name")
     if kind in ("float", "percentage", "currency") and (saved := cell.get(f"{_OFFICE}value")):
-        currency = cell.get(f"{_OFFICE}currency", "")
+        # The currency of the writer's own country may be named only in the text.
+        sign = re.sub(r"[\d\s.,'’()+−-]", "", text) if kind == "currency" else ""
+        currency = cell.get(f"{_OFFICE}currency", sign)
         unit = "0%" if kind == "percentage" else f'0 "{currency}"'
         text = shown(float(saved), styles.number_code(form, currency) or unit)
         sheet.hidden_values += not text

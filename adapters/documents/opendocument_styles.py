@@ -56,7 +56,7 @@ def _code(style: Element, currency: str) -> str:
     for part in style:
         name = name_of(part)
         if name == "currency-symbol" and not part.text:  # That of the writer's country.
-            code += _quoted(f" {currency} ")
+            code += _quoted(f" {currency} " if currency.isalpha() else currency)
         elif name in ("text", "currency-symbol"):
             text = _quoted(part.text or "")
             code += text.replace("%", '"%"') if name_of(style) == "percentage-style" else text

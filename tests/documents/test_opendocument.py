@@ -138,6 +138,12 @@ def test_a_number_has_its_unit_and_not_its_writers_decimal_mark(form, text):
     assert blocks(read(data, "a.ods")) == ["## Fares", text]
 
 
+def test_a_currency_that_only_the_text_names_is_kept():
+    amount = cell("($5.50)", 'office:value-type="currency" office:value="-5.5"')
+    data = zipped({"content.xml": content("spreadsheet", table(row(amount)))})
+    assert blocks(read(data, "a.ods")) == ["## Fares", "-5.5 $"]
+
+
 def test_slides_have_their_pages_charts_and_notes():
     def frame(role, text):
         return f'<draw:frame presentation:class="{role}"><draw:text-box>{line(text)}</draw:text-box></draw:frame>'
