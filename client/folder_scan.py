@@ -19,33 +19,11 @@ _JSON_OF_TOOLS = re.compile(
     r"(.*[-.])?(lock|shrinkwrap)\.json|.*\.(min|map|deps|assets|schema)\.json"
     r"|(package|composer|bower|deno|[tj]sconfig(\..*)?|compile_commands|search[-_]?index|asset-manifest)\.json"
 )
-_PROJECT_FILES = frozenset(
-    (
-        "package.json",
-        "pyproject.toml",
-        "setup.py",
-        "Cargo.toml",
-        "go.mod",
-        "pom.xml",
-        "build.gradle",
-        "composer.json",
-        "Gemfile",
-        "CMakeLists.txt",
-    )
+_PROJECT_FILE = re.compile(
+    r"(package|composer)\.json|(pyproject|Cargo)\.toml|setup\.py|go\.mod|pom\.xml|build\.gradle|Gemfile|CMakeLists\.txt"
 )
-_FOLDERS_OF_TOOLS = frozenset(
-    (
-        "build",
-        "dist",
-        "target",
-        "vendor",
-        "coverage",
-        "fixtures",
-        "testdata",
-        "__snapshots__",
-        "locales",
-        "i18n",
-    )
+_FOLDER_OF_TOOLS = re.compile(
+    "build|dist|target|vendor|coverage|fixtures|testdata|__snapshots__|locales|i18n"
 )
 _LARGEST_JSON_BESIDE_CODE = 200_000
 _LINK_ELSEWHERE = "it is a link to a {} elsewhere; give it as a path of its own"
@@ -74,7 +52,7 @@ def scan_folder(store: Store, root: Path) -> Scan:
         if folder != root and "pyvenv.cfg" in files:  # A virtual environment.
             folders.clear()
             continue
-        if folder.parent in of_code or not _PROJECT_FILES.isdisjoint(files):
+        if folder.parent in of_code or any(map(_PROJECT_FILE.fullmatch, files)):
             of_code.add(folder)
         of_runs = outputs_in(store, folder, [*folders, *files])
         scan.reports += [root / name for name in sorted(of_runs) if folder == root and name.endswith(".md")]
@@ -114,7 +92,7 @@ def _is_for_programs(path: Path, root: Path, *, beside_code: bool) -> bool:
             with path.open("rb") as file:
                 return not is_jats(file.read(SIGNATURE_BYTES))
         if suffix == ".json":
-            is_output = not _FOLDERS_OF_TOOLS.isdisjoint(path.relative_to(root).parts)
+            is_output = any(map(_FOLDER_OF_TOOLS.fullmatch, path.relative_to(root).parts))
             return bool(_JSON_OF_TOOLS.fullmatch(path.name.lower())) or (
                 beside_code and (is_output or path.stat().st_size > _LARGEST_JSON_BESIDE_CODE)
             )

@@ -116,8 +116,9 @@ def read_document(
 
 
 def reader_version(url: str) -> int:
-    """Of the reader that a file of this name goes to."""
-    return _BY_SUFFIX.get(_suffix(url), TEXT).version
+    """Of the reader that a file of this name goes to. Mail may have an attachment for any reader."""
+    row = _BY_SUFFIX.get(_suffix(url), TEXT)
+    return sum(other.version for other in FORMATS) if row.module in ("mail", "outlook") else row.version
 
 
 def check_size(size: int, url: str) -> None:

@@ -59,7 +59,9 @@ def prepare(text: str, built_in: frozenset[str]) -> tuple[str, list[Verbatim]]:
         mark = f"\ue000{len(kept) - 1}\ue001"
         return f"{found['link']}{{{mark}}}" if found["link"] else mark
 
-    text, commands = _take_definitions(_LITERAL.sub(set_aside, text.replace("\ue000", "")))
+    text, commands = _take_definitions(
+        _LITERAL.sub(set_aside, text.replace("\ue000", "").replace("\xa0", " "))
+    )
     own = {name: meanings for name, meanings in commands.items() if name not in built_in}
     return _without_false(_ALIAS.sub("", _Expander(own, len(text)).expand(text, ()))), kept
 

@@ -106,6 +106,8 @@ def _collect(part: Message, letter: Letter) -> None:
 
 
 def _bytes(part: Message) -> bytes:
+    if encoding := part.get("Content-Transfer-Encoding"):  # With a space after its name, it is not undone.
+        part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
     data = part.get_payload(decode=True)
     return data if isinstance(data, bytes) else b""
 

@@ -26,7 +26,6 @@ _UNQUOTED = re.compile(
     r"^(\w[\w -]*):[ \t]+(?=.*: |[@`%]|\[\[.*\]\])((?:\[\[|[^\s\"'\[{|>&*!#]).*)", re.MULTILINE
 )
 _MAX_FRONT_MATTER_CHARS = 50_000
-_DESCRIBING = ("title", "date", "author", "authors")
 _TAG = re.compile(r"</?([A-Za-z][\w-]*)[^<>]*>")
 _KNOWN_TAGS = tags | markup.BLOCKS | {"picture", "svg", "path", "mark"}
 
@@ -44,8 +43,8 @@ def read(document: RawDocument) -> list[Document]:
     fields = {name.lower(): value for name, value in properties.items()}
     root = as_html(text, of_notes=True)
     _add_anchors(root)
-    if markup.text_of(root).strip():  # Else what describes the note is all that it has.
-        properties = {name: value for name, value in properties.items() if name.lower() not in _DESCRIBING}
+    if markup.text_of(root).strip():  # Else its title may be all that it has.
+        properties = {name: value for name, value in properties.items() if name.lower() != "title"}
     if properties:
         _write_top_heading(root, builder)
         section = builder.section

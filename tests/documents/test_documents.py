@@ -102,6 +102,7 @@ def test_markdown_is_made_plain_however_it_was_saved(encoding, end):
 
     assert snapshot.text.split("\n\n") == [
         "# Running costs",
+        "- date: 2024-03-05\n- authors: A. Frost, Zoë Winter",
         "A modern pump, says the trial, returns a List<Reading> from `read()`.",
         "1. First item\n  - Inner",
         "| Model | COP |\n| --- | --- |\n| A \\| B | 3.1 |",
@@ -132,7 +133,9 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
 )
 def test_front_matter_gives_only_plain_values_and_never_costs_the_text(front, title, authors):
     snapshot = read(f"{front}\n# Heading\n", "a.md")
-    assert (snapshot.title, snapshot.authors, snapshot.text) == (title, authors, "# Heading")
+    heading, *properties = snapshot.text.split("\n\n")
+    assert (snapshot.title, snapshot.authors, heading) == (title, authors, "# Heading")
+    assert len(properties) == bool(authors) and all(name in properties[0] for name in authors)
 
 
 def test_text_is_unwrapped_but_keeps_its_lists_and_columns():

@@ -4,6 +4,7 @@ from email.message import EmailMessage
 
 import pytest
 
+from longdive.adapters.documents import formats
 from longdive.adapters.documents.formats import read_document
 from longdive.core.errors import StepFailed
 
@@ -75,6 +76,17 @@ def test_of_two_forms_the_richer_is_read_once():
     message = mail("It is 900 750.")
     message.add_alternative("<p>It is <s>900</s> 750.</p>", subtype="html")
     assert body(message) == ["It is 750."]
+
+
+def test_a_space_after_the_name_of_an_encoding_is_no_matter():
+    assert body(bytes(mail(cte="base64")).replace(b"base64", b"base64 ")) == ["The rent is 750."]
+
+
+def test_mail_is_read_again_when_the_reader_of_an_attachment_improves(monkeypatch):
+    before = formats.reader_version("file:///a.eml")
+    better = [row._replace(version=row.version + (row is formats.PDF)) for row in formats.FORMATS]
+    monkeypatch.setattr(formats, "FORMATS", better)
+    assert formats.reader_version("file:///a.eml") > before
 
 
 def test_flowed_lines_are_joined():

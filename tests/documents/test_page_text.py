@@ -142,6 +142,11 @@ def test_a_note_of_properties_alone_is_read():
     assert (note.title, note.text) == ("Skarven.md", PROPERTIES)
 
 
+def test_a_notes_author_and_date_can_be_quoted():
+    note = read("---\ntitle: Boats\nauthor: A. Frost\ndate: 2024-03-05\n---\nA good book.", "a.md")
+    assert (note.title, note.text) == ("Boats", "- author: A. Frost\n- date: 2024-03-05\n\nA good book.")
+
+
 def test_broken_properties_are_named():
     assert "properties" in read("---\nsize: 'open\n---\nText.", "a.md").unread[0].reason
 

@@ -75,6 +75,7 @@ def test_latex_numbers_its_items_as_in_print():
             r"\section{A}\begin{enumerate}\item B\item C\label{c}\end{enumerate}See \ref{c}.",
             "## 1 A\n\n1. B\n2. C\n\nSee [c].",
         ),
+        ("5\\\xa0kg", "5 kg"),
         (r"\def\a{\a x}\a <b>", r"\a x <b>"),
         (
             r"A \cite[p.~2]{k}.\begin{thebibliography}{9}\bibitem{k} B.\end{thebibliography}",
