@@ -11,6 +11,10 @@ _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _FIGURES = re.compile(r"\d%? [-+]?[\d.,]*\d%?$")
 _UNFINISHED = re.compile(r"(?:[,&/]|\w-|(?<!; )\b(?:and|or|of|to|for|in|on|from|by|the|at|with|before))$")
 SENTENCE_END = tuple(".!?:。！？：؟।")
+CAPTION = re.compile(
+    r"(?:fig(?:ure|ura|\.)|table(?:au)?|tab\.|tabelle|tabla|chart|abbildung|abb\.|рис\.|[图図表]) ?(?-i:[A-Z]?[\dIVX])",
+    re.IGNORECASE,
+)
 _WIDEST_WRAP = 200
 
 

@@ -123,7 +123,7 @@ def test_a_centred_title_or_label_of_a_part_names_no_column_and_a_dash_makes_non
 
 def test_small_years_stay_the_header_over_a_long_label_of_a_part():
     page = "".join(text(286 + 80 * n, 100, year, 6) for n, year in enumerate(YEARS[1:]))
-    body = [["Earnings that are free for the costs of the fleet", "", "", ""], ["Fares", "10", "11", "12"]]
+    body = [["Earnings that are free for the costs of the fleet:", "", "", ""], ["Fares", "10", "11", "12"]]
     body.append(["Freight", "20", "21", "22"])
     assert table_in(drawn(page + rows(114, *body, rights=(300, 380, 460)))) == [YEARS, *body]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from longdive.adapters.documents.lines import is_unfinished, stands_alone
-from longdive.adapters.documents.pdf.blocks import CAPTION, Block, Style, Text, ends_sentence, opens_block
+from longdive.adapters.documents.lines import CAPTION, is_unfinished, stands_alone
+from longdive.adapters.documents.pdf.blocks import Block, Style, Text, ends_sentence, opens_block
 from longdive.adapters.documents.pdf.grid import Cell, Column, Table
 from longdive.core.text.table_scales import scale_words
 

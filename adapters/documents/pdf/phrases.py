@@ -92,7 +92,7 @@ def _parted(line: list[Run], walls: Sequence[float]) -> list[list[Run]]:
             is_apart = False
         elif walls and any(right - 1.5 < wall < run.left + 0.5 for wall in walls):
             is_apart = not _CLOSING.fullmatch(run.text)
-        elif _CURRENCY.fullmatch(before.text) and _AMOUNT.match(run.text) and _opens(groups[-1]):
+        elif _CURRENCY.fullmatch(before.text) and _AMOUNT.match(run.text) and len(groups[-1]) == 1:
             is_apart, run.spaced = False, False
             before.right = run.left  # Accountants set the sign at the far side of the column.
         elif _CLOSING.fullmatch(run.text) and gap < 1.6 * size and _AMOUNT.fullmatch(before.text):
@@ -120,10 +120,6 @@ def _parted(line: list[Run], walls: Sequence[float]) -> list[list[Run]]:
         groups[-1].append(run)
         right = max(right, run.right)
     return groups
-
-
-def _opens(group: Sequence[Run]) -> bool:
-    return len(group) == 1
 
 
 def _is_amount(group: Sequence[Run]) -> bool:

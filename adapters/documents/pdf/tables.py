@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from longdive.adapters.documents.lines import SENTENCE_END
+from longdive.adapters.documents.lines import CAPTION, SENTENCE_END
 from longdive.adapters.documents.pdf.grid import (
     Column,
     Line,
@@ -27,7 +27,6 @@ _MAX_HEADER_LINES = 9
 _MAX_COLUMNS = 60
 _MAX_LINES_A_ROW = 25
 _EQUATION_NUMBER = re.compile(r"\((?:[A-Z]\.?)?\d[\d.]*[a-z]?\)")
-_CAPTION = re.compile(r"(?:table|tab\.|figure|fig\.|tabelle|tableau|tabla|表) ?[A-Z]?[\dIVX]", re.IGNORECASE)
 
 
 def with_tables(rows: list[Row], page: Page) -> Iterator[Table | list[Row]]:
@@ -50,7 +49,7 @@ def with_tables(rows: list[Row], page: Page) -> Iterator[Table | list[Row]]:
 
 
 def _has_cells(row: Row) -> bool:
-    if len(row) < 2 or _CAPTION.match(row[0].text):
+    if len(row) < 2 or CAPTION.match(row[0].text):
         return False
     is_equation = any(cell.math for cell in row) and _EQUATION_NUMBER.fullmatch(row[-1].text)
     return not is_equation
@@ -66,7 +65,7 @@ def _end(rows: Sequence[Row], start: int) -> int:
     fullest = rows[start]
     for index in range(start + 1, len(rows)):
         row = rows[index]
-        if not _is_near(rows[index - 1], row, _MAX_GAP) or _CAPTION.match(row[0].text):
+        if not _is_near(rows[index - 1], row, _MAX_GAP) or CAPTION.match(row[0].text):
             break
         if not _has_cells(row):
             is_title = all(
@@ -233,11 +232,11 @@ def _is_over_values(row: Row, below: Row, columns: Sequence[Column]) -> bool:
     """Whether a lone line above a table names some of its columns, and is not its title."""
     return (
         len(row) == 1
-        and _is_near(row, below, 2.1)
+        and _is_near(row, below, 2.4)
         and row[0].left > columns[0].right - row[0].size
         and (row[0].middle > columns[1].left - row[0].size or abs(row[0].right - below[-1].right) < 1)
         and row[0].size < 1.2 * below[0].size
-        and not _CAPTION.match(row[0].text)
+        and not CAPTION.match(row[0].text)
     )
 
 

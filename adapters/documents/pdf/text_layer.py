@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import addressof, byref, c_double, c_int, c_uint, c_ulong, c_void_p, create_string_buffer
 from functools import lru_cache
 from itertools import groupby, repeat
@@ -106,8 +106,7 @@ class TextLayer:
                 run.text += f" {word}" if is_apart else word
                 run.right, last, previous_end = right, start, end
                 continue
-            if run and run.font.bold and last != run.order and not self._font(last).bold:
-                run.font = run.font._replace(bold=False)
+            self._close(run, last)
             run, font, previous_end = None, self._font(start), end
             if not is_level:
                 level, (turns, size) = tops[start], self._direction(start)
@@ -129,21 +128,14 @@ class TextLayer:
                     if rule.left <= left + 0.3 * size and right - 0.6 * size <= rule.right:
                         crossed[rule].append(new)
                 run, last = None if is_alone or font.math or font.dingbats else new, start
-        if run and run.font.bold and not self._font(last).bold:
+        self._close(run, last)
+        _make_plain([*runs, *self.sideways])
+        return _not_struck(runs, crossed)
+
+    def _close(self, run: Run | None, last_word: int) -> None:
+        """A run is bold only if it ends so, too."""
+        if run and run.font.bold and last_word != run.order and not self._font(last_word).bold:
             run.font = run.font._replace(bold=False)
-        for run in (*runs, *self.sideways):
-            if not (run.text.isascii() and run.text.isprintable()):
-                run.text = (
-                    run.text.translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-                )
-        # A line of a chart may cross a word too, but it goes on far beyond it.
-        struck = {
-            run
-            for rule, own in crossed.items()
-            if sum(run.right - run.left for run in own) > 0.6 * rule.width
-            for run in own
-        }
-        return [run for run in runs if run not in struck]
 
     def _words(self, tops: Sequence[float], has_right_to_left: bool) -> Iterator[tuple[int, int]]:
         """A word is cut where its baseline, its font or its direction changes."""
@@ -201,6 +193,26 @@ class TextLayer:
     def _font(self, index: int) -> Font:
         length = self._get_font(self._handle, index, addressof(self._name), len(self._name), None)
         return _font_named(self._name.value if 0 < length <= len(self._name) else b"")
+
+
+def _make_plain(runs: Sequence[Run]) -> None:
+    """Splits ligatures, and joins the halves in which PDFium gives a character past U+FFFF."""
+    for run in runs:
+        if not (run.text.isascii() and run.text.isprintable()):
+            run.text = (
+                run.text.translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            )
+
+
+def _not_struck(runs: Sequence[Run], crossed: Mapping[Rect, Sequence[Run]]) -> list[Run]:
+    """A line of a chart may cross a word too, but it goes on far beyond it."""
+    struck = {
+        run
+        for rule, own in crossed.items()
+        if sum(run.right - run.left for run in own) > 0.6 * rule.width
+        for run in own
+    }
+    return [run for run in runs if run not in struck]
 
 
 def _characters(layer: Any, count: int) -> str:
