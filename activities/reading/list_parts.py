@@ -125,7 +125,12 @@ def _cut(length: int, chars: int) -> list[Span]:
 
 def _indexed_matches(ctx: RunContext, queries: Sequence[str], given: Sequence[Description]) -> list[Match]:
     collections, sources = ctx.run.setup.collections, min(len(given), _MOST_MATCHED_SOURCES)
-    found = [match for query in queries for match in ctx.store.index.matches(collections, query, sources)]
+    found: list[Match] = []
+    for query in queries:
+        # Its matches share one vote, so a query that fits every document does not drown one that singles some out.
+        matches = ctx.store.index.matches(collections, query, sources)
+        total = sum(match.score for match in matches)
+        found += [match._replace(score=match.score / total) for match in matches if match.score]
     # A page that the user gave by its address is in no index, and is what they asked about.
     pages = [document for document in given if is_web_url(document.url)]
     return [*found, *(Match(page.snapshot_id, Span(0, 0), math.inf) for page in pages)]
