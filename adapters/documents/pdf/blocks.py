@@ -159,8 +159,9 @@ def _lines(rows: Sequence[Row]) -> list[Phrase]:
     lines: list[Phrase] = []
     start = 0
     while start < len(rows):
-        end, last = start + 1, max(phrase.order for phrase in rows[start])
-        while len(rows[start]) > 1 and end < len(rows) and min(phrase.order for phrase in rows[end]) < last:
+        orders = [phrase.order for phrase in rows[start]]
+        end, first, last = start + 1, min(orders), max(orders)
+        while end < len(rows) and first < min(phrase.order for phrase in rows[end]) < last:
             last = max(last, *(phrase.order for phrase in rows[end]))
             end += 1
         if end == start + 1:
