@@ -24,12 +24,17 @@ _YEAR_LAST = re.compile(r"(?<![\d./:-])\d\d?[-/.]\d\d?[-/.]\d")
 _MAX_DATE_CHARS = 100
 
 
+class StepRefused(Exception):
+    """The file has had all the slow steps that it may have. The message says what to do."""
+
+
 @dataclass(frozen=True)
 class RawDocument:
     data: bytes
     url: str
     charset: str | None = None
-    progress: Callable[[str], None] = lambda _: None  # Told of each slow step, such as a page of OCR.
+    # Told before each slow step, such as a page of OCR. It may raise `StepRefused`.
+    progress: Callable[[str], None] = lambda _: None
 
     def decode(self) -> str:
         text = decode_text(self.data, self.charset)

@@ -8,10 +8,12 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import IO
 
 from longdive.adapters.documents import frames
+from longdive.adapters.documents.builder import StepRefused
 from longdive.adapters.documents.formats import read_document
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Box
@@ -67,11 +69,15 @@ _TASKS: dict[str, Callable[..., Iterator[bytes]]] = {
 
 
 def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
+    data = frames.receive(requests)[1]
+    task, arguments, max_steps, remedy = json.loads(frames.receive(requests)[1])
+    steps = count(1)
+
     def progress(text: str) -> None:
+        if next(steps) > max_steps:
+            raise StepRefused(remedy)
         frames.send(replies, frames.NEWS, text.encode(errors="replace"))
 
-    data = frames.receive(requests)[1]
-    task, arguments = json.loads(frames.receive(requests)[1])
     try:
         for part in _TASKS[task](data, progress, **arguments):
             frames.send(replies, frames.PART, part)

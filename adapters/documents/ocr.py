@@ -72,9 +72,9 @@ def _engine() -> Any:
     from rapidocr import RapidOCR
 
     # Its own guess at which lines are upside down turns some upright ones, and a page has only one way up.
-    return RapidOCR(
-        params={"Global.log_level": "critical", "Global.text_score": 0.0, "Global.use_cls": False}
-    )
+    params = {"Global.log_level": "critical", "Global.text_score": 0.0, "Global.use_cls": False}
+    # It would take a thread for each core, and those that wait spin, which counts against the limit on CPU time.
+    return RapidOCR(params={**params, "EngineConfig.onnxruntime.intra_op_num_threads": 4})
 
 
 def _recognise(picture: "Image") -> list[_Found]:

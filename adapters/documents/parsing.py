@@ -22,10 +22,10 @@ from longdive.core.text.sanitize import one_line
 T = TypeVar("T")
 
 # OCR needs 1,500 MB.
-FILE = ParseLimits(step_seconds=60, megabytes=2500, remedy="; split it, or save it anew")
+FILE = ParseLimits(seconds=60, megabytes=2500, remedy="; split it, or save it anew")
 # A run waits for these. A long scan is better read before the run starts.
-WEB_FILE = replace(FILE, total_seconds=300, remedy="; download it, and give it with --docs", children=8)
-WEB_PAGE = ParseLimits(step_seconds=20, megabytes=1000, children=8)
+WEB_FILE = replace(FILE, max_steps=10, remedy="; download it, and give it with --docs", children=8)
+WEB_PAGE = ParseLimits(seconds=20, megabytes=1000, children=8)
 _SECONDS_A_MEGABYTE = 10
 _MEMORY_A_BYTE = 10
 
@@ -90,7 +90,7 @@ def _submit(
 
     limits = replace(
         limits,
-        step_seconds=limits.step_seconds + _SECONDS_A_MEGABYTE * megabytes,
+        seconds=limits.seconds + _SECONDS_A_MEGABYTE * megabytes,
         megabytes=limits.megabytes + _MEMORY_A_BYTE * megabytes,
     )
     with _pools_lock:

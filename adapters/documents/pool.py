@@ -53,10 +53,11 @@ for pid in line.split():
 class ParseLimits:
     """Seconds are of CPU time, so that a busy machine or a laptop's sleep fails no file."""
 
-    step_seconds: float  # From the start, or from the parser's last word of progress.
+    seconds: float  # Until the end, or the first slow step.
     megabytes: float
     remedy: str = ""
-    total_seconds: float = math.inf
+    step_seconds: float = 300  # For each slow step, such as a page of OCR.
+    max_steps: float = math.inf  # The parser leaves further ones undone, and says so.
     children: int = max(2, CORES)  # The pool grows no larger for the sake of such a file.
 
 
@@ -96,13 +97,14 @@ class _Child:
 
     def take(self, job: Job) -> None:
         self._began_at = self._step_at = self._cpu_seconds()
-        self.job, self._ticks = job, 0
+        self.job, self._ticks, self._allowed = job, 0, job.limits.seconds
 
     def ask(self, job: Job) -> list[bytes]:
         parts, told_at, room = list[bytes](), -math.inf, 200_000_000 + 10 * len(job.data)
         try:
             frames.send(self._requests, frames.PART, job.data)
-            frames.send(self._requests, frames.TASK, json.dumps([job.task, job.arguments]).encode())
+            task = [job.task, job.arguments, job.limits.max_steps, job.limits.remedy]
+            frames.send(self._requests, frames.TASK, json.dumps(task).encode())
             while (frame := frames.receive(self._replies, room))[0] in (frames.PART, frames.NEWS):
                 kind, body = frame
                 room -= len(body)
@@ -110,6 +112,7 @@ class _Child:
                     parts.append(body)
                     continue
                 self._step_at, self._ticks = self._cpu_seconds(), 0
+                self._allowed = max(job.limits.seconds, job.limits.step_seconds)
                 if time.monotonic() > told_at + _NEWS_SECONDS:
                     told_at = time.monotonic()
                     with suppress(Exception):  # The file is worth more than the news of it.
@@ -135,10 +138,8 @@ class _Child:
             self._stop("")
         elif self._usage.memory_info().rss > limits.megabytes * 1e6:
             self._stop(f"reading it needs more than {limits.megabytes:,.0f} MB of memory{limits.remedy}")
-        elif max(cpu - self._step_at, waited / _WALL_TIMES) > limits.step_seconds:
-            self._stop(f"its parser was stopped after {limits.step_seconds:,.0f} s{limits.remedy}")
-        elif cpu - self._began_at > limits.total_seconds:
-            self._stop(f"reading it takes more than {limits.total_seconds:,.0f} s{limits.remedy}")
+        elif max(cpu - self._step_at, waited / _WALL_TIMES) > self._allowed:
+            self._stop(f"its parser was stopped after {self._allowed:,.0f} s{limits.remedy}")
 
     def close(self) -> None:
         self.process.kill()

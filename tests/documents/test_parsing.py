@@ -18,6 +18,7 @@ from longdive.adapters.pages import Pages
 from longdive.core.errors import ParserStopped, StepFailed
 from longdive.core.evidence import Snapshot
 from tests.documents.test_documents import pdf
+from tests.support import pdfs
 from tests.support.bad_files import hanging_pdf, swelling_pdf
 from tests.support.loopback import Loopback, Response
 from tests.support.runs import until
@@ -83,9 +84,8 @@ async def test_a_file_from_the_web_keeps_its_original_and_a_page_does_not(site):
 @pytest.mark.parametrize(
     ("make", "limits", "reason"),
     [
-        (hanging_pdf, ParseLimits(step_seconds=2, megabytes=2000), "stopped after 2 s"),
-        (swelling_pdf, ParseLimits(step_seconds=60, megabytes=400), "more than 400 MB"),
-        (hanging_pdf, ParseLimits(step_seconds=60, megabytes=2000, total_seconds=2), "more than 2 s"),
+        (hanging_pdf, ParseLimits(seconds=2, megabytes=2000), "stopped after 2 s"),
+        (swelling_pdf, ParseLimits(seconds=60, megabytes=400), "more than 400 MB"),
     ],
 )
 def test_a_file_over_a_limit_is_stopped_and_the_next_is_read(make, limits, reason):
@@ -204,7 +204,8 @@ PATIENT = """
 from longdive.adapters.documents.parsing import ParseLimits, parse_progress, start_parsing
 parse_progress.set(print)
 print(start_parsing(b"Bug.", "file:///a.txt").exception())
-print(start_parsing(b"Read.", "file:///my%20scan.txt", limits=ParseLimits(1.5, 1000)).result()[0].text)
+limits = ParseLimits(seconds=1.5, megabytes=1000, step_seconds=1.5)
+print(start_parsing(b"Read.", "file:///my%20scan.txt", limits=limits).result()[0].text)
 """
 
 
@@ -216,3 +217,26 @@ def test_progress_is_passed_on_and_restarts_the_clock_and_nothing_else_is_printe
 
     assert lines[:3] == ["Loaded", "its parser failed (KeyError)", "Reading my scan.txt: page 1 of 6"]
     assert (lines[-1], errors, "Noise" in printed) == ("Read.", "", False)
+
+
+INSTANT_OCR = """
+from longdive.adapters.documents import ocr
+ocr.is_installed = lambda: True
+ocr.read_picture = lambda _: ocr.Reading([ocr.Line("The rent is 900.", 200, 600, 900, 25)], 1545, 2000, 0, False)
+"""
+LONG_SCAN = """
+from pathlib import Path
+from longdive.adapters.documents.parsing import FILE, WEB_FILE, start_parsing
+for limits in FILE, WEB_FILE:
+    [read] = start_parsing(Path("scan.pdf").read_bytes(), "https://a.test/scan.pdf", limits=limits).result()
+    print(len(read.ocr_pages), [(part.page, part.reason.endswith("with --docs")) for part in read.unread])
+"""
+
+
+@slow
+def test_a_long_scan_from_the_web_is_read_in_part_and_the_rest_is_named(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(INSTANT_OCR)
+    (tmp_path / "scan.pdf").write_bytes(pdfs.drawn(*[pdfs.picture()] * 12))
+    printed, errors = run_script(tmp_path, LONG_SCAN, PYTHONPATH=str(tmp_path)).communicate()
+
+    assert (printed.splitlines(), errors) == (["12 []", "10 [(11, True), (12, True)]"], "")

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from longdive.adapters.documents import ocr
-from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
+from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, StepRefused
 from longdive.adapters.documents.pdf.annotations import read_annotations
 from longdive.adapters.documents.pdf.blocks import Style, blocks_of
 from longdive.adapters.documents.pdf.describe import describe
@@ -39,7 +39,11 @@ def read(document: RawDocument, mark_links: MarkLinks | None = None) -> list[Doc
         pages, scans = [page for page, _ in read], {page.number: fault for page, fault in read if fault}
         if ocr.is_installed():
             for count, number in enumerate(scans, 1):
-                document.progress(f"OCR of page {count} of {len(scans)}")
+                try:
+                    document.progress(f"OCR of page {count} of {len(scans)}")
+                except StepRefused as refusal:
+                    builder.leave_unread(f"page {number} {scans[number]}{refusal}", number)
+                    continue
                 with closing(pdf[number - 1]) as source:
                     pages[number - 1] = read_scan(source, pages[number - 1], builder)
         elif (
