@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.no_model.query_match import Question, heading_terms, names_in, phrase, subject_of
+from longdive.core.research.document_card import label_of
 from longdive.core.text.sentences import HEADING_JOINT, layout_of, split_sentences
 from longdive.core.text.table_headers import headed_context
 from longdive.core.text.words import terms
@@ -84,7 +85,7 @@ def _finding(note: Note, snapshot: Snapshot, asked: Question) -> LinkedNote:
     text = f"{before} {note.quote} {after}"
     heading = HEADING_JOINT.join(layout_of(snapshot).path_at(note.span.start))
     subject = subject_of(snapshot)
-    found = frozenset([*terms(f"{snapshot.title} {text}"), *heading_terms(heading)])
+    found = frozenset([*terms(f"{label_of(snapshot)} {text}"), *heading_terms(heading)])
     names = [subject, *_names_near(asked, text)]
     return LinkedNote(
         note,

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from longdive.core.evidence import Note, Passage, Sentence, Snapshot, Span
 from longdive.core.no_model.query_match import Question, heading_terms, subject_of
+from longdive.core.research.document_card import label_of
 from longdive.core.text.sentences import HEADING_JOINT, layout_of, line_at
 from longdive.core.text.table_headers import cells_of
 from longdive.core.text.words import terms
@@ -82,7 +83,7 @@ def named_rows(question: Question, passage: Passage, snapshot: Snapshot) -> list
             named = [cell for cell in cells_of(row) if any(map(str.isalpha, cell)) and question.names(cell)]
             if named:
                 held = set(
-                    terms(f"{snapshot.title} {passage.heading} {unit.header.cut(snapshot.text)} {row}")
+                    terms(f"{label_of(snapshot)} {passage.heading} {unit.header.cut(snapshot.text)} {row}")
                 )
                 if question.telling.weight - question.telling.held(held) < 1.5:
                     rows.append(unit.span)
@@ -96,7 +97,7 @@ def answer_score(question: Question, passage: Passage, snapshot: Snapshot, span:
     sentences = [terms(text[layout.sentences[i].start : layout.sentences[i].end]) for i in inside]
     said = [term for sentence in sentences for term in sentence]
     heading = passage.heading.rpartition(HEADING_JOINT)[2] or subject_of(snapshot)
-    above = {*terms(snapshot.title), *heading_terms(passage.heading)}
+    above = {*terms(label_of(snapshot)), *heading_terms(passage.heading)}
     named, on_topic = _topic(question, heading)
     earlier = layout.sentences[inside.start - 1] if inside.start else None
     opens_section = not earlier or layout.path_at(span.start) != layout.path_at(earlier.start)

@@ -9,6 +9,7 @@ from longdive.core.no_model.multihop import LinkedNote, is_chain, order_findings
 from longdive.core.no_model.query_match import Question, heading_terms, names_in, subject_of
 from longdive.core.no_model.quote_selection import answer_score, best_quote, is_example_for, named_rows
 from longdive.core.no_model.release_notes import genre_weight
+from longdive.core.research.document_card import label_of
 from longdive.core.research.note_selection import note_on
 from longdive.core.sources.editions import Editions
 from longdive.core.text.sanitize import one_line
@@ -70,7 +71,10 @@ def _leads(whole: Question, queries: Sequence[str]) -> list[Question]:
 
 
 def _terms_of(passage: Passage, snapshot: Snapshot) -> set[str]:
-    return {*terms(f"{snapshot.title} {passage.span.cut(snapshot.text)}"), *heading_terms(passage.heading)}
+    return {
+        *terms(f"{label_of(snapshot)} {passage.span.cut(snapshot.text)}"),
+        *heading_terms(passage.heading),
+    }
 
 
 def _fit(query: Question, found: set[str], above: set[str]) -> float:

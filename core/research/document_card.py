@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice, takewhile
 from posixpath import commonpath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from longdive.core.evidence import Passage, Snapshot
 from longdive.core.no_model.query_match import MONTHS, heading_terms
+from longdive.core.report.source_names import is_file_url
 from longdive.core.text.name_keys import YEAR, index_terms, joined_names, keys_of, pieces_of
 from longdive.core.text.sentences import HEADING_JOINT
 from longdive.core.text.table_headers import head_of
@@ -24,7 +25,8 @@ _ENDING = re.compile(r"\.[a-z][a-z0-9]{1,7}$", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?(\d\d)[-_. ]?(\d\d)(?!\d)")
 _YEAR_IN_A_NAME = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 _YEARS_KEPT = 6
-_HEADER_TERMS = 60
+_HEADER_TERMS = 80
+_CAPTION_LINES, _CAPTION_CHARS = 3, 150
 
 
 class Card(NamedTuple):
@@ -40,12 +42,26 @@ class Card(NamedTuple):
 
 
 def passage_terms(snapshot: Snapshot, passage: Passage) -> tuple[list[str], list[str]]:
-    """Those that it stands under, which are its headings and its table's header, and its own."""
+    """Those that it stands under, which are its headings and its table's caption and header, and its own."""
     path = [heading for heading in passage.heading.split(HEADING_JOINT) if heading != snapshot.title]
-    rows = {unit.header: unit.span for unit in passage.sentences if unit.header}
-    header = index_terms(" ".join(head_of(snapshot, row).text for row in rows.values()))
-    above = [*heading_terms(HEADING_JOINT.join(path)), *list(dict.fromkeys(header))[:_HEADER_TERMS]]
+    above = [*heading_terms(HEADING_JOINT.join(path)), *table_terms(snapshot, passage)]
     return list(dict.fromkeys(above)), index_terms(passage.span.cut(snapshot.text))
+
+
+def table_terms(snapshot: Snapshot, passage: Passage) -> list[str]:
+    """Of the caption, scale and header of each table that it has rows of."""
+    rows = {unit.header: unit.span for unit in passage.sentences if unit.header}
+    heads = (
+        f"{_caption(snapshot.text, top.start)} {head_of(snapshot, row).text}" for top, row in rows.items()
+    )
+    return list(dict.fromkeys(index_terms(" ".join(heads))))[:_HEADER_TERMS]
+
+
+def _caption(text: str, table_start: int) -> str:
+    """The short lines right above a table. Of several headings in a row, its path has only the last."""
+    lines = filter(None, reversed(text[max(0, table_start - 1000) : table_start].splitlines()))
+    short = takewhile(lambda line: len(line) <= _CAPTION_CHARS and not line.endswith("|"), lines)
+    return " ".join(reversed(list(islice(short, _CAPTION_LINES))))
 
 
 def card_of(snapshot: Snapshot, passages: Sequence[tuple[list[str], list[str]]]) -> Card:
@@ -81,11 +97,11 @@ def folders_above(urls: Iterable[str]) -> frozenset[str]:
 
 
 def label_of(snapshot: Snapshot) -> str:
-    """Its title, after the folders and the name of a file."""
-    if not snapshot.url.startswith(("file:", "upload:")):
+    """Its title, after the nearest folders and the name of a file. The records of one file go by their titles."""
+    if not is_file_url(snapshot.url) or "#" in snapshot.url:
         return snapshot.title
     folders, name = path_of(snapshot.url)
-    return " ".join([*folders[-2:], name.replace("_", " "), snapshot.title])
+    return " ".join([*folders[-2:], name, snapshot.title]).replace("_", " ")
 
 
 def _keys(texts: Iterable[str]) -> frozenset[str]:

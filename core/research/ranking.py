@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from longdive.core.evidence import Passage, Snapshot, Span
 from longdive.core.no_model.query_match import heading_terms
+from longdive.core.research.document_card import label_of, table_terms
 from longdive.core.sources.edition_overlap import find_overlap
 from longdive.core.sources.editions import setting_of
 from longdive.core.text.sentences import split_passages
@@ -26,8 +27,8 @@ def rank_passages(
     """The best unread passages, best first, within `chars` in all and spread over the sources.
 
     Snapshots come in search-rank order. `seen` holds the (snapshot id, start) of passages already read, and
-    `hinted` the spans that the index matched. Scores run from 0 to 1. Of sources that are mostly one text, one
-    is read in full and the others where they differ.
+    `hinted` the spans that the index matched, which are read first. Scores run from 0 to 1. Of sources that are
+    mostly one text, one is read in full and the others where they differ.
     """
     by_id = {snapshot.id: snapshot for snapshot in snapshots}
     passages = [passage for snapshot in by_id.values() for passage in split_passages(snapshot)]
@@ -53,6 +54,7 @@ def rank_passages(
     shown = {content(passages[index]) for index in read}
     overlap = find_overlap(snapshots, passages, read, set().union(*asked))
     unread: dict[str, list[int]] = {snapshot_id: [] for snapshot_id in by_id}
+    matched = set[int]()
     for index, passage in enumerate(passages):
         if index in read or index in overlap.repeated:
             continue
@@ -62,15 +64,16 @@ def rank_passages(
             scores[index] = 0.0
         elif any(hint.start < end and start < hint.end for hint in hinted.get(passage.snapshot_id, ())):
             scores[index] = min(1.0, scores[index] + 0.15)
+            matched.add(index)
 
     turns = []
     for rank, indexes in enumerate(unread.values()):
         # The sort is stable, so a page that shares no word with the queries offers its opening.
-        indexes.sort(key=lambda index: (-scores[index], len(texts[index]) < 80))
+        indexes.sort(key=lambda index: (index not in matched, -scores[index], len(texts[index]) < 80))
         for taken, index in enumerate(indexes):
             worth = (scores[index] + 0.05) / (1 + 0.02 * rank) / (1 + 0.15 * taken)
             # The first sources get a look whatever their words; one that matches nothing gets only a look.
-            sure = taken == 0 and rank < max(3, chars // _CHARS_A_SURE_LOOK)
+            sure = index in matched or (taken == 0 and rank < max(3, chars // _CHARS_A_SURE_LOOK))
             if index in overlap.marginal:
                 turns.append((True, 0.0, index))
             elif scores[index] > 0 or taken < 4:
@@ -101,7 +104,7 @@ def _match(
     snapshots: Mapping[str, Snapshot],
     asked: Sequence[set[str]],
 ) -> list[float]:
-    """BM25 among these passages, with headings and titles: mostly the best query's, partly the mean."""
+    """BM25 among these passages, with all that they stand under: mostly the best query's, partly the mean."""
     if not asked or not passages:
         return [0.0] * len(passages)
     wanted = set().union(*asked)
@@ -112,9 +115,10 @@ def _match(
         section = passage.snapshot_id, passage.heading
         if section not in above:
             above[section] = wanted.intersection(
-                [*terms(snapshots[section[0]].title), *heading_terms(passage.heading)]
+                [*terms(label_of(snapshots[section[0]])), *heading_terms(passage.heading)]
             )
-        counts = Counter([*filter(wanted.__contains__, terms(text)), *above[section]])
+        under = above[section] | wanted.intersection(table_terms(snapshots[section[0]], passage))
+        counts = Counter([*filter(wanted.__contains__, terms(text)), *under])
         damping = 1.2 * (0.5 + 0.5 * len(text) / mean_chars)
         for term, count in counts.items():
             postings[term].append((index, count / (count + damping)))

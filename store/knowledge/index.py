@@ -3,6 +3,7 @@
 import hashlib
 import math
 from bisect import insort
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -36,7 +37,8 @@ from longdive.store.knowledge.vectors import Vectors
 from longdive.store.snapshots import Snapshots, delete_snapshots
 from longdive.store.tables import pages, snapshots
 
-SPANS_A_HIT = 4
+_SPANS_SCORED = 4
+_LEADING_SPANS = 20  # Of a search. A hit has those that are its own, or else its best.
 _ENTRY_WEIGHT = 1.5
 _IDS_A_STATEMENT = 500
 _SNAPSHOTS_AT_ONCE = 40
@@ -98,7 +100,7 @@ class Index:
 
     def matches(self, collections: Sequence[str], query: str, sources: int) -> list[Match]:
         """The best passages of about so many snapshots, with no snapshot loaded."""
-        return self._find(collections, query, sources, SPANS_A_HIT).matches
+        return self._find(collections, query, sources, _SPANS_SCORED).matches
 
     def used_snapshots(self) -> Select[Any]:
         """The ids of the snapshots that collections hold."""
@@ -176,11 +178,14 @@ class Index:
         """The best snapshots with their best passages, then their later editions. `near` is as for `passages`."""
         spans: dict[str, list[Span]] = {}
         totals: dict[str, float] = {}
-        found = self._find(collections, query, limit, SPANS_A_HIT, near)
-        for id, span, score in found.matches:
-            if len(own := spans.setdefault(id, [])) < SPANS_A_HIT:
-                totals[id] = totals[id] + 0.08 * score if own else score
-                own.append(span)
+        found = self._find(collections, query, limit, _SPANS_SCORED, near)
+        counts = Counter[str]()
+        for place, (id, span, score) in enumerate(found.matches):
+            if counts[id] < _SPANS_SCORED:
+                totals[id] = totals[id] + 0.08 * score if counts[id] else score
+            if place < _LEADING_SPANS or not counts[id]:
+                spans.setdefault(id, []).append(span)
+            counts[id] += 1
         best = self._best(
             query, found, [(Match(id, own[0], totals[id]), own) for id, own in spans.items()], limit
         )
