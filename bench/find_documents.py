@@ -5,6 +5,7 @@ uv run python -m bench.find_documents FOLDER [--documents FOLDER] [--copies 60] 
 The folder holds `questions.jsonl` of `{question, file, pages}`, and the documents at any depth. `pages` may be
 left out. Questions are asked as typed: of the files under their names, renamed to numbers, and among copies.
 A copy has its years moved and its other figures changed, as another year's edition would.
+Figures are for all questions, and for the odd and the even lines, so that one half can be kept out of tuning.
 """
 
 import argparse
@@ -45,9 +46,8 @@ def read(folder):
     for path in sorted(folder.rglob("*")):
         if path.suffix in SUFFIXES and path.name != "questions.jsonl":
             try:
-                found[path.relative_to(folder)] = read_document(path.read_bytes(), path.absolute().as_uri())[
-                    0
-                ]
+                [first, *_] = read_document(path.read_bytes(), path.absolute().as_uri())
+                found[path.relative_to(folder)] = first
             except StepFailed as error:
                 print(f"Skipped {path.name}: {error}")
     return found
@@ -114,6 +114,11 @@ def pages_of(snapshot, span):
     }
 
 
+def share(name, rows):
+    values = [figures[name] for figures, _ in rows if figures.get(name) is not None]
+    return f"{sum(values)} of {len(values)}, {statistics.mean(values):.0%}" if values else "-"
+
+
 def measure(store, config, documents, questions, options):
     for snapshot in documents.values():
         store.index.put("kb", [(IndexedFile(snapshot.url, 0, 0, ""), [snapshot])])
@@ -147,8 +152,8 @@ def measure(store, config, documents, questions, options):
             print([int(bool(value)) for value in figures.values()], row["file"], first, question[:150])
         rows.append((figures, {"kb search": kb_seconds, "run": run_seconds}))
     for name in dict.fromkeys(name for figures, _ in rows for name in figures):
-        if values := [figures[name] for figures, _ in rows if figures.get(name) is not None]:
-            print(f"  {name:42}{sum(values):4} of {len(values):3}{statistics.mean(values):6.0%}")
+        parts = {"all": rows, "odd": rows[::2], "even": rows[1::2]}
+        print(f"  {name:42}" + "".join(f"{part} {share(name, some):20}" for part, some in parts.items()))
     for name in rows[0][1]:
         seconds = [times[name] for _, times in rows]
         print(f"  {name + ': CPU s, cold':42}mean {statistics.mean(seconds):.3f}, most {max(seconds):.3f}")

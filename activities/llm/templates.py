@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from longdive.core.errors import LongdiveError, UserActionRequired
 from longdive.core.settings.validation import suggest
@@ -70,7 +71,17 @@ def _templates(folder: Path | None) -> "Environment":
         auto_reload=bool(folder),
     )
     templates.filters["describe_unread"] = describe_unread
+    templates.filters["address"] = _short_address
     return templates
+
+
+def _short_address(url: str, chars: int) -> str:
+    """A web page is known by its host, and a file by its name and nearest folders."""
+    if len(url) <= chars:
+        return url
+    if url.startswith("file:"):
+        return f"file:...{one_line(unquote(url.removeprefix('file:')))[8 - chars :]}"
+    return f"{url[: chars - 3]}..."
 
 
 @cache

@@ -34,9 +34,10 @@ def shown_name(url: str) -> str:
 
 
 def file_words(url: str) -> str:
-    """The words of a file's name and of a record's id, which may say what its title does not. Figures are left out."""
-    name, _, record = shown_name(url).partition("#") if is_file_url(url) else ("", "", "")
-    words = re.findall(r"[^\W_]+", f"{name.rpartition('.')[0]} {record}")
+    """Those of a file's folder and name and of a record's id, which may say what its title does not. No figures."""
+    path, _, record = url.partition(":")[2].partition("#") if is_file_url(url) else ("", "", "")
+    *folder, name = path.split("/")[-2:]
+    words = re.findall(r"[^\W_]+", unquote(" ".join([*folder, name.rpartition(".")[0], record])))
     return " ".join(word for word in words if not word.isdigit())
 
 

@@ -145,8 +145,11 @@ class Naming:
             subjects.append(max(evidence[best].keys() & left, key=evidence[best].__getitem__))
             scale = max(totals[best], _CLEAR) / (0.9 + 0.1 * totals[best] / lead)
             for id, total in totals.items():
-                if total / scale > shares[id][0]:
-                    shares[id] = total / scale, len(subjects)
+                share, subject = shares[id]
+                # It may have tied with an earlier subject's documents by the name that is its own.
+                is_own = subjects[-1] in evidence[id] and subjects[subject - 1] not in evidence[id]
+                if total / scale > share or is_own:
+                    shares[id] = max(share, total / scale), len(subjects)
             left = {piece for piece in left if self._as_name[piece]} - evidence[best].keys()
         return shares, subjects
 

@@ -13,6 +13,7 @@ from longdive.core.text.name_keys import index_terms, query_terms
 from longdive.core.text.words import TERMS_A_QUERY, is_unspaced, terms
 
 _USUAL_TERMS = 80  # In a passage.
+_HEADED = 0.7
 _PAIR = 0.4
 _PAGE = 0.3
 _SAME_PAGE = 0.7
@@ -35,9 +36,8 @@ class Wording:
 
     def __init__(self, query: str) -> None:
         self.terms = query_terms(query, TERMS_A_QUERY)
-        asked = set(self.terms)
-        self.pairs = {pair for pair in pairwise(terms(query)) if asked.issuperset(pair)}
-        self.pairs = {pair for pair in self.pairs if not is_unspaced(pair[0])}
+        spaced = {term for term in self.terms if not is_unspaced(term)}
+        self.pairs = sorted(set(filter(spaced.issuperset, pairwise(terms(query)))))
 
 
 def is_prefix(term: str) -> bool:
@@ -63,11 +63,15 @@ def score_candidates(
         heading, body = f" {candidate.heading} ", f" {candidate.body} "
         damping = 1.2 * (0.25 + 0.75 * body.count(" ") / _USUAL_TERMS)
         parts = {}
-        for term in prefixes.union(rarities.keys() & (heading + body).split()):
+        for term in sorted(prefixes.union(rarities.keys() & (heading + body).split())):
             uses = 2 * (padded[term] in heading) + body.count(padded[term])
             # The words that named the document say little about the place in it.
             parts[term] = rarities[term] * (1 - 0.8 * naming.get(term, 0)) * 2.2 * uses / (uses + damping)
-        score = sum(parts.values())
+        # One word of a heading may be chance. A query with several of them asks for that section or table.
+        headed = sorted(
+            part for term, part in parts.items() if padded[term] in heading and not term.isdigit()
+        )
+        score = sum(parts.values()) + _HEADED * sum(headed[:-1])
         for one, other in wording.pairs:
             if one in parts and other in parts and f" {one} {other} " in heading + body:
                 score += _PAIR * (parts[one] + parts[other]) / 2

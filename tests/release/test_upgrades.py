@@ -170,6 +170,15 @@ async def test_a_report_of_the_first_release_is_sections_that_a_refresh_keeps(ol
     assert split_sections(after.report)[1:3] == split_sections(before.report)[1:3]
 
 
+def test_the_first_releases_knowledge_base_is_searched_before_it_is_read_again(old_store):
+    with closing(Store(old_store(RECORDED / "0.1.0/store.db.xz"))) as store:
+        before = store.index.describe("manuals")
+        [hit] = store.index.search(["manuals"], "electricity in pumps.md", 5)
+        assert (hit.url, "electricity" in hit.snippet) == ("upload:///pumps.md", True)
+        assert "electricity" in store.index.passages(["manuals"], "electricity", 5)[0].text
+        assert store.index.describe("manuals") == before
+
+
 def test_the_first_releases_snapshots_keep_their_ids_and_its_files_are_read_again(old_store):
     with closing(Store(old_store(RECORDED / "0.1.0/store.db.xz"))) as store:
         with store.database.read() as db:
