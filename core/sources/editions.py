@@ -64,6 +64,9 @@ class Edition:
     def _text(self) -> tuple[list[str], set[str], int]:
         if self.layout not in _wordings:
             wordings = [wording(self.snapshot.text[start:end]) for start, end, _ in self.layout.sentences]
+            # A note's `date` property tells editions apart, and is no change in what they say.
+            dateline = f"date: {self.snapshot.published}"
+            wordings = ["date:" if text.lstrip("- ").lower() == dateline else text for text in wordings]
             _wordings[self.layout] = wordings, (said := set(wordings)), sum(map(len, said))
         return _wordings[self.layout]
 
