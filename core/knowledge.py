@@ -1,7 +1,9 @@
 """Knowledge bases as their users see them."""
 
+import mimetypes
 import re
 from datetime import date
+from pathlib import PurePath
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -17,6 +19,7 @@ from longdive.core.text.words import detect_language
 
 UPLOADED = "upload:///"  # How the URL of a file that came from memory begins.
 _TEXT_LINE = re.compile(r"^(?!#{1,6}[ \t]).*\w", re.MULTILINE)
+_MEDIA = ("image/", "audio/", "video/", "font/")
 _PASSED_OVER_KEPT = 200
 _UNNAMED = re.compile(r"docs-[0-9a-f]{16}")
 
@@ -59,8 +62,12 @@ class Indexed(BaseModel):
 
     @property
     def unread(self) -> list[Skipped]:
-        """Both of those, as a run keeps them. A folder of code has thousands, and the first make the point."""
-        others = [Skipped(path=path, reason="its name shows no known format") for path in self.passed_over]
+        """The documents among those, as a run keeps them. A folder of code has thousands, and a few make the point."""
+        others = [
+            Skipped(path=path, reason="its name shows no known format")
+            for path in self.passed_over
+            if not (mimetypes.guess_type(PurePath(path).name)[0] or "").startswith(_MEDIA)
+        ]
         return [*self.skipped, *others[:_PASSED_OVER_KEPT]]
 
     @property

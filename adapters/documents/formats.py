@@ -61,7 +61,7 @@ FORMATS = (
         20,
         version=2,
     ),
-    Format("rst", (".rst",), ("text/x-rst", "text/prs.fallenstein.rst"), 20),
+    Format("rst", (".rst",), ("text/x-rst", "text/prs.fallenstein.rst"), 20, version=2),
     Format("markdown", (".md", ".markdown"), ("text/markdown", "text/x-markdown"), 20, version=2),
     Format("jsonl", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson"), 200),
     Format("json_data", (".json",), ("application/json", "application/ld+json", "text/json"), 20),

@@ -1,15 +1,19 @@
 """Recognises the text in a picture of a page. It needs the extra `ocr`."""
 
 import math
+import re
 from functools import cache
 from importlib.util import find_spec
 from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import east_asian_width
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SURE = 0.8  # Below this score, a line is more often nonsense than not.
+_WIDEST_LETTER = 0.7  # On average over a line, as a share of the height of its box.
+_GREEK = re.compile("[α-ω]")
 _SIZE_OF_BOX = 0.75  # A font's size, as a share of the height of the box that is found around its line.
 
 
@@ -44,6 +48,14 @@ class _Found(NamedTuple):
     def height(self) -> float:
         return math.dist(self.corners[0], self.corners[3])
 
+    @property
+    def is_read(self) -> bool:
+        """The model passes over letters that it does not know, and is sure of the rest. That leaves a line short."""
+        length = sum(1 + (east_asian_width(char) in "WF") for char in self.text.strip())
+        is_short = (length + 2) * _WIDEST_LETTER * self.height < self.width
+        is_greek = len(_GREEK.findall(self.text)) > max(length / 3, 3)  # It knows only those of formulas.
+        return self.score >= _SURE and length > 0 and not (is_short or is_greek)
+
 
 def is_installed() -> bool:
     return all(map(find_spec, ("rapidocr", "onnxruntime")))
@@ -61,9 +73,11 @@ def read_picture(picture: "Image") -> Reading:
             if _sureness(found) > 0.8:
                 break
     width, height = picture.size[:: -1 if turns % 2 else 1]
-    sure = [line for line in found if line.score >= _SURE and line.text.strip()]
+    sure = [line for line in found if line.is_read]
     # Specks and signatures are small or few.
-    lost = [line for line in found if line not in sure and line.width > 3 * line.height]
+    lost = [line for line in found if not line.is_read and line.width > 3 * line.height]
+    if sum(line.width for line in lost) > sum(line.width for line in sure):
+        sure = []  # Figures without their words would only mislead.
     return Reading(_level(sure, width), width, height, turns, doubtful=len(lost) > 0.05 * len(sure))
 
 
@@ -86,7 +100,7 @@ def _recognise(picture: "Image") -> list[_Found]:
 
 def _sureness(found: list[_Found]) -> float:
     total = sum(line.width for line in found)
-    return sum(line.width for line in found if line.score > 0.9) / total if total else 1
+    return sum(line.width for line in found if line.score > 0.9 and line.is_read) / total if total else 1
 
 
 def _level(found: list[_Found], width: int) -> list[Line]:

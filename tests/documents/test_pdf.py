@@ -248,3 +248,18 @@ def test_ocr_reads_only_the_scanned_page_whichever_way_up_it_lay(turn):
     assert "| Rent |  | 1,150 |" in document.text
     assert (document.ocr_pages, document.unread) == ([2], [])
     assert said == ["OCR of page 1 of 1"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Арендная плата составляет 1150 рублей в месяц и вносится первого числа каждого месяца.",
+        "Το ενοίκιο είναι 1150 ευρώ το μήνα και καταβάλλεται την πρώτη ημέρα.",
+    ],
+    ids=["Russian", "Greek"],
+)
+def test_a_scan_in_a_script_that_ocr_does_not_know_is_named_and_gives_no_fragments(line):
+    document = read(scanned(typeset(f"{PROSE}\n#pagebreak()\n{line}\n\n{line}\n\n1150"), {2}), "a.pdf")
+    assert document.text == PROSE
+    assert [part.page for part in document.unread] == [2]
