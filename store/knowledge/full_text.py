@@ -79,7 +79,8 @@ class FullText:
     def passages(self, terms: Mapping[str, float], sources: int, each: int) -> list[Candidate]:
         """Enough to choose that many `sources` from, or `each` passages of one source."""
         look = max(_FIRST_LOOK, 4 * sources * each)
-        return [Candidate(*row[:6]) for row in self._best("passages", _COLUMNS, terms, look, sources, each)]
+        rows = self._best("passages", _COLUMNS, terms, look, sources, each)
+        return [Candidate._make(row[:6]) for row in rows]
 
     def passages_within(
         self, snapshots: Sequence[str], terms: Mapping[str, float], each: int
@@ -93,7 +94,7 @@ class FullText:
         )
         query = _BEST_OF_EACH.format(scores=scores, table="passages", columns=_COLUMNS, condition="TRUE")
         values = self._asking(terms) | {"each": each, "look": each * len(snapshots)}
-        return [Candidate(*row) for row in self._rows(query, values, snapshots=list(snapshots))]
+        return [Candidate._make(row) for row in self._rows(query, values, snapshots=list(snapshots))]
 
     def _best(
         self, table: str, columns: str, terms: Mapping[str, float], look: int, sources: int, each: int
@@ -111,8 +112,8 @@ class FullText:
         return rows
 
     def _rows(self, query: str, values: Mapping[str, object], **lists: list[str]) -> Sequence[Row[Any]]:
-        bound = [bindparam(name, value, expanding=True) for name, value in lists.items()]
-        return self._db.execute(text(query).bindparams(*bound), values).all()
+        statement = text(query).bindparams(*(bindparam(name, expanding=True) for name in lists))
+        return self._db.execute(statement, {**values, **lists}).all()
 
     def _asking(self, terms: Mapping[str, float]) -> dict[str, object]:
         patterns = list(map(self._pattern, terms))

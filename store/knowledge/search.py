@@ -59,7 +59,8 @@ def find_passages(
         is_enough = len(found) >= each and len({passage.snapshot_id for passage in found}) >= sources
         if not is_enough and rarest != asked:
             found += index.passages(asked, sources, each)
-        others = (id for id in dict.fromkeys(one.snapshot_id for one in [*near, *found]) if id not in known)
+        ids = [match.snapshot_id for match in near] + [passage.snapshot_id for passage in found]
+        others = (id for id in dict.fromkeys(ids) if id not in known)
         known |= _cards(db, list(islice(others, max(_CARDS, sources))), naming)
         choices = naming.choose(known, spread)
         leading = _leading(choices, found)
@@ -90,7 +91,8 @@ def _best_cards(index: FullText, naming: Naming) -> dict[str, Card]:
     spread = Spread(0, 2 * max(holders.values(), default=0), holders)
     asked = {key: rarity(key, spread) for key, count in holders.items() if count}
     keys = set(naming.keys)
-    return {row[0]: read_card(row[1], row[2], keys) for row in index.cards(_rarest(asked, spread), _CARDS)}
+    rows = index.cards(_rarest(asked, spread), _CARDS)
+    return {row.snapshot_id: read_card(row.body, row.card, keys) for row in rows}
 
 
 def _cards(db: Connection, ids: Sequence[str], naming: Naming) -> dict[str, Card]:

@@ -56,8 +56,8 @@ async def test_removing_forgets_one_path_or_all_and_spares_other_knowledge_bases
 
 
 async def test_uploads_go_by_their_file_names(kb):
-    added = await kb.upload("a", {"C:\\Users\\é #1.txt": b"Frost is old.", "scan.pdf": pdf([])})
-    assert [(file.path, "scan" in file.reason) for file in added.skipped] == [("scan.pdf", True)]
+    added = await kb.upload("a", {"C:\\Users\\é #1.txt": b"Frost is old.", "blank.pdf": pdf([])})
+    assert [(file.path, "no text" in file.reason) for file in added.skipped] == [("blank.pdf", True)]
     await kb.upload("a", {"../é #1.txt": b"Frost is new."})
     assert [(found.title, found.text) for found in await kb.search("a", "frost")] == [
         ("é #1.txt", "Frost is new.")
@@ -101,11 +101,11 @@ async def test_a_run_uses_the_default_knowledge_base_and_keeps_its_quotes(new_cl
 
 @pytest.mark.slow
 def test_the_commands(environment, docs):
-    write(docs / "old.xls", "x")
+    write(docs / "old.doc", "x")
     with Commands(environment | {"LONGDIVE_MODEL": "none", "LONGDIVE_SEARCH_API": "none"}) as longdive:
         added = longdive("kb", "add", "cli", docs)
         assert added.stdout == "cli: 2 files read, 0 unchanged, 0 removed, 1 skipped.\n"
-        assert "old.xls: .xls files cannot be read; save it as .xlsx." in added.stderr
+        assert "old.doc: .doc files cannot be read; save it as .docx" in added.stderr
         assert ["cli", "2", "3"] in map(str.split, longdive("kb", "list").stdout.splitlines())
         [found] = json.loads(longdive("kb", "search", "cli", "pumps frost", "--limit", "1", "--json").stdout)
         assert (found["title"], found["text"], found["score"]) == ("Pumps", FROST, 1)
