@@ -39,6 +39,16 @@ def test_raised_text_never_becomes_a_digit_of_the_number_before_it(parts, expect
     assert text_in(drawn(raised(50, 100, *parts))) == expected
 
 
+@pytest.mark.parametrize("typographic", ["true", "false"])
+@pytest.mark.parametrize("turn", [0, 90])
+def test_the_raised_digits_that_a_font_has_of_its_own_are_raised_too(typographic, turn):
+    source = f"#set super(typographic: {typographic})\n#show: rotate.with({turn}deg, reflow: true)\n"
+    source += (
+        "Debt of 45#super[4] and 1,480#super[12] at 7#super[a] or 10#super[−9] (CO#sub[2]), in 2019-2020."
+    )
+    assert text_in(typeset(source)) == "Debt of 45^4 and 1,480^12 at 7^a or 10^-9 (CO2), in 2019-2020."
+
+
 def test_columns_are_read_in_turn_and_no_running_head_or_footnote_parts_a_sentence():
     paragraphs = [
         " ".join(
@@ -104,6 +114,16 @@ def test_struck_words_are_left_out_and_underlined_ones_are_not():
     assert text_in(typeset(source)) == "The tenant may not sublet. The rent is 750 euros."
 
 
+def test_a_correction_that_touches_the_struck_figure_keeps_all_its_digits():
+    source = "The cap is EUR #strike[1,000,000]2,500,000 until 202#strike[3]4, for #strike[9]1 year."
+    assert text_in(typeset(source)) == "The cap is EUR 2,500,000 until 2024, for 1 year."
+
+
+def test_the_title_stays_though_the_running_heads_repeat_it():
+    pages = [text(50, 40, "Ferries of the North", 9 if n else 22) + text(50, 200, PROSE) for n in range(4)]
+    assert text_in(drawn(*pages)).startswith("# Ferries of the North")
+
+
 def test_the_values_of_a_form_stand_beside_their_labels():
     fields = [
         "/Subtype /Widget /FT /Tx /T (a) /V (11.5) /Rect [110 688 200 702]",
@@ -154,11 +174,11 @@ def test_a_chart_is_a_figure_whose_labels_form_no_row():
     bars = "".join(
         box(100 + 60 * n, 300 - height, 140 + 60 * n, 300) for n, height in enumerate((60, 110, 150))
     )
-    labels = "".join(text(108 + 60 * n, 311, str(2021 + n)) for n in range(3))
+    labels = "".join(text(108 + 60 * n, 318, str(2021 + n)) for n in range(3)) + text(230, 144, "150")
     page = bars + rule(90, 300, 280, 300) + labels + text(90, 335, "Figure 1: Crossings")
     document = read(drawn(page), "a.pdf")
     assert [(figure.page, figure.caption) for figure in document.figures] == [(1, "Figure 1: Crossings")]
-    assert "[Labels in a figure: 2021; 2022; 2023]" in document.text
+    assert "[Labels in a figure, in no order: 150; 2021; 2022; 2023]" in document.text
 
 
 X, Y = st.integers(0, 9).map(lambda n: 50 + 50 * n), st.integers(0, 30).map(lambda n: 200 + 7 * n)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.text.table_headers import cells_of, table_header
 from tests.documents.test_documents import read
-from tests.support.pdfs import drawn, lines, raised, rows, rule, text, typeset
+from tests.support.pdfs import box, drawn, lines, raised, rows, rule, text, typeset
 
 YEARS = ["", "2021", "2022", "2023"]
 
@@ -144,6 +144,26 @@ def test_names_and_values_that_are_wrapped_at_a_number_stay_one_cell():
         )
         == cells
     )
+
+
+def test_the_shaded_labels_of_several_tables_are_no_bar_chart():
+    cells = [YEARS, ["Fares", "10", "11", "12"], ["Mail", "3", "4", "5"]]
+    page = "".join(
+        f"0.9 g {box(48, y + 5, right, y + 17)} 0 g " + rows(y, *cells)
+        for y, right in ((100, 200), (190, 230), (400, 260))
+    )
+    assert table_in(drawn(page)) == cells * 3
+
+
+def test_numbered_clauses_are_no_table():
+    clause = "The tenant pays the rent on the first day of each month, into the account that the"
+    page = "".join(
+        text(50, y, f"2.{n}.") + text(120, y, clause) + text(50, y + 12, "landlord names.")
+        for n, y in enumerate((100, 130, 160), 1)
+    )
+    assert read(drawn(page), "a.pdf").text.split("\n\n") == [
+        f"2.{n}. {clause} landlord names." for n in (1, 2, 3)
+    ]
 
 
 def test_a_frame_around_some_columns_does_not_part_them_from_their_labels():

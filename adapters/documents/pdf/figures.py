@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+from longdive.adapters.documents.lines import CAPTION
 from longdive.adapters.documents.pdf.page import Page, Phrase, Rect, around, clusters, rect_of
 
 _SMALLEST = 0.015  # As a share of the page.
@@ -54,9 +56,18 @@ def drawings_of(page: Page) -> list[Drawing]:
     free = list(page.phrases)
     for chart in clusters(charts, 0):
         chart = around([chart, *(rect for rect in pictures if rect.touches(chart))])
-        near = Rect(chart.left - 2 * _REACH, chart.top - 4, chart.right + _REACH, chart.bottom + _REACH)
+        near = Rect(
+            chart.left - 2 * _REACH,
+            chart.top - 0.7 * _REACH,
+            chart.right + _REACH,
+            chart.bottom + 1.5 * _REACH,
+        )
         labels = [
-            phrase for phrase in free if near.holds(phrase) and (chart.holds(phrase) or len(phrase.text) < 16)
+            phrase
+            for phrase in free
+            if near.holds(phrase)
+            and (chart.holds(phrase) or len(phrase.text) < 16)
+            and not CAPTION.match(phrase.text)
         ]
         free = [phrase for phrase in free if phrase not in labels]
         drawings.append(Drawing(page, around([chart, *map(rect_of, labels)]), labels))
@@ -78,9 +89,12 @@ def _bars(boxes: Sequence[Rect]) -> Iterator[Rect]:
     for box in set(boxes):
         groups[True, round(box.bottom), round(box.width)].append(box)
         groups[False, round(box.left), round(box.height)].append(box)
-    for (is_upright, _, _), bars in groups.items():
+    for (is_upright, _, thickness), bars in groups.items():
         lengths = {round(bar.height if is_upright else bar.width) for bar in bars}
         places = {round(bar.left if is_upright else bar.top) for bar in bars}
-        if len(lengths) >= max(3, 0.7 * len(bars)) and len(places) == len(bars):
+        if len(lengths) < max(3, 0.7 * len(bars)) or len(places) < len(bars):
+            continue
+        steps = [later - place for place, later in pairwise(sorted(places))]
+        if max(steps) <= max(4 * thickness, min(steps) + 2):  # Close together, or evenly apart.
             yield from bars
             yield around(bars)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pypdfium2
 from pypdfium2 import raw
@@ -42,11 +42,16 @@ def bare(name: str, result: Any, *arguments: Any) -> Any:
 
 
 def collect(
-    function: Any, inputs: Sequence[Iterable[int]], count: int, outputs: int, width: int = 1
-) -> list[Sequence[float]]:
+    function: Any,
+    inputs: Sequence[Iterable[int]],
+    count: int,
+    outputs: int,
+    width: int = 1,
+    code: Literal["f", "d"] = "f",
+) -> "list[array[float]]":
     """Calls a function `count` times, which writes `width` floats to each of its `outputs`. Each float gives a list."""
     numbers = outputs * width
-    values = array("f", [0]) * (count * numbers)
+    values = array(code, [0.0]) * (count * numbers)
     start, size = values.buffer_info()[0], values.itemsize
     targets = [
         range(start + n * width * size, start + len(values) * size, numbers * size) for n in range(outputs)

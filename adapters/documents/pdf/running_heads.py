@@ -25,6 +25,7 @@ class _Edge(NamedTuple):
     text: str
     is_top: bool
     is_apart: bool  # From the next line towards the middle of the page.
+    is_large: bool  # A title is no running head, though the heads repeat its words.
 
     def shapes(self) -> set[tuple[object, ...]]:
         """A number may differ from page to page only by counting along with them."""
@@ -35,12 +36,12 @@ class _Edge(NamedTuple):
         shapes: set[tuple[object, ...]] = {(text,), *counted}
         if self.is_apart:  # A book's head names the chapter, and only its page number runs on.
             shapes |= {(round(self.row[0].y / 4), int(n[0]) - number) for n in _AT_AN_END.finditer(text)}
-        return {(self.is_top, *shape) for shape in shapes}
+        return {((self.is_top, self.is_large), *shape) for shape in shapes}
 
 
 def remove_running_heads(pages: Sequence[Page], body_size: float) -> None:
     """A line without a page number is kept where it first stands, and wherever it gives the scale of figures."""
-    edges = [[list(_edges(page, is_top)) for is_top in (True, False)] for page in pages]
+    edges = [[list(_edges(page, is_top, body_size)) for is_top in (True, False)] for page in pages]
     pages_with: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for edge in (edge for sides in edges for side in sides for edge in side):
         for shape in edge.shapes():
@@ -53,10 +54,9 @@ def remove_running_heads(pages: Sequence[Page], body_size: float) -> None:
             shapes = [shape for shape in edge.shapes() if _recurs(pages_with[shape], often)]
             is_numbered = any(len(shape) > 2 for shape in shapes)
             is_usual = any(len(pages_with[shape]) >= max(3, 0.4 * len(pages)) for shape in shapes)
-            is_large = edge.row[0].size > 1.15 * body_size and not _PAGE_NUMBER.fullmatch(edge.text)
             if not running and edge.is_apart and _is_page_number(edge):
                 is_numbered = True
-            elif not shapes or (is_large and not is_usual):
+            elif not shapes or (edge.is_large and not is_usual):
                 break
             running.append((edge, is_numbered))
         # Lines that run on into the page are part of it, such as the header of a long table.
@@ -88,7 +88,7 @@ def _is_page_number(edge: _Edge) -> bool:
     )
 
 
-def _edges(page: Page, is_top: bool) -> Iterator[_Edge]:
+def _edges(page: Page, is_top: bool, body_size: float) -> Iterator[_Edge]:
     """From the edge inwards, and never all of a page."""
     rows = rows_of(page.phrases)[:: 1 if is_top else -1]
     for row, inner in pairwise(rows[: _LINES_AN_EDGE + 1]):
@@ -97,7 +97,9 @@ def _edges(page: Page, is_top: bool) -> Iterator[_Edge]:
             return
         if _is_table_row(row, inner):
             return
-        yield _Edge(page, row, " ".join(phrase.text for phrase in row), is_top, is_apart)
+        text = " ".join(phrase.text for phrase in row)
+        is_large = row[0].size > 1.15 * body_size and not _PAGE_NUMBER.fullmatch(text)
+        yield _Edge(page, row, text, is_top, is_apart, is_large)
 
 
 def _is_table_row(row: Row, inner: Row) -> bool:

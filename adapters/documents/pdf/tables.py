@@ -26,6 +26,7 @@ _MAX_GAP = 4.2  # Between the baselines of two rows, in font sizes.
 _MAX_HEADER_LINES = 9
 _MAX_COLUMNS = 60
 _MAX_LINES_A_ROW = 25
+_CLAUSE_NUMBER = re.compile(r"(?:\d+\.)+|\(\w{1,4}\)")
 _EQUATION_NUMBER = re.compile(r"\((?:[A-Z]\.?)?\d[\d.]*[a-z]?\)")
 
 
@@ -246,6 +247,10 @@ def _is_table(header: Sequence[Row], body: Sequence[Row], columns: Sequence[Colu
     if sum(len(touched(columns, cell)) > 1 for cell in cells) > len(cells) / 4:
         return False
     if sum(cell.math and not is_figure(cell.text) for cell in cells) > len(cells) / 2 and not header:
+        return False
+    if len(columns) == 2 and all(
+        _CLAUSE_NUMBER.fullmatch(row[0].text) and " " in row[1].text for row in full
+    ):
         return False
     if len(full) == 1:
         return has_values(full[0]) and (len(header) > 0 or sum(is_figure(cell.text) for cell in cells) > 1)

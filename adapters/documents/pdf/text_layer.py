@@ -3,11 +3,12 @@
 import math
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from ctypes import addressof, byref, c_double, c_int, c_uint, c_ulong, c_void_p, create_string_buffer
 from functools import lru_cache
-from itertools import groupby, repeat
+from itertools import groupby, repeat, takewhile
+from string import ascii_lowercase, digits
 from typing import Any
 
 from pypdfium2 import raw
@@ -15,6 +16,7 @@ from pypdfium2 import raw
 from longdive.adapters.documents.pdf.page import Font, Rect, Run
 from longdive.adapters.documents.pdf.pdfium import Frame, address, bare, collect
 from longdive.adapters.documents.pdf.right_to_left import RIGHT_TO_LEFT, glyph_text
+from longdive.adapters.documents.pdf.strikes import Strikes
 from longdive.adapters.documents.pdf.symbol_fonts import DINGBATS, sign_of
 from longdive.adapters.documents.pdf.tex_symbols import MATH_FONT, UNKNOWN, hangs, tex_symbol
 
@@ -34,6 +36,8 @@ _LIGATURES_BY_CODE = {
 }
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi\b|-mediital|CMB[X\d]|SFBX", re.IGNORECASE)
 _FIXED = re.compile(r"courier|mono(?!type)|consol|menlo|typewriter|CM\w{0,2}TT|SFTT|NimbusMon", re.IGNORECASE)
+_END_OF_NUMBER = re.compile(r"[0-9](?![0-9])(?:[a-z](?![a-z]))?")
+_LEAST_LIFT = {**dict.fromkeys("()[],.", 0.12), **dict.fromkeys("+-−–", 0.38)}  # In font sizes.
 _SAMPLE = 40
 
 
@@ -80,7 +84,9 @@ class TextLayer:
         )
         rule_tops = [rule.top for rule in rules]
         runs: list[Run] = []
-        crossed: defaultdict[Rect, list[Run]] = defaultdict(list)
+        crossed, raised = Strikes(), self._raised_glyphs()
+        for index in raised:
+            tops[index] = -1  # So that they are words of their own.
         run: Run | None = None  # The one that the next word may join.
         level, last, previous_end = math.inf, 0, 0
         font, size, y, upright, strikes = Font(), 0.0, 0.0, True, rules[:0]
@@ -108,7 +114,7 @@ class TextLayer:
                 continue
             self._close(run, last)
             run, font, previous_end = None, self._font(start), end
-            if not is_level:
+            if not is_level or start in raised:
                 level, (turns, size) = tops[start], self._direction(start)
                 y, upright = self._baseline(start), turns == frame.turns
                 strikes = rules[
@@ -117,6 +123,8 @@ class TextLayer:
             if right < 0 or left > width or not 0 <= y <= height + size or size < 0.5:
                 continue
             new = Run(word, left, max(left, right), y, size, font, start, spaced)
+            if start in raised:
+                new.y, new.size, is_alone = y - 0.35 * size, 0.65 * size, True
             if font.math or font.dingbats or not word.isprintable():
                 self._decode(new, start, end)
             if not upright:
@@ -124,13 +132,39 @@ class TextLayer:
                 self.sideways.append(new)
             elif new.text:
                 runs.append(new)
-                for rule in strikes if not font.math else ():
-                    if rule.left <= left + 0.3 * size and right - 0.6 * size <= rule.right:
-                        crossed[rule].append(new)
+                if strikes and not font.math:
+                    middles = [sign * ((starts[n] + ends[n]) / 2 - origin) for n in range(start, end)]
+                    crossed.note(new, middles, strikes)
                 run, last = None if is_alone or font.math or font.dingbats else new, start
         self._close(run, last)
+        runs = crossed.without_struck(runs)
         _make_plain([*runs, *self.sideways])
-        return _not_struck(runs, crossed)
+        return runs
+
+    def _raised_glyphs(self) -> set[int]:
+        """A font may have raised digits and letters of its own. They stand on the line, and only their ink shows it."""
+        text, side = self.text, (3 - self.frame.turns) % 4
+        lasts = [match.end() - 1 for match in _END_OF_NUMBER.finditer(text)]
+        get_box = bare("FPDFText_GetCharBox", c_int, c_void_p, c_int, *[c_void_p] * 4)
+        left, right, bottom, top = collect(get_box, [repeat(self._handle), lasts], len(lasts), 4, code="d")
+        bottoms, tops = self._edges[side], self._edges[(side + 2) % 4]
+        raised: set[int] = set()
+        for last, ink in zip(lasts, (left, top, right, bottom)[side], strict=True):
+            if abs(ink - bottoms[last]) > 0.4 * abs(tops[last] - bottoms[last]) and self._is_raised(last):
+                raised.update(takewhile(self._is_raised, range(last, -1, -1)))
+                raised.update(takewhile(self._is_raised, range(last + 1, len(text))))
+        return raised
+
+    def _is_raised(self, index: int) -> bool:
+        least = _LEAST_LIFT.get(
+            self.text[index], 0.2 if self.text[index] in ascii_lowercase + digits else math.inf
+        )
+        return self._baseline(index) - self._ink(index).bottom > least * self._direction(index)[1]
+
+    def _ink(self, index: int) -> Rect:
+        left, right, bottom, top = edges = [c_double() for _ in range(4)]
+        raw.FPDFText_GetCharBox(self._layer, index, *map(byref, edges))
+        return self.frame.rect(left.value, bottom.value, right.value, top.value)
 
     def _close(self, run: Run | None, last_word: int) -> None:
         """A run is bold only if it ends so, too."""
@@ -167,9 +201,7 @@ class TextLayer:
         run.text = "".join(characters)
         self.has_unknown_symbols |= UNKNOWN in run.text
         if run.font.math and hangs(run.font.name, run.text):
-            left, right, bottom, top = edges = [c_double() for _ in range(4)]
-            raw.FPDFText_GetCharBox(self._layer, start, *map(byref, edges))
-            ink = self.frame.rect(left.value, bottom.value, right.value, top.value)
+            ink = self._ink(start)
             run.y = (ink.top + ink.bottom) / 2 + 0.25 * run.size
 
     def _is_gap(self, index: int) -> bool:
@@ -202,17 +234,6 @@ def _make_plain(runs: Sequence[Run]) -> None:
             run.text = (
                 run.text.translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             )
-
-
-def _not_struck(runs: Sequence[Run], crossed: Mapping[Rect, Sequence[Run]]) -> list[Run]:
-    """A line of a chart may cross a word too, but it goes on far beyond it."""
-    struck = {
-        run
-        for rule, own in crossed.items()
-        if sum(run.right - run.left for run in own) > 0.6 * rule.width
-        for run in own
-    }
-    return [run for run in runs if run not in struck]
 
 
 def _characters(layer: Any, count: int) -> str:

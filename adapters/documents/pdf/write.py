@@ -65,5 +65,5 @@ def _write_drawing(drawing: Drawing, builder: SnapshotBuilder) -> None:
     if labels := [
         Piece(label.text, page, rect_of(label)) for row in rows_of(drawing.labels) for label in row
     ]:
-        builder.paragraph(f"[Labels in a figure: {'; '.join(label.text for label in labels)}]")
+        builder.paragraph(f"[Labels in a figure, in no order: {'; '.join(label.text for label in labels)}]")
         builder.place(_printed(labels, [label.text for label in labels]))
