@@ -54,7 +54,7 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()
     ]
     gaps, limits = _describe_documents(ctx, given, shares, cited, notes)
-    lacking = _describe_unread(ctx, given, cited)
+    lacking = _describe_unread(ctx, _opened(ctx, given, shares), cited)
     gaps, limits = ([*gaps, *lacking], limits) if _owes_each(ctx) else (gaps, [*limits, *lacking])
     limits = [*describe_checklist(items, review.lacking if review else {}, unmet, brief.language), *limits]
     return CoverageReport(Coverage(checklist=items, documents=documents), gaps, limits)
@@ -79,7 +79,9 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
         for d in new
     ]
     checklist = checklist_coverage(list(grades), draft.sections, notes, grades)
-    gaps = _describe_documents(ctx, new, shares, cited, notes)[0] if ctx.require_brief().all_documents else []
+    gaps: list[str] = []
+    if ctx.require_brief().all_documents:
+        gaps, new = _describe_documents(ctx, new, shares, cited, notes)[0], _opened(ctx, new, shares)
     # The earlier report has said what its own sources lack.
     kept = ctx.get(EARLIER, RecheckedSources).notes.values()
     gaps += _describe_unread(ctx, new, cited - _documents_of(ctx, kept))
@@ -116,6 +118,11 @@ def _owes_each(ctx: RunContext) -> bool:
     """Whether the question or the mode asks for every document, so that what one lacks is a gap."""
     brief, reads_all = ctx.require_brief(), ctx.run.kind.reads_all and ctx.has_model("summarization")
     return bool(brief.each_document or brief.all_documents or reads_all)
+
+
+def _opened(ctx: RunContext, given: Sequence[Description], shares: Mapping[str, float]) -> list[Description]:
+    """One that no model was shown is reported as not read, and so not also as read in part."""
+    return [d for d in given if shares[d.snapshot_id] or not ctx.has_model("summarization")]
 
 
 def _describe_unread(ctx: RunContext, given: Sequence[Description], cited: set[str]) -> list[str]:

@@ -180,3 +180,14 @@ def test_the_command_counts_and_lists_all_that_it_did_not_read(environment, docs
     assert "--list-unread" in brief.stderr
     assert lines[1:-1] == [f"{docs}/{number}.unknown: passed over" for number in range(7)]
     assert (len(as_json["passed_over"]), as_json["partly_read"]) == (7, [])
+
+
+@pytest.mark.slow
+async def test_a_document_that_no_model_saw_is_not_also_said_to_be_read_in_part(client, docs, reader):
+    reader(1, lambda _: {"unread": [scanned(2)]})
+    (docs / "zoo.md").write_text("Zebras graze.")
+    question = "What does a heat pump cost to install?"
+    result = await finished(client.start(question, docs=docs, mode="quick", search_api=["none"]))
+
+    assert "Not read: zoo.md." in result.report and result.report.count("zoo.md") == 1
+    assert "Read only in part: pumps.md (page 2 is a scan)." in result.report
