@@ -9,12 +9,13 @@ from longdive.activities.reading.already_read import is_all_read, usable_documen
 from longdive.activities.research.topics_from_reply import has_other_sources
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Note, Snapshot
+from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.section_plan import place_notes
 from longdive.core.research.note_selection import merge_notes, standalone_point, with_points_alone
 from longdive.core.research.types import Brief, Round, Topic
 from longdive.core.sources.filters import why_filtered
 from longdive.core.sources.question_limits import SourceLimits
-from longdive.core.text.sentences import place_of
+from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.table_headers import headed_context
 from longdive.core.text.words import estimate_tokens
 from longdive.core.urls import is_web_url
@@ -39,6 +40,10 @@ class NoteWithContext(NamedTuple):
     @property
     def computed(self) -> bool:
         return self.snapshot.computed
+
+    @property
+    def is_scanned(self) -> bool:
+        return bool(ocr_pages_of(self.snapshot, self.note.span))
 
 
 def points_by_label(ctx: RunContext) -> dict[str, Note]:
@@ -114,7 +119,7 @@ class Findings:
     ) -> list[NoteWithContext]:
         def note_with_context(note: Note) -> NoteWithContext:
             snapshot = self.snapshots[note.snapshot_id]
-            heading = place_of(snapshot, note.span.start).heading
+            heading = heading_at(snapshot, note.span.start)
             return NoteWithContext(
                 note, snapshot, heading, *headed_context(snapshot, note.span, context_chars)
             )

@@ -68,6 +68,7 @@ def quote_references(ctx: RunContext, request: ActivityInput) -> int:
     def sort() -> JudgeBatches:
         submitted, files = ctx.get(SUBMISSION, ExternalReport), claim_preparer(ctx)
         read, _ = _read(ctx, submitted.references)
+        read |= _read_parts(ctx, submitted)
         files.snapshots |= {snapshot.id: snapshot for snapshot in read.values()}
         return make_batches(ctx, files, quoted_cases(submitted, read, files))
 
@@ -95,6 +96,10 @@ def _read(ctx: RunContext, references: Sequence[str]) -> tuple[dict[str, Snapsho
     return read, unread
 
 
+def _read_parts(ctx: RunContext, submitted: ExternalReport) -> dict[str, Snapshot]:
+    return {url: part for urls in submitted.parts.values() for url, part in _read(ctx, urls)[0].items()}
+
+
 def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     submitted, judgments = ctx.get(SUBMISSION, ExternalReport), known_judgments(ctx)
     read, unread = _read(ctx, submitted.references)
@@ -106,7 +111,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     language = detect_language(submitted.body)
     notes, snapshots = (
         ctx.store.notes.all(ctx.run_id),
-        {snapshot.id: snapshot for snapshot in read.values()},
+        {snapshot.id: snapshot for snapshot in (read | _read_parts(ctx, submitted)).values()},
     )
     body, claims = list_claims([claim for _, claim in found], notes, snapshots, language)
     sources = {label: snapshots[note.snapshot_id] for label, note in notes.items()}

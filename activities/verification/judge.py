@@ -13,10 +13,11 @@ from longdive.activities.report.write import BatchInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import UnusableReply
+from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.source_names import file_words
+from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
-from longdive.core.text.sentences import place_of
 from longdive.core.text.table_headers import headed_context, quote_lines
 from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
@@ -115,13 +116,13 @@ def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
     before, after = headed_context(snapshot, span, CONTEXT_CHARS)
     if snapshot.computed:  # What a figure means is in the code that printed it.
         before = snapshot.text[: span.start][-_CODE_CHARS:]
-    heading = place_of(snapshot, span.start).heading
     about = [
         snapshot.title or snapshot.url,
         authors and f"by {authors}",
         file_words(snapshot.url),
         snapshot.image and f"what a model read in a chart, picture or scan on page {snapshot.image.page}",
-        heading,
+        "read by OCR" if ocr_pages_of(snapshot, span) else "",
+        heading_at(snapshot, span.start),
         quote.page.caption(span),
         str(snapshot.published or ""),
     ]

@@ -9,8 +9,7 @@ from longdive.adapters.documents import markup
 from longdive.adapters.documents.builder import SnapshotBuilder
 from longdive.adapters.documents.markup import Element, text_of
 from longdive.adapters.documents.text import write_text
-
-QUOTED = "Quoted from earlier mail"
+from longdive.core.text.earlier_mail import QUOTED, WRITTEN_BY
 
 _FROM = "From|Von|De|Da|Van|Från|Fra|От|发件人|差出人|보낸 사람"
 _SENT = (
@@ -28,7 +27,7 @@ _QUOTE_CLASSES = {"gmail_quote", "yahoo_quoted", "protonmail_quote"}
 
 
 def _own(sender: str) -> str:
-    return f"Written by {sender or 'the sender'}"
+    return f"{WRITTEN_BY}{sender or 'the sender'}"
 
 
 def write_plain(text: str, sender: str, builder: SnapshotBuilder) -> None:

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from longdive.store import Store
 MAX_CHARS = 400_000
 MAX_REFERENCES = 1000
 MAX_STATEMENTS = 3000
+MAX_PARTS = 500
 
 _Read = Callable[[Path], tuple[Sequence[Snapshot], str]]
 
@@ -73,11 +75,14 @@ def read_submission(
     report.title = report.title or one_line(path.name)
     report.unread = [part.reason for part in linked.unread]
     roots, read = [Path(os.path.realpath(root.expanduser())) for root in docs], cache(_read)
-    local = {
-        canonical_url(url): _local(_by_name(url, base, text, roots, read), roots, read)
-        for url in report.references
-        if not is_web_url(url)
-    }
+    local: dict[str, tuple[Snapshot | None, str]] = {}
+    for url in report.references:
+        if not is_web_url(url):
+            found, failure = _local(_by_name(url, base, text, roots, read), roots, read)
+            local[canonical_url(url)] = found[0] if found else None, failure
+            if parts := found[1:]:
+                report.parts[url] = [part.url for part in parts]
+                local |= {part.url: (part, "") for part in parts}
     version = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
     return Submission(f"Check {one_line(path.name)} ({version})", report, local)
 
@@ -126,18 +131,35 @@ def _read(path: Path) -> tuple[Sequence[Snapshot], str]:
         return [], cause_of(error)
 
 
-def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Snapshot | None, str]:
+def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Sequence[Snapshot], str]:
     """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
     if not url.lower().startswith("file:"):
         listed = not url.startswith("[")
-        return None, "it has no web address" if listed else "the report does not list this reference"
+        return [], "it has no web address" if listed else "the report does not list this reference"
     try:
         parts = urlsplit(url)
         path = Path(url2pathname(parts.path)).resolve()
     except (OSError, ValueError, RuntimeError) as error:
-        return None, cause_of(error)
+        return [], cause_of(error)
     if not any(map(path.is_relative_to, roots)):
-        return None, "it is a local file that was not given with --docs"
+        return [], "it is a local file that was not given with --docs"
     snapshots, failure = read(path)
-    records = [snapshot for snapshot in snapshots if urlsplit(snapshot.url).fragment in ("", parts.fragment)]
-    return (records[0], "") if records else (None, failure or "the file has no such record")
+    if not (found := _covered(snapshots, parts.fragment)):
+        return [], failure or "the file has no such record"
+    if len(found) > MAX_PARTS:
+        example = urlsplit(found[1].url).fragment
+        return [], f"it holds more than {MAX_PARTS} messages or records; cite one, as with #{example}"
+    return found, ""
+
+
+def _covered(snapshots: Sequence[Snapshot], fragment: str) -> Sequence[Snapshot]:
+    """The document of a file that a fragment names, and those inside it. With no name, all that the file holds."""
+    names = [urlsplit(snapshot.url).fragment for snapshot in snapshots]
+    if names == [""]:  # The fragment is a place in it.
+        return snapshots
+    for wanted in unquote(fragment), unquote(re.sub(r"(?:^|[#&])page=\d+.*", "", fragment)):
+        own = next((name for name in names if unquote(name) == wanted), quote(wanted))
+        pairs = zip(snapshots, names, strict=True)
+        if found := [one for one, name in pairs if not wanted or f"{name}/".startswith(f"{own}/")]:
+            return found
+    return []

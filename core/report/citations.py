@@ -10,6 +10,7 @@ from longdive.core.report.clean_draft import normalise_citations
 from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
+from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import place_of
@@ -97,7 +98,6 @@ def _placed(claim: Claim, shift: int, cited: Mapping[str, int]) -> Claim:
 
 
 def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Evidence:
-    place = place_of(snapshot, note.span.start)
     return Evidence(
         id=label,
         source=number,
@@ -105,8 +105,8 @@ def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Eviden
         snapshot_id=note.snapshot_id,
         start=note.span.start,
         end=note.span.end,
-        heading=place.heading,
-        page=place.page,
+        heading=heading_at(snapshot, note.span.start),
+        page=place_of(snapshot, note.span.start).page,
         table_header=table_header(snapshot, note.span),
         read_by=read_by(snapshot, note.span),
         box=snapshot.image.box if snapshot.image else None,

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from longdive.core.evidence import Passage, Sentence, Snapshot, Span
 from longdive.core.reading.spans import tile, union
 from longdive.core.reading.types import Spans
+from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.sources.editions import Editions
+from longdive.core.text.earlier_mail import QUOTED, is_earlier_mail
 from longdive.core.text.sentences import layout_of
 from longdive.core.text.table_headers import head_of
 
@@ -25,7 +27,7 @@ class Excerpt(NamedTuple):
     source: int
     snapshot: Snapshot
     heading: str
-    # What the lines cannot be read without: a table's scale and header, or that they are outdated.
+    # What the lines cannot be read without: a table's scale and header, or that they are outdated or scanned.
     header: str
     first: int
     lines: list[str]
@@ -68,7 +70,16 @@ class Excerpts:
     def _setting(self, snapshot: Snapshot, sentence: Sentence) -> tuple[Span | None, str]:
         span = sentence.span
         later = self.editions.superseded(snapshot.id, span)
-        lines = [f"(Not in the later edition of {later}:)" if later else "", head_of(snapshot, span).text]
+        # A heading of the quoted mail's own may have taken the place of the one that says so.
+        is_unsaid = is_earlier_mail(snapshot, span.start) and QUOTED not in layout_of(snapshot).path_at(
+            span.start
+        )
+        lines = [
+            f"(Not in the later edition of {later}:)" if later else "",
+            f"({QUOTED}:)" if is_unsaid else "",
+            "(Read by OCR:)" if ocr_pages_of(snapshot, span) else "",
+            head_of(snapshot, span).text,
+        ]
         return layout_of(snapshot).table_at(span.start), "\n".join(filter(None, lines))
 
     def quote(self, first: int, last: int) -> Quotes | None:

@@ -7,10 +7,12 @@ from longdive.core.evidence import Note, Snapshot
 from longdive.core.hashing import key_of
 from longdive.core.i18n import phrase
 from longdive.core.report.types import Claim
+from longdive.core.text.earlier_mail import is_earlier_mail
 from longdive.core.text.markdown import as_citations, cited_labels, escape
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import headed
-from longdive.core.verification.passage_search import Quote
+from longdive.core.verification.fact_match import ParsedText
+from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.types import ClaimToJudge, ExternalReport, Judgment
@@ -45,10 +47,17 @@ def quoted_cases(
         files.snapshots[id] = page.model_copy(update={"authors": [*page.authors, *names]})
     for statement, before, borrowed in files.possible_claims(split_statements(submitted.body)):
         references = _references(statement.labels or borrowed[:2], submitted)
-        cited = [(url, read[url]) for url in references[:6] if url in read]
-        pages = [files.page(id) for id in dict.fromkeys(snapshot.id for _, snapshot in cited)]
-        claim, limit = files.wording(statement), _QUOTES if len(pages) == 1 and statement.labels else 2
+        covered = {
+            url: [files.page(read[part].id) for part in [url, *submitted.parts.get(url, [])]]
+            for url in references[:6]
+            if url in read
+        }
+        cited = [(url, page.snapshot) for url, some in covered.items() for page in some]
+        claim = files.wording(statement)
+        pages = list(dict.fromkeys(page for some in covered.values() for page in _likeliest(claim, some)))
+        limit = _QUOTES if len(pages) == 1 and statement.labels else 2
         quotes = [Quote(page, span) for page in pages for span in page.locate(claim, limit)]
+        quotes.sort(key=lambda quote: -quote.page.bearing(claim, quote.span))
         evidence = list(dict.fromkeys(files.note(quotes)))
         case = files.case(statement, evidence, before)
         case.markdown = as_citations(statement.labels)
@@ -80,9 +89,23 @@ def list_claims(
         body += f"\n\n{indent}{escape(claim.reason)}\n\n" if claim.reason else "\n\n"
         if claim.evidence:
             note = notes[claim.evidence[0]]
-            quote = headed(snapshots[note.snapshot_id], note.span, one_line(note.quote, _QUOTE_CHARS))
+            snapshot = snapshots[note.snapshot_id]
+            quote = headed(snapshot, note.span, one_line(note.quote, _QUOTE_CHARS))
+            if is_earlier_mail(snapshot, note.span.start):
+                quote = f"({phrase(language, 'earlier_mail')}) {quote}"
             body += f"{indent}> {escape(one_line(quote))}\n\n"
     return body, placed
+
+
+def _likeliest(claim: ParsedText, parts: Sequence[IndexedPage]) -> list[IndexedPage]:
+    """Of the documents that one citation covers: that with the best sentence, and one that has what it lacks."""
+    if len(parts) == 1:
+        return list(parts)
+    wanted = claim.content | {term for term in claim.terms if term[0].isdigit()}
+    best = max(parts, key=lambda page: max((len(wanted & found) for found in page.terms), default=0))
+    lacking = wanted - best.counts.keys()
+    other = max(parts, key=lambda page: len(lacking & page.counts.keys()))
+    return [best] if lacking.isdisjoint(other.counts) else [best, other]
 
 
 def _references(labels: Sequence[str], submitted: ExternalReport) -> list[str]:

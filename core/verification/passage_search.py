@@ -6,13 +6,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.report.source_names import file_words
 from longdive.core.report.types import Verdict
 from longdive.core.text.markdown import blank
+from longdive.core.text.name_keys import YEAR
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of, split_sentences
 from longdive.core.text.table_headers import head_of, headed_context
@@ -24,6 +25,8 @@ from longdive.core.verification.table_cells import states_cell
 CONTEXT_CHARS = 200
 _CANDIDATES = 30
 _FACT_WORTH = 6.0  # About that of a term which one sentence of a long page has.
+_NAMING_WORTH = 0.1  # What is left of the worth of a term that names the document.
+_COVER_LINES = 3
 # Shares of a claim's terms that its passages hold. Under the first it is flagged, under the second unsupported.
 _ENOUGH, _TOO_LITTLE = 0.55, 0.3
 _NEGATION = re.compile(
@@ -95,7 +98,7 @@ class IndexedPage:
 
     def locate(self, claim: ParsedText, limit: int, lacks: Sequence[Fact] | None = None) -> list[Span]:
         """The few sentences that together hold most of the claim, best first. With `lacks`, most of those."""
-        worth = {t: math.log(1 + len(self.sentences) / n) for t in claim.content if (n := self.counts[t])}
+        worth = self._worth(claim)
         digits = {term for term in claim.terms if term[0].isdigit()}
         fits = [sum(worth[t] for t in sorted(worth.keys() & found)) for found in self.terms]
         ranks = [fit + _FACT_WORTH * len(digits & found) for fit, found in zip(fits, self.terms, strict=True)]
@@ -106,10 +109,7 @@ class IndexedPage:
         wanted = set(claim.facts if lacks is None else lacks)
         holds = {}
         for index in order[: _CANDIDATES * (20 if foreign else 1)]:
-            span = self.sentences[index].span
-            above = f"{self.caption(span)} {head_of(self.snapshot, span).scale_line}"
-            sentence = ParsedText(f"{above}\n{span.cut(self.snapshot.text)}", self.language)
-            facts = wanted.difference(missing(claim, sentence)) if wanted else set()
+            facts = wanted & self._facts_held(claim, self.sentences[index].span) if wanted else set()
             holds[index] = {fact for fact in facts if not foreign or fact.kind in ("figure", "date")}
         chosen: list[Span] = []
 
@@ -123,6 +123,34 @@ class IndexedPage:
             wanted -= holds.pop(best)
             worth = {term: value for term, value in worth.items() if term not in self.terms[best]}
         return chosen
+
+    def bearing(self, claim: ParsedText, span: Span) -> float:
+        """How far a sentence is about what the claim says, and not just about whom and when, as a cover is."""
+        said = claim.content.intersection(terms(span.cut(self.snapshot.text)))
+        words = sum(
+            worth * (_NAMING_WORTH if term in self._naming else 1)
+            for term, worth in self._worth(claim).items()
+            if term in said
+        )
+        facts = [f for f in self._facts_held(claim, span) if f.kind != "name" and not YEAR.fullmatch(f.text)]
+        return words + _FACT_WORTH * len(facts)
+
+    @cached_property
+    def _naming(self) -> set[str]:
+        """The terms of its title, of its file's name, and of the lines that it opens with."""
+        opening = (unit.span.cut(self.snapshot.text) for unit in self.sentences[:_COVER_LINES])
+        cover = takewhile(lambda line: not line.endswith(tuple(".!?。！？|")), opening)
+        return set(terms(" ".join([self.snapshot.title, file_words(self.snapshot.url), *cover])))
+
+    def _worth(self, claim: ParsedText) -> dict[str, float]:
+        return {
+            t: math.log(1 + len(self.sentences) / n) for t in sorted(claim.content) if (n := self.counts[t])
+        }
+
+    def _facts_held(self, claim: ParsedText, span: Span) -> set[Fact]:
+        above = f"{self.caption(span)} {head_of(self.snapshot, span).scale_line}"
+        sentence = ParsedText(f"{above}\n{span.cut(self.snapshot.text)}", self.language)
+        return set(claim.facts).difference(missing(claim, sentence))
 
 
 class Quote(NamedTuple):

@@ -123,6 +123,8 @@ class ExternalReport(Record, kind="submitted"):
     body: str
     references: list[str]  # URLs, or the words of a reference that has none.
     authors: dict[str, list[str]] = {}  # By reference, whom the report's sentences credit with it.
+    # By reference, the URLs of the further documents that it covers, such as a message's attachments.
+    parts: dict[str, list[str]] = {}
     unread: list[str] = []  # Its own parts that could not be read, so that their claims are missing.
 
 

@@ -1,0 +1,123 @@
+"""`check` on claims that cite mail, mailboxes and reports with a cover."""
+
+from email.message import EmailMessage
+from pathlib import Path
+
+import pytest
+
+from longdive.activities.llm.templates import fill
+from longdive.activities.report.findings import NoteWithContext
+from longdive.activities.verification.judge import show
+from longdive.adapters.documents.formats import read_document
+from longdive.client.start import external_report
+from longdive.core.config import load_config
+from longdive.core.evidence import Position, Snapshot, Span
+from longdive.core.research.excerpts import Excerpts
+from longdive.core.research.note_selection import note_on
+from longdive.core.sources.editions import Editions
+from longdive.core.text.sentences import split_passages
+from longdive.core.verification.passage_search import IndexedPage, Quote
+
+MOVED, OLD = "The hearing has moved to 14 September 2025.", "The hearing is on 3 June 2025."
+DAMAGES, RENT = "The carrier claims damages of EUR 1,150,000.", "The rent of the quay is EUR 900."
+ACCOUNTS = """Alder Marine AS - Annual Report 2024
+
+The board met in spring. It thanks the crews.
+
+| EUR '000 | 2024 | 2023 |
+| --- | --- | --- |
+| Revenue | 48,213 | 41,907 |
+| Wages | 9,100 | 8,700 |
+
+Revenue comes from winches. Revenue is booked on delivery."""
+
+
+def mail(body, attached="", subtype="plain"):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "jo@example.org", "Litigation"
+    message.set_content(body, subtype=subtype)
+    if attached:
+        message.add_attachment(attached, filename="the letter.txt")
+    return message.as_bytes()
+
+
+@pytest.fixture
+def docs(environment):
+    folder, reply = Path("docs"), mail(f"{MOVED}\n\n> {OLD}", DAMAGES)
+    folder.mkdir()
+    (folder / "re.eml").write_bytes(reply)
+    (folder / "box.mbox").write_bytes(b"".join(b"From jo\n" + one + b"\n" for one in (mail(RENT), reply)))
+    (folder / "scan1.md").write_text(ACCOUNTS)
+    return folder
+
+
+def memo(*claims):
+    Path("memo.md").write_text("\n\n".join(f"{text} [1](docs/{cited})" for text, cited in claims))
+    return Path("memo.md")
+
+
+async def test_a_claim_is_shown_with_the_words_that_bear_on_it(new_client, docs):
+    claims = [
+        (DAMAGES, "re.eml#the%20letter.txt", "supported", DAMAGES),
+        (DAMAGES, "re.eml", "supported", DAMAGES),
+        (MOVED, "re.eml", "supported", MOVED),
+        (OLD, "re.eml", "supported", OLD),
+        (DAMAGES, "box.mbox#2/the%20letter.txt#page=1", "supported", DAMAGES),
+        (DAMAGES, "box.mbox#2", "supported", DAMAGES),
+        (RENT, "box.mbox#1", "supported", RENT),
+        (RENT, "box.mbox", "supported", RENT),
+        (MOVED, "box.mbox#1", "unsupported", ""),
+        (MOVED, "re.eml#the%20letter.txt", "unsupported", ""),
+        (MOVED, "re.eml#other.pdf", "unchecked", ""),
+        ("Alder's revenue was EUR 48.2 million in 2024.", "scan1.md", "unchecked", "| Revenue | 48,213"),
+        ("Alder Marine's wages were EUR 7 million in 2024.", "scan1.md", "unsupported", "| Wages | 9,100"),
+    ]
+    run = await new_client(model="none").check(memo(*(claim[:2] for claim in claims)), docs=docs)
+    result = await run.result()
+
+    quotes = {item.id: item.quote for item in result.evidence}
+    for (*_, verdict, opening), claim in zip(claims, result.claims, strict=True):
+        assert claim.verdict == verdict, claim
+        assert not opening or quotes[claim.evidence[0]].startswith(opening), claim
+    assert f"> (Quoted from earlier mail) {OLD}" in result.report and f"> {MOVED}" in result.report
+
+
+def test_a_link_to_a_large_mailbox_is_told_to_name_a_message(docs, monkeypatch):
+    monkeypatch.setattr(external_report, "MAX_PARTS", 2)
+    submission = external_report.read_submission(memo((RENT, "box.mbox")), [docs], load_config())
+
+    assert list(submission.local.values()) == [
+        (None, "it holds more than 2 messages or records; cite one, as with #2")
+    ]
+
+
+def prompts(snapshot, words):
+    """What the reader is shown of a snapshot, and the writer and the judge of these words in it."""
+    span = Span(start := snapshot.text.index(words), start + len(words))
+    excerpts = Excerpts(split_passages(snapshot), {snapshot.id: snapshot}, Editions([]))
+    note = NoteWithContext(note_on(snapshot, span, topic_id="", point=words), snapshot, "", "", "")
+    return (
+        fill(None, "_excerpts.md", {"material": excerpts.best_first, "figures": []}),
+        fill(None, "_notes.md", {"material": [note]}),
+        show("E1", Quote(IndexedPage(snapshot), span)).source,
+    )
+
+
+@pytest.mark.parametrize("heading", ["", "<h1>Dates</h1>"])
+def test_models_are_told_what_is_earlier_mail(heading):
+    body = f"<blockquote type=cite>{heading}<p>{OLD}</p></blockquote><p>{MOVED}</p>"
+    [snapshot] = read_document(mail(body, subtype="html"), "file:///re.eml")
+    reader, _, judge = prompts(snapshot, OLD)
+
+    assert "Quoted from earlier mail" in judge and "Quoted from earlier mail" in reader.partition(OLD)[0]
+    assert "earlier mail" not in prompts(snapshot, MOVED)[2] + reader.partition(OLD)[2]
+
+
+def test_models_are_told_what_ocr_has_read():
+    marks = [Position(offset=0, page=1), Position(offset=len(RENT) + 2, page=2)]
+    snapshot = Snapshot(url="file:///a.pdf", text=f"{RENT}\n\n{DAMAGES}", marks=marks, ocr_pages=[2])
+    reader, writer, judge = prompts(snapshot, DAMAGES)
+
+    assert f"1: {RENT}\n(Read by OCR:)\n2: {DAMAGES}" in reader
+    assert "read by OCR" in writer and "read by OCR" in judge
+    assert "OCR" not in "".join(prompts(snapshot, RENT)[1:])
