@@ -15,6 +15,7 @@ _NAMED, _OF_THE_YEAR = 2.0, 0.8
 _CLEAR = 0.5  # The evidence at which a document is clearly named.
 _EARLIER_YEAR = 0.6  # A document can tell of the years before its own, so the latest year asked for leads.
 _OUTDATED = 0.15  # What the oldest of like documents loses when no year is asked for.
+_SHORT_PASSAGES = 3
 _MOST_SUBJECTS = 6
 _MOST_PIECES = 150
 _SHORT_YEAR = re.compile(r"(?:(?<=\b[A-Z]{2})|(?<=['’]))\d\d\b")
@@ -33,6 +34,7 @@ class Choice(NamedTuple):
     # From 0 to 1, how far each term of the query only says which document is meant.
     naming: Mapping[str, float] = {}
     subject: int = 0  # Which of the things that the query names it is about, from 1.
+    heading: frozenset[str] = frozenset()  # Terms of its name that count as a heading of its passages.
 
 
 class Naming:
@@ -84,8 +86,21 @@ class Naming:
             for piece, strength in strengths[id].items():
                 naming |= {term: max(strength, naming.get(term, 0)) for term in self._terms[piece]}
             weight = (1 + _NAMED * share**2 * (3 - 2 * share)) * by_year[id]
-            choices[id] = Choice(weight, naming, subject if share > _CLEAR else 0)
+            chosen = Choice(weight, naming, subject if share > _CLEAR else 0)
+            choices[id] = self._as_passages(cards[id], naming, by_year[id]) or chosen
         return choices
+
+    def _as_passages(self, card: Card, naming: Collection[str], by_year: float) -> Choice | None:
+        """A short document is all first page, so to weigh it by the words of its passages would count them twice.
+
+        None if it is long, or is named in a way that those words miss: by its date, or with other spacing.
+        """
+        named = frozenset(key for key in self.keys if self._in_name(key, card))
+        is_respelt = any(term in self.keys and term not in named and term not in card.page for term in naming)
+        if card.passages > _SHORT_PASSAGES or is_respelt or not card.days.isdisjoint(self.keys):
+            return None
+        is_dated = max(card.years.values(), default=0) >= 0.8
+        return Choice(by_year if is_dated else 1.0, heading=named)
 
     def _in_name(self, key: str, card: Card) -> bool:
         return key in card.names or (key in card.folders and key not in self._ignored_folders)

@@ -59,12 +59,12 @@ def score_candidates(
     prefixes = set(filter(is_prefix, rarities))
     scores, pages = list[float](), defaultdict[tuple[str, int], dict[str, float]](dict)
     for candidate in candidates:
-        naming = choices.get(candidate.snapshot_id, Choice()).naming
+        _, naming, _, name = choices.get(candidate.snapshot_id, Choice())
         heading, body = f" {candidate.heading} ", f" {candidate.body} "
         damping = 1.2 * (0.25 + 0.75 * body.count(" ") / _USUAL_TERMS)
         parts = {}
-        for term in sorted(prefixes.union(rarities.keys() & (heading + body).split())):
-            uses = 2 * (padded[term] in heading) + body.count(padded[term])
+        for term in sorted(prefixes.union(rarities.keys() & [*name, *(heading + body).split()])):
+            uses = 2 * (term in name or padded[term] in heading) + body.count(padded[term])
             # The words that named the document say little about the place in it.
             parts[term] = rarities[term] * (1 - 0.8 * naming.get(term, 0)) * 2.2 * uses / (uses + damping)
         # One word of a heading may be chance. A query with several of them asks for that section or table.
