@@ -19,6 +19,7 @@ from longdive.core.text.sentences import HEADING_JOINT
 from longdive.core.text.table_headers import head_of
 from longdive.core.text.words import terms
 
+IN_NAME = "#"  # Before a term that a passage has from its document's folders, name or title.
 FIRST_PAGE_CHARS = 2500  # Not its page break, since a cover may be a picture.
 _FOLDERS = 5
 _ENDING = re.compile(r"\.[a-z][a-z0-9]{1,7}$", re.IGNORECASE)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from longdive.core.research.document_card import Card
+from longdive.core.research.document_card import IN_NAME, Card
 from longdive.core.text.name_keys import YEAR, keys_of, pieces_of
 from longdive.core.text.words import keywords, terms, words
 
@@ -87,17 +87,20 @@ class Naming:
                 naming |= {term: max(strength, naming.get(term, 0)) for term in self._terms[piece]}
             weight = (1 + _NAMED * share**2 * (3 - 2 * share)) * by_year[id]
             chosen = Choice(weight, naming, subject if share > _CLEAR else 0)
-            choices[id] = self._as_passages(cards[id], naming, by_year[id]) or chosen
+            choices[id] = self._as_passages(cards[id], naming, by_year[id], spread) or chosen
         return choices
 
-    def _as_passages(self, card: Card, naming: Collection[str], by_year: float) -> Choice | None:
+    def _as_passages(
+        self, card: Card, naming: Collection[str], by_year: float, spread: Spread
+    ) -> Choice | None:
         """A short document is all first page, so to weigh it by the words of its passages would count them twice.
 
         None if it is long, or is named in a way that those words miss: by its date, or with other spacing.
         """
         named = frozenset(key for key in self.keys if self._in_name(key, card))
-        is_respelt = any(term in self.keys and term not in named and term not in card.page for term in naming)
-        if card.passages > _SHORT_PASSAGES or is_respelt or not card.days.isdisjoint(self.keys):
+        is_split = any(term in self.keys and term not in named and term not in card.page for term in naming)
+        is_joined = any(len(self.keys[key]) == 1 and not spread.holders.get(IN_NAME + key) for key in named)
+        if card.passages > _SHORT_PASSAGES or is_split or is_joined or not card.days.isdisjoint(self.keys):
             return None
         is_dated = max(card.years.values(), default=0) >= 0.8
         return Choice(by_year if is_dated else 1.0, heading=named)

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, select, update
 
 from longdive.core.evidence import Passage, Sentence, Snapshot, Span
 from longdive.core.hashing import key_of
-from longdive.core.research.document_card import Card, card_of, passage_terms, path_of
+from longdive.core.research.document_card import IN_NAME, Card, card_of, passage_terms, path_of
 from longdive.core.sources.editions import name_of
 from longdive.core.sources.fingerprints import sample_of
 from longdive.core.text.name_keys import pieces_of
@@ -20,7 +20,6 @@ from longdive.store.database import Database
 from longdive.store.knowledge.index_tables import cards, held_by, outdated, passages
 from longdive.store.snapshots import Snapshots
 
-IN_NAME = "#"  # Before a term that a passage has from its document's folders, name or title.
 _SNAPSHOTS_AT_ONCE = 20
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from longdive.core.knowledge import Match
-from longdive.core.research.document_card import Card, folders_above
+from longdive.core.research.document_card import IN_NAME, Card, folders_above
 from longdive.core.research.document_choice import Choice, Naming, Spread
 from longdive.core.research.passage_scores import Candidate, Wording, rarity, score_candidates, taking_turns
 from longdive.core.research.rank_fusion import fuse_matches
 from longdive.store.database import Database
-from longdive.store.knowledge.entries import IN_NAME, read_card
+from longdive.store.knowledge.entries import read_card
 from longdive.store.knowledge.full_text import FullText
 from longdive.store.knowledge.index_tables import cards, documents, held_by, passages
 

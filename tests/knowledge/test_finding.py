@@ -58,6 +58,15 @@ def test_files_with_numbers_for_names_are_told_apart_by_their_first_page_and_yea
     assert sorted(found.text.split()[3] for found in both) == ["700", "708"]
 
 
+def test_short_notes_are_found_by_their_date(store, tmp_path):
+    for day in "2023-03-05", "2024-03-05", "2024-04-09":
+        write(tmp_path / f"d/{day}.md", f"We agreed on the budget, number {day[3]}{day[6]}.")
+    index(store, tmp_path / "d")
+    assert first(store, "What budget did we agree on 5 March 2024?").text.endswith("43.")
+    assert first(store, "budget 2024-04-09").text.endswith("44.")
+    assert first(store, "budget in 2023").text.endswith("33.")
+
+
 def test_naming_one_document_does_not_hide_an_answer_in_another(store, fleet):
     write(fleet / "letter.md", "The insurer of Terna is Kystgard.")
     index(store, fleet)
