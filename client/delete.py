@@ -15,6 +15,7 @@ from longdive.core.memory import Scope
 from longdive.core.text.sanitize import one_line
 from longdive.store import Store
 from longdive.store.memories import open_memories
+from longdive.store.skipped_files import replace_skipped
 
 # A server with Temporal's default tuning takes a minute over a workflow that has just closed.
 _LOCAL_WAIT_SECONDS, _TEAM_WAIT_SECONDS = 70, 2
@@ -72,4 +73,5 @@ def forget_unnamed(store: Store, collections: Iterable[str], *, leaving: str = "
     for name in filter(is_unnamed, collections):
         if store.runs.using(name) <= {leaving}:
             store.index.forget(name, list(store.index.documents(name)))
+            replace_skipped(store, name, [], {})
             store.snapshots.clear_cache()

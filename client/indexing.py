@@ -26,6 +26,7 @@ from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
 from longdive.store.indexed_files import give_originals, unread_in
 from longdive.store.knowledge.index import IndexedFile
+from longdive.store.skipped_files import replace_skipped, skipped_in
 
 _BATCH_CHARS = 1_000_000
 _BATCH_BYTES = 32_000_000
@@ -55,10 +56,12 @@ def index_paths(
     result = Indexed(name=collection or unnamed(digest))
     unlisted: list[Path] = []
     files: _Files = {}
+    left_out: list[Path] = []
     copies = CopiedOutputs(store)
     for root in roots:  # A file that is named comes after its folder, and so overrules it.
         scan = scan_folder(store, root) if root.is_dir() else Scan(files=[root])
         unlisted += scan.unlisted
+        left_out += [*scan.passed_over, *(path for path, _ in scan.skipped)]
         result.passed_over += [one_line(str(path)) for path in scan.passed_over if path not in roots]
         for path, reason in scan.skipped:
             _skip(result, path, reason)
@@ -75,6 +78,8 @@ def index_paths(
     gone = [url for url in known if url not in present and f"{url}/".startswith(folders)]
     store.index.forget(result.name, gone)
     result.removed = len(gone)
+    given = {path.as_uri(): path for path in left_out} | {url: path for url, (path, _) in files.items()}
+    _keep_skipped(store, result, given, lambda url: f"{url}/".startswith(folders))
     if not result.files and not (collection and gone):
         _refuse(paths, result)
     return result
@@ -104,6 +109,7 @@ def index_uploads(
     result = Indexed(name=collection or unnamed(digest.hexdigest()))
     indexer = _Indexer(store, result, progress, stop)
     indexer.index(files)
+    _keep_skipped(store, result, {url: name for url, (name, _) in files.items()}, files.__contains__)
     if not result.files and (files or not indexer.known):
         _refuse([name for name, _ in files.values()], result)
     return result
@@ -119,6 +125,15 @@ def urls_under(paths: Sequence[Path], urls: Sequence[str]) -> list[str]:
             raise UsageError(one_line(f"The knowledge base holds nothing from {path}. Nothing was removed."))
         found += covered
     return list(dict.fromkeys(found))
+
+
+def _keep_skipped(
+    store: Store, result: Indexed, given: Mapping[str, Path], was_tried: Callable[[str], bool]
+) -> None:
+    """In place of what was skipped there before. `given` has the files by URL."""
+    unread = {file.path: file for file in result.unread}
+    new = {url: file for url, path in given.items() if (file := unread.get(one_line(str(path))))}
+    replace_skipped(store, result.name, filter(was_tried, skipped_in(store, [result.name])), new)
 
 
 def _url_prefix(folder: Path) -> str:

@@ -18,6 +18,7 @@ from longdive.core.text.numbered_items import normal_label
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.unread import LIST_THEM, warn_of_unread
 from longdive.store import Store
+from longdive.store.skipped_files import replace_skipped, skipped_in
 
 MAX_RESULTS = 1000
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -89,10 +90,11 @@ class KnowledgeBases:
 
         def forget(store: Store) -> int:
             found = _existing(store, name)
-            urls = builtins.list(store.index.documents(found))
+            urls = builtins.list(store.index.documents(found) | skipped_in(store, [found]))
             if paths:
                 urls = urls_under([Path(path) for path in paths], urls)
             store.index.forget(found, urls)
+            replace_skipped(store, found, urls, {})
             store.snapshots.clear_cache()
             self._session.compact(store.database)
             return len(urls)

@@ -18,6 +18,7 @@ from longdive.core.text.table_headers import table_header
 from longdive.core.text.words import detect_language
 
 UPLOADED = "upload:///"  # How the URL of a file that came from memory begins.
+PASSED_OVER = "its name shows no known format"
 _TEXT_LINE = re.compile(r"^(?!#{1,6}[ \t]).*\w", re.MULTILINE)
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _PASSED_OVER_KEPT = 200
@@ -64,7 +65,7 @@ class Indexed(BaseModel):
     def unread(self) -> list[Skipped]:
         """The documents among those, as a run keeps them. A folder of code has thousands, and a few make the point."""
         others = [
-            Skipped(path=path, reason="its name shows no known format")
+            Skipped(path=path, reason=PASSED_OVER)
             for path in self.passed_over
             if not (mimetypes.guess_type(PurePath(path).name)[0] or "").startswith(_MEDIA)
         ]

@@ -129,6 +129,16 @@ unread_parts = Table(
     Column("body", Text, nullable=False),
 )
 
+skipped_files = Table(
+    "skipped_files",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("collection", AnyText, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("path", AnyText, nullable=False),
+    Column("reason", AnyText, nullable=False),
+)
+
 pages = Table(
     "pages",
     metadata,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from longdive.activities.reading.already_read import reads_whole, shares_of_given, usable_documents
 from longdive.activities.report.findings import Findings
@@ -11,7 +11,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.describe import unread_urls
 from longdive.core.evidence import Note
 from longdive.core.i18n import phrase
-from longdive.core.knowledge import Description
+from longdive.core.knowledge import UPLOADED, Description
 from longdive.core.reading.types import GIVEN, GivenDocuments
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.coverage import checklist_coverage, describe_checklist, naming
@@ -48,7 +48,8 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
         DocumentCoverage(url=d.url, title=d.title, read=shares[d.snapshot_id], cited=d.snapshot_id in cited)
         for d in given
     ]
-    failed = {Path(file.path).absolute().as_uri(): Path(file.path).name for file in ctx.run.setup.skipped}
+    paths = [Path(file.path) for file in ctx.run.setup.skipped]
+    failed = {p.as_uri() if p.is_absolute() else f"{UPLOADED}{quote(p.name)}": p.name for p in paths}
     failed |= dict.fromkeys(unread_urls(ctx), "")
     documents += [
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()

@@ -1,7 +1,9 @@
 """The setup of a run that starts from an earlier one."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -12,7 +14,7 @@ from longdive.client.start.launch import changed, given, with_permissions, zone_
 from longdive.client.start.validate import check_settings
 from longdive.core.config import with_settings
 from longdive.core.errors import UsageError
-from longdive.core.knowledge import UPLOADED, Skipped, is_unnamed
+from longdive.core.knowledge import PASSED_OVER, UPLOADED, is_unnamed
 from longdive.core.research.types import Brief, PublishedReport
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.runs import RunRecord, RunSetup
@@ -20,6 +22,7 @@ from longdive.core.settings import Settings
 from longdive.core.settings.models import without_own_models
 from longdive.core.text.sanitize import one_line
 from longdive.store import Store
+from longdive.store.skipped_files import skipped_in
 
 # These were about the earlier report alone.
 _NOT_INHERITED = ("report_output", "report_title", "enable_steering", "time_zone")
@@ -48,9 +51,7 @@ async def inherit(
     setup = RunSetup(
         settings=chosen, ambient=ambient, private=earlier.private, time_zone=zone_of(config, settings)
     )
-    setup.collections, setup.docs, setup.skipped = await _index_again(
-        session, before, docs, needed=kind.repeats_parent
-    )
+    setup.collections, setup.docs = await _index_again(session, before, docs, needed=kind.repeats_parent)
     setup.collections = list(dict.fromkeys([*setup.collections, *bases]))
     return with_permissions(setup, config, settings)
 
@@ -75,8 +76,8 @@ def _check(store: Store, earlier: RunRecord, kind: RunKind) -> None:
 
 async def _index_again(
     session: Session, before: RunSetup, more: Sequence[Path], *, needed: bool
-) -> tuple[list[str], list[str], list[Skipped]]:
-    """The collections, brought in step with their files; the paths that are left of --docs; their unread files."""
+) -> tuple[list[str], list[str]]:
+    """The collections, brought in step with their files, and the paths that are left of --docs."""
     kb, collections = KnowledgeBases(session), []
     paths = [path for path in map(Path, before.docs) if path.exists()]
     if lost := ", ".join(path for path in before.docs if Path(path) not in paths):
@@ -85,20 +86,33 @@ async def _index_again(
         session.notify(one_line(f"Not found any more: {lost}."))
     for name in before.collections:
         urls = await session.use(lambda store, name=name: list(store.index.documents(name)))  # type: ignore[misc]
-        files = [Path(url2pathname(urlsplit(url).path)) for url in urls if url.startswith("file:")]
+        skipped = await session.use(partial(skipped_in, collections=[name]))
+        files, unread = _files(urls), _files(url for url in skipped if url not in urls)
+        failed = _files(url for url, file in skipped.items() if file.reason != PASSED_OVER)
         if is_unnamed(name) and paths and (files or not urls):
             continue  # The paths are indexed again below, with whatever is new under them.
         collections.append(name)
         # Given as a path of its own, a link would be followed out of its folder.
         if present := [file for file in files if file.exists() and not file.is_symlink()]:
-            await kb.add(name, *present)
+            await kb.add(name, *present, *(file for file in failed if _is_plain_file(file)))
         elif any(url.startswith(UPLOADED) for url in urls):
             await kb.upload(name, {})
         # Without its folder, a file may only be on another machine or on a disk that is not mounted.
-        if gone := [file for file in files if not file.exists() and file.parent.is_dir()]:
+        if gone := [file for file in [*files, *unread] if _is_gone(file)]:
             await kb.remove(name, *gone)
-    skipped: list[Skipped] = []
     if paths := [*paths, *more]:
-        indexed = await kb.add(None, *paths)
-        collections, skipped = [*collections, indexed.name], indexed.unread
-    return collections, [str(path.expanduser().resolve()) for path in paths], skipped
+        collections.append((await kb.add(None, *paths)).name)
+    return collections, [str(path.expanduser().resolve()) for path in paths]
+
+
+def _files(urls: Iterable[str]) -> list[Path]:
+    return [Path(url2pathname(urlsplit(url).path)) for url in urls if url.startswith("file:")]
+
+
+def _is_plain_file(path: Path) -> bool:
+    """Unlike Path's methods, these raise nothing where a folder may not be entered."""
+    return os.path.isfile(path) and not os.path.islink(path)  # noqa: PTH113, PTH114
+
+
+def _is_gone(path: Path) -> bool:
+    return os.access(path.parent, os.X_OK) and not os.path.exists(path)  # noqa: PTH110

@@ -32,6 +32,7 @@ from longdive.core.sources.question_limits import links_in
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
 from longdive.store.inherit import take_over
+from longdive.store.skipped_files import skipped_in
 
 Docs = Sequence[str | Path] | str | Path
 Kb = Sequence[str] | str
@@ -89,11 +90,11 @@ async def launch(
             settings=given(chosen),
             ambient=given(config.ambient),
             collections=[*bases, *(some.name for some in indexed)],
-            skipped=[file for some in indexed for file in some.unread],
             docs=[str(path.expanduser().resolve()) for path in paths],
             time_zone=zone_of(config, settings),
         )
         setup = with_permissions(setup, config, settings)
+    setup.skipped = await session.use(lambda store: [*skipped_in(store, setup.collections).values()])
     setup.private |= private or bool(config.deployment.mcp_servers)
     setup.output_dir = str(folder) if folder else None
     await session.use(lambda store: check_outputs(store, mode, setup))

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import Future
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from longdive.client.indexing import index_paths, index_uploads
 from longdive.core.errors import ParserStopped
 from longdive.core.evidence import Unread
 from longdive.core.unread import describe_unread, warn_of_unread
+from longdive.store.skipped_files import skipped_in
 from tests.documents.test_documents import pdf
 from tests.knowledge.test_index import write
 from tests.support.commands import Commands
@@ -191,3 +193,48 @@ async def test_a_document_that_no_model_saw_is_not_also_said_to_be_read_in_part(
 
     assert "Not read: zoo.md." in result.report and result.report.count("zoo.md") == 1
     assert "Read only in part: pumps.md (page 2 is a scan)." in result.report
+
+
+def test_a_knowledge_base_remembers_what_it_skipped_until_that_is_mended_or_gone(store, tmp_path):
+    def skipped(*names):
+        return [Path(file.path).name for file in skipped_in(store, names or ["kb"]).values()]
+
+    folder, other = tmp_path / "two  spaces", tmp_path / "other"
+    for path in folder, other:
+        path.mkdir()
+        (path / "good.md").write_text(COST)
+    for path in folder / "a.md", folder / "b.doc", other / "c.md":
+        path.write_text("")
+    index_paths(store, [folder], collection="kb", progress=print)
+    index_paths(store, [other], collection="kb", progress=print)
+    index_uploads(store, {"d.md": b"", "e.md": b"Words."}, collection="kb", progress=print)
+    assert skipped() == ["c.md", "a.md", "b.doc", "d.md"]
+
+    (folder / "a.md").write_text(SAVING)
+    (folder / "b.doc").unlink()
+    index_paths(store, [folder], collection="newer", progress=print)
+    assert skipped("kb", "newer") == ["c.md", "b.doc", "d.md"]
+    index_paths(store, [folder], collection="kb", progress=print)
+    index_uploads(store, {"d.md": b"Words."}, collection="kb", progress=print)
+    assert skipped() == ["c.md"]
+
+
+async def test_a_run_names_what_its_knowledge_base_skipped(new_client, docs):
+    client = new_client(model="none", search_api="none")
+    for name in "broken.md", "removed.md", "deleted.md":
+        (docs / name).write_text("")
+    await client.kb.add("skipping", docs)
+    assert await client.kb.remove("skipping", docs / "removed.md") == 1
+    first = await finished(client.start("Summarize these documents", kb="skipping", mode="quick"))
+    assert (first.status, first.gaps) == ("partial", ["Files that could not be read: broken.md; deleted.md."])
+
+    (docs / "broken.md").write_text(SAVING)
+    (docs / "deleted.md").unlink()
+    second = await finished(client.refresh(first.id))
+    store = await client._session.store()
+    assert store.runs.get(second.id).setup.skipped == []
+
+    (docs / "pumps.md").write_text("")
+    await client.kb.add("skipping", docs)
+    await client.kb.remove("skipping")
+    assert skipped_in(store, ["skipping"]) == {}
