@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from posixpath import commonpath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -61,8 +61,13 @@ def table_terms(snapshot: Snapshot, passage: Passage) -> list[str]:
 def _caption(text: str, table_start: int) -> str:
     """The short lines right above a table. Of several headings in a row, its path has only the last."""
     lines = filter(None, reversed(text[max(0, table_start - 1000) : table_start].splitlines()))
-    short = takewhile(lambda line: len(line) <= _CAPTION_CHARS and not line.endswith("|"), lines)
-    return " ".join(reversed(list(islice(short, _CAPTION_LINES))))
+    caption: list[str] = []
+    for line in islice(lines, _CAPTION_LINES):
+        is_earlier_text = caption and line.endswith(tuple(".!?。")) and not line.startswith("#")
+        if len(line) > _CAPTION_CHARS or line.endswith("|") or is_earlier_text:
+            break
+        caption.insert(0, line)
+    return " ".join(caption)
 
 
 def card_of(snapshot: Snapshot, passages: Sequence[tuple[list[str], list[str]]]) -> Card:

@@ -139,3 +139,10 @@ async def test_a_check_takes_a_files_folder_for_its_subject(new_client, fleet):
     write(fleet / "plan.md", "\n\n".join([*claims, "[1]: Terna/inspection.md"]))
     result = await (await new_client(model="none").check(fleet / "plan.md", docs=fleet)).result()
     assert ["Not found" in claim.reason for claim in result.claims] == [False, True]
+
+
+def test_a_table_is_not_found_by_the_last_words_of_the_section_before_it(store, tmp_path):
+    table = "| Line | 2023 |\n| --- | --- |\n| Fares | 410 |"
+    write(tmp_path / "year.md", f"# Staff\n\nThe pension deficit was small.\n\n# Income\n\n{table}\n")
+    index(store, tmp_path / "year.md")
+    assert "pension" in first(store, "pension deficit").text
