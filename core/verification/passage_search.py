@@ -16,7 +16,7 @@ from longdive.core.text.markdown import blank
 from longdive.core.text.name_keys import YEAR
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of, split_sentences
-from longdive.core.text.table_headers import head_of, headed_context
+from longdive.core.text.table_headers import cells_of, head_of, headed_context
 from longdive.core.text.words import detect_language, is_unspaced, terms
 from longdive.core.verification.fact_match import Fact, ParsedText, missing, parse_text, underived
 from longdive.core.verification.raised_text import with_carets, without_note_marks
@@ -126,9 +126,11 @@ class IndexedPage:
 
     def bearing(self, claim: ParsedText, span: Span) -> float:
         """How far a sentence is about what the claim says, and not just about whom and when, as a cover is."""
-        said = claim.content.intersection(terms(span.cut(self.snapshot.text)))
+        text = span.cut(self.snapshot.text)
+        said = claim.content.intersection(terms(text))
+        is_heading = text.startswith("|") and sum(map(bool, cells_of(text))) == 1  # Of the rows below it.
         words = sum(
-            worth * (_NAMING_WORTH if term in self._naming else 1)
+            worth * (_NAMING_WORTH if is_heading or term in self._naming else 1)
             for term, worth in self._worth(claim).items()
             if term in said
         )

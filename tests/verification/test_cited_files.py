@@ -27,6 +27,7 @@ The board met in spring. It thanks the crews.
 | EUR '000 | 2024 | 2023 |
 | --- | --- | --- |
 | Revenue | 48,213 | 41,907 |
+| Direct operating costs | | |
 | Wages | 9,100 | 8,700 |
 
 Revenue comes from winches. Revenue is booked on delivery."""
@@ -71,6 +72,7 @@ async def test_a_claim_is_shown_with_the_words_that_bear_on_it(new_client, docs)
         (MOVED, "re.eml#other.pdf", "unchecked", ""),
         ("Alder's revenue was EUR 48.2 million in 2024.", "scan1.md", "unchecked", "| Revenue | 48,213"),
         ("Alder Marine's wages were EUR 7 million in 2024.", "scan1.md", "unsupported", "| Wages | 9,100"),
+        ("Direct operating wages were EUR 7 million.", "scan1.md", "unsupported", "| Wages | 9,100"),
     ]
     run = await new_client(model="none").check(memo(*(claim[:2] for claim in claims)), docs=docs)
     result = await run.result()
