@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.no_model.query_match import Question, heading_terms, names_in, phrase, subject_of
-from longdive.core.research.document_card import label_of
+from longdive.core.no_model.quote_selection import implied_words, known_as
 from longdive.core.text.sentences import HEADING_JOINT, layout_of, split_sentences
 from longdive.core.text.table_headers import headed_context
 from longdive.core.text.words import terms
@@ -34,6 +34,7 @@ class LinkedNote:
     names: dict[str, str]  # As compared, and as written, the most promising first. None is in the question.
     covered: frozenset[str]
     is_named: bool
+    implied: frozenset[str]  # Words of the question that it lacks, and that ask for no second source.
     lead: float = 0.0
     worth: float = 0.0
 
@@ -77,7 +78,8 @@ def is_chain(question: Question, findings: Sequence[LinkedNote]) -> bool:
     """Whether the question names something and the best note seems to be only a part of the answer."""
     if not findings or not (any(finding.is_named for finding in findings) or names_in(question.text)):
         return False
-    return question.weight >= _LONG_QUESTION or bool(question.missing(findings[0].terms))
+    best = findings[0]
+    return question.weight >= _LONG_QUESTION or not best.implied.issuperset(question.missing(best.terms))
 
 
 def _finding(note: Note, snapshot: Snapshot, asked: Question) -> LinkedNote:
@@ -85,7 +87,7 @@ def _finding(note: Note, snapshot: Snapshot, asked: Question) -> LinkedNote:
     text = f"{before} {note.quote} {after}"
     heading = HEADING_JOINT.join(layout_of(snapshot).path_at(note.span.start))
     subject = subject_of(snapshot)
-    found = frozenset([*terms(f"{label_of(snapshot)} {text}"), *heading_terms(heading)])
+    found = frozenset([*terms(f"{known_as(snapshot)} {text}"), *heading_terms(heading)])
     names = [subject, *_names_near(asked, text)]
     return LinkedNote(
         note,
@@ -95,6 +97,7 @@ def _finding(note: Note, snapshot: Snapshot, asked: Question) -> LinkedNote:
         names={phrase(name): name for name in names if not asked.terms.issuperset(terms(name))},
         covered=found,
         is_named=asked.names(subject),
+        implied=implied_words(asked, note.quote, snapshot),
     )
 
 

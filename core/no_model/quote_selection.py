@@ -6,20 +6,47 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from longdive.core.evidence import Note, Passage, Sentence, Snapshot, Span
-from longdive.core.no_model.query_match import Question, heading_terms, subject_of
+from longdive.core.no_model.query_match import Question, heading_terms, names_in, subject_of
+from longdive.core.report.source_names import is_file_url
 from longdive.core.research.document_card import label_of
 from longdive.core.text.sentences import HEADING_JOINT, layout_of, line_at
 from longdive.core.text.table_headers import cells_of
-from longdive.core.text.words import terms
+from longdive.core.text.words import terms, words
 
 QUOTE_CHARS = 480
 _STUB_CHARS = 60
+_OPENING_CHARS = 300
 LEANS_BACK = re.compile(
     r"(?:This|That|These|Those|It|Its|They|Their|He|His|She|Her|However|But|Also|And|So|Thus|Therefore|"
     r"Otherwise|Instead|Such|Here|Then|For example|In this|Dies\w{0,2}|Sie|Er|Dabei|Daher|Il|Elle|Cela|Esto|"
     r"Это|Он|Она|Однако)\b|这|它|其|该|此|因此|但|他|她|これ|それ|この|その|しかし|이것|그러나"
 )
 _STATEMENT_END = re.compile(r"""[.!。！।:：|]["'”’」)）`]{0,2}(?:\s|$)|[。！]""")
+
+
+def _is_a_file(snapshot: Snapshot) -> bool:
+    """As against a web page, or one record of many in a file."""
+    return is_file_url(snapshot.url) and "#" not in snapshot.url
+
+
+def known_as(snapshot: Snapshot) -> str:
+    """Words that say which document is meant, so that none of its passages has to repeat them.
+
+    A file is also known by the names that it opens with, as a contract is by its parties.
+    """
+    lines = snapshot.text[:_OPENING_CHARS].splitlines() if _is_a_file(snapshot) else []
+    opening = next((line for line in lines if line and not line.startswith("#")), "")
+    return " ".join([label_of(snapshot), *([] if opening.startswith("|") else names_in(opening))])
+
+
+def implied_words(asked: Question, quote: str, snapshot: Snapshot) -> frozenset[str]:
+    """In the very file that a question names, half of a compound stands for it: "notice" for "notice period"."""
+    label, names = set(terms(known_as(snapshot))), terms(" ".join(names_in(asked.text)))
+    if not (names and _is_a_file(snapshot) and label.issuperset(names)):
+        return frozenset()
+    said = set(terms(quote)) - label
+    held = {keyword.word for keyword in asked.keywords if keyword.terms <= said}
+    return frozenset(word for pair in pairwise(words(asked.text)) if held.intersection(pair) for word in pair)
 
 
 def best_quote(passage: Passage, snapshot: Snapshot, asked: Sequence[Question]) -> Span:
@@ -83,7 +110,7 @@ def named_rows(question: Question, passage: Passage, snapshot: Snapshot) -> list
             named = [cell for cell in cells_of(row) if any(map(str.isalpha, cell)) and question.names(cell)]
             if named:
                 held = set(
-                    terms(f"{label_of(snapshot)} {passage.heading} {unit.header.cut(snapshot.text)} {row}")
+                    terms(f"{known_as(snapshot)} {passage.heading} {unit.header.cut(snapshot.text)} {row}")
                 )
                 if question.telling.weight - question.telling.held(held) < 1.5:
                     rows.append(unit.span)
@@ -97,7 +124,7 @@ def answer_score(question: Question, passage: Passage, snapshot: Snapshot, span:
     sentences = [terms(text[layout.sentences[i].start : layout.sentences[i].end]) for i in inside]
     said = [term for sentence in sentences for term in sentence]
     heading = passage.heading.rpartition(HEADING_JOINT)[2] or subject_of(snapshot)
-    above = {*terms(label_of(snapshot)), *heading_terms(passage.heading)}
+    above = {*terms(known_as(snapshot)), *heading_terms(passage.heading)}
     named, on_topic = _topic(question, heading)
     earlier = layout.sentences[inside.start - 1] if inside.start else None
     opens_section = not earlier or layout.path_at(span.start) != layout.path_at(earlier.start)

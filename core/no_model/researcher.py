@@ -7,9 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from longdive.core.evidence import Note, Passage, Snapshot, Span
 from longdive.core.no_model.multihop import LinkedNote, is_chain, order_findings
 from longdive.core.no_model.query_match import Question, heading_terms, names_in, subject_of
-from longdive.core.no_model.quote_selection import answer_score, best_quote, is_example_for, named_rows
+from longdive.core.no_model.quote_selection import (
+    answer_score,
+    best_quote,
+    implied_words,
+    is_example_for,
+    known_as,
+    named_rows,
+)
 from longdive.core.no_model.release_notes import genre_weight
-from longdive.core.research.document_card import label_of
 from longdive.core.research.note_selection import note_on
 from longdive.core.sources.editions import Editions
 from longdive.core.text.sanitize import one_line
@@ -72,7 +78,7 @@ def _leads(whole: Question, queries: Sequence[str]) -> list[Question]:
 
 def _terms_of(passage: Passage, snapshot: Snapshot) -> set[str]:
     return {
-        *terms(f"{label_of(snapshot)} {passage.span.cut(snapshot.text)}"),
+        *terms(f"{known_as(snapshot)} {passage.span.cut(snapshot.text)}"),
         *heading_terms(passage.heading),
     }
 
@@ -128,9 +134,11 @@ def pick_notes(
         note = note_on(snapshot, span, topic_id=topic_id, point=quote, confidence=confidence)
         is_named = any(query.names(subject) for query in asked)
         candidates.append((confidence + 0.5 * max(scores) + 0.3 * passage.score + 0.2 * is_named, note))
+        implied = implied_words(whole, quote, snapshot)
         is_answered |= (
             is_named
             or bool(rows)
+            or bool(implied and implied.issuperset(whole.missing(_terms_of(passage, snapshot))))
             or confidence >= whole.literalness * min(0.35, 1.35 / max(1.0, whole.weight))
             or whole.telling.held(_terms_of(passage, snapshot)) >= max(2.0, 0.8 * whole.telling.weight)
         )

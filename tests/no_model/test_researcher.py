@@ -42,6 +42,12 @@ Each timestamp is stored with its zone, so a server in Japan shows the same time
     "Salt Lantern (film)": "Salt Lantern is a 1961 drama film directed by Orla Venn.",
     "Orla Venn": "Orla Venn grew up in Tarnwick and trained as a painter.",
     "Pavel Roake": "Pavel Roake grew up in Eastmere and trained as a sculptor.",
+    "Supply Agreement": """Between Alder Marine (Supplier) and Birchkai Shipping (Customer).
+
+## Termination
+
+Either party may terminate this Agreement on ninety days' written notice.""",
+    "Alder Marine": "Alder Marine is led by its chairman, Ines Holt. No customer was harmed by the recall.",
     "热泵指南": "## 低温性能\n\n严寒时热泵的能效比会下降。\n\n## 安装费用\n\n安装一套热泵约需三万元。",
     "Heizung": "## Vereisung\n\nWärmepumpen vereisen, wenn feuchte Luft am kalten Verdampfer gefriert.",
 }
@@ -98,6 +104,18 @@ def test_a_simple_question_gets_one_search_and_the_answer_with_its_example(resea
 )
 def test_the_digest_opens_with_the_section_that_answers(research, question, heading):
     assert research(question)[0].startswith(f"## {heading}\n")
+
+
+@pytest.mark.parametrize("words", ["in", "to terminate"])
+def test_a_name_that_says_which_file_is_meant_is_not_asked_of_the_passage(research, words):
+    digest, _ = research(f"What is the notice period {words} the Birchkai agreement?")
+    assert digest.startswith("## Supply Agreement › Termination\n") and "Ines Holt" not in digest
+
+
+def test_the_name_of_a_file_is_no_answer_but_may_lead_to_one(research):
+    assert not research("What is the governing law in the Birchkai agreement?")[0]
+    _, asked = research("Who is the chairman of the supplier in the Birchkai agreement?")
+    assert "Alder Marine chairman" in asked
 
 
 def test_a_name_leads_to_a_source_that_shares_no_word_with_the_question(research):
