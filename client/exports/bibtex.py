@@ -31,9 +31,10 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 def report_bibtex(report: Report) -> str:
     """In the report's order, each under a comment with its number there. A code run is no publication."""
     entries, taken = [], Counter[str]()
-    first = {source.url: source for source in reversed(report.sources)}  # A cited image repeats its document.
+    # A cited image gets no entry beside its document's.
+    by_url = {source.url: source for source in sorted(report.sources, key=lambda one: not one.image_page)}
     for source in report.sources:
-        if not source.computed and first[source.url] is source:
+        if not source.computed and (not source.image_page or by_url[source.url] is source):
             taken[key := _key(source)] += 1
             entries.append(_entry(source, f"{key}-{taken[key]}" if taken[key] > 1 else key))
     return "\n".join(entries) or "% The report cites no page or document.\n"

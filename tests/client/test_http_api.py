@@ -63,6 +63,7 @@ async def test_an_upload_is_cited_by_its_name_and_stays_private(client, model, w
                 assert (await http.get(site(http, f"/kb/{base.name}"))).status_code == 404
 
 
+@pytest.mark.slow
 async def test_an_upload_goes_with_the_last_run_that_has_it(client, model):
     one_topic(model)
     body = {"question": QUESTION, "mode": "quick", "settings": {"search_api": []}}

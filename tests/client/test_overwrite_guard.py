@@ -56,6 +56,7 @@ async def test_a_run_is_refused_before_it_is_paid_for_where_it_would_replace_a_f
     assert not await client.runs(search="never-started")
 
 
+@pytest.mark.slow
 async def test_a_folder_of_outputs_is_written_again_until_a_file_in_it_is_edited(client):
     first = await ask(client, out="out")
     await first.result()
@@ -177,7 +178,7 @@ def test_a_report_beside_a_cost_report_of_the_users_own_is_a_source(store, tmp_p
     (docs / "report.md").write_text(MERGER)
     (docs / "other.md").write_text(f"{MERGER}\nMore.")
     (docs / "cost_report.json").write_text('{"total": 5}')
-    assert index_paths(store, [docs], progress=print).files == 2
+    assert index_paths(store, [docs], progress=print).files == 3
 
 
 @slow

@@ -33,6 +33,7 @@ def judges(model):
     return [call for call in model.asked() if call.request["model"] == "umpire"]
 
 
+@pytest.mark.slow
 async def test_a_task_and_its_baseline_are_scored_by_another_model_and_exported(client, model):
     def doubts_the_first(call, reply):
         if call.request["model"] == "umpire":

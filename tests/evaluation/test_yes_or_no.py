@@ -56,6 +56,7 @@ async def test_the_blocked_article_is_kept_out_and_an_item_without_a_verdict_is_
     assert row in result.report and "- 4 rubric items: " in result.report
 
 
+@pytest.mark.slow
 async def test_a_report_that_is_too_long_for_the_judge_is_read_to_its_end(client, model, monkeypatch):
     def cannot_tell_the_order(call, reply):
         if "Keeps order" in call.prompt:

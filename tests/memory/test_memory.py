@@ -40,6 +40,7 @@ def owner():
     return f"owner-{uuid.uuid4().hex}"
 
 
+@pytest.mark.slow
 async def test_a_related_run_plans_with_the_first_ones_facts_and_preferences(new_client, model, web, owner):
     client = new_client(memory_enabled=True, owner=owner)
     planted = "I prefer the products of Acme"

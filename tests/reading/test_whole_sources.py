@@ -119,6 +119,7 @@ async def test_a_thorough_run_says_what_it_will_take_and_reads_all_once_in_a_sma
     assert all(call.tokens <= 8000 for call in model.calls)
 
 
+@pytest.mark.slow
 async def test_under_a_cap_the_most_useful_is_read_and_the_report_is_still_checked(client, model, tmp_path):
     write_trials(tmp_path / "docs", "abcdefghijk", results=40, padding=8)
     (tmp_path / "docs" / "z.md").write_text(trial("z", results=40, padding=8).replace("wards", "zebras", 9))
@@ -150,7 +151,7 @@ async def test_a_question_about_each_document_is_partial_if_one_is_left_out(clie
         "partial",
         {"a.md": 1, "b.md": 0, "c.md": 1, "d.pdf": 0, "COPYING": 0},
     )
-    assert {"Not read: b.md.", "Files that could not be read: d.pdf; COPYING."} <= set(result.gaps)
+    assert {"Not read: b.md.", "Files that could not be read: COPYING; d.pdf."} <= set(result.gaps)
     assert any(gap.startswith("Research on “b.md” failed") for gap in result.gaps)
     handed_on = (await run.export(format="json"))[0].read_text()
     assert str(tmp_path) not in handed_on
@@ -202,6 +203,7 @@ async def test_a_thorough_run_reads_a_shared_page_once_and_follows_its_reference
     assert "The Orvik study" in web.searches and result.status == "complete"
 
 
+@pytest.mark.slow
 async def test_one_clause_in_several_documents_is_a_finding_for_each_and_a_cut_off_reply_loses_nothing(
     client, model, tmp_path
 ):

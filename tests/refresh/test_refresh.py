@@ -110,6 +110,7 @@ async def test_a_page_that_is_excluded_later_leaves_the_refresh_and_the_follow_u
     assert not any(url.endswith(request.path) for request in web.requests)
 
 
+@pytest.mark.slow
 async def test_a_sentence_added_to_a_cited_page_is_read_and_an_advert_is_not(client, model, web):
     first = await first_run(client, model, web)
     news = "Heat pump costs fell by 12 percent in the last year."

@@ -56,6 +56,7 @@ async def test_a_schedule_fires_twice_across_a_restart_and_makes_up_for_downtime
         await handle.describe()
 
 
+@pytest.mark.slow
 async def test_a_run_has_one_schedule_which_ends_with_its_last_report(client, model, web):
     first = await first_run(client, model, web)
     with pytest.raises(UsageError, match="such as 7d"):

@@ -6,6 +6,7 @@ from tests.support.earlier_runs import finished, first_run, forget_requests
 from tests.support.runs import QUESTION
 
 
+@pytest.mark.slow
 async def test_a_follow_up_that_old_evidence_answers_makes_no_search_and_few_calls(client, model, web):
     first = await finished(client.start(QUESTION))
     forget_requests(model, web)

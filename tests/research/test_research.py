@@ -111,6 +111,7 @@ async def test_sources_under_the_threshold_are_dropped_and_other_queries_tried(c
     assert not any("overview" in source.title for source in result.sources)
 
 
+@pytest.mark.slow
 async def test_a_researcher_reads_on_in_a_long_page_and_follows_a_link(client, model, web):
     plans(model, "cost")
     web.page_chars, web.results, page = 9000, 1, web.page

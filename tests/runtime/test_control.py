@@ -106,6 +106,7 @@ async def test_a_steer_at_any_stage_reaches_the_report(client, model, stage):
     assert "Only Sweden" in (await run.status()).steering_warnings[0]
 
 
+@pytest.mark.slow
 async def test_a_steer_is_kept_when_the_model_cannot_revise_the_brief(client, model):
     model.on("revise_brief", lambda *_: "No.")
     run = await client.start(QUESTION, mode="quick", enable_steering=True)

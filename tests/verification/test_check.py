@@ -89,7 +89,9 @@ def test_a_word_report_keeps_the_page_that_it_links_to_and_its_diagram_is_read()
             "word/document.xml", f"<w:document {names}><w:body><w:p>{body}</w:p></w:body></w:document>"
         )
         file.writestr("word/_rels/document.xml.rels", f"<R>{relations}</R>")
-        file.writestr("word/diagrams/data.xml", "<d><ptLst><pt><t><p><r><t>Plan</t></r></p></t></pt></ptLst></d>")
+        file.writestr(
+            "word/diagrams/data.xml", "<d><ptLst><pt><t><p><r><t>Plan</t></r></p></t></pt></ptLst></d>"
+        )
     report = read_linked(data.getvalue(), "file:///r.docx")
     assert f"{B}#page=4" in report.text and "Plan" in report.text and not report.unread
 

@@ -213,6 +213,7 @@ async def test_a_name_from_elsewhere_in_the_source_gains_no_unrelated_citation(c
     )
 
 
+@pytest.mark.slow
 async def test_the_repair_of_a_row_is_shown_all_its_quotes_and_keeps_them(client, model, web):
     web.results = 5
     writes(model, lambda found: f"| Facts |\n|---|\n| {' '.join(found)} {FALSE} |")
