@@ -56,9 +56,12 @@ def places_within(packed: bytes, span: Span) -> list[Place]:
 
 
 def _pack(places: Sequence[Place]) -> bytes:
-    # Text can be printed past the edge of its page.
-    rows = [
-        _PLACE.pack(start, end, page, *[round(min(1.0, max(0.0, side)) * _STEPS) for side in box])
-        for start, end, page, box in places
-    ]
+    rows = []
+    for start, end, page, box in places:
+        # Text can be printed past the edge of its page.
+        left, top, right, bottom = (
+            box if min(box) >= 0 and max(box) <= 1 else (min(1, max(0, s)) for s in box)
+        )
+        steps = round(left * _STEPS), round(top * _STEPS), round(right * _STEPS), round(bottom * _STEPS)
+        rows.append(_PLACE.pack(start, end, page, *steps))
     return zlib.compress(b"".join(rows), 1) if rows else b""

@@ -24,6 +24,7 @@ FIRST_PAGE_CHARS = 2500  # Not its page break, since a cover may be a picture.
 _FOLDERS = 5
 _ENDING = re.compile(r"\.[a-z][a-z0-9]{1,7}$", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?(\d\d)[-_. ]?(\d\d)(?!\d)")
+_NUMERIC_DAY = re.compile(r"\b\d\d?[./]\d\d?[./]((?:19|20)\d\d)\b")
 _YEAR_IN_A_NAME = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 _YEARS_KEPT = 6
 _HEADER_TERMS = 80
@@ -140,9 +141,11 @@ def _years(snapshot: Snapshot, path: Sequence[str]) -> dict[int, float]:
     if first := next((year for year in opening if years.get(year, 0) > 0.1), None):
         years = {year: (share + (year == first)) / 2 for year, share in years.items()}
     years = {year: share * most / (most + 3) for year, share in years.items()}  # A few mentions show little.
-    if day := snapshot.published:  # A report on one year comes out in the next.
-        years[day.year] = max(years.get(day.year, 0), 1 - 0.8 * max(years.values(), default=0))
-    for text in [*path, snapshot.title]:
+    issued = _NUMERIC_DAY.search(snapshot.title)
+    # A report on one year comes out in the next.
+    if year := snapshot.published.year if snapshot.published else int(issued[1]) if issued else None:
+        years[year] = max(years.get(year, 0), 1 - 0.8 * max(years.values(), default=0))
+    for text in [*path, _NUMERIC_DAY.sub("", snapshot.title)]:
         stated = _YEAR_IN_A_NAME.findall(text) + ([str(day.year)] if (day := _day_in(text)) else [])
         if stated:
             years = {year: share / 2 for year, share in years.items()} | dict.fromkeys(map(int, stated), 1.0)

@@ -21,6 +21,7 @@ from longdive.core.text.table_scales import multiplies, names_a_unit, scale_word
 
 _NEAR_CHARS = 600  # How far from its table a caption or a note may stand.
 _FOR_ALL_CHARS = 50_000  # The same for a sentence such as "All amounts are in euros."
+_STRETCH_CHARS = 10_000
 _HEADER_ROWS = 4
 _LABEL_CHARS = 80
 _NOTE_CHARS = 200  # A longer paragraph under a table is the text going on, unless it opens as a note.
@@ -152,6 +153,7 @@ class _Table(NamedTuple):
 
 
 _found: WeakKeyDictionary[TextStructure, dict[Span, _Table]] = WeakKeyDictionary()
+_for_all: WeakKeyDictionary[TextStructure, dict[int, list[Span]]] = WeakKeyDictionary()
 
 
 def _table(snapshot: Snapshot, table: Span) -> _Table:
@@ -217,12 +219,29 @@ class _Reader:
             if self.is_note(block) or (not index and sum(map(len, block)) < _NOTE_CHARS):
                 yield block
         yield from ([heading] for heading in reversed(self.path[:-1]))
-        reach = max(0, self.table.start - _FOR_ALL_CHARS)
-        for match in reversed(list(_FOR_ALL.finditer(self.text, reach, self.table.start))):
-            path = self.layout.path_at(match.start())
-            if path == self.path[: len(path)] and not self.layout.table_at(match.start()):
-                yield [self.said(index) for index in self.layout.overlapping(Span(*match.span()))]
+        for words in reversed(self.for_all_above()):
+            path = self.layout.path_at(words.start)
+            if path == self.path[: len(path)] and not self.layout.table_at(words.start):
+                yield [self.said(index) for index in self.layout.overlapping(words)]
         yield [self.snapshot.title]
+
+    def for_all_above(self) -> list[Span]:
+        """The text is searched a stretch at a time, and each only once for all its tables."""
+        start, known = self.table.start, _for_all.setdefault(self.layout, {})
+        reach = max(0, start - _FOR_ALL_CHARS)
+        stretches = range(reach - reach % _STRETCH_CHARS, start, _STRETCH_CHARS)
+        for first in stretches:
+            if first not in known:
+                found = _FOR_ALL.finditer(self.text, first, first + _STRETCH_CHARS + _LABEL_CHARS)
+                known[first] = [
+                    Span(*words.span()) for words in found if words.start() < first + _STRETCH_CHARS
+                ]
+        return [
+            words
+            for first in stretches
+            for words in known[first]
+            if reach <= words.start and words.end <= start
+        ]
 
     def said(self, index: int) -> str:
         return self.layout.sentences[index].span.cut(self.text)

@@ -146,3 +146,14 @@ def test_a_table_is_not_found_by_the_last_words_of_the_section_before_it(store, 
     write(tmp_path / "year.md", f"# Staff\n\nThe pension deficit was small.\n\n# Income\n\n{table}\n")
     index(store, tmp_path / "year.md")
     assert "pension" in first(store, "pension deficit").text
+
+
+def test_the_day_in_a_title_is_when_it_came_out_and_not_the_year_that_it_is_about(store, tmp_path):
+    for number, year in enumerate((2018, 2017)):
+        years = f"The fleet in {year}. " + f"Traffic grew in {year}. " * 8
+        write(
+            tmp_path / f"{number}.md",
+            f"# Report 02/07/{year + 1}\n\n{years}\n\nFares were {number}5 euros.\n",
+        )
+    index(store, tmp_path)
+    assert "0.md" in first(store, "fares in 2018").url
