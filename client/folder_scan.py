@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longdive.adapters.documents.formats import SAVE_AS, SIGNATURE_BYTES, SUFFIXES, is_jats, unread_format
+from longdive.client.output_files.folder import FILES
 from longdive.client.output_files.overwrite_guard import outputs_in
 from longdive.core.text.sanitize import cause_of
 from longdive.store import Store
@@ -25,6 +26,7 @@ _PROJECT_FILE = re.compile(
 _FOLDER_OF_TOOLS = re.compile(
     "build|dist|target|vendor|coverage|fixtures|testdata|__snapshots__|locales|i18n"
 )
+_NAMES_OF_OUTPUTS = {name for files in FILES.values() for name in files}
 _LARGEST_JSON_BESIDE_CODE = 200_000
 _LINK_ELSEWHERE = "it is a link to a {} elsewhere; give it as a path of its own"
 
@@ -54,7 +56,7 @@ def scan_folder(store: Store, root: Path) -> Scan:
             continue
         if folder.parent in of_code or any(map(_PROJECT_FILE.fullmatch, files)):
             of_code.add(folder)
-        of_runs = outputs_in(store, folder, [*folders, *files])
+        of_runs = outputs_in(store, folder, [*folders, *files], _NAMES_OF_OUTPUTS)
         scan.reports += [root / name for name in sorted(of_runs) if folder == root and name.endswith(".md")]
         generated = "index.html" in files and not {"searchindex.js", "objects.inv"}.isdisjoint(files)
         for names in folders, files:

@@ -90,14 +90,15 @@ class KnowledgeBases:
 
         def forget(store: Store) -> int:
             found = _existing(store, name)
-            urls = builtins.list(store.index.documents(found) | skipped_in(store, [found]))
+            held = store.index.documents(found)
+            urls = builtins.list(held | skipped_in(store, [found]))
             if paths:
                 urls = urls_under([Path(path) for path in paths], urls)
             store.index.forget(found, urls)
             replace_skipped(store, found, urls, {})
             store.snapshots.clear_cache()
             self._session.compact(store.database)
-            return len(urls)
+            return len(held.keys() & urls) or len(urls)  # A skipped file counts only if it was all that went.
 
         return await self._session.use(forget)
 

@@ -51,15 +51,18 @@ def not_overwritten(path: Path) -> str:
     return f"{path} is left as it is, because Longdive has no record of writing it, or it was edited since."
 
 
-def outputs_in(store: Store, folder: Path, names: Collection[str]) -> set[str]:
-    """Of a folder's files and subfolders, those that a run left there, even if they were edited since."""
+def outputs_in(store: Store, folder: Path, names: Collection[str], usual: Collection[str]) -> set[str]:
+    """Of a folder's files and subfolders, those that a run left there, even if they were edited since.
+
+    Where the store has no record of the folder, they are known by the `usual` names of a run's files.
+    """
     if _LAST_FILES.keys().isdisjoint(names) or not (last := _last_file(folder)):
         return set()
     if store.written_files.at(last):
         own = {name for name in names if store.written_files.at(folder / name)}
     else:
         exports = ".jsonl" if last.name == "scores.json" else None
-        own = {name for name in names if name in _REPORTS or Path(name).suffix == exports}
+        own = {name for name in names if name in usual or Path(name).suffix == exports}
     return own | {name for name in names if name == "artifacts" or Path(name).stem == folder.name}
 
 
