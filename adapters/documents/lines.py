@@ -7,7 +7,7 @@ from longdive.adapters.documents.builder import SnapshotBuilder
 from longdive.core.text.numbered_items import ends_equation, opens_item
 
 _BULLET = re.compile(r"(?:[-*+–] |[•◦▪‣●\uf0b7])\s*")
-_NUMBERED = re.compile(r"\d{1,3}[.)] ")
+NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _FIGURES = re.compile(r"\d%? [-+]?[\d.,]*\d%?$")
 _UNFINISHED = re.compile(r"(?:[,&/]|\w-|(?<!; )\b(?:and|or|of|to|for|in|on|from|by|the|at|with|before))$")
 SENTENCE_END = tuple(".!?:。！？：؟।")
@@ -20,7 +20,7 @@ _WIDEST_WRAP = 200
 
 def wrap_width(lines: list[str]) -> int:
     """The length of a full line, which a few very long ones do not decide."""
-    widths = sorted(_width(line.strip()) for line in lines if line.strip())
+    widths = sorted(text_width(line.strip()) for line in lines if line.strip())
     return widths[len(widths) * 4 // 5] if widths else 0
 
 
@@ -36,7 +36,7 @@ def write_lines(lines: list[str], width: int, builder: SnapshotBuilder) -> None:
     for text in map("".join, blocks):
         if bullet := _BULLET.match(text):
             builder.item(text[bullet.end() :])
-        elif _NUMBERED.match(text):
+        elif NUMBERED.match(text):
             builder.item(text, marker="")
         else:
             builder.paragraph(text)
@@ -55,7 +55,7 @@ def is_unfinished(line: str) -> bool:
 
 
 def _continues(previous: str, line: str, width: int) -> bool:
-    if _BULLET.match(line) or _NUMBERED.match(line):
+    if _BULLET.match(line) or NUMBERED.match(line):
         return False
     ends_sentence = previous.rstrip("\"')”’").endswith(SENTENCE_END)
     if stands_alone(previous, line):
@@ -63,7 +63,7 @@ def _continues(previous: str, line: str, width: int) -> bool:
     if line[0].islower() and not ends_sentence:
         return True
     # A line was wrapped if the next word would not have fitted on it.
-    needed = _width(previous) + min(_width(line.split()[0]), 15)
+    needed = text_width(previous) + min(text_width(line.split()[0]), 15)
     return width <= _WIDEST_WRAP and needed >= max(width, 40) * (0.95 if ends_sentence else 0.75)
 
 
@@ -77,5 +77,6 @@ def _is_unspaced(char: str) -> bool:
     return east_asian_width(char) in "WF" and not "\uac00" <= char <= "\ud7a3"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
+    """In narrow letters. A Chinese one counts as two."""
     return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)

@@ -6,7 +6,8 @@ from functools import cache
 from importlib.util import find_spec
 from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
-from unicodedata import east_asian_width
+
+from longdive.adapters.documents.lines import text_width
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -51,7 +52,7 @@ class _Found(NamedTuple):
     @property
     def is_read(self) -> bool:
         """The model passes over letters that it does not know, and is sure of the rest. That leaves a line short."""
-        length = sum(1 + (east_asian_width(char) in "WF") for char in self.text.strip())
+        length = text_width(self.text.strip())
         is_short = (length + 2) * _WIDEST_LETTER * self.height < self.width
         is_greek = len(_GREEK.findall(self.text)) > max(length / 3, 3)  # It knows only those of formulas.
         return self.score >= _SURE and length > 0 and not (is_short or is_greek)

@@ -17,6 +17,7 @@ from longdive.core.report.source_names import is_file_url
 from longdive.core.text.name_keys import YEAR, index_terms, joined_names, keys_of, pieces_of
 from longdive.core.text.sentences import HEADING_JOINT
 from longdive.core.text.table_headers import head_of
+from longdive.core.text.table_periods import YEAR_DIGITS
 from longdive.core.text.words import terms
 
 IN_NAME = "#"  # Before a term that a passage has from its document's folders, name or title.
@@ -25,7 +26,6 @@ _FOLDERS = 5
 _ENDING = re.compile(r"\.[a-z][a-z0-9]{1,7}$", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?(\d\d)[-_. ]?(\d\d)(?!\d)")
 _NUMERIC_DAY = re.compile(r"\b\d\d?[./]\d\d?[./]((?:19|20)\d\d)\b")
-_YEAR_IN_A_NAME = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 _YEARS_KEPT = 6
 _HEADER_TERMS = 80
 _CAPTION_LINES, _CAPTION_CHARS = 3, 150
@@ -146,7 +146,7 @@ def _years(snapshot: Snapshot, path: Sequence[str]) -> dict[int, float]:
     if year := snapshot.published.year if snapshot.published else int(issued[1]) if issued else None:
         years[year] = max(years.get(year, 0), 1 - 0.8 * max(years.values(), default=0))
     for text in [*path, _NUMERIC_DAY.sub("", snapshot.title)]:
-        stated = _YEAR_IN_A_NAME.findall(text) + ([str(day.year)] if (day := _day_in(text)) else [])
+        stated = YEAR_DIGITS.findall(text) + ([str(day.year)] if (day := _day_in(text)) else [])
         if stated:
             years = {year: share / 2 for year, share in years.items()} | dict.fromkeys(map(int, stated), 1.0)
             break

@@ -16,7 +16,7 @@ from longdive.core.evidence import Snapshot, Span
 from longdive.core.text.markdown import CELL_BORDER
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import TextStructure, layout_of, line_at, widened
-from longdive.core.text.table_periods import YEAR, Periods
+from longdive.core.text.table_periods import YEAR_DIGITS, Periods
 from longdive.core.text.table_scales import multiplies, names_a_unit, scale_words
 
 _NEAR_CHARS = 600  # How far from its table a caption or a note may stand.
@@ -187,7 +187,7 @@ class _Reader:
             if any(map(multiplies, scale)):
                 break
         parts = [(row.start(), tuple(scale_words(row[1]))) for row in lone]
-        is_dated = any(YEAR.search(row.cut(self.text)) for row in header)
+        is_dated = any(YEAR_DIGITS.search(row.cut(self.text)) for row in header)
         periods = None if is_dated else Periods.of(self.text, Span(start, self.table.end))
         return _Table(header, tuple(dict.fromkeys(scale)), parts, periods)
 

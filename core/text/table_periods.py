@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from longdive.core.evidence import Span
 
-YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
+YEAR_DIGITS = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 _DAY = re.compile(r"\b\d\d?(?:st|nd|rd|th|\.)?[ ,./]+(?:\w{1,9}[ ,./]+)?(?:1[89]|20)\d\d\b")
-_DATED_ROW = re.compile(rf"^\| ((?=[^|\n]*{YEAR.pattern})[^|\n]{{4,80}}) \|(.*)", re.MULTILINE)
+_DATED_ROW = re.compile(rf"^\| ((?=[^|\n]*{YEAR_DIGITS.pattern})[^|\n]{{4,80}}) \|(.*)", re.MULTILINE)
 
 
 class Periods(NamedTuple):
@@ -22,7 +22,7 @@ class Periods(NamedTuple):
         for row in _DATED_ROW.finditer(text, *body):
             label, opens_part = row[1], not row[2].strip("| ")
             is_dated = (
-                YEAR.fullmatch(label.rstrip(":)")[-4:])
+                YEAR_DIGITS.fullmatch(label.rstrip(":)")[-4:])
                 if opens_part
                 else label[0].isalpha() and _DAY.search(label)
             )

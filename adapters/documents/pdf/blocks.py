@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
-from longdive.adapters.documents.lines import CAPTION, SENTENCE_END, is_unfinished, stands_alone
+from longdive.adapters.documents.lines import CAPTION, NUMBERED, SENTENCE_END, is_unfinished, stands_alone
 from longdive.adapters.documents.pdf.columns import regions_of
 from longdive.adapters.documents.pdf.figures import Drawing, drawings_of
 from longdive.adapters.documents.pdf.grid import Table
@@ -18,7 +18,6 @@ from longdive.adapters.documents.pdf.ruled_tables import ruled_tables
 from longdive.adapters.documents.pdf.tables import with_tables
 
 BULLET = re.compile(rf"[{BULLETS}]\s*|[-+–] ")
-NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _LABELLED = re.compile(r"\^\S+ |\[\w{1,8}\] |\((?:\d{1,2}|[a-z]|[ivx]{1,4})\) |[☐☑☒✓✗]|[*†‡]+ ")
 _TRAILING_MARKS = re.compile(r"(?:[\"')”’\]\U000f0000-\U000fffff]|\^[\w,–-]+|\^\(\w+\))+$")
 

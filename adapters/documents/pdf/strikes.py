@@ -24,9 +24,8 @@ class Strikes:
             covered = sum(
                 (run.right - run.left) * len(letters) / len(run.text) for run, letters in own.items()
             )
-            if (
-                covered > 0.6 * rule.width
-            ):  # A line of a chart may cross a word too, but it goes on far beyond it.
+            # A line of a chart may cross a word too, but it goes on far beyond it.
+            if covered > 0.6 * rule.width:
                 for run, letters in own.items():
                     struck[run].update(letters)
         if not struck:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from longdive.adapters.documents.builder import Printed, SnapshotBuilder
-from longdive.adapters.documents.pdf.blocks import BULLET, NUMBERED, Block, Text
+from longdive.adapters.documents.lines import NUMBERED
+from longdive.adapters.documents.pdf.blocks import BULLET, Block, Text
 from longdive.adapters.documents.pdf.figures import Drawing
 from longdive.adapters.documents.pdf.grid import Table
 from longdive.adapters.documents.pdf.hyphens import Hyphens
