@@ -172,7 +172,7 @@ def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -
     if not case.labels:
         named = {label.strip("[] ") for label in finding.passages}
         used = [index for index, label in enumerate(case.evidence) if label in named]
-        if not used or files.compare(case, [files.quote(case.evidence[index]) for index in used]).firm:
+        if not used or files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts:
             used = list(range(len(case.evidence)))
     return Judgment(
         verdict=None if finding.verdict == "none" else finding.verdict,

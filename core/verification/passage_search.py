@@ -203,16 +203,22 @@ class ClaimComparison:
         return bool(words) and any(words <= page.counts.keys() for page, _ in self.quotes)
 
     @property
-    def firm(self) -> list[Fact]:
+    def conflicts(self) -> list[Fact]:
+        """What rules out `supported`, whatever a judge says."""
         return [fact for fact in self.lacks if fact.firm]
 
     @property
-    def firm_if_inferred(self) -> list[Fact]:
+    def unfound(self) -> list[Fact]:
+        """What code merely failed to find. The judge is asked about it."""
+        return [fact for fact in self.lacks if fact not in self.conflicts]
+
+    @property
+    def conflicts_if_inferred(self) -> list[Fact]:
         """A conclusion may also work out a figure from those that are quoted."""
-        if not self.firm:
+        if not self.conflicts:
             return []
         quoted = [f for quote in self.quotes for f in ParsedText(quote.text, quote.page.language).figures]
-        return underived(self.claim, self.firm, [figure for figure in quoted if not figure.loose])
+        return underived(self.claim, self.conflicts, [figure for figure in quoted if not figure.loose])
 
     @cached_property
     def coverage(self) -> float:
@@ -259,7 +265,7 @@ class ClaimComparison:
             return "supported", "A table of the source has this figure in this row and column."
         if self.comparable and self.coverage < _TOO_LITTLE:
             return "unsupported", "Little of this is in the source."
-        if lacks := self.lacks if self.comparable else self.firm:
+        if lacks := self.lacks if self.comparable else self.conflicts:
             grave = any(fact.firm and self._is_grave(fact) for fact in lacks)
             return "unsupported" if grave else "partial", describe(lacks)
         if self.comparable and negation_differs(self.claim, [quote.text for quote in self.quotes]):

@@ -141,8 +141,8 @@ class ClaimPreparer:
                 :24
             ],
             by_code=self._by_code(statement, comparison),
-            bar=describe(comparison.firm) if comparison.firm else "",
-            bar_if_inferred=describe(lacks) if (lacks := comparison.firm_if_inferred) else "",
+            bar=describe(comparison.conflicts) if comparison.conflicts else "",
+            bar_if_inferred=describe(lacks) if (lacks := comparison.conflicts_if_inferred) else "",
             computed=[label for label in evidence if self.quote(label).page.snapshot.computed],
         )
 
@@ -195,7 +195,7 @@ class ClaimPreparer:
             factual = self._is_factual(statement)
             return Judgment(verdict="unchecked" if factual else None, reason="It cites nothing.")
         # A writer paraphrases, so where there is a judge, only the firm rules count without it.
-        if self.judged and not (comparison.firm or comparison.verbatim or comparison.is_a_cell):
+        if self.judged and not (comparison.conflicts or comparison.verbatim or comparison.is_a_cell):
             return Judgment(verdict="unchecked", reason="The judge gave no verdict.")
         verdict, reason = comparison.verdict()
         return Judgment(verdict=verdict, reason=reason)
@@ -203,10 +203,10 @@ class ClaimPreparer:
     def _fixed(self, statement: Statement) -> list[str]:
         own = [self.quote(label) for label in statement.labels]
         comparison = self.compare(statement, own)
-        if not comparison.firm:
+        if not comparison.conflicts:
             return list(dict.fromkeys([*statement.labels, *self.note(self._beside(comparison))]))
         for quotes in self._other_citations(statement, own, comparison):
-            if not self.compare(statement, quotes).firm:
+            if not self.compare(statement, quotes).conflicts:
                 return list(dict.fromkeys(self.note(quotes)))
         return statement.labels
 
@@ -228,14 +228,16 @@ class ClaimPreparer:
         self, statement: Statement, own: list[Quote], first: ClaimComparison
     ) -> Iterator[list[Quote]]:
         claim = first.claim
-        subject = claim.content.difference(*(terms(fact.text) for fact in first.firm if fact.kind == "name"))
+        subject = claim.content.difference(
+            *(terms(fact.text) for fact in first.conflicts if fact.kind == "name")
+        )
 
         def is_on_subject(quote: Quote) -> bool:
             """The same figure or name turns up by chance in any long page."""
             return len(subject.intersection(terms(quote.text))) >= min(2, len(subject))
 
         pages = {quote.page.snapshot.id: quote.page for quote in own}.values()
-        wider = [Quote(page, span) for page in pages for span in page.locate(claim, 2, first.firm)]
+        wider = [Quote(page, span) for page in pages for span in page.locate(claim, 2, first.conflicts)]
         yield own + [quote for quote in wider if is_on_subject(quote)]
         others = [self.quote(label) for label in self.alike(statement)]
         yield from ([other] for other in others)

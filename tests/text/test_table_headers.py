@@ -288,8 +288,8 @@ def test_a_row_whose_scale_changed_is_a_changed_quote():
 def test_a_claim_may_use_a_scale_that_stands_far_below_its_row(scale):
     snapshot = page(TABLE + "".join(f"\n| Pier | {n} | 2 |" for n in range(30)) + f"\n\n{scale}")
     quotes = [Quote(IndexedPage(snapshot), span_of(snapshot, ROW))]
-    assert not ClaimComparison(ParsedText("Orvik had 388,000 in 2024.", "en"), quotes).firm
-    assert ClaimComparison(ParsedText("Orvik had 388 million in 2024.", "en"), quotes).firm
+    assert not ClaimComparison(ParsedText("Orvik had 388,000 in 2024.", "en"), quotes).conflicts
+    assert ClaimComparison(ParsedText("Orvik had 388 million in 2024.", "en"), quotes).conflicts
 
 
 def test_the_page_of_a_knowledge_base_sets_a_row_under_its_header():

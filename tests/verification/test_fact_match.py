@@ -98,7 +98,7 @@ def test_a_faithful_rewording_lacks_nothing(claim, source):
     ],
 )
 def test_a_changed_fact_rules_out_support(claim, source, lacking):
-    assert [fact.text for fact in compare(claim, source).firm] == [lacking]
+    assert [fact.text for fact in compare(claim, source).conflicts] == [lacking]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_without_a_model_only_a_whole_sentence_word_for_word_is_supported(claim,
     ],
 )
 def test_a_publication_date_bears_out_only_a_date_that_the_passage_leaves_unsaid(claim, source, lacking):
-    assert [fact.text for fact in compare(claim, source, published="2024-03-15").firm] == lacking
+    assert [fact.text for fact in compare(claim, source, published="2024-03-15").conflicts] == lacking
 
 
 @pytest.mark.parametrize(
