@@ -28,7 +28,7 @@ takes `--config FILE` and `--verbose`.
 | 0 | `complete` | All planned work was done |
 | 1 | `failed`, `cancelled` | There is no report |
 | 2 | | Bad usage, settings or input; nothing was started |
-| 3 | `partial` | A report, with its gaps named at the top. For `check`, [a claim or link fails](evidence.md) |
+| 3 | `partial` | A report, with its gaps named at the top. For `check`, [a claim or link fails](check.md) |
 | 4 | `no_evidence` | Nothing usable was found, so nothing was written |
 | 5 | `waiting` | Waits until you act; the message says how |
 | 130 | | Interrupted; the run can be resumed |

@@ -14,6 +14,7 @@ from longdive.core.errors import StepFailed
 from longdive.core.evidence import Hit, Snapshot
 from longdive.core.report.citations import build_report
 from longdive.core.report.types import Claim, Report, Source
+from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
 from longdive.core.text.words import detect_language
 from longdive.core.urls import canonical_url, is_web_url
@@ -117,6 +118,8 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     sources = {label: snapshots[note.snapshot_id] for label, note in notes.items()}
     unjudged = described_cap(ctx, request.failure)
     missed = [name_unread("the report", submitted.unread)] if submitted.unread else []
+    urls = [*(sources[label].url for label in cited_labels(body)), *(page.url for page in read.values())]
+    numbers = {url: n for n, url in enumerate(dict.fromkeys([*urls, *unread]), 1)}
     report = build_report(
         title=ctx.settings.report_title or submitted.title,
         body=body,
@@ -127,11 +130,13 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
         limits=[*missed, *claim_limits(claims, [], sources, language, unjudged)],
         claims=claims,
         unquoted=[
-            *(Source(n=0, url=page.url, title=page.title) for page in read.values()),
-            *(Source(n=0, url=url, failure=failure) for url, failure in unread.items()),
+            *(
+                Source(n=numbers[url], url=url, title=title)
+                for url, title in {p.url: p.title for p in read.values()}.items()
+            ),
+            *(Source(n=numbers[url], url=url, failure=failure) for url, failure in unread.items()),
         ],
     )
-    numbers = {source.url: source.n for source in report.sources}
     for (case, _), claim in zip(found, report.claims, strict=True):
         cited = [numbers[read[url].url if url in read else url] for url in cited_by(case, submitted)]
         claim.sources = list(dict.fromkeys([*claim.sources, *cited]))

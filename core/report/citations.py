@@ -34,27 +34,26 @@ def build_report(
     digest: bool = False,
     claims: Sequence[Claim] = (),
     unquoted: Sequence[Source] = (),
+    given: Mapping[str, int] | None = None,
 ) -> Report:
     """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted.
 
-    The offsets of `claims` are into the body. `unquoted` sources are listed too, unless they are cited.
+    The offsets of `claims` are into the body. Where someone else has numbered the sources, `given` has each label's
+    number. `unquoted` sources are listed too, under their own numbers, unless those are cited.
     """
     # An image has a number of its own, so that a citation shows whether it is to the text or to a model's reading.
     numbers: dict[tuple[str, int | None], int] = {}
     evidence = []
     for label in cited_labels(body):
         snapshot = snapshots[notes[label].snapshot_id]
-        number = numbers.setdefault(
-            (snapshot.url, snapshot.image.page if snapshot.image else None), len(numbers) + 1
-        )
+        place = snapshot.url, snapshot.image.page if snapshot.image else None
+        number = given[label] if given else numbers.setdefault(place, len(numbers) + 1)
         evidence.append(_evidence(label, notes[label], snapshot, number))
     cited = {item.id: item.source for item in evidence}
-    quoted = {n: [item for item in evidence if item.source == n] for n in numbers.values()}
+    quoted = {n: [item for item in evidence if item.source == n] for n in cited.values()}
     sources = [_source(n, items, snapshots) for n, items in quoted.items()]
-    for source in unquoted:
-        if (source.url, None) not in numbers:
-            numbers[source.url, None] = len(numbers) + 1
-            sources.append(source.model_copy(update={"n": len(numbers)}))
+    sources += [source for source in unquoted if source.n not in quoted]
+    sources.sort(key=lambda source: source.n)
 
     title = one_line(title) or phrase(language, "report")
     gaps = [gap for gap in map(one_line, gaps) if gap]
@@ -72,8 +71,11 @@ def build_report(
     markdown = sub_prose(_CITATIONS_AND_NEXT, lambda match: _numbered(match, cited), labelled)
     if sources:
         urls = shown_urls(source.url for source in sources)
+        # Markdown counts a list's items itself, whatever numbers they are written with.
+        marker = "{}. " if sources[-1].n == len(sources) else "- [{}] "
         entries = "\n".join(
-            _entry(source, urls[source.url], quoted.get(source.n, []), snapshots, language)
+            marker.format(source.n)
+            + _entry(source, urls[source.url], quoted.get(source.n, []), snapshots, language)
             for source in sources
         )
         markdown += f"\n## {phrase(language, 'sources')}\n\n{entries}\n"
@@ -182,7 +184,7 @@ def _entry(
         name = f"[{link_text(title)}]({link_destination(url)})"
     elif source.title:
         details.insert(0, url)
-    return " · ".join([f"{source.n}. {name}", *(escape(text) for text in map(one_line, details) if text)])
+    return " · ".join([name, *(escape(text) for text in map(one_line, details) if text)])
 
 
 def link_destination(url: str) -> str:

@@ -56,6 +56,7 @@ class Claim(BaseModel):
     conflict: str = ""  # How sources disagree on it.
     background: bool = False  # The writer's general knowledge. It is `unchecked`, and has no evidence.
     from_image: bool = False  # It cites a model's reading of an image.
+    place: str = ""  # Where it stands in the report that `check` was given.
 
     def moved(self, by: int) -> "Claim":
         return self.model_copy(update={"start": self.start + by, "end": self.end + by})
@@ -81,6 +82,19 @@ class Coverage(BaseModel):
     documents: list[DocumentCoverage] = []
 
 
+class Unplaced(BaseModel):
+    """A citation that `check` could not tie to both a sentence and an address."""
+
+    mark: str  # As the report has it.
+    reason: Literal["no_entry", "no_address", "no_sentence"]
+    place: str = ""
+
+
+class CitationCount(BaseModel):
+    placed: int = 0
+    unplaced: list[Unplaced] = []
+
+
 class Report(BaseModel):
     title: str
     language: str = "en"
@@ -90,6 +104,7 @@ class Report(BaseModel):
     gaps: list[str] = []
     limits: list[str] = []
     coverage: Coverage | None = None
+    citations: CitationCount | None = None  # Of the report that `check` was given.
     sources: list[Source] = []
     evidence: list[Evidence] = []
     claims: list[Claim] = []

@@ -9,6 +9,7 @@ from longdive.core.text.sanitize import one_line, printable
 from longdive.core.urls import canonical_url
 from longdive.core.verification.author_year import find_author_years, named_in, works_of
 from longdive.core.verification.bare_numbers import find_bare_numbers
+from longdive.core.verification.external_own import without_marks
 from longdive.core.verification.inline_html import as_seen
 from longdive.core.verification.raised_text import find_raised, with_carets
 from longdive.core.verification.reference_lists import (
@@ -26,7 +27,6 @@ from longdive.core.verification.reference_lists import (
 )
 from longdive.core.verification.statements import plain
 from longdive.core.verification.types import ExternalReport, cited_page
-from longdive.core.verification.verdict_marks import without_marks
 
 _LONGEST_RANGE = 50
 _NUMBERS = r"\d{1,4}(?: ?[,，、;–-] ?\d{1,4}){0,30}"

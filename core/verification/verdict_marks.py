@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from longdive.core.evidence import Snapshot
-from longdive.core.i18n import catalogue, phrase
-from longdive.core.report.background import MARK, background_label, background_spans, without_background_marks
+from longdive.core.i18n import phrase
+from longdive.core.report.background import MARK, background_label, background_spans
 from longdive.core.report.types import Claim, Verdict
 from longdive.core.sources.editions import families
 from longdive.core.text.markdown import BLOCK_LEAD, as_citations, splice
@@ -65,24 +65,6 @@ def mark_failed(
         kept.append(claim.model_copy(update={"start": len(text), "end": len(text) + len(markdown)}))
         text += markdown
     return text + body[position:], kept, dropped
-
-
-def without_marks(report: str) -> str:
-    """One of our own reports without what it says of itself, which its sources cannot bear out.
-
-    Anyone can call a claim background, so in any report those marks go, and what they covered is checked.
-    """
-    report = without_background_marks(report)
-    for language in catalogue():
-        verdicts = "|".join(phrase(language, verdict) for verdict in get_args(Verdict))
-        counts = re.compile(rf"^\*{phrase(language, 'claims')}[:：] ?\d+ (?:{verdicts}).*\*$", re.MULTILINE)
-        if found := counts.search(report):
-            title, body = report.partition("\n")[0], report[found.end() :]
-            limits, sources = phrase(language, "limits"), phrase(language, "sources")
-            body = re.sub(rf"\n## {limits}\n\n(?:- .*\n)+(?=\n## {sources}\n)", "", body)
-            body = re.sub(rf"\A\n\n> \*\*{phrase(language, 'gaps')}\*\*(?:\n> - .*)*", "", body)
-            return title + re.sub(rf" ⚠ \((?:{verdicts})\)", "", body)
-    return report
 
 
 def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], language: str) -> str:
