@@ -66,7 +66,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
     if report := load_report(store, run_id):
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
-        result.coverage = report.coverage
+        result.coverage, result.citations = report.coverage, report.citations
         result.changes = store.records.get(run_id, "report", WhatChanged)
     if run.kind.has_tasks:
         return eval_result(store, result)

@@ -11,7 +11,7 @@ from longdive.core.errors import Need
 from longdive.core.knowledge import Skipped
 from longdive.core.privacy import is_private_address
 from longdive.core.refresh.changes import WhatChanged
-from longdive.core.report.types import Claim, Coverage, Evidence, Source
+from longdive.core.report.types import CitationCount, Claim, Coverage, Evidence, Source
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.settings import Settings
 from longdive.core.sources.filters import allows_url
@@ -223,4 +223,5 @@ class RunResult(RunStatus):
     evidence: list[Evidence] = []
     claims: list[Claim] = []
     coverage: Coverage | None = None
+    citations: CitationCount | None = None  # Of a check.
     changes: WhatChanged | None = None  # Of a refresh.

@@ -47,7 +47,12 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
         yield "The report has no claims."
     for number, claim in enumerate(result.claims, 1):
         yield f"{number}. [{claim.verdict}] {one_line(claim.text)}"
-        remarks = {"Why": claim.reason, "Conflict": claim.conflict, "Repaired from": claim.original}
+        remarks = {
+            "Where": claim.place,
+            "Why": claim.reason,
+            "Conflict": claim.conflict,
+            "Repaired from": claim.original,
+        }
         yield from (f"   {name}: {one_line(text)}" for name, text in remarks.items() if text)
         for item in map(quotes.__getitem__, claim.evidence):
             source = sources[item.source]

@@ -122,6 +122,9 @@ class ExternalReport(Record, kind="submitted"):
     title: str
     body: str
     references: list[str]  # URLs, or the words of a reference that has none.
+    printed: list[str] = []  # For each reference, the number that the report gives it, if any.
+    highest: int = 0  # Of the numbers in its lists, cited or not.
+    quotes: dict[str, list[str]] = {}  # By reference, what one of our own downloads quotes from it.
     authors: dict[str, list[str]] = {}  # By reference, whom the report's sentences credit with it.
     # By reference, the URLs of the further documents that it covers, such as a message's attachments.
     parts: dict[str, list[str]] = {}
