@@ -3,7 +3,7 @@
 import html
 import re
 
-from longdive.core.text.markdown import EMAIL, HIDDEN, URL, blocks, mask, splice, sub_prose
+from longdive.core.text.markdown import EMAIL, HIDDEN, URL, blocks, mask, parse, splice, sub_prose
 
 _TEXT = r"(?P<text>(?:[^\[\]\n]|\[[^\[\]\n]*\])*+)"
 _TARGET = r"""\(\s*+(?P<target><[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*+)(?:\s+(?:"[^"\n]*"|'[^'\n]*'))?\s*\)"""
@@ -23,6 +23,7 @@ _TAG = re.compile(
 _RAISED_CITATION = re.compile(r"<sup>(?=[\[【]|E\d)", re.IGNORECASE)
 _TAG_TEXT = {"br": " ", "td": " ", "th": " ", "li": " ", "p": " ", "sup": "^", "sub": "_"}
 _LIVE = re.compile(r"\](?=\()|\\[^\]]|[<`]")
+_OPENS_BLOCK = re.compile(r"(?:[-+*]|\d{1,9}[.)]|#{1,6})(?!\S)|[-=*_ \t:|]+$|[<>]|~~~|```", re.MULTILINE)
 _OPENS_TAG = re.compile(r"<(?:[A-Za-z/!?]|[^\s<>]*@)")
 
 
@@ -55,6 +56,7 @@ def defuse(text: str) -> str:
 
     Many renderers know no maths and read a formula as prose, so it gets a space, which LaTeX ignores.
     """
+    text = splice(text, ((*wrap, " ") for wrap in parse(text).wraps if _OPENS_BLOCK.match(text, wrap[1])))
     prose = mask(text)
     edits = []
     for match in _LIVE.finditer(mask(text, keep_maths=True)):

@@ -1,12 +1,12 @@
 """Reading and writing Markdown: where its prose, code and maths are, and how to keep text literal."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 HIDDEN = "\x1a"  # What `mask` puts in place of code and maths.
 
@@ -27,20 +27,33 @@ _ADDRESSES = re.compile(f"((?:{URL.pattern}|{EMAIL.pattern})+)")
 _SPECIAL = re.compile(
     r"[`*\[|~$]|\\(?![^\W_])|<(?!\s)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?<=\s)#(?=#*$)"
 )
-_CODE_SPAN = re.compile(r"\\.|(?P<ticks>`++)(?:(?P<code>.+?)(?<!`)(?P=ticks)(?!`))?", re.DOTALL)
-_CELL = re.compile(r"(?:\\\||[^|])+")
-_IN_PARAGRAPH = r"(?:(?!\n[ \t]*\n)[^\x1a]){1,4000}?"
-_MATHS = re.compile(
-    rf"(?P<maths>\$\${_IN_PARAGRAPH}\$\$|\\\[{_IN_PARAGRAPH}\\\]|\\\({_IN_PARAGRAPH}\\\)"
-    # As in Pandoc, a lone dollar hugs its formula, and no digit follows the closing one.
-    r"|(?<![A-Za-z0-9])\$(?![\s$])(?:\\.|[^$\\\n\x1a])+(?<!\s)\$(?![0-9]))|\\."
-)
+# What a sentence keeps of emphasis that began before it, or ends after it.
+_HALF_EMPHASIS = re.compile(r"(?<![^\W_])\*{2,}(?=\S)|(?<=\S)\*{2,}(?![^\W_])|(?<=[.!?。！？])[*_]+$")
 
 
 class Region(NamedTuple):
     kind: Literal["code", "maths"]
     start: int
     end: int
+
+
+class Inline(NamedTuple):
+    """Something in a paragraph, heading or cell that is not plain words. Its span takes in its delimiters."""
+
+    kind: Literal["code", "maths", "link", "image"]
+    start: int
+    end: int
+    content: str  # The code, the formula with its delimiters, or the address.
+    text: tuple[int, int]  # Of a link or an image: the span between its brackets.
+
+
+class Tree(NamedTuple):
+    """A parsed text, with offsets into it. Each list is in reading order, a container before what it holds."""
+
+    blocks: list["MarkdownBlock"]
+    inlines: list[Inline]
+    cells: list[tuple[int, int]]  # Without their pipes and padding. One that a short row lacks is empty.
+    wraps: list[tuple[int, int]]  # From the end of a paragraph's line to the first word of its next.
 
 
 class MarkdownBlock(NamedTuple):
@@ -72,37 +85,75 @@ def link_text(text: str) -> str:
     return escape(text).replace("\\[", "&#91;").replace("]", "&#93;")
 
 
-def blocks(text: str) -> list[MarkdownBlock]:
-    """Every block in reading order, each container before what it holds."""
-    starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]
-    tokens = _parser().parse(text)
-    found = []
+@lru_cache(maxsize=16)  # Each step of cleaning and checking asks about a text that has seldom changed.
+def parse(text: str) -> Tree:
+    """The result is shared, so it must not be changed."""
+    from longdive.core.text.markdown_parser import parse_blocks, parse_inline
+
+    breaks = list(re.finditer(r"\r\n?|\n", text))
+    starts = [0, *(match.end() for match in breaks), len(text)]
+    ends = [*(match.start() for match in breaks), len(text)]
+    (tokens, references), tree = parse_blocks(text), Tree([], [], [], [])
     for index, token in enumerate(tokens):
-        if token.map and token.type != "inline" and tokens[index - 1].type != "thead_open":
+        if not token.map:
+            continue
+        if token.type == "inline":
+            if columns := token.meta.get("from_line_end"):
+                tree.cells.append((ends[token.map[0]] - columns[0], ends[token.map[0]] - columns[1]))
+            if not re.search(r"[`$\\\n]|\]\(", token.content) and not references:
+                continue
+            if columns:
+                offsets = [at for at in range(*tree.cells[-1]) if not text.startswith("\\|", at)]
+            else:
+                lines = zip(starts[token.map[0] : token.map[1]], ends[token.map[0] :], strict=False)
+                offsets = _offsets(token.content, text, lines)
+                for wrap in re.finditer(r"\n[ \t]*(?=.)", token.content):
+                    tree.wraps.append((offsets[wrap.start()], offsets[wrap.end()]))
+            tree.inlines.extend(_inlines(parse_inline(token.content, references), offsets, text))
+        elif tokens[index - 1].type != "thead_open":
             kind = token.type.removesuffix("_open")
             rank = int(token.tag[1]) if kind == "heading" else 0
             content = tokens[index + 1].content if rank else token.content
             start, end = (starts[line] for line in token.map)
-            found.append(MarkdownBlock(kind, start, end, token.level, rank, token.markup, content))
-    return found
+            tree.blocks.append(MarkdownBlock(kind, start, end, token.level, rank, token.markup, content))
+    return tree
+
+
+def blocks(text: str) -> list[MarkdownBlock]:
+    """Every block in reading order, each container before what it holds."""
+    return list(parse(text).blocks)
 
 
 def regions(text: str) -> list[Region]:
     """All that is not prose, in order, with its delimiters."""
-    code = list(_code(text))
-    maths = [
-        Region("maths", *match.span())
-        for match in _MATHS.finditer(_hide(text, code))
-        # A label or an address between two dollars shows that they are prices.
-        if match["maths"] and not LABEL.search(match[0]) and not _ADDRESSES.search(match[0])
-    ]
-    return sorted(code + maths, key=lambda region: region.start)
+    tree = parse(text)
+    found = [Region("code", b.start, b.end) for b in tree.blocks if b.kind in ("fence", "code_block")]
+    found += [Region(kind, start, end) for kind, start, end, *_ in tree.inlines if kind in ("code", "maths")]
+    return sorted(found, key=lambda region: region.start)
 
 
-@lru_cache(maxsize=4)  # Cleaning asks again and again about a text that has not changed.
+def plain_text(markdown: str) -> str:
+    """The words of inline Markdown, on one line. Code, formulas and labels stay as they are written."""
+    from longdive.core.text.markdown_parser import parse_inline
+
+    def words(tokens: Sequence["Token"]) -> Iterator[str]:
+        for token in tokens:
+            if token.type == "image":
+                yield from words(token.children or [])
+            elif token.type == "text":
+                yield _HALF_EMPHASIS.sub("", token.content)
+            else:
+                yield " " if token.type.endswith("break") else token.content
+
+    text = "".join(words(parse_inline(re.sub(r"\n[ \t>]+", "\n", markdown.strip()))))
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=4)
 def mask(text: str, *, keep_maths: bool = False) -> str:
     """The text with its code and maths hidden. Offsets and line breaks stay, so a match in it fits `text`."""
-    return _hide(text, _code(text) if keep_maths else regions(text))
+    hidden = [region for region in regions(text) if region.kind == "code" or not keep_maths]
+    return splice(text, ((start, end, re.sub(".", HIDDEN, text[start:end])) for _, start, end in hidden))
 
 
 def sub_prose(pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str], text: str) -> str:
@@ -152,31 +203,31 @@ def blank(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    options = {"html": False, "inline_definitions": True}
-    return MarkdownIt("commonmark", options).enable("table").disable("inline")
-
-
-def _code(text: str) -> Iterator[Region]:
-    for block in blocks(text):
-        if block.kind in ("fence", "code_block"):
-            yield Region("code", block.start, block.end)
-        elif block.kind in ("paragraph", "heading"):
-            yield from _code_spans(text, block.start, block.end)
-        elif block.kind in ("thead", "tr"):
-            for cell in _CELL.finditer(text, block.start, block.end):
-                yield from _code_spans(text, *cell.span())
+def _offsets(content: str, text: str, lines: Iterable[tuple[int, int]]) -> list[int]:
+    """Where each character of a paragraph or heading is. Its lines have lost their markers and indents."""
+    offsets: list[int] = []
+    for line, (start, end) in zip(content.split("\n"), lines, strict=False):
+        words = line.lstrip(" \t")
+        at = start + text[start:end].replace("\0", "\ufffd").rfind(words)
+        offsets += [*[at] * (len(line) - len(words)), *range(at, at + len(words)), end]
+    return offsets
 
 
-def _code_spans(text: str, start: int, end: int) -> Iterator[Region]:
-    for match in _CODE_SPAN.finditer(text, start, end):
-        # Where HTML is allowed, a tag at the start of a line ends the paragraph, and the span with it.
-        if match["code"] and not re.search(r"\n[ \t>]*<", match["code"]):
-            yield Region("code", *match.span())
-
-
-def _hide(text: str, hidden: Iterable[Region]) -> str:
-    return splice(text, ((start, end, re.sub(".", HIDDEN, text[start:end])) for _, start, end in hidden))
+def _inlines(tokens: Sequence["Token"], offsets: Sequence[int], text: str) -> Iterator[Inline]:
+    for token in tokens:
+        if "span" not in token.meta:
+            continue
+        start, end = offsets[token.meta["span"][0]], offsets[token.meta["span"][1] - 1] + 1
+        if token.type == "code_inline":
+            yield Inline("code", start, end, token.content, (start, end))
+        elif token.type == "maths":  # In a cell, the content has lost the backslash of a norm's bars.
+            formula = token.content if "\n" in token.content else text[start:end]
+            yield Inline("maths", start, end, formula, (start, end))
+        else:
+            first, last = token.meta["text"]
+            inside = (offsets[first - 1] + 1, offsets[last])
+            if token.type == "image":
+                yield Inline("image", start, end, str(token.attrs["src"]), inside)
+                yield from _inlines(token.children or [], offsets[first:], text)
+            else:
+                yield Inline("link", start, end, str(token.attrs["href"]), inside)
