@@ -97,7 +97,9 @@ def citation_support(ctx: RunContext, run: RunRecord, report: Report) -> float:
     def prompt(batch: Sequence[ClaimToJudge]) -> Prompt:
         labels = dict.fromkeys(label for case in batch for label in case.evidence)
         passages = [show(label, files.quote(label)) for label in labels]
-        return judge_prompt("judge", 300 + _TOKENS_AN_ITEM * len(batch), cases=batch, passages=passages)
+        return judge_prompt(
+            "judge", 300 + _TOKENS_AN_ITEM * len(batch), cases=batch, passages=passages, question=run.question
+        )
 
     def count_sound(batch: Sequence[ClaimToJudge]) -> int:
         def use(reply: JudgeReply) -> int:

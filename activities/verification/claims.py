@@ -1,13 +1,15 @@
 """The first and last steps of checking a draft: finding its claims, and giving their verdicts."""
 
 import threading
+from collections.abc import Sequence
 
 from longdive.activities.report.write import DraftInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches
 from longdive.activities.verification.repair import AGAIN
-from longdive.core.report.sections import ReportDraft, Section, VerifiedDraft
+from longdive.core.report.sections import ReportDraft, Section, VerifiedDraft, split_sections
+from longdive.core.text.markdown import cited_labels
 from longdive.core.verification.prepare_claims import digest_cases
 from longdive.core.verification.statements import Statement, cite, split_statements
 from longdive.core.verification.types import FAILED, SOUND, ClaimToJudge, JudgeBatches, Judgment
@@ -63,21 +65,35 @@ def _settle(ctx: RunContext, request: FinalizeVerdictsInput) -> VerifiedDraft:
     patches = {case.start: case for case in again.cases} if again else {}
     cases, notes = ctx.get(request.key, JudgeBatches).cases, ctx.store.notes.all(ctx.run_id)
 
+    def decide(case: ClaimToJudge) -> tuple[ClaimToJudge, ClaimToJudge, Judgment]:
+        """A claim, what stands in its place, and the verdict on that. New words must be sound to stand."""
+        judgment = case.outcome(judgments.get(case.key))
+        if patch := patches.get(case.start):
+            repaired = patch.outcome(judgments.get(patch.key))
+            is_better_cited = patch.text == case.text and (repaired.verdict, judgment.verdict) == FAILED
+            if repaired.verdict in SOUND or is_better_cited:
+                return case, patch, repaired
+        return case, case, judgment
+
     def verified(start: int, section: Section) -> Section:
+        decided = [decide(case) for case in cases if start <= case.start < start + len(section.text)]
         text, position, claims = "", 0, []
-        for case in (case for case in cases if start <= case.start < start + len(section.text)):
-            judgment, original = case.outcome(judgments.get(case.key)), ""
-            if patch := patches.get(case.start):
-                repaired = patch.outcome(judgments.get(patch.key))
-                if repaired.verdict in SOUND or (repaired.verdict, judgment.verdict) == FAILED:
-                    case, judgment, original = patch, repaired, case.text if patch.text != case.text else ""
+        for old, case, judgment in decided:
             if claim := case.claim(judgment):
                 text += section.text[position : case.start - start]
-                claim.start, claim.original = len(text), original
-                text, position = text + _markdown(case, judgment), case.end - start
+                claim.start, claim.original = len(text), old.said if old.text != case.text else ""
+                written = section.text[case.start - start : case.end - start]
+                # The other cells of its row may rest on the citations that stood in this one.
+                row = [c for _, c, _ in decided if c.kind == "cell" and not cited_labels(c.markdown)]
+                shared = [
+                    x for x in cited_labels(written) if any(x in c.labels and c.row == old.row for c in row)
+                ]
+                text, position = text + _markdown(case, judgment, shared), case.end - start
                 claim.end = len(text)
                 claims.append(claim)
-        done = Section(heading=section.heading, text=text + section.text[position:], claims=claims)
+        text += section.text[position:]
+        heading = split_sections(text)[0].heading if section.heading and text else section.heading
+        done = Section(heading=heading, text=text, claims=claims)
         done.checklist = list(dict.fromkeys(item for label in done.notes for item in notes[label].answers))
         return done
 
@@ -85,8 +101,15 @@ def _settle(ctx: RunContext, request: FinalizeVerdictsInput) -> VerifiedDraft:
     return VerifiedDraft(**dict(draft), unjudged=request.unjudged)
 
 
-def _markdown(case: ClaimToJudge, judgment: Judgment) -> str:
-    """A fact that the writer left uncited gets the citation that the judge found for it."""
-    if case.labels or judgment.verdict not in ("supported", "computed"):
+def _markdown(case: ClaimToJudge, judgment: Judgment, shared: Sequence[str]) -> str:
+    """A claim gets the citations that the judge found for it, and keeps the `shared` ones. A heading gains none."""
+    own, is_stated = cited_labels(case.markdown), judgment.verdict in ("supported", "computed")
+    if case.kind == "heading":
         return case.markdown
-    return cite(case.markdown, case.rests_on(judgment))
+    if judgment.used and (is_stated or (case.labels and judgment.verdict in SOUND)):
+        own = case.rests_on(judgment)
+    return (
+        cite(case.markdown, [*own, *shared])
+        if {*own, *shared} - {*cited_labels(case.markdown)}
+        else case.markdown
+    )

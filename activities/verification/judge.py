@@ -19,13 +19,14 @@ from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import headed_context, quote_lines
-from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
+from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote, describe
 from longdive.core.verification.prepare_claims import ClaimPreparer
-from longdive.core.verification.types import ClaimToJudge, JudgeBatches, Judgment, Judgments
+from longdive.core.verification.types import SOUND, ClaimToJudge, JudgeBatches, Judgment, Judgments
 
 T = TypeVar("T")
 
-_CLAIMS_A_CALL = 30
+_CLAIMS_A_CALL = 30  # A cell counts as half a claim, since a row shares its passages.
+_QUESTION_CHARS = 2000
 _RIVALS_A_CALL = 3
 _TOKENS_A_VERDICT = 70
 _CODE_CHARS = 1500
@@ -72,6 +73,11 @@ def claim_preparer(ctx: RunContext) -> ClaimPreparer:
     )
 
 
+def asked(ctx: RunContext) -> str:
+    """The user's question, whose figures a claim may use. A report that is only checked answers none."""
+    return "" if ctx.run.kind.outputs == "check" else one_line(ctx.run.question, _QUESTION_CHARS)
+
+
 def known_judgments(ctx: RunContext) -> dict[str, Judgment]:
     """The first judgment of a claim stands."""
     records = ctx.all(Judgments)
@@ -86,16 +92,20 @@ def make_batches(ctx: RunContext, files: ClaimPreparer, cases: list[ClaimToJudge
     for index, case in enumerate(cases):
         if case.evidence and case.key not in known:
             first.setdefault(case.key, index)
+
+    def is_few(batch: Sequence[int]) -> bool:
+        return sum(0.5 if cases[index].subject else 1 for index in batch) <= _CLAIMS_A_CALL
+
     packed: list[list[int]] = []
     for _, indexes in groupby(first.values(), key=lambda index: cases[index].heading):
         section = list(indexes)
-        if packed and len(packed[-1]) + len(section) <= _CLAIMS_A_CALL:
+        if packed and is_few([*packed[-1], *section]):
             packed[-1] += section
         else:
             packed.append(section)
 
     def has_room(batch: Sequence[int]) -> bool:
-        return len(batch) <= _CLAIMS_A_CALL and fits(ctx, _prompt(files, [cases[i] for i in batch]))
+        return is_few(batch) and fits(ctx, _prompt(ctx, files, [cases[i] for i in batch]))
 
     return JudgeBatches(
         cases=cases, batches=[part for batch in packed for part in split_to_fit(batch, has_room)]
@@ -146,14 +156,14 @@ def judge_claims(ctx: RunContext, request: BatchInput) -> None:
             )
 
         if any(case.unread for case in cases):
-            return ask_json(ctx, key, _prompt(files, cases), PartlyReadJudgeReply, use)
-        return ask_json(ctx, key, _prompt(files, cases), JudgeReply, use)
+            return ask_json(ctx, key, _prompt(ctx, files, cases), PartlyReadJudgeReply, use)
+        return ask_json(ctx, key, _prompt(ctx, files, cases), JudgeReply, use)
 
     key = f"{request.key}/{request.index:03}"
     ctx.get_or_create(key, Judgments, judge)
 
 
-def _prompt(files: ClaimPreparer, cases: Sequence[ClaimToJudge]) -> Prompt:
+def _prompt(ctx: RunContext, files: ClaimPreparer, cases: Sequence[ClaimToJudge]) -> Prompt:
     labels = dict.fromkeys(label for case in cases for label in case.evidence)
     rivals = [case.rival for case in cases if case.rival and case.rival not in labels][:_RIVALS_A_CALL]
     authors = {label: names for case in cases for label, names in case.authors.items()}
@@ -162,23 +172,31 @@ def _prompt(files: ClaimPreparer, cases: Sequence[ClaimToJudge]) -> Prompt:
         show(label, files.quote(label), authors.get(label, "")) for label in dict.fromkeys([*labels, *rivals])
     ]
     # Nothing is `material`, which may be cut: a verdict on a claim that was not shown would be worthless.
-    values = {"cases": cases, "passages": passages, "partly_read": partly_read}
+    values = {"cases": cases, "passages": passages, "partly_read": partly_read, "question": asked(ctx)}
     template = "judge_partly_read" if partly_read else "judge"
     return Prompt("review", template, 300 + _TOKENS_A_VERDICT * len(cases), values, use_reserve=True)
 
 
 def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -> Judgment:
-    used = []
-    if not case.labels:
-        named = {label.strip("[] ") for label in finding.passages}
-        used = [index for index, label in enumerate(case.evidence) if label in named]
-        if not used or files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts:
-            used = list(range(len(case.evidence)))
+    named = {label.strip("[] ") for label in finding.passages}
+    used = [index for index, label in enumerate(case.evidence) if label in named and label not in case.cited]
+    verdict, reason = None if finding.verdict == "none" else finding.verdict, one_line(finding.reason, 300)
+    if not case.labels and verdict in SOUND:
+        used = used or _likeliest(files, case)
+        if conflicts := files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts:
+            verdict, reason = "partial", describe(conflicts)
     return Judgment(
-        verdict=None if finding.verdict == "none" else finding.verdict,
-        reason=one_line(finding.reason, 300),
+        verdict=verdict,
+        reason=reason,
         used=used,
         contradicted=isinstance(finding, PartlyReadVerdictReply) and finding.contradicted,
         # A judgment outlives the run, and its labels would not.
         conflict=one_line(LABEL.sub("", finding.conflict), 300) if len(finding.conflict) > 10 else "",
     )
+
+
+def _likeliest(files: ClaimPreparer, case: ClaimToJudge) -> list[int]:
+    """For an uncited claim that a judge accepts without saying on what."""
+    claim = files.wording(case)
+    bearing = [quote.page.bearing(claim, quote.span) for quote in map(files.quote, case.evidence)]
+    return [index for index, value in enumerate(bearing) if value >= max(bearing) * 0.75]

@@ -1,4 +1,4 @@
-"""Has a model repair failed claims one by one, with a better citation or with fewer and truer words."""
+"""Has a model repair failed claims one by one, with a better citation, a correction or a qualification."""
 
 import re
 from collections.abc import Sequence
@@ -11,17 +11,20 @@ from longdive.activities.report.write import BatchInput, DraftInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.verification.judge import (
+    asked,
     claim_preparer,
     known_judgments,
     make_batches,
     show,
     split_to_fit,
 )
+from longdive.core.report.sections import ReportDraft
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.passage_search import Quote
+from longdive.core.verification.patches import only_drops, patched
 from longdive.core.verification.prepare_claims import ClaimPreparer
-from longdive.core.verification.statements import cite, patched, restated
+from longdive.core.verification.statements import cite, plain
 from longdive.core.verification.types import (
     FAILED,
     ClaimToJudge,
@@ -35,7 +38,8 @@ from longdive.core.verification.types import (
 AGAIN = "{}/again"  # The key of the batches of a draft's patches.
 _MOST_REPAIRS = 36
 _REPAIRS_A_CALL = 12
-_ADDED_QUOTES = 3  # To as many as a claim had. A row of a table can have a dozen.
+_ADDED_QUOTES = 3  # To as many as a claim had.
+_AROUND_CHARS = 1500  # Of its paragraph, on either side.
 _ECHO = 0.6  # The share of a failed claim's terms that a sentence of the opening has if it repeats it.
 
 
@@ -59,14 +63,20 @@ def plan_repairs(ctx: RunContext, request: DraftInput) -> int | None:
     def plan() -> Repairs:
         files, tried = claim_preparer(ctx), _patches(ctx)
         files.read_language(cases)
+        body = ctx.get(request.key, ReportDraft).body
         new = {cases[index].key: index for index in faults if cases[index].key not in tried}
         repairs = [
-            Repair(case=index, reason=faults[index], offers=_offers(files, cases[index]))
+            Repair(
+                case=index,
+                reason=faults[index],
+                offers=_offers(files, cases[index]),
+                paragraph=_paragraph(body, cases[index]),
+            )
             for index in list(new.values())[:_MOST_REPAIRS]
         ]
 
         def has_room(batch: Sequence[Repair]) -> bool:
-            return len(batch) <= _REPAIRS_A_CALL and fits(ctx, _prompt(files, cases, batch))
+            return len(batch) <= _REPAIRS_A_CALL and fits(ctx, _prompt(ctx, files, cases, batch))
 
         return Repairs(batches=list(split_to_fit(repairs, has_room)))
 
@@ -79,6 +89,7 @@ def repair_claims(ctx: RunContext, request: BatchInput) -> None:
         cases, files = ctx.get(request.key, JudgeBatches).cases, claim_preparer(ctx)
         batch = ctx.get(request.key, Repairs).batches[request.index]
         quotes = _quotes(files, batch)
+        files.read_language(cases)
 
         def use(reply: RepairReply) -> Patches:
             patches = {cases[item.case].key: "" for item in batch}
@@ -86,13 +97,12 @@ def repair_claims(ctx: RunContext, request: BatchInput) -> None:
                 cited = [quotes[n - 1] for n in dict.fromkeys(fix.passages) if 1 <= n <= len(quotes)]
                 if cited and 1 <= fix.claim <= len(batch):
                     case = cases[batch[fix.claim - 1].case]
-                    if markdown := patched(case.markdown, fix.text, is_row=bool(case.header)):
-                        patches[case.key] = cite(
-                            markdown, files.note(cited[: len(case.labels) + _ADDED_QUOTES])
-                        )
+                    patches[case.key] = _patch(
+                        files, case, fix.text, cited[: len(case.labels) + _ADDED_QUOTES]
+                    )
             return Patches(patches=patches)
 
-        return ask_json(ctx, key, _prompt(files, cases, batch), RepairReply, use)
+        return ask_json(ctx, key, _prompt(ctx, files, cases, batch), RepairReply, use)
 
     key = f"{request.key}/{request.index:03}"
     ctx.get_or_create(key, Patches, repair)
@@ -107,12 +117,33 @@ def check_repairs(ctx: RunContext, request: DraftInput) -> int:
         files.read_language(cases)
         again = []
         for case in cases:
-            if (markdown := patches.get(case.key)) and (statement := restated(case, markdown)).labels:
+            if (markdown := patches.get(case.key)) and (statement := case.reworded(markdown)).labels:
                 again.append(files.case(statement, statement.labels, case.before))
-                again[-1].markdown = markdown
+                is_bare = case.kind == "heading" and not case.labels
+                again[-1].markdown = cite(markdown, []) if is_bare else markdown
         return make_batches(ctx, files, again)
 
     return len(ctx.get_or_create(AGAIN.format(request.key), JudgeBatches, sort).batches)
+
+
+def _patch(files: ClaimPreparer, case: ClaimToJudge, words: str, quotes: Sequence[Quote]) -> str:
+    """Empty if the words do not fit the claim's place, or only say less."""
+    if not (draft := patched(case.markdown, words, [])):
+        return ""
+    quoted = "\n".join(quote.text for quote in quotes)
+    if only_drops(files.wording(case), files.wording(case.reworded(draft)), quoted):
+        return ""
+    return patched(case.markdown, words, files.note(quotes))
+
+
+def _paragraph(body: str, case: ClaimToJudge) -> str:
+    """Or its list, if that is set tight. Empty if the claim is all of it."""
+    if case.kind != "sentence":
+        return ""
+    before = body[: case.start].rpartition("\n\n")[2][-_AROUND_CHARS:]
+    after = body[case.end :].partition("\n\n")[0][:_AROUND_CHARS]
+    whole = plain(before + body[case.start : case.end] + after)
+    return whole if whole.lstrip("-*+> ") != case.text else ""
 
 
 def _patches(ctx: RunContext) -> dict[str, str]:
@@ -156,18 +187,25 @@ def _quotes(files: ClaimPreparer, batch: Sequence[Repair]) -> list[Quote]:
     return [Quote(files.page(id), span) for id, span in places]
 
 
-def _prompt(files: ClaimPreparer, cases: Sequence[ClaimToJudge], batch: Sequence[Repair]) -> Prompt:
+def _prompt(
+    ctx: RunContext, files: ClaimPreparer, cases: Sequence[ClaimToJudge], batch: Sequence[Repair]
+) -> Prompt:
     quotes = _quotes(files, batch)
     numbers = {(quote.page.snapshot.id, quote.span): n for n, quote in enumerate(quotes, 1)}
     claims = [
         {
-            **cases[item.case].model_dump(include={"header", "before"}),
+            "case": cases[item.case],
+            "paragraph": item.paragraph,
             "markdown": one_line(re.sub(r"\n[ \t>]*", " ", cite(cases[item.case].markdown, []))),
             "reason": item.reason,
             "passages": [numbers[offer.snapshot_id, offer.span] for offer in item.offers],
         }
         for item in batch
     ]
-    values = {"claims": claims, "passages": [show(str(n), quote) for n, quote in enumerate(quotes, 1)]}
+    values = {
+        "question": asked(ctx),
+        "claims": claims,
+        "passages": [show(str(n), quote) for n, quote in enumerate(quotes, 1)],
+    }
     tokens = 300 + sum(40 + 2 * estimate_tokens(cases[item.case].markdown) for item in batch)
     return Prompt("review", "repair", tokens, values, use_reserve=True)

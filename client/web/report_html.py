@@ -18,6 +18,8 @@ from longdive.core.report.background import background_label
 from longdive.core.report.types import Claim, Evidence, Report
 from longdive.core.text.markdown import CITATIONS, HIDDEN, LABEL, mask, regions, splice
 from longdive.core.text.table_headers import cells_of
+from longdive.core.verification.statements import end_of_words
+from longdive.core.verification.verdict_marks import written_mark
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
@@ -152,18 +154,26 @@ class _Renderer:
                 )
                 edits.append((start, match.end(), self._new_slot(buttons)))
         for claim in claims:
-            if claim.verdict != "supported" and not claim.background:  # Its block has the label.
-                markers = _BLOCK_MARKERS.match(text, claim.start)
-                start, end = markers.end() if markers else claim.start, len(text[: claim.end].rstrip(" \n|"))
-                if start < end and all(masked[at - 1 : at + 1] != HIDDEN * 2 for at in (start, end)):
-                    edits.append((start, start, self._new_slot(Markup(), claim.verdict)))
-                    written = (
-                        f" ⚠ ({self._word(claim)})"  # The Markdown's own mark, which the button replaces.
-                    )
-                    at = len(text[:end].removesuffix(written))
-                    named = text.endswith(f"**{self._word(claim)}** · ", 0, start)  # As `check` lists it.
-                    edits.append((at, end, self._new_slot(Markup() if named else self._mark(claim), "")))
+            # A block of background has its label, and a computed cell opens from its row's citation.
+            is_plain = claim.verdict == "supported" or (claim.verdict, claim.kind) == ("computed", "cell")
+            if not (is_plain or claim.background):
+                edits += self._marked(claim, masked)
         return splice(text, edits)
+
+    def _marked(self, claim: Claim, masked: str) -> list[tuple[int, int, str]]:
+        """A button takes the place of the Markdown's own mark."""
+        text, written = self._report.labelled, written_mark(claim, self._report.language)
+        markers = _BLOCK_MARKERS.match(text, claim.start) if claim.kind == "sentence" else None
+        start, at = markers.end() if markers else claim.start, text.rfind(written, claim.start, claim.end)
+        if at < 0:
+            at, written = claim.start + end_of_words(text[claim.start : claim.end].rstrip()), ""
+        if start >= at or any(masked[edge - 1 : edge + 1] == HIDDEN * 2 for edge in (start, at)):
+            return []
+        named = text.endswith(f"**{self._word(claim)}** · ", 0, start)  # As `check` lists it.
+        return [
+            (start, start, self._new_slot(Markup(), claim.verdict)),
+            (at, at + len(written), self._new_slot(Markup() if named else self._mark(claim), "")),
+        ]
 
     def _new_slot(self, html: Markup, verdict: str | None = None) -> str:
         self._slots.append((html, verdict))

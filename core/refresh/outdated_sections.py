@@ -10,8 +10,8 @@ from longdive.core.report.sections import Section
 from longdive.core.report.types import Claim
 from longdive.core.text.markdown import cited_labels, splice
 from longdive.core.text.words import terms
+from longdive.core.verification.drop_claims import drop_claims
 from longdive.core.verification.statements import cite, split_statements
-from longdive.core.verification.verdict_marks import mark_failed
 
 
 class OutdatedClaim(NamedTuple):
@@ -40,8 +40,9 @@ class SectionChanges(NamedTuple):
         """What stands if no model rewrites it."""
         if not self.outdated:
             return self.section
-        failed = [item.claim.model_copy(update={"verdict": "unsupported"}) for item in self.outdated]
-        text = mark_failed(self.section.text, failed, "en", strict=True)[0]
+        gone = [item.claim for item in self.outdated]
+        kept = [claim for claim in _statements(self.section) if claim not in gone and claim.evidence]
+        text = drop_claims(self.section.text, gone, kept)[0]
         return Section(heading=self.section.heading, text=text.strip())
 
 
@@ -81,7 +82,7 @@ def _statements(section: Section) -> list[Claim]:
     """In order. Advice or an example is no claim, and may still cite a quote that has changed."""
     claims = section.claims or []
     others = [
-        Claim(text=s.text, evidence=s.labels, start=s.start, end=s.end)
+        Claim(text=s.said, kind=s.kind, evidence=s.labels, start=s.start, end=s.end)
         for s in split_statements(section.text)
         if not any(claim.start < s.end and s.start < claim.end for claim in claims)
     ]

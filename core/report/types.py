@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from longdive.core.evidence import Box, Extent, Reference
 
 Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed", "unchecked"]
+ClaimKind = Literal["sentence", "cell", "heading"]
 ItemStatus = Literal["answered", "partly", "open"]
 # Where a quote's words come from: the file's own text, text recognised in a scan, or a model's reading of an image.
 ReadBy = Literal["code", "ocr", "model"]
@@ -45,7 +46,8 @@ class Surroundings(BaseModel):
 
 
 class Claim(BaseModel):
-    text: str
+    text: str  # That of a cell names its row and its column.
+    kind: ClaimKind = "sentence"
     sources: list[int] = []
     evidence: list[str] = []
     verdict: Verdict = "unchecked"

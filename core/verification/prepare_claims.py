@@ -1,6 +1,8 @@
 """Making statements ready for the judge: what each is held against, and what code makes of it."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -24,14 +26,16 @@ from longdive.core.verification.passage_search import (
 from longdive.core.verification.statements import Statement, cite, plain
 from longdive.core.verification.types import ClaimToJudge, Judgment
 
-_BORROWED = 5
+_BORROWED = 10  # From neighbours. A conclusion may rest on a whole table.
+_OFFERED = 3
 _ALIKE = 0.6  # The share of a claim's terms that another note must have to be about the same thing.
+_RELATED = 0.25  # And to be worth showing to a model.
 
 
 class ClaimPreparer:
     """A run's notes, and the cases that are made from them.
 
-    `save` labels new notes. `given` is what the user stated, which a calculation may use. No citation is found
+    `save` labels new notes. `given` is what the user stated, whose figures a claim may use. No citation is found
     in a `barred` snapshot.
     """
 
@@ -86,7 +90,7 @@ class ClaimPreparer:
         return [noted[place].label for place in places]
 
     def cases(self, body: str, statements: Sequence[Statement]) -> list[ClaimToJudge]:
-        """Of a draft. A citation that lacks one of its claim's facts is fixed here, if code can."""
+        """Of a draft."""
         found, background = [], background_spans(body)
 
         def is_background(statement: Statement) -> bool:
@@ -96,14 +100,18 @@ class ClaimPreparer:
             if is_background(statement):
                 continue
             markdown = body[statement.start : statement.end]
-            if statement.labels and (fixed := self._fixed(statement)) != statement.labels:
-                markdown = cite(markdown, fixed)
-                statement = statement.model_copy(update={"labels": fixed})
-            case = self.case(statement, statement.labels or borrowed, before)
-            case.markdown, case.rival = (
-                markdown,
-                self._conflicting_note(case) if self.judged and case.labels else "",
-            )
+            if not statement.labels:
+                own_subject = self.alike(statement, _RELATED)[:_OFFERED]
+                case = self.case(statement, list(dict.fromkeys([*own_subject, *borrowed])), before)
+            else:
+                if (labels := self._completed(statement, before)) != statement.labels:
+                    markdown, statement = (
+                        cite(markdown, labels),
+                        statement.model_copy(update={"labels": labels}),
+                    )
+                case = self.case(statement, labels, before, self._offers(statement) if self.judged else [])
+                case.rival = self._conflicting_note(case) if self.judged else ""
+            case.markdown = markdown
             found.append(case)
         marks = {span.start for span in background}
         found += [_background_case(body, s) for s in statements if is_background(s) and s.block not in marks]
@@ -115,39 +123,54 @@ class ClaimPreparer:
         cited = [(statement, self.wording(statement).content) for statement in statements if statement.labels]
         for index, statement in enumerate(statements):
             if self._may_be_claim(statement):
-                before = statements[index - 1].text if index else ""
+                before = statements[index - 1].said if index else ""
                 yield statement, before, [] if statement.labels else self._borrowed(statement, cited)
 
     def _may_be_claim(self, statement: Statement) -> bool:
-        if statement.labels or not statement.asserts:
-            return bool(statement.labels)
+        """Only a judge can tell advice or an assumption from a claim, so it sees all but the plainest."""
+        if statement.labels or self._has_figures(statement):
+            return True
+        if statement.text.endswith(("?", "？")):
+            return False
         is_sentence = word_count(statement.text) > 3 and not statement.text.endswith((":", "："))
-        return (self.judged and is_sentence) or self._is_factual(statement)
+        if statement.kind == "heading":  # A year or a name there may only give the topic.
+            return self.judged and is_sentence
+        return (self.judged and (is_sentence or bool(statement.subject))) or self._is_factual(statement)
 
-    def case(self, statement: Statement, evidence: Sequence[str], before: str = "") -> ClaimToJudge:
-        quotes = [self.quote(label) for label in evidence]
-        before = before if REFERS_BACK.match(statement.text) else ""
-        comparison = self.compare(statement, quotes, before)
+    def case(
+        self, statement: Statement, evidence: Sequence[str], before: str = "", offered: Sequence[str] = ()
+    ) -> ClaimToJudge:
+        """The judge may find that the claim also rests on the `offered` notes."""
+        before = before if statement.kind == "sentence" and REFERS_BACK.match(statement.text) else ""
+        comparison = self.compare(statement, [self.quote(label) for label in evidence], before)
+        shown = [*evidence, *offered]
         passages = [
             (q.page.snapshot.url, str(q.page.snapshot.published), q.text, q.page.passage(q.span))
-            for q in quotes
+            for q in map(self.quote, shown)
         ]
-        under = [statement.subheading] if statement.subheading else []
+        setting = filter(None, [statement.subheading, statement.lead_in, statement.row])
+        key = key_of(statement.text, statement.header, before, bool(statement.labels), passages, *setting)
         return ClaimToJudge(
             **statement.model_dump(include=set(Statement.model_fields)),
-            evidence=list(evidence),
+            evidence=shown,
+            offered=list(offered),
             before=before,
-            key=key_of(statement.text, statement.header, before, bool(statement.labels), passages, *under)[
-                :24
-            ],
+            key=key[:24],
             by_code=self._by_code(statement, comparison),
-            bar=describe(comparison.conflicts) if comparison.conflicts else "",
-            bar_if_inferred=describe(lacks) if (lacks := comparison.conflicts_if_inferred) else "",
-            computed=[label for label in evidence if self.quote(label).page.snapshot.computed],
+            bar=describe(comparison.conflicts) if statement.labels and comparison.conflicts else "",
+            bar_if_inferred=describe(lacks)
+            if statement.labels and (lacks := comparison.conflicts_if_inferred)
+            else "",
+            unfound=[fact.text for fact in comparison.unfound] if statement.labels else [],
+            has_figures=self._has_figures(statement),
+            computed=[label for label in shown if self.quote(label).page.snapshot.computed],
         )
 
     def compare(self, statement: Statement, quotes: Sequence[Quote], before: str = "") -> ClaimComparison:
-        return ClaimComparison(self.wording(statement), quotes, self._given, before)
+        """The headings above a statement are checked in their own right, so their figures count as known."""
+        above = [statement.heading, statement.subheading] if statement.kind != "heading" else []
+        given = "\n".join(filter(None, [self._given, *above]))
+        return ClaimComparison(self.wording(statement), quotes, given, before)
 
     def _borrowed(self, statement: Statement, cited: Sequence[tuple[Statement, set[str]]]) -> list[str]:
         """The labels that an uncited statement most likely rests on: of like statements, and of near ones."""
@@ -159,8 +182,10 @@ class ClaimPreparer:
             near = (0.5 if other.block == statement.block else 0.2) / (1 + gap / 200)
             return len(content & others) / (len(content) or 1) + near
 
-        best = sorted(cited, key=fit, reverse=True)[:4]
-        return list(dict.fromkeys(label for other, _ in best for label in other.labels))[:_BORROWED]
+        best = [other for other, _ in sorted(cited, key=fit, reverse=True)[:4]]
+        tables = {other.block for other in best if other.kind == "cell"}
+        best += [other for other, _ in cited if other.block in tables]
+        return list(dict.fromkeys(label for other in best for label in other.labels))[:_BORROWED]
 
     def wider(self, statement: Statement, labels: Sequence[str], limit: int) -> list[Quote]:
         """The best sentences for a statement anywhere in the sources of these notes."""
@@ -170,8 +195,15 @@ class ClaimPreparer:
 
     def alike(self, statement: Statement, share: float = _ALIKE) -> list[str]:
         """The other notes that share most with a statement, best first."""
-        content = self.wording(statement).content
-        shares = {label: len(content & found) / (len(content) or 1) for label, found in self._terms.items()}
+        claim = self.wording(statement)
+        wanted = claim.content | {term for term in claim.terms if term[0].isdigit()}
+        # A term that few notes have tells most about the subject.
+        worth = {term: math.log(1 + len(self._terms) / (self._counts[term] or 1)) for term in sorted(wanted)}
+        whole = sum(worth.values()) or 1
+        shares = {
+            label: sum(value for term, value in worth.items() if term in found) / whole
+            for label, found in self._terms.items()
+        }
         fitting = [label for label in shares if shares[label] >= share and label not in statement.labels]
         return sorted(fitting, key=lambda label: -shares[label])[:6]
 
@@ -180,6 +212,10 @@ class ClaimPreparer:
         allowed = {label: note for label, note in self.notes.items() if note.snapshot_id not in self._barred}
         return {label: set(terms(f"{note.quote} {note.point}")) for label, note in allowed.items()}
 
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(term for found in self._terms.values() for term in found)
+
     def _editions_of(self, snapshot_id: str) -> Editions:
         if snapshot_id not in self._editions:
             own = self.snapshots[snapshot_id]
@@ -187,28 +223,60 @@ class ClaimPreparer:
             self._editions[snapshot_id] = Editions(alike)
         return self._editions[snapshot_id]
 
+    def _has_figures(self, statement: Statement) -> bool:
+        """Years and small counts in words aside, and the figures of a cell's subject."""
+        own = statement.text[len(statement.subject) :].lstrip(" |")
+        figures = parse_text(own, self.wording(statement).language).figures
+        return any(not figure.loose and figure.measure not in ("year", "decade") for figure in figures)
+
     def _is_factual(self, statement: Statement) -> bool:
-        return any(fact.firm for fact in self.wording(statement).facts)
+        claim = self.wording(statement)
+        is_exact = any(not figure.loose for figure in claim.figures)
+        return is_exact or bool(claim.dates) or any(certain for _, certain in claim.names)
 
     def _by_code(self, statement: Statement, comparison: ClaimComparison) -> Judgment:
         if not statement.labels:
-            factual = self._is_factual(statement)
+            factual = (
+                self._has_figures(statement) if statement.kind == "heading" else self._is_factual(statement)
+            )
             return Judgment(verdict="unchecked" if factual else None, reason="It cites nothing.")
-        # A writer paraphrases, so where there is a judge, only the firm rules count without it.
+        if statement.row:
+            row = statement.model_copy(update={"text": statement.row, "header": statement.row_header})
+            if (whole := self.compare(row, comparison.quotes)).verbatim:
+                comparison = whole
+        # A writer paraphrases, so where there is a judge, only what code is sure of counts without it.
         if self.judged and not (comparison.conflicts or comparison.verbatim or comparison.is_a_cell):
             return Judgment(verdict="unchecked", reason="The judge gave no verdict.")
         verdict, reason = comparison.verdict()
         return Judgment(verdict=verdict, reason=reason)
 
-    def _fixed(self, statement: Statement) -> list[str]:
+    def _completed(self, statement: Statement, before: str) -> list[str]:
+        """Its labels and those of figures beside its quotes. Only a note that says it word for word replaces them."""
+        comparison = self.compare(statement, [self.quote(label) for label in statement.labels], before)
+        if comparison.lacks:
+            for label in self.alike(statement):
+                if self.compare(statement, [self.quote(label)], before).verbatim:
+                    return [label]
+        return list(dict.fromkeys([*statement.labels, *self.note(self._beside(comparison))]))
+
+    def _offers(self, statement: Statement) -> list[str]:
+        """Passages on its subject with what its quotes lack. Sharing words proves nothing, so the judge decides."""
         own = [self.quote(label) for label in statement.labels]
         comparison = self.compare(statement, own)
-        if not comparison.conflicts:
-            return list(dict.fromkeys([*statement.labels, *self.note(self._beside(comparison))]))
-        for quotes in self._other_citations(statement, own, comparison):
-            if not self.compare(statement, quotes).conflicts:
-                return list(dict.fromkeys(self.note(quotes)))
-        return statement.labels
+        claim, lacks = comparison.claim, comparison.unfound
+        if comparison.conflicts or not lacks:  # What conflicts goes to repair.
+            return []
+        subject = claim.content.difference(*(terms(fact.text) for fact in lacks if fact.kind == "name"))
+
+        def helps(quote: Quote) -> bool:
+            is_on_subject = len(subject.intersection(terms(quote.text))) >= min(2, len(subject))
+            return is_on_subject and len(self.compare(statement, [*own, quote]).lacks) < len(lacks)
+
+        pages = {quote.page.snapshot.id: quote.page for quote in own}.values()
+        wider = [Quote(page, span) for page in pages for span in page.locate(claim, 2, lacks)]
+        others = map(self.quote, self.alike(statement, _RELATED))
+        found = self.note([quote for quote in [*others, *wider] if helps(quote)][:_OFFERED])
+        return [label for label in dict.fromkeys(found) if label not in statement.labels]
 
     def _beside(self, comparison: ClaimComparison) -> list[Quote]:
         """Sentences next to the quotes with figures that the quotes lack, so that the reader sees them quoted."""
@@ -216,32 +284,14 @@ class ClaimPreparer:
         if not comparison.comparable:
             return []
         quoted = parse_text("\n".join(quote.text for quote in quotes), claim.language)
-        lacks = [fact for fact in missing(claim, quoted) if fact.firm and fact.kind == "figure"]
+        exact = {figure.text for figure in claim.figures if not figure.loose}
+        lacks = [fact for fact in missing(claim, quoted) if fact.kind == "figure" and fact.text in exact]
         return [
             Quote(page, span)
             for page, own in (quotes if lacks else ())
             for span in page.locate(claim, 2, lacks)
             if 0 <= max(own.start - span.end, span.start - own.end) <= CONTEXT_CHARS
         ]
-
-    def _other_citations(
-        self, statement: Statement, own: list[Quote], first: ClaimComparison
-    ) -> Iterator[list[Quote]]:
-        claim = first.claim
-        subject = claim.content.difference(
-            *(terms(fact.text) for fact in first.conflicts if fact.kind == "name")
-        )
-
-        def is_on_subject(quote: Quote) -> bool:
-            """The same figure or name turns up by chance in any long page."""
-            return len(subject.intersection(terms(quote.text))) >= min(2, len(subject))
-
-        pages = {quote.page.snapshot.id: quote.page for quote in own}.values()
-        wider = [Quote(page, span) for page in pages for span in page.locate(claim, 2, first.conflicts)]
-        yield own + [quote for quote in wider if is_on_subject(quote)]
-        others = [self.quote(label) for label in self.alike(statement)]
-        yield from ([other] for other in others)
-        yield from ([*own, other] for other in others)
 
     def _conflicting_note(self, case: ClaimToJudge) -> str:
         cited = [note for label in case.labels if self._editions_of((note := self.notes[label]).snapshot_id)]

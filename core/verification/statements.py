@@ -1,4 +1,4 @@
-"""A report's body as statements: its sentences, list items and table rows, each with what it cites."""
+"""A report's body as statements: its sentences, table cells and headings with figures, each with what it cites."""
 
 import html
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from longdive.core.report.clean_draft import clean_draft
+from longdive.core.report.types import ClaimKind
 from longdive.core.text.markdown import (
     BLOCK_LEAD,
     CELL_BORDER,
@@ -16,7 +16,6 @@ from longdive.core.text.markdown import (
     as_citations,
     blank,
     blocks,
-    cited_labels,
     for_splitting,
     keep_only,
     mask,
@@ -25,6 +24,7 @@ from longdive.core.text.markdown import (
 )
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import split_sentences
+from longdive.core.text.table_scales import scale_words
 
 _LINE_LEAD = re.compile(r"(?<=\n)[ \t>]+")
 _IMAGE = re.compile(r"!\[(?:\\.|[^\]\\])*\]\([^()\s]*\)")
@@ -32,65 +32,72 @@ _SPACED_CITATIONS = re.compile(rf"[ \t]*{CITATIONS.pattern}")
 _MARKUP = re.compile(
     r"\\([^\w\s]|_)|`+([^`]*)`+|(?<!\w)[*_]+(?=\S)|(?<=\S)[*_]+(?!\w)|\*\*|~~|(?<=\n)[ \t>]+"
 )
-_FINAL_STOP = re.compile(r"[.!?;:。！？；：]?[ \t]*\|?$")
-_NOT_ASSERTED = re.compile(
-    r"^(?:(?:so|then|first|next|finally|instead|for example|in practice),? )?"
-    r"(?:suppose|assume|assuming|imagine|say|let|if|consider|use|try|choose|pick|prefer|avoid|ask|check|see|get|"
-    r"start|keep|make sure|do not|don['’]t)\b(?! of\b)|"
-    r"\b(?:you|your|(?:we|i) (?:would |will )?(?:assume|recommend|suggest|advise))\b|"
-    r"^(?:假设|假如|假定|如果|若|建议|请|不妨)|我们建议|[你您]",
-    re.IGNORECASE,
-)
+# The stop of "U.S." belongs to the word.
+_FINAL_STOP = re.compile(rf"(?<!\.[^\W\d])(?<!\\)[.!?;:。！？；：]+[*_]*(?:[ \t]*{LABEL.pattern})*$")
+_NUMBERING = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})*[.)、]|\d{1,2}(?:\.\d{1,2})+(?= +[A-Z]))(?!\d) *")
+_BLANK_CELL = re.compile(r"[\s\-–—.,;…]*")
+_LISTS = ("bullet_list", "ordered_list", "table")
 
 
 class Statement(BaseModel):
-    """What may be a claim. The offsets are into the body, and take in its citations."""
+    """What may be a claim. The offsets are into the body, and take in its own citations.
+
+    A cell reads as a row of two: its `text` is "first cell | this cell", and its `header` has their two headings.
+    """
 
     start: int
     end: int
     text: str  # Without markup or citations.
-    labels: list[str] = []
+    kind: ClaimKind = "sentence"
+    labels: list[str] = []  # A cell with none of its own has its row's.
     heading: str = ""  # Of its section; empty in the opening.
     subheading: str = ""  # It often names what a row or a sentence is about.
+    lead_in: str = ""  # The sentence that opens its list or table.
     block: int = 0  # Where its paragraph or table begins.
-    header: str = ""  # Of the table, if it is a row.
+    header: str = ""
+    row: str = ""  # Of a cell: its whole row, and that row's whole header.
+    row_header: str = ""
+    subject: str = ""  # Of a cell: the first of its row, unless it is that one.
 
     @property
-    def asserts(self) -> bool:
-        """False for an uncited question, piece of advice or assumption."""
-        return bool(self.labels) or not (self.text.endswith(("?", "？")) or _NOT_ASSERTED.search(self.text))
+    def said(self) -> str:
+        """Its words as they read apart from the report: a cell names its row and its column."""
+        if not self.subject:
+            return self.text
+        column, value = self.header.rpartition(" | ")[2], self.text[len(self.subject) + 3 :]
+        return f"{self.subject} | {column}: {value}" if column else self.text
+
+    def reworded(self, markdown: str) -> "Statement":
+        """The statement in the same place, with other words and citations."""
+        text = f"{self.subject} | {plain(markdown)}" if self.subject else plain(markdown)
+        update = {"text": text, "labels": _labels(mask(markdown)), "row": self.row and text}
+        return self.model_copy(update=update | {"row_header": self.header})
 
 
 def split_statements(body: str) -> list[Statement]:
-    """In reading order. Headings, code blocks, formulas and images are left out."""
+    """In reading order. Code blocks, formulas and images are left out."""
     prose = _IMAGE.sub(blank, mask(body))
     found: list[Statement] = []
-    heading, subheading, header, table = "", "", "", 0
+    place = Statement(start=0, end=0, text="")  # What the statements of a block share.
+    columns: list[str] = []
+    list_end = 0
     for block in blocks(body):
-        if block.kind == "heading" and block.rank <= 2:
-            heading, subheading = plain(block.content), ""
-        elif block.kind == "heading":
-            subheading = plain(block.content)
+        if block.start >= list_end:
+            place.lead_in = ""
+            if block.kind in _LISTS:
+                list_end, place.lead_in = block.end, _lead_in(body, found, block)
+        if block.kind == "heading":
+            words = plain(block.content)
+            place.heading, place.subheading = (words, "") if block.rank <= 2 else (place.heading, words)
+            found += _heading(body, prose, block, place)
         elif block.kind == "thead":
-            header, table = _row(body[block.start : block.end]), block.start
-        elif block.kind in ("tr", "paragraph"):
-            is_row = block.kind == "tr"
-            for start, end in _spans(prose, block):
-                text = _row(body[start:end]) if is_row else plain(body[start:end])
-                labels = list(dict.fromkeys(LABEL.findall(prose[start:end])))
-                if any(map(str.isalnum, LABEL.sub("", prose[start:end]))) or (labels and text):
-                    place = {"block": table, "header": header} if is_row else {"block": block.start}
-                    found.append(
-                        Statement(
-                            start=start,
-                            end=end,
-                            text=text,
-                            labels=labels,
-                            heading=heading,
-                            subheading=subheading,
-                            **place,
-                        )
-                    )
+            columns = [plain(body[start:end]) for start, end in _cell_spans(body, block)]
+            place.block, place.subject = block.start, ""
+        elif block.kind == "tr":
+            found += _cells(body, prose, block, columns, place)
+        elif block.kind == "paragraph":
+            place.block = block.start
+            found += _sentences(body, prose, block, place)
     return found
 
 
@@ -110,48 +117,99 @@ def cite(markdown: str, labels: Sequence[str]) -> str:
         return markdown
     if had := list(LABEL.finditer(prose)):
         return splice(markdown, [(had[-1].end(), had[-1].end(), new)])
-    stop = _FINAL_STOP.search(markdown)
-    at = stop.start() if stop else len(markdown)
+    at = end_of_words(markdown)
     return splice(markdown, [(at, at, f" {new}")])
 
 
-def patched(old: str, new: str, *, is_row: bool) -> str:
-    """A model's new words for a statement, with no citation. Empty unless they can stand in its place."""
-    new = clean_draft(cite(one_line(new, 2 * len(old) + 200), []), ()).body
-    if is_row:
-        new = f"| {new.strip('| ')} |"
-        fits = "\n" not in new and _row(new).count(" | ") == _row(old).count(" | ")
-    else:
-        fits = [block.kind for block in blocks(new)] == ["paragraph"]
-    # A stray backtick or dollar could pair with one in the next sentence, and hide what lies between.
-    stray = re.search(r"(?<!\\)`|\$\$|\\[\[(]|\\$", mask(new))
-    return new if fits and not stray and any(map(str.isalnum, new)) else ""
+def end_of_words(markdown: str) -> int:
+    """Where a citation or a mark goes, so that it stands inside its statement: before the final stop."""
+    # Stored reports may have a whole row as one claim.
+    stop = _FINAL_STOP.search(prose := re.sub(r"[ \t]*(?<!\\)\|$", "", mask(markdown)))
+    return stop.start() if stop and stop.start() else len(prose)
 
 
-def restated(statement: Statement, markdown: str) -> Statement:
-    """The statement in the same place, with other words and citations."""
-    text = _row(markdown) if statement.header else plain(markdown)
-    return statement.model_copy(update={"text": text, "labels": cited_labels(markdown)})
+def _labels(prose: str) -> list[str]:
+    return list(dict.fromkeys(LABEL.findall(prose)))
 
 
-def _row(markdown: str) -> str:
-    cells = CELL_BORDER.split(markdown.strip().lstrip("> ").removeprefix("|").removesuffix("|"))
-    return " | ".join(map(plain, cells)).strip(" |")
+def _at(place: Statement, start: int, end: int, text: str, **own: object) -> Statement:
+    return place.model_copy(update={"start": start, "end": end, "text": text, "subject": "", **own})
 
 
-def _spans(prose: str, block: MarkdownBlock) -> Iterator[tuple[int, int]]:
+def _lead_in(body: str, before: Sequence[Statement], block: MarkdownBlock) -> str:
+    if not before or before[-1].kind != "sentence" or body[before[-1].end : block.start].strip("\n> "):
+        return ""
+    text = before[-1].text
+    return text if text.endswith((":", "：")) or (block.kind == "table" and scale_words(text)) else ""
+
+
+def _heading(body: str, prose: str, block: MarkdownBlock, place: Statement) -> Iterator[Statement]:
+    start = body.find(block.content, block.start, block.end)
+    if start < 0:  # It runs over several lines of a quote.
+        return
+    end, numbering = start + len(block.content), _NUMBERING.match(block.content)
+    start += numbering.end() if numbering else 0
+    text, labels = plain(body[start:end]), _labels(prose[start:end])
+    if any(map(str.isdigit, text)) or (labels and text and not text.endswith(("?", "？"))):
+        yield _at(place, start, end, text, kind="heading", labels=labels, block=block.start)
+
+
+def _cell_spans(body: str, row: MarkdownBlock) -> list[tuple[int, int]]:
+    line = body[row.start : row.end].partition("\n")[0].rstrip()
+    spans, start = [], len(line) - len(line.lstrip("> \t").removeprefix("|"))
+    for end in [*(border.start() for border in CELL_BORDER.finditer(line, start)), len(line)]:
+        cell = line[start:end]
+        first = row.start + start + len(cell) - len(cell.lstrip())
+        if cell or end < len(line):
+            spans.append((first, first + len(cell.strip())))
+        start = end + 1
+    return spans
+
+
+def _cells(
+    body: str, prose: str, row: MarkdownBlock, columns: Sequence[str], place: Statement
+) -> Iterator[Statement]:
+    """The first cell names what the others are about, and is checked with each. If it is empty, the one above does."""
+    spans = _cell_spans(body, row)
+    texts = [plain(body[start:end]) for start, end in spans]
+    filled = [index for index, text in enumerate(texts) if not _BLANK_CELL.fullmatch(text)]
+    place.subject = texts[0] if 0 in filled else place.subject
+    of_row, scale = _labels(prose[row.start : row.end]), ", ".join(scale_words(place.lead_in))
+    shared = {
+        "kind": "cell",
+        "row": " | ".join(texts).strip(" |"),
+        "row_header": " | ".join(columns).strip(" |"),
+    }
+    for index in [index for index in filled if index] or filled:
+        (start, end), subject = spans[index], place.subject if index else ""
+        column = " ".join([*columns[index : index + 1], *([f"({scale})"] if scale else [])]).strip()
+        yield _at(
+            place,
+            start,
+            end,
+            f"{subject} | {texts[index]}" if subject else texts[index],
+            labels=_labels(prose[start:end]) or of_row,
+            header=f"{columns[0]} | {column}" if subject else column,
+            subject=subject,
+            **shared,
+        )
+
+
+def _sentences(body: str, prose: str, block: MarkdownBlock, place: Statement) -> Iterator[Statement]:
     """A label after a full stop belongs to the sentence before it."""
     lead = BLOCK_LEAD.match(prose, block.start)
     first = lead.end() if lead else block.start
-    text = prose[first : block.end].rstrip()
-    starts = [0]
-    if block.kind == "paragraph":
-        words = for_splitting(_LINE_LEAD.sub(blank, LABEL.sub(blank, text)))
-        # The splitter also cuts what is merely long, and half a sentence cannot be judged.
-        starts += [
-            sentence.start
-            for sentence in split_sentences(re.sub(r"^[^\w ]", "X", words))[1:]
-            if not re.search(r"[\w,;，；]$", words[: sentence.start].rstrip()[-1:])
-        ]
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        yield first + start, first + start + len(text[start:end].rstrip(" \t\n>"))
+    paragraph = prose[first : block.end].rstrip()
+    words = for_splitting(_LINE_LEAD.sub(blank, LABEL.sub(blank, paragraph)))
+    # The splitter also cuts what is merely long, and half a sentence cannot be judged.
+    starts = [0] + [
+        sentence.start
+        for sentence in split_sentences(re.sub(r"^[^\w ]", "X", words))[1:]
+        if not re.search(r"[\w,;，；]$", words[: sentence.start].rstrip()[-1:])
+    ]
+    for offset, following in zip(starts, [*starts[1:], len(paragraph)], strict=True):
+        shown = paragraph[offset:following].rstrip(" \t\n>")
+        start, end = first + offset, first + offset + len(shown)
+        text, labels = plain(body[start:end]), _labels(shown)
+        if any(map(str.isalnum, LABEL.sub("", shown))) or (labels and text):
+            yield _at(place, start, end, text, labels=labels)

@@ -18,7 +18,7 @@ class Judgment(BaseModel):
 
     verdict: Verdict | None
     reason: str = ""
-    used: list[int] = []  # For a statement that cites nothing: which of its evidence it rests on.
+    used: list[int] = []  # Which of the evidence that it does not cite it rests on.
     conflict: str = ""  # How sources disagree on it.
     contradicted: bool = False  # Asked only where a part of its source was not read.
 
@@ -27,7 +27,7 @@ class ClaimToJudge(Statement):
     """A statement made ready for the judge."""
 
     markdown: str = ""  # What goes in its place in the body.
-    evidence: list[str] = []  # What it is held against: its own labels, or else those of its neighbours.
+    evidence: list[str] = []  # What it is held against: its own labels, then others that may bear it out.
     # The label of another source's note that seems to give other figures, or is another edition's.
     rival: str = ""
     before: str = ""  # The statement before it, which says what its "it" or "this" is.
@@ -35,21 +35,29 @@ class ClaimToJudge(Statement):
     by_code: Judgment = Judgment(verdict="unchecked")  # Stands if no model judges it.
     bar: str = ""  # Why it cannot be `supported`.
     bar_if_inferred: str = ""
+    unfound: list[str] = []  # What code looked for in vain, and asks the judge about.
+    has_figures: bool = False
     computed: list[str] = []  # Those of its evidence that are code runs.
     background: bool = False
     unread: str = ""  # The parts of its sources that were not read, and so may hold it.
     contradicted: bool = False  # Code found that what was read says otherwise.
     authors: dict[str, str] = {}  # By label, whom the report credits with that source.
+    offered: list[str] = []  # Those of its evidence that it does not cite, though it has citations.
+
+    @property
+    def cited(self) -> list[str]:
+        return [label for label in self.evidence if label not in self.offered] if self.labels else []
 
     def rests_on(self, judgment: Judgment) -> list[str]:
-        return self.evidence if self.labels else [self.evidence[index] for index in judgment.used]
+        return list(dict.fromkeys([*self.cited, *(self.evidence[index] for index in judgment.used)]))
 
     def claim(self, judgment: Judgment) -> Claim | None:
         """None if the judgment is that it is no claim."""
         if judgment.verdict is None:
             return None
         return Claim(
-            text=self.text,
+            text=self.said,
+            kind=self.kind,
             evidence=self.rests_on(judgment) if self.labels or judgment.verdict != "unsupported" else [],
             verdict=judgment.verdict,
             reason=judgment.reason,
@@ -67,14 +75,26 @@ class ClaimToJudge(Statement):
         return found.model_copy(update={"verdict": "unchecked", "reason": self.unread + rest})
 
     def _barred(self, judged: Judgment | None) -> Judgment:
-        if judged is None or (judged.verdict is None and self.labels):
+        if judged is None:
             return self.by_code
+        if judged.verdict is None:
+            return self._without_claim(judged)
         if judged.verdict not in SOUND:
             return judged
         if bar := self.bar_if_inferred if judged.verdict == "inferred" else self.bar:
             return judged.model_copy(update={"verdict": "partial", "reason": bar})
         if set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
+        return judged
+
+    def _without_claim(self, judged: Judgment) -> Judgment:
+        """Where the judge saw no claim. A citation or a figure is still counted."""
+        if self.labels and (self.has_figures or self.kind == "sentence"):
+            return self.by_code
+        if self.bar and not self.labels:
+            return Judgment(verdict="partial", reason=self.bar)
+        if self.has_figures:
+            return Judgment(verdict="unchecked", reason="It is advice or an assumption, and cites nothing.")
         return judged
 
 
@@ -102,6 +122,7 @@ class Repair(BaseModel):
     case: int
     reason: str
     offers: list[OfferedQuote]
+    paragraph: str = ""
 
 
 class Repairs(Record, kind="repairs"):

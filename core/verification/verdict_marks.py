@@ -1,6 +1,5 @@
 """How a report shows what checking found: marks on claims, a line of counts, and limits."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import get_args
@@ -10,8 +9,10 @@ from longdive.core.i18n import phrase
 from longdive.core.report.background import MARK, background_label, background_spans
 from longdive.core.report.types import Claim, Verdict
 from longdive.core.sources.editions import families
-from longdive.core.text.markdown import BLOCK_LEAD, as_citations, splice
+from longdive.core.text.markdown import as_citations, splice
 from longdive.core.text.sanitize import one_line
+from longdive.core.verification.drop_claims import drop_claims, moved_by
+from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.types import FAILED
 
 _CONFLICTS_NAMED = 8
@@ -21,50 +22,28 @@ def mark_claims(
     body: str, claims: Sequence[Claim], language: str, *, strict: bool
 ) -> tuple[str, list[Claim], list[Claim]]:
     """The body with its failed claims and background marked, or dropped; the claims in it; and the dropped ones."""
+    spans = background_spans(body)
     if strict:
-        edits = [
-            (start, len(body) - len(body[end:].lstrip("\n")), "") for start, end in background_spans(body)
-        ]
+        edits = [(start, len(body) - len(body[end:].lstrip("\n")), "") for start, end in spans]
     else:
-        label = f"> {background_label(language)}"
-        edits = [(start, start + len(MARK), label) for start, _ in background_spans(body)]
-    unsourced = [_dropped(claim) for claim in claims if strict and claim.background]
-    moved = [
-        claim.moved(sum(len(new) - (end - start) for start, end, new in edits if end <= claim.start))
-        for claim in claims
-        if not (strict and claim.background)
-    ]
-    text, kept, failed = mark_failed(splice(body, edits), moved, language, strict=strict)
-    return text, kept, failed + unsourced
-
-
-def mark_failed(
-    body: str, claims: Sequence[Claim], language: str, *, strict: bool
-) -> tuple[str, list[Claim], list[Claim]]:
-    """As `mark_claims`, for the failed claims alone. Background stays as a draft has it."""
-    text, position = "", 0
-    kept, dropped = [], []
+        edits = [(start, start + len(MARK), f"> {background_label(language)}") for start, _ in spans]
+    unsourced = [claim for claim in claims if strict and claim.background]
+    body, claims = splice(body, edits), moved_by(edits, [claim for claim in claims if claim not in unsourced])
+    failed = [claim for claim in claims if strict and claim.verdict in FAILED and claim.kind != "heading"]
+    body, claims = drop_claims(body, failed, [claim for claim in claims if claim not in failed])
+    marks, marked, added = [], [], 0
     for claim in claims:
-        text, markdown = text + body[position : claim.start], body[claim.start : claim.end]
-        position = claim.end
-        if claim.verdict in FAILED and strict:
-            dropped.append(_dropped(claim))
-            rest = body[position:].partition("\n")[0]
-            line = text.rfind("\n") + 1
-            position += len(rest) - len(rest.lstrip())
-            if not rest.strip() and BLOCK_LEAD.fullmatch(text, line):
-                ends_block = not text[:line].strip() or text[:line].endswith("\n\n")
-                text = text[:line]
-                position += 2 if ends_block and body.startswith("\n\n", position) else 1
-            elif not rest.strip():
-                text = text.rstrip(" ")
-            continue
-        if claim.verdict in FAILED:
-            end = len(re.sub(r"[ \t]*(?<!\\)\|$", "", markdown))  # A row's mark goes in its last cell.
-            markdown = f"{markdown[:end]} ⚠ ({phrase(language, claim.verdict)}){markdown[end:]}"
-        kept.append(claim.model_copy(update={"start": len(text), "end": len(text) + len(markdown)}))
-        text += markdown
-    return text + body[position:], kept, dropped
+        mark = written_mark(claim, language) if claim.verdict in FAILED else ""
+        marked.append(claim.moved(added).model_copy(update={"end": claim.end + added + len(mark)}))
+        if mark:
+            at = claim.start + end_of_words(body[claim.start : claim.end])
+            marks.append((at, at, mark))
+            added += len(mark)
+    return splice(body, marks), marked, [_dropped(claim) for claim in failed + unsourced]
+
+
+def written_mark(claim: Claim, language: str) -> str:
+    return f" ⚠ ({phrase(language, claim.verdict)})"
 
 
 def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], language: str) -> str:

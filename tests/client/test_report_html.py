@@ -87,7 +87,7 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
     body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3]. ⚠ (unsupported)"
     document = page(f"{body}\n\n| a | b |\n|-|-|\n| c | d [E1] |", claims=claims)
 
-    assert "".join(document.xpath("//span[@class='claim partial']/text()")) == "It holds."
+    assert "".join(document.xpath("//span[@class='claim partial']/text()")) == "It holds"
     assert "".join(document.xpath("//li/span[@class='claim unsupported']/text()")) == "Wrong."
     marks = document.find_class("verdict")
     assert [mark.text for mark in marks] == ["partly supported", "unsupported", "inferred"]

@@ -13,8 +13,9 @@ from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import background_spans
 from longdive.core.report.citations import build_report
 from longdive.core.report.clean_draft import clean_draft
+from longdive.core.verification.patches import patched
 from longdive.core.verification.prepare_claims import ClaimPreparer
-from longdive.core.verification.statements import patched, split_statements
+from longdive.core.verification.statements import split_statements
 from longdive.core.verification.verdict_marks import mark_claims
 
 TEXT = "A pump moves heat."
@@ -82,8 +83,8 @@ def test_what_cannot_be_background_becomes_ordinary_text(marked, ordinary):
 
 
 def test_a_repair_cannot_turn_a_claim_into_background():
-    assert patched("It rose [E1].", "[!BACKGROUND] It fell.", is_row=False) == ""
-    assert patched("| a | b [E1] |", "[!BACKGROUND] a | c", is_row=True) == ""
+    assert patched("It rose [E1].", "[!BACKGROUND] It fell.", ["E1"]) == ""
+    assert patched("b [E1]", "> [!BACKGROUND] c", ["E1"]) == ""
 
 
 @pytest.mark.parametrize("language", catalogue())

@@ -3,12 +3,9 @@
 import pytest
 
 from longdive.core.evidence import Snapshot
-from longdive.core.report.types import Claim
 from longdive.core.text.words import detect_language
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import ClaimComparison, IndexedPage, Quote
-from longdive.core.verification.statements import cite, split_statements
-from longdive.core.verification.verdict_marks import mark_claims
 
 TABLE = "Sales of the firm (in millions)\n\n| Year | Sales |\n|---|---|\n| 2021 | 1,250 |"
 
@@ -159,53 +156,3 @@ def test_a_pronoun_is_word_for_word_only_after_the_same_sentence():
     source = "Harlow makes pumps. It went bankrupt."
     for before, verdict in [("Harlow makes pumps.", "supported"), ("Bosch makes pumps.", "unchecked")]:
         assert compare("It went bankrupt.", source, before=before).verdict()[0] == verdict
-
-
-BODY = """Dr. Ames sold **3** pumps. [E1] Was it enough? You should ask.
-
-## More
-
-- One item [E2].
-- 销量上升[E3]。价格下降。[E4]
-
-| Make | Price |
-|---|---|
-| Harlow | $900 [E5] |
-
-```
-print(1)
-```"""
-
-
-def test_sentences_items_and_rows_are_statements_and_code_is_not():
-    assert [(s.text, s.labels) for s in split_statements(BODY) if s.asserts] == [
-        ("Dr. Ames sold 3 pumps.", ["E1"]),
-        ("One item.", ["E2"]),
-        ("销量上升。", ["E3"]),
-        ("价格下降。", ["E4"]),
-        ("Harlow | $900", ["E5"]),
-    ]
-
-
-def test_a_new_citation_goes_where_a_writer_would_put_it():
-    assert cite("It rose [E1][E2].", ["E2", "E3"]) == "It rose [E2][E3]."
-    assert cite("| a | b |", ["E3"]) == "| a | b [E3] |"
-
-
-def test_marking_and_dropping_keep_lists_and_tables_whole():
-    claims = [
-        Claim(
-            text=s.text,
-            start=s.start,
-            end=s.end,
-            verdict="partial" if s.labels[0] in "E1 E2 E5" else "supported",
-        )
-        for s in split_statements(BODY)
-        if s.labels
-    ]
-    assert "| Harlow | $900 [E5] ⚠ (partly supported) |" in mark_claims(BODY, claims, "en", strict=False)[0]
-    body, kept, dropped = mark_claims(BODY, claims, "en", strict=True)
-    assert (
-        body.startswith("Was it enough? You should ask.\n\n## More\n\n- 销量") and "|---|---|\n\n```" in body
-    )
-    assert ([body[c.start : c.end] for c in kept], len(dropped)) == (["销量上升[E3]。", "价格下降。[E4]"], 3)
