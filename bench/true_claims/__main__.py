@@ -12,9 +12,10 @@ from pathlib import Path
 
 from bench.claims import rate
 from bench.true_claims.claims import FORMS, read_claims, unmarked
-from bench.true_claims.corruptions import CHANGES, NEIGHBOUR, corrupted
+from bench.true_claims.corruptions import CHANGES, NEIGHBOUR, corrupted, mistyped
 from longdive.core.evidence import Span
 from longdive.core.research.note_selection import note_on
+from longdive.core.solve.quoted_values import ValueNotFound, find_value
 from longdive.core.text.table_headers import headed
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import split_statements
@@ -98,23 +99,50 @@ def outcomes(report, verdict, show):
                     report.show(f"MISSED {kind}", changed, f"True: {unmarked(claim.text)!r}")
 
 
+def input_outcomes(report, show):
+    """The same for a calculation's inputs, as they stand in their quotes and mistyped."""
+
+    def objection(value, note):
+        try:
+            find_value(value, report.snapshots[note.snapshot_id], note.span)
+        except ValueNotFound as error:
+            return str(error)
+        return None
+
+    for claim in report.claims:
+        for value, index in claim.inputs:
+            note, typed = report.cited(claim)[index], mistyped(value)
+            refusal = objection(value, note)
+            yield "true input", claim.form, refusal is not None
+            if refusal is None:
+                yield "input", claim.form, (caught := objection(typed, note) is not None)
+            if show and refusal:
+                report.show(f"REFUSED input {value}", claim, refusal)
+            elif show and not caught:
+                report.show(f"MISSED input {typed}", claim, f"True: {value}")
+
+
 def print_rates(results):
     def line(name, *kinds):
         found = [(form, objects) for kind, form, objects in results if kind in kinds]
         by_form = [[objects for own, objects in found if own == form] for form in FORMS]
+        if not found:
+            return
         share, error = rate([objects for _, objects in found])
         counts = "".join(f"{f'{sum(part)}/{len(part)}':>11}" for part in by_form)
         print(f"{name:32}{len(found):5}{share:8.1%} ± {error:<6.1%}{counts}")
 
     print(f"{'':32}{'n':>5}{'':17}" + "".join(f"{form:>11}" for form in FORMS))
     line("True claims overruled", "true")
-    line("False claims caught", *CHANGES)
+    line("True inputs refused", "true input")
+    line("Changes caught", *CHANGES, "input")
     line("  figure, stated or converted", "figure")
     line("  figure, derived", "derived")
     line("  unit", "unit")
     line("  currency", "currency")
     line("  date", "date")
     line("  date, derived", "derived-date")
+    line("  calculation input", "input")
     line("Another figure of the quote", NEIGHBOUR)
 
 
@@ -137,7 +165,10 @@ def main():
     for claim in (claim for file in files for claim in read_claims(file)):
         by_question[claim.question].append(claim)
     reports = [Report(claims, options.data) for claims in by_question.values()]
-    print_rates([found for report in reports for found in outcomes(report, options.verdict, options.show)])
+    results = []
+    for report in reports:
+        results += [*outcomes(report, options.verdict, options.show), *input_outcomes(report, options.show)]
+    print_rates(results)
 
 
 if __name__ == "__main__":

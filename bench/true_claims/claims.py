@@ -18,9 +18,8 @@ class Claim(BaseModel):
     heading: str = ""
     text: str  # Marked Markdown: a sentence, or a header and a row on two lines. [1] cites the first quote.
     quotes: list[Pointer]
-    inputs: list[
-        tuple[str, int]
-    ] = []  # Values that a calculation could take, each with the index of its quote.
+    # Values that a calculation could take, each with the index of its quote.
+    inputs: list[tuple[str, int]] = []
 
     def markdown(self, labels):
         text = re.sub(r"\[(\d)\]", lambda cited: f"[{labels[int(cited[1]) - 1]}]", unmarked(self.text))

@@ -184,3 +184,7 @@ def corrupted(claim, kind, quoted):
                 update={"text": claim.text[: mark.start()] + new + claim.text[mark.end() :]}
             )
     return None
+
+
+def mistyped(value):
+    return wrong_figure(value, "", random.Random(value))
