@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
-from longdive.core.report.clean_draft import normalise_citations
+from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source

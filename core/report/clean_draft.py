@@ -1,15 +1,22 @@
-"""A model's Markdown made fit to publish: labels in one form, and no pointer outside the evidence."""
+"""A model's Markdown made fit to publish: labels in one form, and no pointer outside the evidence.
+
+Each step reads the parser's tree and splices the text, so all that it does not name stays as it was written.
+"""
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from pydantic import BaseModel
 
+from longdive.core.i18n import phrase
 from longdive.core.report.background import normalise_background
-from longdive.core.report.strip_links import defuse, drop_definitions, drop_links
-from longdive.core.report.strip_source_lists import drop_source_lists
+from longdive.core.report.citation_forms import normalise_citations
+from longdive.core.report.defuse import defuse
+from longdive.core.report.strip_html import drop_html
+from longdive.core.report.strip_links import drop_addresses, link_edits
+from longdive.core.report.strip_source_lists import source_lists
 from longdive.core.text.markdown import (
     CITATIONS,
     HIDDEN,
@@ -17,40 +24,28 @@ from longdive.core.text.markdown import (
     as_citations,
     blocks,
     cited_labels,
-    escape,
     for_splitting,
     keep_only,
     mask,
+    plain_text,
     splice,
     sub_prose,
 )
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.sentences import split_sentences
 
-_MAX_PASSES = 20
-_LONGEST_RANGE = 50
-
 # The terminal escapes that carry text of their own, such as a window title or a link.
 _TERMINAL_STRING = re.compile(r"(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)?|\x1b[()][0-~]")
-_WRAPPED = re.compile(r"(`{3,})(?:markdown|md|(?=\n# )) *\n(.*)", re.DOTALL | re.IGNORECASE)
-_DASH = r" ?[-‐‑–—~～] ?"
-_ITEM = rf"\^?E ?([0-9]{{1,9}})(?:{_DASH}E?([0-9]{{1,9}}))?"
-_GROUP = (
-    r" *(?:(?:see(?: also)?|cf\.|e\.g\.,?|sources?|evidence|notes?|来源|见)[:： ]*)?"
-    rf"{_ITEM}(?:(?:[ ,;，、；&/和]|and)*+{_ITEM})*(?:†[^\]】\n]*|, pp?\. ?[\d–-]+)? *"
-)
-_CITATION = re.compile(
-    rf"\[\[{_GROUP}\]\]|\[{_GROUP}\]{_DASH}\[{_GROUP}\]|[\[【［〔]{_GROUP}[\]】］〕]"
-    rf"|(?P<round>[(（]{_GROUP}[)）])",
-    re.IGNORECASE,
-)
-_ESCAPED_CITATION = re.compile(rf"(?<!\\)\\++\[({_GROUP})\\?\]", re.IGNORECASE)
-_LISTED = re.compile(r"[(（]((?:\[E\d+\][ ,;，、]*)+)[)）]|((?:\[E\d+\][ ,;，、]*)+\[E\d+\])")
-_NUMBER = r"\[[1-9][0-9]{0,2}\]"
+_WRAPPER = re.compile(r"^(`{3,}|~{3,})(?:(?:markdown|md) *\n| *\n(?=# ))", re.MULTILINE | re.IGNORECASE)
+_CHAT_CHARS = 400
+_CITES = re.compile(r"\bE\d+[\])】]")
+# Marks that point at footnotes and at a chatbot's own searches, and numbers hung on to a label.
 _PSEUDO_CITATION = re.compile(
-    rf"(?:(?<=\S) )?(?:\[\^\w+\]|【\d+(?:[†:,，][^】\n]*)?】|(?<![A-Za-z0-9_\]\\)\x1a])(?:{_NUMBER})+(?!\())"
-    rf"|(?P<kept>\[E\d+\]|(?<![\w.])[A-Za-z]{{4,}}(?=(?:{_NUMBER})+\.(?:\s|$)))(?:{_NUMBER})+"
+    r"(?:(?<=\S) )?(?:\[\^\d+\]|【\d+[†:][^】\n]*】)|(?P<kept>\[E\d+\])(?:\[[1-9][0-9]{0,2}\])+(?!\()"
 )
+_DIAGRAM = re.compile(r"[`~] *(?:mermaid|dot|graphviz|plantuml|d2)\b", re.IGNORECASE)
+_PLAIN_FENCE = re.compile(r"[`~] *(?:text|txt|plain|plaintext)? *$", re.IGNORECASE)
+_IN_CODE = re.compile(r"(?<=[^\s=,(:]) +(?:\[E\d+(?:, ?E\d+)*\] ?)*\[E\d+(?:, ?E\d+)*\]")
 _SPACED_CITATIONS = re.compile(rf"(?:(?<=\S) )?{CITATIONS.pattern}")
 _LEAD = re.compile(r"[ >]*(?:(?:[-*+]|\d+[.)]) +)?")
 
@@ -63,52 +58,70 @@ class CleanDraft(BaseModel):
     unknown: list[str] = []
 
 
-def clean_draft(text: str, labels: Collection[str]) -> CleanDraft:
-    """Keep what a model wrote, less every link, image, tag, source list and citation of its own invention."""
-    known = set(labels)
-    draft = CleanDraft(body="\n".join(printable(_TERMINAL_STRING.sub("", text)).splitlines()))
-    # Taking one thing out can join its neighbours into another, or turn code into prose.
-    for _ in range(_MAX_PASSES):
-        before = draft.body
-        _clean_once(draft, known)
-        if draft.body == before:
-            break
-    else:
-        draft.body = escape(draft.body)
+def clean_draft(
+    text: str, labels: Collection[str], addresses: Container[str] = (), language: str = "en"
+) -> CleanDraft:
+    """Keep what a model wrote, less every link, image, tag, source list and citation of its own invention.
+
+    Links to `addresses` stay. Where another stood, a remark in `language` says that it was removed.
+    """
+    known, draft = set(labels), CleanDraft(body="")
+    removed = f"({phrase(language, 'link_removed')})"
+    text = "\n".join(printable(_TERMINAL_STRING.sub("", text)).splitlines())
+    text = drop_html(_close_fence(_unwrap(_trim(text))))
+    text = drop_addresses(_drop_pointers(text, addresses, removed), addresses, removed)
+    text = normalise_citations(_lift_labels(text, known, draft), known)
+    text = sub_prose(_PSEUDO_CITATION, lambda match: match["kept"] or "", text)
+    text = _drop_unknown(normalise_background(text), known, draft)
+    text = sub_prose(re.compile(r"\n(?:[ \t]*\n){2,}(?!\x1a)"), _one_blank_line, text)
+    draft.body = _trim(defuse(_close_fence(_trim(_take_title(text, draft))), addresses))
     draft.labels = cited_labels(draft.body)
     draft.unknown = list(dict.fromkeys(draft.unknown))
     return draft
 
 
-def normalise_citations(text: str, labels: Collection[str]) -> str:
-    """Rewrite [E1, E2], [E1-E3], (E1), 【E1】, [^e1] and the like as [E1][E2]."""
-
-    def rewrite(match: re.Match[str]) -> str:
-        cited = []
-        for first, last in re.findall(_ITEM, re.sub(r"[\[\]]|†.*", "", match[0]), re.IGNORECASE):
-            low, high = int(first), int(last or first)
-            between = range(low + 1, high) if high - low <= _LONGEST_RANGE else ()
-            cited += [f"E{low}", *(f"E{n}" for n in between if f"E{n}" in labels), f"E{high}"]
-        # In round brackets, E621 may be a food additive.
-        if match["round"] and not any(label in labels for label in cited):
-            return match[0]
-        return as_citations(cited)
-
-    escaped = _ESCAPED_CITATION.finditer(mask(text, keep_maths=True))
-    text = splice(text, ((*match.span(), f"[{match[1]}]") for match in escaped))
-    text = sub_prose(_CITATION, rewrite, text)
-    return sub_prose(_LISTED, lambda match: as_citations(re.findall(r"E\d+", match[0])), text)
+def _drop_pointers(text: str, addresses: Container[str], removed: str) -> str:
+    """Source lists and links go together, since a list may hold the definitions of links above it."""
+    cuts = source_lists(text, addresses)
+    edits = [
+        edit
+        for edit in link_edits(text, addresses, removed)
+        if not any(start <= edit[0] < end for start, end in cuts)
+    ]
+    return splice(text, [*edits, *((*cut, "") for cut in cuts)])
 
 
-def _clean_once(draft: CleanDraft, known: set[str]) -> None:
-    text = _close_fence(_unwrap(_trim(draft.body)))
-    text = normalise_background(normalise_citations(text, known))
-    text = normalise_citations(drop_source_lists(drop_definitions(text)), known)
-    text = normalise_citations(drop_links(text), known)
-    text = sub_prose(_PSEUDO_CITATION, lambda match: match["kept"] or "", text)
-    text = defuse(_drop_unknown(text, known, draft))
-    text = sub_prose(re.compile(r"\n(?:[ \t]*\n){2,}(?!\x1a)"), _one_blank_line, text)
-    draft.body = _trim(_take_title(text, draft))
+def _lift_labels(text: str, known: set[str], draft: CleanDraft) -> str:
+    """Labels in a diagram, in plain text or in a comment cite, so they move to a line below their block.
+
+    Any other, as in `a[E1]` or `x = [E1]`, is code. A diagram loses a line that cites only invented labels.
+    """
+    edits = []
+    for block in blocks(text):
+        if block.kind != "fence":
+            continue
+        opening, *lines = re.compile(r".+\n?").finditer(text, block.start, block.end)
+        is_diagram, lifted = _DIAGRAM.search(opening[0]), []
+        for line in lines:
+            for found in _IN_CODE.finditer(text, *line.span()):
+                cited = re.findall(r"E\d+", found[0])
+                is_remark = _PLAIN_FENCE.search(opening[0]) or re.search(
+                    r"(?:^|\s)(?:#|//|--) ", text[line.start() : found.end()]
+                )
+                if is_diagram and _is_invented(re.findall(r"\bE\d+\b", line[0]), known):
+                    draft.removed.append(one_line(line[0]))
+                    draft.unknown += cited
+                    edits.append((*line.span(), ""))
+                    break
+                if is_diagram or (is_remark and not _is_invented(cited, known)):
+                    lifted += cited
+                    edits.append((*found.span(), ""))
+        if lifted:
+            lead = re.sub(r"[^\s>]", " ", opening[0].partition(block.markup)[0])
+            end = len(text[: block.end].rstrip("\n"))
+            gap = "" if text[end:].startswith("\n\n") else f"\n{lead}".rstrip(" ")
+            edits.append((end, end, f"\n{lead.rstrip()}\n{lead}{as_citations(lifted)}{gap}"))
+    return splice(text, edits)
 
 
 def _one_blank_line(match: re.Match[str]) -> str:
@@ -121,12 +134,20 @@ def _trim(text: str) -> str:
 
 
 def _unwrap(text: str) -> str:
-    """Some models put their whole reply in a fence."""
-    match = _WRAPPED.fullmatch(text)
-    if not match or not (LABEL.search(match[2]) or match[2].startswith("#")):
+    """Some models put their whole reply in a fence, or say a few words to the user before and after it."""
+    if not (opening := _WRAPPER.search(text)):
         return text
-    fences = list(re.finditer(rf"^{match[1]}.*", match[2], re.MULTILINE))
-    return splice(match[2], [(*fences[-1].span(), "")]) if len(fences) % 2 else match[2]
+    fences = list(re.compile(rf"^{opening[1]}.*", re.MULTILINE).finditer(text, opening.end()))
+    end, rest = fences[-1].span() if len(fences) % 2 else (len(text), len(text))
+    before, inside, after = text[: opening.start()], text[opening.end() : end], text[rest:]
+    if not _is_chat(before) or not (_CITES.search(inside) or (inside.startswith("#") and not before)):
+        return text
+    return inside if _is_chat(after) else text if before else inside + after
+
+
+def _is_chat(text: str) -> bool:
+    is_short = len(text) <= _CHAT_CHARS and not _CITES.search(text)
+    return is_short and all(block.kind in ("paragraph", "hr") for block in blocks(text))
 
 
 def _close_fence(text: str) -> str:
@@ -146,12 +167,13 @@ def _take_title(text: str, draft: CleanDraft) -> str:
     edits = []
     for block in blocks(text):
         if block.rank == 1 and block.markup == "#" and block.depth == 0:
-            if draft.title or text[: block.start].strip():
+            before = text[: block.start].strip()
+            announces = before.rstrip("-\n").endswith((":", "：")) and _is_chat(before)  # "Here it is:"
+            if draft.title or (before and not announces):
                 edits.append((block.start, text.index("#", block.start), "#"))
             else:
-                title = re.sub(r"\\([\W_])|\*\*|`", r"\1", LABEL.sub("", block.content))
-                draft.title = one_line(title)
-                edits.append((block.start, block.end, ""))
+                draft.title = plain_text(_SPACED_CITATIONS.sub("", block.content))
+                edits.append((0, block.end, ""))
     return splice(text, edits)
 
 

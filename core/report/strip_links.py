@@ -1,97 +1,105 @@
-"""Taking links, images and HTML out of a model's Markdown."""
+"""Taking the links, images and addresses that a model made up out of its Markdown."""
 
-import html
 import re
+from collections.abc import Container, Iterator
+from urllib.parse import quote
 
-from longdive.core.text.markdown import EMAIL, HIDDEN, URL, blocks, mask, parse, splice, sub_prose
+from longdive.core.text.markdown import HIDDEN, LABEL, URL, Inline, mask, parse, splice
+from longdive.core.urls import is_web_url
 
-_TEXT = r"(?P<text>(?:[^\[\]\n]|\[[^\[\]\n]*\])*+)"
-_TARGET = r"""\(\s*+(?P<target><[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*+)(?:\s+(?:"[^"\n]*"|'[^'\n]*'))?\s*\)"""
-_LINK = re.compile(rf"(?P<image>!(?!\[\^?[Ee]\d))?(?<!\\)\[{_TEXT}\]{_TARGET}")
-_REFERENCE_LINK = re.compile(rf"(?P<image>!)?\[{_TEXT}\](?:\[(?P<target>[^\[\]\n]*)\])?")
-_BARE_URL = re.compile(rf"(?:(?<=\S) )?(?:[(（<\[]{URL.pattern}[)）>\]]|{URL.pattern})")
-_ENTITY = re.compile(r"(?<!\\)&#?\w+;")
-_UNSEEN = re.compile(
-    r"(?<!\\)(?:<!--.*?-->|<(script|style|iframe|svg|think)\b[^<>]*>.*?</\1\s*>)", re.DOTALL | re.IGNORECASE
+Splice = tuple[int, int, str]
+
+# As against what follows the brackets in `handlers[i](x)` or "[sic](2019)".
+_ADDRESS = re.compile(r"^[#/]|^\.\.?/|^[A-Za-z][\w+-]*:\S|^[\w.-]+\.[A-Za-z]{2,}(?:[/?#]|$)|^url$|^link$")
+_DEFINITION = re.compile(r"\]:[\s>]*<?(\S*)")
+_CITING = re.compile(r"\^?[Ee]\d+(?:\W+[Ee]?\d+)*|(?:\w+:? )E\d+")
+_BARE = re.compile(
+    rf"(?P<aside>(?:(?<=\S) )?[(（\[])?(?P<angle><)?(?P<url>{URL.pattern})(?(angle)>|)(?(aside)[)）\]]|)"
 )
-_TAG = re.compile(
-    r"(?<!\\)<(?P<closing>/?)(?P<name>a|b|i|u|s|p|em|strong|br|hr|img|div|span|su[bp]|small|mark|code|pre|cite"
-    r"|font|center|h[1-6]|[uo]l|li|table|t[rdh]|thead|tbody|details|summary|blockquote|figure|figcaption)"
-    r"""(?:\s+[\w-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))*\s*/?>""",
-    re.IGNORECASE,
-)
-_RAISED_CITATION = re.compile(r"<sup>(?=[\[【]|E\d)", re.IGNORECASE)
-_TAG_TEXT = {"br": " ", "td": " ", "th": " ", "li": " ", "p": " ", "sup": "^", "sub": "_"}
-_LIVE = re.compile(r"\](?=\()|\\[^\]]|[<`]")
-_OPENS_BLOCK = re.compile(r"(?:[-+*]|\d{1,9}[.)]|#{1,6})(?!\S)|[-=*_ \t:|]+$|[<>]|~~~|```", re.MULTILINE)
-_OPENS_TAG = re.compile(r"<(?:[A-Za-z/!?]|[^\s<>]*@)")
+_UNSPACED = re.compile(r"[\u2e80-\ud7ff]")
 
 
-def drop_definitions(text: str) -> str:
-    """Remove `[name]: address` definitions, and leave the text of the links that used them."""
-    found = [block for block in blocks(text) if block.kind == "definition"]
-    names = {text[block.start : block.end].partition("[")[2].partition("]")[0].casefold() for block in found}
-    names = {name for name in names if not re.fullmatch(r"\^?e\d+", name)}
-
-    def unlink(match: re.Match[str]) -> str:
-        return _link_text(match) if (match["target"] or match["text"]).casefold() in names else match[0]
-
-    text = splice(text, ((block.start, block.end, "") for block in found))
-    return sub_prose(_REFERENCE_LINK, unlink, text) if names else text
+def is_address(target: str) -> bool:
+    return _ADDRESS.search(target) is not None
 
 
-def drop_links(text: str) -> str:
-    """Remove HTML, images and addresses from prose. The text of a link stays."""
-    text = sub_prose(_ENTITY, _decode, text)
-    text = sub_prose(_UNSEEN, lambda _: "", text)
-    text = sub_prose(_RAISED_CITATION, lambda _: "", text)
-    text = sub_prose(_TAG, lambda tag: "" if tag["closing"] else _TAG_TEXT.get(tag["name"].lower(), ""), text)
-    for _ in range(2):  # The text of a link may hold an image.
-        text = sub_prose(_LINK, _link_text, text)
-    return sub_prose(_BARE_URL, lambda _: "", text)
+def link_edits(text: str, addresses: Container[str], removed: str) -> Iterator[Splice]:
+    """A link to one of `addresses` stays. Any other leaves its text and the remark `removed`."""
+    tree = parse(text)
+    for block in tree.blocks:
+        defined = block.kind == "definition" and _DEFINITION.search(text, block.start, block.end)
+        if defined and is_address(defined[1]):
+            yield block.start, block.end, ""
+    for link in tree.inlines:
+        if link.kind in ("link", "image") and is_address(link.content):
+            if around := _around(link, text, addresses, removed):
+                yield link.start, link.text[0], around[0]
+                yield link.text[1], link.end, around[1]
+            else:
+                yield link.start, link.end, ""
 
 
-def defuse(text: str) -> str:
-    """Make literal whatever a renderer could still take for a link or a tag.
+def drop_addresses(text: str, addresses: Container[str], removed: str) -> str:
+    """One of `addresses` becomes code. In place of any other stands `removed`, unless it was an aside."""
+    edits, prose = [], hide_targets(text, mask(text), addresses)
+    for match in _BARE.finditer(prose):
+        (start, end), url = match.span(), re.sub(r"\\(?=\W|_)", "", match["url"]).replace("&amp;", "&")
+        # Chinese and Japanese run on after an address with no space.
+        if url not in addresses and (words := _UNSPACED.search(match["url"])):
+            (start, end), url = (match.start("url"), match.start("url") + words.start()), url[: words.start()]
+        elif match["aside"] and url not in addresses:
+            edits.append((start, end, ""))
+            continue
+        elif match["aside"]:
+            start, end = match.end("aside"), end - 1
+        edits.append((start, end, as_code(url, prose, start, end) if url in addresses else removed))
+    return splice(text, edits)
 
-    Many renderers know no maths and read a formula as prose, so it gets a space, which LaTeX ignores.
-    """
-    text = splice(text, ((*wrap, " ") for wrap in parse(text).wraps if _OPENS_BLOCK.match(text, wrap[1])))
-    prose = mask(text)
-    edits = []
-    for match in _LIVE.finditer(mask(text, keep_maths=True)):
-        start = match.start()
-        if match[0] == "]":
-            edits.append((*match.span(), "] "))
-        elif match[0] == "`" or _OPENS_TAG.match(text, start):
-            edits.append((*match.span(), "< " if prose[start] == HIDDEN else "\\" + match[0]))
-    return sub_prose(EMAIL, _as_code, splice(text, edits))
+
+def hide_targets(text: str, masked: str, addresses: Container[str]) -> str:
+    """`masked`, also without the `](target)` of each link that stays."""
+    kept = [link for link in parse(text).inlines if link.kind == "link" and link.content in addresses]
+    targets = [
+        (link.text[1], link.end)
+        for link in kept
+        if _can_link(text[slice(*link.text)], link.content)
+        and text[link.text[1] : link.end] == _target(link.content)
+    ]
+    return splice(masked, ((start, end, HIDDEN * (end - start)) for start, end in targets))
 
 
-def _as_code(match: re.Match[str]) -> str:
+def as_code(words: str, prose: str, start: int, end: int) -> str:
     # Against a backslash or other code, new backticks would not open and close as meant.
-    around = match.string[match.start() - 1 : match.start()] + match.string[match.end() : match.end() + 1]
-    return f" `{match[0]}` " if set(around) & {"\\", "`", HIDDEN} else f"`{match[0]}`"
+    is_crowded = {prose[start - 1 : start], prose[end : end + 1]} & {"\\", "`", HIDDEN}
+    return f" `{words}` " if is_crowded else f"`{words}`"
 
 
-def _decode(match: re.Match[str]) -> str:
-    """Spell out an entity that could hide an address or a citation."""
-    character = html.unescape(match[0])
-    return character if re.fullmatch(r"[A-Za-z0-9:/.@\[\]]", character) else match[0]
+def _around(link: Inline, text: str, addresses: Container[str], removed: str) -> tuple[str, str] | None:
+    """What stands before and after a link's text. None if the text goes too."""
+    words = text[slice(*link.text)]
+    url = next((url for url in (link.content, link.content.partition("#")[0]) if url in addresses), "")
+    if _CITING.fullmatch(words):
+        return "!" * (link.kind == "image") + "[", "]"
+    if _can_link(words, url):
+        return "[", _target(url)
+    if url:
+        return "", "" if words in addresses else f" (`{_encoded(url)}`)"
+    is_footnote = re.fullmatch(r"\^?\d{1,3}", words) and not text.startswith("](", link.text[1])
+    if is_footnote or (link.kind == "image" and not LABEL.search(words)):
+        return None
+    return "", "" if URL.fullmatch(words) else f" {removed}"
 
 
-def _link_text(match: re.Match[str]) -> str:
-    text = match["text"]
-    if match["image"]:
-        return ""
-    if re.fullmatch(r"\^?[Ee]\d+(?:\W+[Ee]?\d+)*|\^?\d{1,3}", text):
-        if _is_call(match) and text.isdigit():
-            return match[0]
-        return f"[{text}]" if "e" in text.lower() else ""
-    return match[0] if _is_call(match) else text
+def _can_link(words: str, url: str) -> bool:
+    """A link's text must not pass for a citation, or for another address."""
+    misleads = _CITING.fullmatch(words) or URL.search(words) or re.search(r"[\[\]]", words)
+    return is_web_url(url) and bool(words.strip()) and not misleads
 
 
-def _is_call(match: re.Match[str]) -> bool:
-    """Whether this is `handlers[i](x)` rather than a link."""
-    before = match.string[match.start() - 1 : match.start()]
-    return before.isascii() and before.isalnum() and not re.search("[/.#:]", match["target"] or "")
+def _target(url: str) -> str:
+    return f"]({_encoded(url)})"
+
+
+def _encoded(url: str) -> str:
+    """With nothing that Markdown reads as markup, in a cell or anywhere."""
+    return re.sub(r'[\s<>\\`"|$()\[\]]|(?<=\w);', lambda found: quote(found[0]), url)

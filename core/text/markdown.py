@@ -19,7 +19,7 @@ _URL_CHARACTER = r"[^\s<>()\[\]`|\"\x1a\u3000-\u303f\uff00-\uff65]"
 URL = re.compile(
     r"(?:(?:(?<![A-Za-z0-9])[A-Za-z][A-Za-z0-9+]{0,30})?\\?:\\?/\\?/|(?i:(?<![a-z0-9])www\\?\.|mailto:|xmpp:)"
     r"|(?<![A-Za-z0-9.@-])(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|edu|gov|io)/)"
-    rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*\))+(?<![.,;:!?*_'”’»])"
+    rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*\))+(?<![.,;:!?*_'”’»\\])"
 )
 EMAIL = re.compile(r"(?<![A-Za-z0-9.+_-])[A-Za-z0-9.+_-]+@[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)+")
 

@@ -83,7 +83,7 @@ def _display_maths(state: StateBlock, start: int, end: int, silent: bool) -> boo
     """In a formula, "- b" opens no list and "=" underlines no heading: such lines count as indented, so run on."""
     first = _line(state, start).rstrip()
     opener = re.match(r"\$\$|\\\[", first) or re.search(r"(?:\$\$|\\\[)$", first)
-    if opener and not state.is_code_block(start):
+    if opener:
         text = "\n".join(_lines_to_blank(state, start, min(end, start + _LONGEST_FORMULA_LINES)))
         if first.count("$$") < 2 and (closed := formula_end(text, opener.start(), len(text))):
             for line in range(start + 1, start + 1 + text.count("\n", 0, closed)):
@@ -145,7 +145,7 @@ class _Parser(MarkdownIt):
 PARSER = _Parser("commonmark", {"html": False, "inline_definitions": True, "maxNesting": 100})
 PARSER.enable(["table", "strikethrough"]).disable("autolink")
 PARSER.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
-PARSER.block.ruler.before("table", "display_maths", _display_maths, {"alt": ["paragraph"]})
+PARSER.block.ruler.before("lheading", "display_maths", _display_maths, {"alt": ["paragraph"]})
 PARSER.inline.ruler.before("escape", "maths", _located(_maths, "maths"))
 PARSER.inline.ruler.at("backticks", _located(rules_inline.backtick, "code_inline"))
 PARSER.inline.ruler.at("link", _located(rules_inline.link, "link_open"))

@@ -24,12 +24,12 @@ def test_citations_come_out_in_one_form(written):
     ("written", "left"),
     [
         ("It works [E1-E3].", "It works [E1][E2][E3]."),
-        ("See [a `b` study](https://a.test/x_(y) 'T') now.", "See a `b` study now."),
-        ("See [a study][s].\n\n[s]: https://a.test", "See a study."),
-        ("It is known (https://a.test/x), see www.a.test.", "It is known, see."),
-        ("见https://a.test/x。很好[3]。", "见。很好。"),
+        ("See [a `b` study](https://a.test/x_(y) 'T') now.", "See a `b` study (link removed) now."),
+        ("See [a study][s].\n\n[s]: https://a.test", "See a study (link removed)."),
+        ("It is known (https://a.test/x), see www.a.test.", "It is known, see (link removed)."),
+        ("见https://a.test/x了解。很好[3]。", "见(link removed)了解。很好`[3]`。"),
         ("A <b>bold</b> List<T><script>x()</script>.", "A bold List\\<T>."),
-        ("It works [3]. It was shown[2].", "It works. It was shown."),
+        ("It works [3]. It was shown[2].", "It works `[3]`. It was shown`[2]`."),
         ("\x1b[31mRed\x1b]8;;https://a.test\x07 text.", "Red text."),
         ("Run:\n\n```sh\nls\n\n## Next\nMore [E1].", "Run:\n\n```sh\nls\n```\n\n## Next\nMore [E1]."),
         ("```markdown\n# T\n\nIt works [E1].\n```", "It works [E1]."),
@@ -84,7 +84,7 @@ def test_the_draft_says_what_was_taken_out():
         "title": "The title",
         "body": "It rose [E2].",
         "labels": ["E2"],
-        "removed": ["Penguins did it [E99], as a study shows."],
+        "removed": ["Penguins did it [E99], as a study (link removed) shows."],
         "unknown": ["E99"],
     }
 
