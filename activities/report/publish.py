@@ -11,7 +11,7 @@ from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.describe import describe_filters, describe_limits, unread_urls
 from longdive.core.budget import caps, describe_cap
-from longdive.core.i18n import catalogue, phrase
+from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
 from longdive.core.reading.types import Shown
 from longdive.core.report.citations import build_report
@@ -31,7 +31,7 @@ from longdive.core.solve.computation import Computation, show_figures
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
-from longdive.core.verification.verdict_marks import claim_limits, count_claims, mark_claims
+from longdive.core.verification.verdict_marks import checked_title, claim_limits, count_claims, mark_claims
 
 _QUERIES_NAMED = _SOURCES_NAMED = 8
 
@@ -153,8 +153,9 @@ def checked_report(
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),
     ]
     assumptions = when(brief.assumptions, "assumptions", text=brief.assumptions)
+    title = checked_title(draft.title, claims, ctx.run.question, language_code(language))
     report = build_report(
-        title=ctx.settings.report_title or draft.title or brief.title,
+        title=ctx.settings.report_title or title or brief.title,
         body=body,
         notes=notes,
         snapshots=snapshots,

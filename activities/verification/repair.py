@@ -24,6 +24,7 @@ from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.passage_search import Quote
 from longdive.core.verification.patches import only_drops, patched
 from longdive.core.verification.prepare_claims import ClaimPreparer
+from longdive.core.verification.run_notes import RELATED
 from longdive.core.verification.statements import cite, plain
 from longdive.core.verification.types import (
     FAILED,
@@ -176,7 +177,7 @@ def _offers(files: ClaimPreparer, case: ClaimToJudge) -> list[OfferedQuote]:
     quotes = [
         *map(files.quote, case.labels or case.evidence[:3]),
         *files.wider(case, case.evidence, 2)[:3],
-        *map(files.quote, files.alike(case, 0.3)[:2]),
+        *map(files.quote, files.alike(case, RELATED)[:2]),
     ]
     places = dict.fromkeys((quote.page.snapshot.id, quote.span) for quote in quotes)
     return [OfferedQuote(snapshot_id=id, span=span) for id, span in places]

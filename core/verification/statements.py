@@ -1,7 +1,7 @@
 """A report's body as statements: its sentences, table cells and headings with figures, each with what it cites."""
 
-import html
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
@@ -9,16 +9,17 @@ from pydantic import BaseModel
 from longdive.core.report.types import ClaimKind
 from longdive.core.text.markdown import (
     BLOCK_LEAD,
-    CELL_BORDER,
     CITATIONS,
     LABEL,
     MarkdownBlock,
+    Tree,
     as_citations,
     blank,
-    blocks,
     for_splitting,
     keep_only,
     mask,
+    parse,
+    plain_text,
     splice,
     sub_prose,
 )
@@ -27,11 +28,7 @@ from longdive.core.text.sentences import split_sentences
 from longdive.core.text.table_scales import scale_words
 
 _LINE_LEAD = re.compile(r"(?<=\n)[ \t>]+")
-_IMAGE = re.compile(r"!\[(?:\\.|[^\]\\])*\]\([^()\s]*\)")
 _SPACED_CITATIONS = re.compile(rf"[ \t]*{CITATIONS.pattern}")
-_MARKUP = re.compile(
-    r"\\([^\w\s]|_)|`+([^`]*)`+|(?<!\w)[*_]+(?=\S)|(?<=\S)[*_]+(?!\w)|\*\*|~~|(?<=\n)[ \t>]+"
-)
 # The stop of "U.S." belongs to the word.
 _FINAL_STOP = re.compile(rf"(?<!\.[^\W\d])(?<!\\)[.!?;:。！？；：]+[*_]*(?:[ \t]*{LABEL.pattern})*$")
 _NUMBERING = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})*[.)、]|\d{1,2}(?:\.\d{1,2})+(?= +[A-Z]))(?!\d) *")
@@ -76,12 +73,14 @@ class Statement(BaseModel):
 
 def split_statements(body: str) -> list[Statement]:
     """In reading order. Code blocks, formulas and images are left out."""
-    prose = _IMAGE.sub(blank, mask(body))
+    tree = parse(body)
+    images = [(start, end, " " * (end - start)) for kind, start, end, *_ in tree.inlines if kind == "image"]
+    prose = splice(mask(body), images)
     found: list[Statement] = []
     place = Statement(start=0, end=0, text="")  # What the statements of a block share.
     columns: list[str] = []
     list_end = 0
-    for block in blocks(body):
+    for block in tree.blocks:
         if block.start >= list_end:
             place.lead_in = ""
             if block.kind in _LISTS:
@@ -91,7 +90,7 @@ def split_statements(body: str) -> list[Statement]:
             place.heading, place.subheading = (words, "") if block.rank <= 2 else (place.heading, words)
             found += _heading(body, prose, block, place)
         elif block.kind == "thead":
-            columns = [plain(body[start:end]) for start, end in _cell_spans(body, block)]
+            columns = [plain(body[start:end]) for start, end in _cell_spans(tree, block)]
             place.block, place.subject = block.start, ""
         elif block.kind == "tr":
             found += _cells(body, prose, block, columns, place)
@@ -104,8 +103,7 @@ def split_statements(body: str) -> list[Statement]:
 def plain(markdown: str) -> str:
     """The words of some Markdown, on one line."""
     cuts = [(*match.span(), "") for match in _SPACED_CITATIONS.finditer(mask(markdown))]
-    bare = _MARKUP.sub(lambda match: match[1] or match[2] or "", splice(markdown, cuts))
-    return one_line(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), bare))
+    return one_line(plain_text(splice(markdown, cuts)))
 
 
 def cite(markdown: str, labels: Sequence[str]) -> str:
@@ -154,23 +152,17 @@ def _heading(body: str, prose: str, block: MarkdownBlock, place: Statement) -> I
         yield _at(place, start, end, text, kind="heading", labels=labels, block=block.start)
 
 
-def _cell_spans(body: str, row: MarkdownBlock) -> list[tuple[int, int]]:
-    line = body[row.start : row.end].partition("\n")[0].rstrip()
-    spans, start = [], len(line) - len(line.lstrip("> \t").removeprefix("|"))
-    for end in [*(border.start() for border in CELL_BORDER.finditer(line, start)), len(line)]:
-        cell = line[start:end]
-        first = row.start + start + len(cell) - len(cell.lstrip())
-        if cell or end < len(line):
-            spans.append((first, first + len(cell.strip())))
-        start = end + 1
-    return spans
+def _cell_spans(tree: Tree, row: MarkdownBlock) -> list[tuple[int, int]]:
+    return tree.cells[
+        bisect_left(tree.cells, (row.start, 0)) : bisect_left(tree.cells, (row.end, row.end + 1))
+    ]
 
 
 def _cells(
     body: str, prose: str, row: MarkdownBlock, columns: Sequence[str], place: Statement
 ) -> Iterator[Statement]:
     """The first cell names what the others are about, and is checked with each. If it is empty, the one above does."""
-    spans = _cell_spans(body, row)
+    spans = _cell_spans(parse(body), row)
     texts = [plain(body[start:end]) for start, end in spans]
     filled = [index for index, text in enumerate(texts) if not _BLANK_CELL.fullmatch(text)]
     place.subject = texts[0] if 0 in filled else place.subject

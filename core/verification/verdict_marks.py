@@ -12,6 +12,7 @@ from longdive.core.sources.editions import families
 from longdive.core.text.markdown import as_citations, splice
 from longdive.core.text.sanitize import one_line
 from longdive.core.verification.drop_claims import drop_claims, moved_by
+from longdive.core.verification.fact_match import ParsedText, missing
 from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.types import FAILED
 
@@ -44,6 +45,14 @@ def mark_claims(
 
 def written_mark(claim: Claim, language: str) -> str:
     return f" ⚠ ({phrase(language, claim.verdict)})"
+
+
+def checked_title(title: str, claims: Sequence[Claim], question: str, language: str) -> str:
+    """Empty if it has a figure or a date that neither the question nor a claim which stood gives."""
+    known = "\n".join([question, *(claim.text for claim in claims if claim.verdict not in FAILED)])
+    return (
+        "" if missing(ParsedText(title, language), ParsedText(known, language), figures_only=True) else title
+    )
 
 
 def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], language: str) -> str:
