@@ -9,13 +9,16 @@ from longdive.activities.reading.already_read import is_all_read, usable_documen
 from longdive.activities.research.topics_from_reply import has_other_sources
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Note, Snapshot
+from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.section_plan import place_notes
+from longdive.core.report.source_addresses import SourceAddresses
 from longdive.core.research.note_selection import merge_notes, standalone_point, with_points_alone
 from longdive.core.research.types import Brief, Round, Topic
 from longdive.core.sources.filters import why_filtered
 from longdive.core.sources.question_limits import SourceLimits
 from longdive.core.text.earlier_mail import heading_at
+from longdive.core.text.markdown import LABEL
 from longdive.core.text.table_headers import headed_context
 from longdive.core.text.words import estimate_tokens
 from longdive.core.urls import is_web_url
@@ -113,6 +116,12 @@ class Findings:
     @cached_property
     def snapshots(self) -> dict[str, Snapshot]:
         return self._work.store.snapshots.get(note.snapshot_id for note in self.by_label.values())
+
+    def addresses_cited_in(self, text: str) -> SourceAddresses:
+        """Those of the sources that a model's reply cites, in whatever form it writes the labels."""
+        labels = LABEL.findall(normalise_citations(text, self.by_label))
+        cited = {self.by_label[label].snapshot_id for label in labels if label in self.by_label}
+        return SourceAddresses(self.snapshots[id] for id in cited)
 
     def with_context(
         self, notes: Iterable[Note], context_chars: int = CONTEXT_CHARS

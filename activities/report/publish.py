@@ -15,6 +15,7 @@ from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
 from longdive.core.reading.types import Shown
 from longdive.core.report.citations import build_report
+from longdive.core.report.draft_flaws import flaw_gaps
 from longdive.core.report.read_by import count_image_claims, mark_image_claims
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Report
@@ -144,6 +145,7 @@ def checked_report(
         *when(request.finished_early, "finished_early"),
         *gaps,
         *(phrase(language, "section_lost", section=heading) for heading in draft.lost),
+        *flaw_gaps(draft, language),
         *(event.text for event in warnings if event.data.get("gap")),
     ]
     limits = [

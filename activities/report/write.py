@@ -10,9 +10,10 @@ from longdive.activities.llm.prompt import Prompt
 from longdive.activities.report.findings import Findings
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.errors import StepFailed, UnusableReply
+from longdive.core.errors import BudgetSpent, StepFailed, UnusableReply
 from longdive.core.hashing import key_of
 from longdive.core.report.clean_draft import CleanDraft, clean_draft
+from longdive.core.report.draft_flaws import is_in_other_language, unfinished_end
 from longdive.core.report.sections import (
     Assignment,
     Edit,
@@ -32,6 +33,8 @@ from longdive.core.text.words import estimate_tokens
 _CONDENSING_CALLS = 4
 _LONGEST_SHOWN = 40_000  # Tokens of finished sections, for the calls that sum them up.
 _NO_CITATION = "It cites none of the notes. Put a label such as [{}] after each statement taken from a note."
+_CUT_OFF = "It breaks off after “{}”. Write all of it, to the end of its last sentence."
+_OTHER_LANGUAGE = "It is not in {0}. Write it in {0}, whatever the language of the notes."
 
 
 class DraftInput(ActivityInput):
@@ -164,21 +167,41 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
     def use(reply: str) -> Edit:
         # Where the base suffices, a model may find that nothing must change. With no notes, it has none to cite.
         is_free = plan.base_suffices or not (assignment.notes or assignment.template == "write_opening")
-        draft = clean_draft(reply, labels) if is_free else _cited_draft(reply, labels)
-        sections = _placed(plan.base.sections, assignment, draft.body, labels)
+        clean = partial(
+            clean_draft, labels=labels, addresses=findings.addresses_cited_in(reply), language=language
+        )
+        draft = clean(reply)
+        end, is_foreign = unfinished_end(draft.body), is_in_other_language(draft.body, language)
+        body = (draft if is_free else _cited(draft, labels)).body + " […]" * bool(end)
+        sections = _placed(plan.base.sections, assignment, body, clean)
         title = draft.title if assignment.template in ("write", "write_opening") else ""
-        return Edit(title=title, sections=sections, removed=draft.removed)
+        cut_off = [
+            s.heading for placed in sections.values() for s in placed if end and s.text.endswith(body[-6:])
+        ]
+        edit = Edit(title=title, sections=sections, removed=draft.removed, cut_off=cut_off)
+        flaws = [_CUT_OFF.format(end)] * bool(cut_off) + [_OTHER_LANGUAGE.format(language)] * is_foreign
+        if flaws and not flawed:
+            flawed.append(edit)
+            raise UnusableReply(" ".join(flaws))
+        return edit
 
-    return ask_text(ctx, _edit_key(key, assignment), prompt, use)
+    # A flawed text is asked for once more. It is better than none, and the report says what is wrong with it.
+    language, flawed = findings.brief.language, list[Edit]()
+    try:
+        return ask_text(ctx, _edit_key(key, assignment), prompt, use)
+    except (StepFailed, BudgetSpent):
+        if not flawed:
+            raise
+        return flawed[0]
 
 
 def _placed(
-    base: Sequence[Section], assignment: Assignment, body: str, labels: Collection[str]
+    base: Sequence[Section], assignment: Assignment, body: str, clean: Callable[[str], CleanDraft]
 ) -> dict[int, list[Section]]:
     """The sections of a reply, by the place that they take."""
     first, written = assignment.places[0], [] if body == "NONE" else split_sections(body.strip())
     if assignment.template == "write_section" or assignment.values.get("only"):
-        return {first: _under_its_heading(base[first].heading, written, labels)}
+        return {first: _under_its_heading(base[first].heading, written, clean)}
     if assignment.template not in ("rewrite", "update"):
         return {first: written[:1] if assignment.template == "write_opening" else written}
 
@@ -201,7 +224,9 @@ def _placed(
     }
 
 
-def _under_its_heading(heading: str, written: Sequence[Section], labels: Collection[str]) -> list[Section]:
+def _under_its_heading(
+    heading: str, written: Sequence[Section], clean: Callable[[str], CleanDraft]
+) -> list[Section]:
     """One section with the planned heading. What the writer put under further headings becomes its subsections."""
     own = match_sections({0: Section(heading=heading)}, written, same_figures=False)[0].get(0, written[:1])
     texts = [
@@ -214,11 +239,10 @@ def _under_its_heading(heading: str, written: Sequence[Section], labels: Collect
     ]
     if not (text := "\n\n".join(filter(None, texts))):
         raise UnusableReply("The section is empty. Write its text under its heading.")
-    return split_sections(clean_draft(f"## {heading}\n\n{text}", labels).body)
+    return split_sections(clean(f"## {heading}\n\n{text}").body)
 
 
-def _cited_draft(reply: str, labels: Collection[str]) -> CleanDraft:
-    draft = clean_draft(reply, labels)
+def _cited(draft: CleanDraft, labels: Collection[str]) -> CleanDraft:
     if not draft.labels:
         raise UnusableReply(_NO_CITATION.format(next(iter(labels))))
     return draft
@@ -243,13 +267,17 @@ def _condensed(ctx: RunContext, draft: str, prompt: Prompt) -> Prompt:
         condense = Prompt("compression", "condense", tokens, {"words": tokens // 3}, batch, use_reserve=True)
         key = key_of(draft, labels, tokens)
         try:
-            lines.append(ask_text(ctx, key, condense, partial(_cited_draft, labels=labels)).body.strip())
+            lines.append(ask_text(ctx, key, condense, partial(_condensed_lines, labels=labels)))
         except StepFailed as error:
             ctx.emit(key, "warning", f"Some notes could not be condensed: {error}")
     if not lines:
         return prompt
     values = {**prompt.values, "condensed": "\n".join(lines)}
     return replace(prompt, values=values, material=prompt.material[:whole])
+
+
+def _condensed_lines(reply: str, labels: Collection[str]) -> str:
+    return _cited(clean_draft(reply, labels), labels).body.strip()
 
 
 def shortened(sections: Sequence[Section], tokens: int) -> str:

@@ -38,6 +38,7 @@ class ReportDraft(Record, kind="draft"):
     sections: list[Section] = []
     removed: list[str] = []  # Sentences that cited only labels which do not exist.
     lost: list[str] = []  # Headings of sections that could not be written.
+    cut_off: list[str] = []  # Headings of sections that break off.
     incomplete: bool = False  # Some of the writing that was planned for it was not done.
     digest: bool = False
 
@@ -92,6 +93,7 @@ class Edit(Record, kind="edit"):
     title: str = ""
     sections: dict[int, list[Section]] = {}  # By place, what goes there.
     removed: list[str] = []
+    cut_off: list[str] = []
     failed: bool = False
 
 
@@ -152,7 +154,12 @@ def apply_edits(base: ReportDraft, edits: Sequence[Edit]) -> ReportDraft:
         sections += written
     title = base.title or next((edit.title for edit in edits if edit.title), "")
     removed = base.removed + [sentence for edit in edits for sentence in edit.removed]
-    return base.model_copy(update={"title": title, "sections": sections, "removed": removed})
+    replaced = {base.sections[place].heading for place in new}
+    cut_off = [heading for heading in base.cut_off if heading not in replaced]
+    cut_off += [heading for edit in edits for heading in edit.cut_off]
+    return base.model_copy(
+        update={"title": title, "sections": sections, "removed": removed, "cut_off": cut_off}
+    )
 
 
 def _continued(first: Section, piece: Section) -> Section:

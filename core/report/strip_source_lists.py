@@ -52,12 +52,9 @@ def source_lists(text: str, addresses: Container[str]) -> list[tuple[int, int]]:
             under.insert(0, title._replace(start=title.start + len(first_line) + 1))
         holds = reader.may_list_works if is_sure else reader.lists_works
         count = next((at for at, block in enumerate(under) if not holds(block)), len(under))
-        if count:
-            # What follows the list may be findings, which then need their heading.
-            keeps_title = title.rank and any(reader.cites(block) for block in under[count:])
+        if count and not (title.rank and any(map(reader.cites, under))):
             ruled = index > 0 and top[index - 1].kind == "hr"
-            first = under[0] if keeps_title else top[index - 1] if ruled else title
-            spans.append((first.start, under[count - 1].end))
+            spans.append(((top[index - 1] if ruled else title).start, under[count - 1].end))
     return spans
 
 

@@ -1,9 +1,12 @@
 """A report as sections: splitting, placing what is written anew, and what stays word for word."""
 
+from functools import partial
+
 import pytest
 
 from longdive.activities.report.write import _placed
 from longdive.core.errors import UnusableReply
+from longdive.core.report.clean_draft import clean_draft
 from longdive.core.report.sections import Assignment, Edit, ReportDraft, apply_edits, split_sections
 from longdive.core.report.types import Claim
 
@@ -12,7 +15,8 @@ BODY = "Opening.\n\n## 1. Costs in 2023\n\n```\n## code\n```\n\n## Conclusion\n\
 
 def rewritten(base, reply, template="rewrite", **more):
     assignment = Assignment(template=template, places=[0, 1, 2], notes=[], output_tokens=1, **more)
-    return apply_edits(base, [Edit(sections=_placed(base.sections, assignment, reply, ["E1", "E2"]))])
+    clean = partial(clean_draft, labels=["E1", "E2"])
+    return apply_edits(base, [Edit(sections=_placed(base.sections, assignment, reply, clean))])
 
 
 @pytest.fixture
