@@ -19,6 +19,7 @@ from longdive.activities.verification.judge import (
     split_to_fit,
 )
 from longdive.core.report.sections import ReportDraft
+from longdive.core.report.source_addresses import SourceAddresses
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.passage_search import Quote
@@ -129,12 +130,13 @@ def check_repairs(ctx: RunContext, request: DraftInput) -> int:
 
 def _patch(files: ClaimPreparer, case: ClaimToJudge, words: str, quotes: Sequence[Quote]) -> str:
     """Empty if the words do not fit the claim's place, or only say less."""
-    if not (draft := patched(case.markdown, words, [])):
+    addresses = SourceAddresses(quote.page.snapshot for quote in [*quotes, *map(files.quote, case.evidence)])
+    if not (draft := patched(case.markdown, words, [], addresses)):
         return ""
     quoted = "\n".join(quote.text for quote in quotes)
     if only_drops(files.wording(case), files.wording(case.reworded(draft)), quoted):
         return ""
-    return patched(case.markdown, words, files.note(quotes))
+    return patched(case.markdown, words, files.note(quotes), addresses)
 
 
 def _paragraph(body: str, case: ClaimToJudge) -> str:

@@ -1,11 +1,11 @@
 """A model's new words for a claim: whether they may take its place, and where its citations go in them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from difflib import SequenceMatcher
 
 from longdive.core.report.clean_draft import clean_draft
-from longdive.core.text.markdown import CELL_BORDER, CITATIONS, blocks, mask, splice
+from longdive.core.text.markdown import CELL_BORDER, CITATIONS, URL, blocks, mask, splice
 from longdive.core.text.sanitize import one_line
 from longdive.core.verification.dates import same_date
 from longdive.core.verification.fact_match import ParsedText, squash
@@ -16,9 +16,15 @@ _WORDS_CUT = 2  # As when "always" or "in every case" goes, which qualifies a cl
 _WORD = re.compile(r"\w+|[^\w\s]")
 
 
-def patched(old: str, new: str, labels: Sequence[str]) -> str:
-    """The new words, citing `labels` where the old ones did. Empty unless they can stand in their place."""
-    new = clean_draft(cite(one_line(new, 2 * len(old) + 200), []), ()).body
+def patched(old: str, new: str, labels: Sequence[str], addresses: Container[str] = ()) -> str:
+    """The new words, citing `labels` where the old ones did. Empty unless they can stand in their place.
+
+    They may give the `addresses` of its sources, and may lose none of its links.
+    """
+    words = cite(one_line(new, 2 * len(old) + 200), [])
+    new = clean_draft(words, (), addresses).body
+    if _count_links(new) < max(_count_links(old), _count_links(words)):
+        return ""
     # A stray backtick or dollar could pair with one in the next sentence, and hide what lies between.
     stray = re.search(r"(?<!\\)`|\$\$|\\[\[(]|\\$", mask(new))
     is_one_piece = [block.kind for block in blocks(new)] == ["paragraph"] and "\n" not in new
@@ -43,6 +49,10 @@ def only_drops(old: ParsedText, new: ParsedText, quoted: str) -> bool:
         or len(_names_not_in(old, new)) > len(_names_not_in(new, old))
         or (new.terms <= old.terms and len(old.content - new.content) > _WORDS_CUT)
     )
+
+
+def _count_links(markdown: str) -> int:
+    return len(URL.findall(markdown))
 
 
 def _not_in(text: ParsedText, other: ParsedText) -> set[str]:

@@ -66,3 +66,16 @@ def test_citations_stay_with_the_words_that_they_followed(labels, expected):
 @pytest.mark.parametrize("new", ["9 | 10", "## Nine", "- nine", ""])
 def test_a_patch_cannot_change_the_shape_of_the_report(new):
     assert patched("8 [E1]", new, ["E1"]) == ""
+
+
+@pytest.mark.parametrize(
+    ("new", "stands"),
+    [
+        ("[Open](https://a.test/7) since 2021", True),
+        ("Open since 2021", False),
+        ("[Open](https://b.test/)", False),
+    ],
+)
+def test_a_patch_keeps_its_link_and_invents_none(new, stands):
+    patch = patched("[Open](https://a.test/7) since 2020 [E1]", new, ["E1"], {"https://a.test/7"})
+    assert patch == (f"{new} [E1]" if stands else "")
