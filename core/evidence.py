@@ -189,6 +189,37 @@ class Document(Snapshot):
     places: list[Place] = Field(default=[], exclude=True, repr=False)
 
 
+class CheckedInput(BaseModel):
+    """A figure that code read in a quote, or in the user's own words, and bound to a name."""
+
+    name: str
+    value: str  # As the model gave it, with its scale and unit.
+    number: int | float  # What the name held.
+    cell: str = ""  # Its row and column, if it is from a table.
+    # Where its note's quote is, since labels differ from run to run. A figure of the user's has none.
+    snapshot_id: str = ""
+    span: Span | None = None
+    evidence: str = ""  # In a report, the id of that quote.
+
+
+class AssumedFigure(BaseModel):
+    """A figure in the code that is no input."""
+
+    figure: str
+    number: float
+    line: str
+    is_operand: bool = False  # Otherwise the code may print it as it is.
+
+
+class Working(BaseModel):
+    """How a run of code came to its output."""
+
+    formula: str  # The code, which finds the inputs under their names.
+    inputs: list[CheckedInput] = []
+    assumed: list[AssumedFigure] = []
+    assumptions: str = ""  # In the model's words.
+
+
 class Note(BaseModel):
     """A key point, the spans of a snapshot that prove it, and what it answers.
 
@@ -208,6 +239,9 @@ class Note(BaseModel):
     confidence: float = 0.5
     relevance: float = 1.0  # The source's score times its weight.
     superseded: date | None = None  # The date of a later edition of its source that does not say all of it.
+    working: Working | None = (
+        None  # Of a run of code, unless it is of release 0.1.0, which checked no inputs.
+    )
 
     @property
     def span(self) -> Span:

@@ -13,10 +13,12 @@ from longdive.core.i18n import phrase
 from longdive.core.privacy import has_credentials
 from longdive.core.reading.types import Shown
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
+from longdive.core.report.calculations import DOUBTS
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.research.types import Brief, PublishedReport, SearchResults, Step, StepSources, Topic
 from longdive.core.runs import DOCUMENTS, RunRecord
 from longdive.core.solve.computation import Computation
+from longdive.core.solve.working import with_input_notes, without_broken
 from longdive.core.sources.filters import is_excluded
 from longdive.core.urls import canonical_url
 from longdive.core.verification.types import Judgments
@@ -38,7 +40,8 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
         earlier.created_at = run.local_time(earlier.created_at)  # Prompts and reports give its day.
         if not run.kind.repeats_parent:  # A refresh needs them to find the claims that must go.
             pages = store.snapshots.get(note.snapshot_id for note in earlier.notes)
-            earlier.notes = [n for n in earlier.notes if not is_excluded(run.settings, pages[n.snapshot_id])]
+            allowed = [n for n in earlier.notes if not is_excluded(run.settings, pages[n.snapshot_id])]
+            earlier.notes = without_broken(allowed)
         judged = reversed(store.records.all(earlier.run_id, Judgments))
         judgments = Judgments(
             rulings={key: judgment for some in judged for key, judgment in some.rulings.items()}
@@ -145,7 +148,8 @@ def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> EarlierRun:
         earlier.gaps, earlier.limits = before.gaps, before.limits
 
     cited = {label for section in earlier.draft.sections for label in section.notes}
-    pool = [note for label, note in store.notes.all(run.id).items() if label in cited or not cited_only]
+    own = store.notes.all(run.id).values()
+    pool = with_input_notes([note for note in own if note.label in cited or not cited_only], own)
     if not (run.kind.repeats_parent or cited_only):
         keys = {note.key for note in pool}
         pool += [note for note in before.notes if note.key not in keys]
@@ -193,5 +197,5 @@ def _add_report(store: Store, run: RunRecord, earlier: EarlierRun) -> None:
         earlier.draft, earlier.gaps = draft.model_copy(update={"title": report.title}), report.gaps
         earlier.coverage = report.coverage
         # What the claims' verdicts add to the limits is worked out anew each time.
-        by_claims = tuple(phrase(report.language, key) for key in ("conflict", "excerpt", "dropped"))
+        by_claims = tuple(phrase(report.language, key) for key in ("conflict", "excerpt", "dropped", *DOUBTS))
         earlier.limits = [limit for limit in report.limits if not limit.startswith(by_claims)]

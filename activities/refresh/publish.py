@@ -15,6 +15,7 @@ from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.read_by import read_by
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Report
+from longdive.core.solve.working import InputNotes
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
 from longdive.core.text.table_headers import table_header
@@ -52,6 +53,7 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
         for part in find_changes(earlier, reread)
         for item in part.outdated
         for old, new in item.quotes
+        if old.label not in reread.broken_inputs  # It is the calculation's inputs that are named.
     }
     before = {claim.text for claim in earlier.draft.claims}
     said = [(c.text, c.evidence) for c in draft.claims if c.verdict not in FAILED and c.text not in before]
@@ -67,8 +69,10 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
         for text, labels in said
         if (new := [findings.by_label[label] for label in labels if label not in reread.notes])
     }
+    inputs = InputNotes(earlier.notes)
     for link in reread.dead:
         labels = {note.label for note in earlier.notes if was[note.snapshot_id].url == link.url}
+        labels |= {n.label for n in earlier.notes if any(one.label in labels for one in inputs.behind([n]))}
         link.claims = list(
             dict.fromkeys(c.text for c in earlier.draft.claims if labels.intersection(c.evidence))
         )

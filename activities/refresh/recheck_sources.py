@@ -15,6 +15,7 @@ from longdive.core.errors import PageExcluded, PageGone, StepFailed
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.knowledge import Description
 from longdive.core.reading.types import GIVEN, GivenDocuments
+from longdive.core.refresh.calculations import recheck_inputs
 from longdive.core.refresh.changes import DeadLink
 from longdive.core.refresh.quote_match import Versions, has_misread_number, has_same_letters
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
@@ -66,6 +67,7 @@ def reread_sources(ctx: RunContext, request: ActivityInput) -> None:
     unread = {link.url: link.reason for link in reread.dead}
     read = {page.url: page.title for page in sources if page.url not in {*unread, *reread.skipped}}
     vanished = sum(note.snapshot_id not in reread.excluded for note in earlier.notes) - len(reread.notes)
+    vanished -= len(reread.broken_inputs)
     text = (
         f"Read {counted(len(read), 'cited source')} again: {counted(len(reread.changed), 'quote')} changed, "
         f"{vanished:,} vanished, {counted(len(unread), 'dead link')}"
@@ -103,6 +105,9 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
         if reading.image:
             notes = [note for note in earlier.notes if note.snapshot_id == reading.id]
             recheck_figure(ctx, reread, notes, reading, reading.image, now.get(reading.document_id))
+    recheck_inputs(
+        earlier.notes, reread, ctx.store.snapshots.get(n.snapshot_id for n in reread.notes.values())
+    )
     return reread
 
 

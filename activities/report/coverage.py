@@ -19,6 +19,7 @@ from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_names import shown_urls
 from longdive.core.report.types import Coverage, DocumentCoverage
 from longdive.core.research.types import Review, Round, Topic
+from longdive.core.solve.working import with_input_notes
 from longdive.core.text.sanitize import one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import is_web_url
@@ -90,7 +91,8 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
 
 
 def cited_documents(ctx: RunContext, draft: ReportDraft, notes: Mapping[str, Note]) -> set[str]:
-    return _documents_of(ctx, (notes[label] for section in draft.sections for label in section.notes))
+    cited = [notes[label] for section in draft.sections for label in section.notes]
+    return _documents_of(ctx, with_input_notes(cited, notes.values()))
 
 
 def _documents_of(ctx: RunContext, notes: Iterable[Note]) -> set[str]:

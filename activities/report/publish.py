@@ -14,6 +14,7 @@ from longdive.core.budget import caps, describe_cap
 from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
 from longdive.core.reading.types import Shown
+from longdive.core.report.calculations import with_inputs
 from longdive.core.report.citations import build_report
 from longdive.core.report.draft_flaws import flaw_gaps
 from longdive.core.report.read_by import count_image_claims, mark_image_claims
@@ -29,6 +30,7 @@ from longdive.core.research.types import (
     TopicEnd,
 )
 from longdive.core.solve.computation import Computation, show_figures
+from longdive.core.solve.working import with_input_notes
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
@@ -108,7 +110,8 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
             limits.append(review.assessment)
     elif request.failure:
         limits.append(words("not_reviewed", reason=described_cap(ctx, request.failure)))
-    limits += failed_calculations(ctx, language)
+    gaps += failed_calculations(ctx, language, gaps=True)
+    limits += failed_calculations(ctx, language, gaps=False)
     limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
     why_digest = "digest_budget" if ctx.has_model("final_report") else "digest_no_model"
     report = checked_report(ctx, request, draft, gaps, limits, [words(why_digest)] if draft.digest else [])
@@ -128,7 +131,9 @@ def checked_report(
     draft, language = ctx.store.records.put(ctx.run_id, "report", draft), brief.language
     body, claims, dropped = mark_claims(draft.body, draft.claims, language, strict=ctx.settings.strict)
     body, claims = show_figures(body, claims, ctx.all(Computation))
-    snapshots = ctx.store.snapshots.get(notes[label].snapshot_id for label in cited_labels(draft.body))
+    cited = with_input_notes([notes[label] for label in cited_labels(draft.body)], notes.values())
+    snapshots = ctx.store.snapshots.get(note.snapshot_id for note in cited)
+    claims, doubts = with_inputs(claims, notes, snapshots, language)
     sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
     claims = mark_image_claims(claims, sources, language, digest=draft.digest)
     sources = {} if draft.digest else sources
@@ -150,6 +155,7 @@ def checked_report(
     ]
     limits = [
         *claim_limits(claims, dropped, sources, language, described_cap(ctx, draft.unjudged)),
+        *doubts,
         *limits,
         *failed_looks(ctx, language),
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),

@@ -1,7 +1,5 @@
 """Makes a calculation that the supervisor of a research run has ordered."""
 
-from functools import partial
-
 from pydantic import BaseModel
 
 from longdive.activities.llm.calls import ask_json
@@ -9,12 +7,14 @@ from longdive.activities.llm.prompt import Prompt
 from longdive.activities.report.findings import Findings
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.sources.run_code import compute, describe_code
+from longdive.activities.sources.run_code import checked_working, compute, describe_code
 from longdive.core.errors import StepFailed, UnusableReply
+from longdive.core.evidence import Working
 from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.research.types import Round
 from longdive.core.solve.computation import Calculation
+from longdive.core.solve.inputs import MAX_INPUTS, GivenInput, require_stated_assumptions
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import terms
 
@@ -24,7 +24,7 @@ _NOTES_SHOWN = 60
 
 class CalculationReply(BaseModel):
     title: str = ""
-    inputs: list[str] = up_to(30)
+    inputs: list[GivenInput] = up_to(MAX_INPUTS)
     assumptions: str = ""
     code: str = ""
     missing: str = ""
@@ -45,45 +45,47 @@ def calculate(ctx: RunContext, request: CalculateInput) -> None:
         ctx.emit(id, "warning", f"A calculation could not be made: {done.failure}")
 
 
-def failed_calculations(ctx: RunContext, language: str) -> list[str]:
-    """As limits of the report."""
+def failed_calculations(ctx: RunContext, language: str, *, gaps: bool) -> list[str]:
+    """Those that are gaps of the report, or the others, which are its limits."""
     return [
         phrase(language, "calculation_failed", step=one_line(done.order, 200), reason=done.failure)
         for done in ctx.all(Calculation)
-        if done.failure
+        if done.failure and done.is_gap == gaps
     ]
 
 
 def _calculate(ctx: RunContext, id: str, order: str) -> Calculation:
+    def use(reply: CalculationReply) -> tuple[CalculationReply, Working | None]:
+        if not reply.code.strip():
+            if not reply.missing.strip():
+                raise UnusableReply("There is no code. Give it, or say in `missing` which figure is lacking.")
+            return reply, None
+        if not reply.inputs:
+            raise UnusableReply("It has no inputs. List in `inputs` each figure that the code starts from.")
+        working = checked_working(ctx, reply.code, reply.inputs, findings.allowed, reply.assumptions)
+        require_stated_assumptions(working)
+        return reply, working
+
+    def failed(cause: str) -> Calculation:
+        return done.model_copy(update={"failure": cause, "is_gap": True})
+
     findings, done, wanted = Findings(ctx), Calculation(order=order), set(terms(order))
-    notes = [n for n in findings.notes if not findings.snapshots[n.snapshot_id].computed]
-    notes.sort(key=lambda note: -len(wanted.intersection(terms(f"{note.point} {note.quote}"))))
-    material, use = (
-        findings.with_context(notes[:_NOTES_SHOWN]),
-        partial(_usable, {note.label for note in notes}),
+    notes = sorted(
+        findings.notes, key=lambda note: -len(wanted.intersection(terms(f"{note.point} {note.quote}")))
     )
+    material = findings.with_context(notes[:_NOTES_SHOWN])
     for number in range(1, _TRIES + 1):
         values = {"order": order, "code": describe_code(ctx), "failed": done.runs[-1:]}
         prompt = Prompt("research", "calculate", 3000, values, material, agent="calculator")
         try:
-            reply = ask_json(ctx, f"{id}/{number}", prompt, CalculationReply, use)
+            reply, working = ask_json(ctx, f"{id}/{number}", prompt, CalculationReply, use)
         except StepFailed as error:
-            return done.model_copy(update={"failure": str(error)})
-        if not reply.code.strip():
+            return failed(str(error))
+        if not working:
             return done.model_copy(update={"failure": one_line(reply.missing, 400)})
-        title = one_line(reply.title or order, 150)
-        done.inputs, done.assumptions = reply.inputs, one_line(reply.assumptions, 1000)
-        point = f"{title}. Inputs: {', '.join(done.inputs)}. Assumptions: {done.assumptions or 'none'}"
-        done.runs.append(compute(ctx, id if number == 1 else f"{id}-try{number}", title, reply.code, point))
+        done.inputs = list(dict.fromkeys(one.label for one in reply.inputs if one.label in findings.by_label))
+        done.assumptions, title = working.assumptions, one_line(reply.title or order, 150)
+        done.runs.append(compute(ctx, id if number == 1 else f"{id}-try{number}", title, working))
         if not done.runs[-1].error:
             return done
-    return done.model_copy(update={"failure": one_line(done.runs[-1].error.splitlines()[-1], 200)})
-
-
-def _usable(labels: set[str], reply: CalculationReply) -> CalculationReply:
-    reply.inputs = list(dict.fromkeys(label.strip("[] ").upper() for label in reply.inputs))
-    if not (reply.code.strip() or reply.missing.strip()):
-        raise UnusableReply("There is no code. Give it, or say in `missing` which figure is lacking.")
-    if reply.code.strip() and not (reply.inputs and labels.issuperset(reply.inputs)):
-        raise UnusableReply("`inputs` must list the labels of the notes whose figures the code uses.")
-    return reply
+    return failed(one_line(done.runs[-1].error.splitlines()[-1], 200))

@@ -31,6 +31,7 @@ from longdive.core.refresh.types import EARLIER, EarlierRun
 from longdive.core.research.checklist import numbered_items
 from longdive.core.research.note_selection import with_points_alone
 from longdive.core.research.types import Brief, Topic
+from longdive.core.solve.working import with_input_notes
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import terms
 from longdive.core.verification.statements import plain
@@ -71,6 +72,8 @@ def plan_follow_up(ctx: RunContext, request: PlanInput) -> PlanResult:
         made = _by_rules(ctx, earlier) if by_rules else _by_model(ctx, request, earlier)
         if isinstance(made, str):
             return PlanResult(question=made)
+        inputs = with_input_notes(made.notes, earlier.notes)[len(made.notes) :]
+        made.notes += [note.model_copy(update={"answers": []}) for note in inputs]
         plan = ctx.store.records.put(ctx.run_id, "plan", made)
     if plan.notes:
         ctx.store.records.put(ctx.run_id, EARLIER, _topic_of(ctx, earlier, plan.notes))

@@ -11,7 +11,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.solve.investigate import investigated, still_open
 from longdive.activities.solve.plan import BlockInput
-from longdive.activities.solve.tools import ACTIONS_AT_ONCE, ActionReply, AgentTools, save_actions
+from longdive.activities.solve.tools import ACTIONS_AT_ONCE, AgentTools, SolverActionReply, save_actions
 from longdive.core.errors import UnusableReply
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.report.clean_draft import clean_draft
@@ -34,7 +34,7 @@ _MAX_WORK_CHARS = 8000
 
 class SolverTurnReply(BaseModel):
     work: str = ""
-    calls: list[ActionReply] = up_to(ACTIONS_AT_ONCE)
+    calls: list[SolverActionReply] = up_to(ACTIONS_AT_ONCE)
     enough: bool = False
 
 

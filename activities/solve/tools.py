@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from longdive.activities.report.findings import Findings
 from longdive.activities.research.topics_from_reply import MAX_QUERY_CHARS
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.mcp_tools import ToolCallReply, checked_calls, offered_tools, use_tool
-from longdive.activities.sources.run_code import compute, describe_code
+from longdive.activities.sources.run_code import checked_working, compute, describe_code
 from longdive.core.errors import UnusableReply
-from longdive.core.llm.reply_parsing import lines
+from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.research.note_selection import note_on
 from longdive.core.research.types import NextActions, Step, Topic
 from longdive.core.runs import DOCUMENTS
+from longdive.core.solve.inputs import MAX_INPUTS, GivenInput
 from longdive.core.solve.types import Action, ActionOutcome
 from longdive.core.text.sanitize import one_line
 
@@ -26,6 +28,12 @@ class ActionReply(BaseModel):
     tool: str
     purpose: str = ""
     input: str = ""
+
+
+class SolverActionReply(ActionReply):
+    figures: list[GivenInput] = up_to(
+        MAX_INPUTS
+    )  # The inputs of code. One letter from `input` would be too few.
 
 
 class LookupRequest(BaseModel):
@@ -56,6 +64,7 @@ class AgentTools:
     """The tools that one agent may use."""
 
     def __init__(self, ctx: RunContext, without: Sequence[str] = ()) -> None:
+        self._ctx = ctx
         off = {*ctx.settings.disabled_tools, *without}
         described = {name: tool.describe(ctx) for name, tool in TOOLS.items() if name not in off}
         self.own = {name: text for name, text in described.items() if text}
@@ -64,7 +73,7 @@ class AgentTools:
 
     def actions(self, prefix: str, replies: Sequence[ActionReply]) -> list[Action]:
         """A model's calls, each once. Raises UnusableReply with what it should fix."""
-        actions: dict[tuple[str, str], Action] = {}
+        actions: dict[tuple[str, str, str], Action] = {}
         for reply in replies[:ACTIONS_AT_ONCE] if self.names else ():
             tool = reply.tool.strip("` ")
             if tool not in self.names:
@@ -75,7 +84,10 @@ class AgentTools:
                 raise UnusableReply("A call has no `input`. Give one, or leave the call out.")
             purpose = one_line(reply.purpose or reply.input, 300) or tool
             action = Action(id=f"{prefix}{len(actions) + 1}", tool=tool, purpose=purpose, input=reply.input)
-            actions.setdefault((tool, reply.input), action)
+            figures = reply.figures if isinstance(reply, SolverActionReply) and tool == "code" else []
+            if tool == "code":
+                action.working = checked_working(self._ctx, reply.input, figures, Findings(self._ctx).allowed)
+            actions.setdefault((tool, reply.input, str(figures)), action)
         return list(actions.values())
 
 
@@ -177,7 +189,11 @@ def _fetch_item(ctx: RunContext, action: Action) -> ActionOutcome:
 
 
 def _run_code(ctx: RunContext, action: Action) -> ActionOutcome:
-    run = compute(ctx, action.id, action.purpose, action.input)
+    try:  # Release 0.1.0 saved an action with no working.
+        working = action.working or checked_working(ctx, action.input, [], [])
+    except UnusableReply as error:
+        return ActionOutcome(action=action, error=str(error))
+    run = compute(ctx, action.id, action.purpose, working)
     return ActionOutcome(
         action=action,
         summary=run.output,

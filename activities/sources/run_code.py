@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
@@ -9,13 +10,16 @@ from longdive.activities.runtime.context import RunContext
 from longdive.adapters.sandbox import choose_sandbox
 from longdive.adapters.sandbox.outcome import MEDIA_TYPES, Outcome, SandboxLimits
 from longdive.core.artifacts import Artifact
+from longdive.core.control import Receipt
+from longdive.core.evidence import Note, Working
+from longdive.core.refresh.types import EARLIER, EarlierRun
 from longdive.core.report.charts import draw
 from longdive.core.research.note_selection import note_on
-from longdive.core.solve.computation import ChartFile, Computation, snapshot_of
-from longdive.core.text.sanitize import one_line, printable
+from longdive.core.solve.computation import ChartFile, Computation
+from longdive.core.solve.inputs import GivenInput, check_working
+from longdive.core.solve.working import described, program_of, snapshot_of
+from longdive.core.text.sanitize import one_line
 
-MAX_CODE_CHARS = 20_000
-_FENCED = re.compile(r"```\w*\n(.*?)\s*```", re.DOTALL)
 # Each run may take a core and all of its memory limit, however many blocks and runs a worker has.
 _AT_ONCE = threading.Semaphore(4)
 
@@ -36,38 +40,58 @@ def describe_code(ctx: RunContext) -> str:
     )
 
 
-def compute(ctx: RunContext, id: str, title: str, code: str, point: str = "") -> Computation:
-    """`point` is what a writer is told of the result, where the title is not enough."""
+def checked_working(
+    ctx: RunContext, code: str, inputs: Sequence[GivenInput], notes: Iterable[Note], assumptions: str = ""
+) -> Working:
+    """Raises UnusableReply unless each input is in the quote of one of `notes`, or in the user's words."""
+    by_label = {note.label: note for note in notes}
+    snapshots = ctx.store.snapshots.get(
+        by_label[one.label].snapshot_id for one in inputs if one.label in by_label
+    )
+    return check_working(code, inputs, by_label, snapshots, _users_words(ctx), assumptions)
 
+
+def _users_words(ctx: RunContext) -> str:
+    """Not the brief, in which a model has retyped them."""
+    earlier = ctx.store.records.get(ctx.run_id, EARLIER, EarlierRun)
+    commands = [Receipt.model_validate(e.data) for e in ctx.store.events.after(ctx.run_id, kinds=["command"])]
+    said = [c.text for c in commands if c.outcome != "refused" and c.name in ("steer", "answer")]
+    return "\n".join([*(earlier.questions if earlier else []), ctx.run.question, *said])
+
+
+def compute(ctx: RunContext, id: str, title: str, working: Working) -> Computation:
     def run() -> Computation:
         sandbox, settings = choose_sandbox(ctx.settings.sandbox), ctx.settings
-        if len(code) > MAX_CODE_CHARS:
-            outcome = Outcome(error=f"The code is over {MAX_CODE_CHARS:,} characters.")
-        else:
-            with _AT_ONCE:
-                limits = SandboxLimits(settings.code_timeout_seconds, settings.code_memory_mb)
-                outcome = ctx.run_async(sandbox.run(code, limits))
+        with _AT_ONCE:
+            limits = SandboxLimits(settings.code_timeout_seconds, settings.code_memory_mb)
+            outcome = ctx.run_async(sandbox.run(program_of(working), limits))
         if not (outcome.output or outcome.error or outcome.charts or outcome.files):
             outcome.error = "The code printed nothing. Print each result."
         done = Computation(
-            id=id, title=title, code=code, sandbox=sandbox.name, output=outcome.output, error=outcome.error
+            id=id,
+            title=title,
+            code=working.formula,
+            inputs=working.inputs,
+            assumed=working.assumed,
+            sandbox=sandbox.name,
+            output=outcome.output,
+            error=outcome.error,
         )
         if not done.error:
             done.figures = _keep_files(ctx, title, outcome)
             done.output = done.output or "\n".join(figure.caption for figure in done.figures)
-            done.label = _keep_note(ctx, done, point or title)
+            done.label = _keep_note(ctx, done, working)
         return done
 
-    fenced = _FENCED.fullmatch(code.strip())
-    code = printable(fenced[1] if fenced else code).strip("\n")
     return ctx.get_or_create(id, Computation, run)
 
 
-def _keep_note(ctx: RunContext, run: Computation, point: str) -> str:
-    snapshot, span = snapshot_of(run.id, run.title, run.code, run.output)
+def _keep_note(ctx: RunContext, run: Computation, working: Working) -> str:
+    sources = ctx.store.snapshots.get(one.snapshot_id for one in working.inputs if one.snapshot_id)
+    snapshot, span = snapshot_of(run.id, run.title, working, sources, run.output)
     ctx.store.snapshots.add_pages(ctx.run_id, {f"{snapshot.url}/{snapshot.id}": (snapshot, "")})
-    note = note_on(snapshot, span, topic_id=run.id, point=point, confidence=1)
-    return ctx.store.notes.add(ctx.run_id, [note])[0].label
+    note = note_on(snapshot, span, topic_id=run.id, point=described(run.title, working), confidence=1)
+    return ctx.store.notes.add(ctx.run_id, [note.model_copy(update={"working": working})])[0].label
 
 
 def _keep_files(ctx: RunContext, title: str, outcome: Outcome) -> list[ChartFile]:

@@ -29,7 +29,6 @@ _CLAIMS_A_CALL = 30  # A cell counts as half a claim, since a row shares its pas
 _QUESTION_CHARS = 2000
 _RIVALS_A_CALL = 3
 _TOKENS_A_VERDICT = 70
-_CODE_CHARS = 1500
 
 
 class VerdictReply(BaseModel):
@@ -123,9 +122,10 @@ def split_to_fit(items: list[T], has_room: Callable[[Sequence[T]], bool]) -> Ite
 
 def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
     snapshot, span = quote.page.snapshot, quote.span
+    if snapshot.computed:  # What a figure means is in the inputs and the code, whose lines must stay lines.
+        text = f"{snapshot.text[: span.start]}«{quote.text}»{snapshot.text[span.end :]}"
+        return ShownQuote(label, f"{one_line(snapshot.title, 120)} | a run of code", text)
     before, after = headed_context(snapshot, span, CONTEXT_CHARS)
-    if snapshot.computed:  # What a figure means is in the code that printed it.
-        before = snapshot.text[: span.start][-_CODE_CHARS:]
     about = [
         snapshot.title or snapshot.url,
         authors and f"by {authors}",

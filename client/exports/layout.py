@@ -17,7 +17,9 @@ from longdive.client.exports.nodes import Node, text_node
 from longdive.client.web.report_html import render_markdown, render_report
 from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
+from longdive.core.evidence import Working
 from longdive.core.i18n import phrase
+from longdive.core.report.calculations import assumption_lines, input_origin
 from longdive.core.report.types import Evidence, Report, Source
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines
@@ -89,6 +91,9 @@ def _source(source: Source, report: Report, reader: "_Reader") -> Node:
         entry += [Node("break"), Node("faint", [text_node(remark)])]
     quoted = {(item.table_header, item.quote): item for item in report.evidence if item.source == source.n}
     quotes = [_quote(item, source, report.language, reader) for item in quoted.values()]
+    quotes += [
+        node for item in quoted.values() if item.calculation for node in _working(item.calculation, report)
+    ]
     return Node("source", [Node("paragraph", entry), *quotes], number=source.n)
 
 
@@ -104,6 +109,26 @@ def _quote(item: Evidence, source: Source, language: str, reader: "_Reader") -> 
     header = [Node("faint", [text_node(line)]) for line in quote_lines(_clean(item.table_header))]
     lines = [*header, *map(text_node, quote_lines(text + page))]
     return Node("quote", [Node("paragraph", [node for line in lines for node in (Node("break"), line)][1:])])
+
+
+def _working(working: Working, report: Report) -> Iterator[Node]:
+    """The inputs' own quotes stand under their sources."""
+
+    def titled(key: str, lines: Sequence[str]) -> Node:
+        title = Node("faint", [text_node(phrase(report.language, key))])
+        rest = [node for line in lines for node in (Node("break"), text_node(_clean(line)))]
+        return Node("paragraph", [title, *rest])
+
+    quotes = {item.id: item for item in report.evidence}
+    inputs = [
+        f"{one.name} = {one.value} · {input_origin(one, quotes, report.language)}" for one in working.inputs
+    ]
+    for key, lines in ("inputs", inputs), ("assumed", assumption_lines(working)):
+        if lines:
+            yield Node("quote", [titled(key, lines)])
+    yield Node(
+        "quote", [titled("formula", []), Node("listing", text=_clean(working.formula), style="python")]
+    )
 
 
 class _Reader:

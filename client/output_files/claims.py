@@ -1,20 +1,23 @@
 """A report's claims with their quotes, for `claims.json` and `show --evidence`."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from longdive.core.evidence import Span
+from longdive.core.evidence import Span, Working
 from longdive.core.i18n import phrase
-from longdive.core.report.types import Report
+from longdive.core.report.calculations import assumption_lines, how_computed, input_origin
+from longdive.core.report.types import Evidence, Report
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
-from longdive.core.text.sanitize import one_line
+from longdive.core.text.markdown import escape
+from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines, table_header
 from longdive.store import Store
 
 
 def load_report(store: Store, run_id: str) -> Report | None:
-    """Quotes that were stored without a `table_header` get it from their snapshots."""
+    """What release 0.1.0 stored gets its quotes' `table_header`, and words in the place of a calculation's address."""
     if not (published := store.records.get(run_id, "report", PublishedReport)):
         return None
     lacking = [item for item in published.report.evidence if "table_header" not in item.model_fields_set]
@@ -22,6 +25,11 @@ def load_report(store: Store, run_id: str) -> Report | None:
     for item in lacking:
         if snapshot := snapshots.get(item.snapshot_id):
             item.table_header = table_header(snapshot, Span(item.start, item.end))
+    for source in published.report.sources:
+        if source.computed and "inputs_from" not in source.model_fields_set:
+            said = escape(how_computed(source, published.report.language))
+            entry = re.compile(rf"(?<= · ){re.escape(escape(source.url))}$", re.MULTILINE)
+            published.report.markdown = said.join(entry.split(published.report.markdown))
     return published.report
 
 
@@ -56,6 +64,11 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
         yield from (f"   {name}: {one_line(text)}" for name, text in remarks.items() if text)
         for item in map(quotes.__getitem__, claim.evidence):
             source = sources[item.source]
+            if source.computed:
+                yield f"   [{source.n}] {one_line(source.title)}, {one_line(how_computed(source, 'en'))}"
+                yield from (f"     {line}" for line in printable(item.quote).splitlines())
+                yield from _working_lines(item.calculation, quotes) if item.calculation else ()
+                continue
             place = [
                 source.url,
                 item.heading,
@@ -72,6 +85,20 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
             if source.failure:
                 yield f"     [{source.n}] {one_line(source.url)}, not read: {one_line(source.failure)}"
         yield ""
+
+
+def _working_lines(working: Working, quotes: Mapping[str, Evidence]) -> Iterator[str]:
+    parts = {
+        "inputs": [
+            one_line(f"{one.name} = {one.value} · {input_origin(one, quotes, 'en')}")
+            for one in working.inputs
+        ],
+        "assumed": list(map(one_line, assumption_lines(working))),
+        "formula": printable(working.formula).splitlines(),
+    }
+    for key, lines in parts.items():
+        if lines:
+            yield from [f"     {phrase('en', key)}:", *(f"       {line}" for line in lines)]
 
 
 def _rows_apart(quote: str) -> str:

@@ -21,10 +21,10 @@ _CODE_CHARS = 20_000
 
 
 def passages(store: Store, report: Report) -> dict[str, Surroundings]:
-    """Each quote with a few sentences around it, or with all of the code that printed it."""
+    """Each quote with a few sentences around it. Output that has no `calculation` gets the code that printed it."""
     computed = {source.n for source in report.sources if source.computed}
-    printed = [item for item in report.evidence if item.source in computed]
-    near = surroundings_of(store, report.evidence, _PASSAGE_CHARS)
+    printed = [item for item in report.evidence if item.source in computed and not item.calculation]
+    near = surroundings_of(store, [e for e in report.evidence if e.source not in computed], _PASSAGE_CHARS)
     return near | surroundings_of(store, printed, _CODE_CHARS)
 
 
@@ -61,4 +61,5 @@ def report_values(
         "surroundings": surroundings,
         "images": images,
         "sources": {source.n: source for source in report.sources},
+        "quotes": {item.id: item for item in report.evidence},
     }

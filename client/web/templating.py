@@ -10,6 +10,7 @@ from longdive.client.cli.format import clock, dollars, short_count
 from longdive.client.web.report_html import above_quote, render_extract
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
+from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
 from longdive.core.report.read_by import how_read
 from longdive.core.text.sanitize import counted
 from longdive.core.urls import host_of, is_web_url
@@ -62,5 +63,12 @@ TEMPLATES.filters.update(
 )
 TEMPLATES.tests["web_url"] = is_web_url
 TEMPLATES.globals.update(
-    phrase=phrase, how_read=how_read, above_quote=above_quote, render_extract=render_extract
+    phrase=phrase,
+    how_read=how_read,
+    how_computed=how_computed,
+    input_origin=input_origin,
+    assumption_lines=assumption_lines,
+    with_their_inputs=with_their_inputs,
+    above_quote=above_quote,
+    render_extract=render_extract,
 )

@@ -60,6 +60,9 @@ def find_changes(
             for old, new in pairs
             if not new or (old.label in reread.changed and rests_on_change(claim.text, old.quote, new.quote))
         ]
+        broken = dict.fromkeys(given for label in labels for given in reread.broken_inputs.get(label, []))
+        listed = {old.label for old, _ in quotes}
+        quotes += [(was[label], reread.notes.get(label)) for label in broken if label not in listed]
         return OutdatedClaim(claim, quotes)
 
     found = [

@@ -42,6 +42,8 @@ class RecheckedSources(Record, kind="reread"):
 
     notes: dict[str, Note] = {}  # By label, each in its present place. One that has vanished is left out.
     changed: list[str] = []  # The labels of those whose quote is another now.
+    # By the label of a calculation that no longer holds, those of its inputs that have changed or vanished.
+    broken_inputs: dict[str, list[str]] = {}
     successors: dict[str, str] = {}  # For a snapshot whose text has changed, the id of its new one.
     added: dict[str, list[Sentence]] = {}  # By snapshot, the new sentences that no note quotes.
     validators: dict[str, dict[str, str]] = {}  # By snapshot, for each source that could be read.

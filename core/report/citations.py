@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
+from longdive.core.report.calculations import how_computed
 from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
+from longdive.core.solve.working import InputNotes, assumed_figures
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.text.sanitize import one_line
@@ -39,19 +41,25 @@ def build_report(
     """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted.
 
     The offsets of `claims` are into the body. Where someone else has numbered the sources, `given` has each label's
-    number. `unquoted` sources are listed too, under their own numbers, unless those are cited.
+    number. `unquoted` sources are listed too, under their own numbers, unless those are cited. The quotes and
+    sources of a cited calculation's inputs follow those that the body cites.
     """
     # An image has a number of its own, so that a citation shows whether it is to the text or to a model's reading.
     numbers: dict[tuple[str, int | None], int] = {}
-    evidence = []
-    for label in cited_labels(body):
+    evidence, labels, inputs = [], cited_labels(body), InputNotes(notes.values())
+    behind = [note.label for note in inputs.behind(notes[label] for label in labels)]
+    for label in dict.fromkeys([*labels, *behind]):
         snapshot = snapshots[notes[label].snapshot_id]
-        place = snapshot.url, snapshot.image.page if snapshot.image else None
+        # Runs of code share their addresses with those of an earlier run.
+        place = (
+            snapshot.id if snapshot.computed else snapshot.url,
+            snapshot.image.page if snapshot.image else None,
+        )
         number = given[label] if given else numbers.setdefault(place, len(numbers) + 1)
-        evidence.append(_evidence(label, notes[label], snapshot, number))
+        evidence.append(_evidence(label, notes[label], snapshot, number, inputs))
     cited = {item.id: item.source for item in evidence}
     quoted = {n: [item for item in evidence if item.source == n] for n in cited.values()}
-    sources = [_source(n, items, snapshots) for n, items in quoted.items()]
+    sources = [_source(n, items, snapshots, cited) for n, items in quoted.items()]
     sources += [source for source in unquoted if source.n not in quoted]
     sources.sort(key=lambda source: source.n)
 
@@ -99,7 +107,10 @@ def _placed(claim: Claim, shift: int, cited: Mapping[str, int]) -> Claim:
     return claim.moved(shift).model_copy(update={"evidence": labels, "sources": sources})
 
 
-def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Evidence:
+def _evidence(label: str, note: Note, snapshot: Snapshot, number: int, inputs: InputNotes) -> Evidence:
+    working = note.working and note.working.model_copy(deep=True)
+    for given in working.inputs if working else ():
+        given.evidence = source.label if (source := inputs.of(given)) else ""
     return Evidence(
         id=label,
         source=number,
@@ -112,10 +123,14 @@ def _evidence(label: str, note: Note, snapshot: Snapshot, number: int) -> Eviden
         table_header=table_header(snapshot, note.span),
         read_by=read_by(snapshot, note.span),
         box=snapshot.image.box if snapshot.image else None,
+        calculation=working,
     )
 
 
-def _source(number: int, quoted: Sequence[Evidence], snapshots: Mapping[str, Snapshot]) -> Source:
+def _source(
+    number: int, quoted: Sequence[Evidence], snapshots: Mapping[str, Snapshot], cited: Mapping[str, int]
+) -> Source:
+    working = next((item.calculation for item in quoted if item.calculation), None)
     versions = [snapshots[item.snapshot_id] for item in quoted]
     scanned = {
         page
@@ -128,6 +143,10 @@ def _source(number: int, quoted: Sequence[Evidence], snapshots: Mapping[str, Sna
         **fullest.model_dump(include={*Reference.model_fields, "extent"}),
         image_page=fullest.image.page if fullest.image else None,
         ocr_pages=sorted(scanned),
+        inputs_from=sorted({cited[one.evidence] for one in working.inputs if one.evidence})
+        if working
+        else None,
+        assumed=assumed_figures(working) if working else [],
     )
 
 
@@ -182,6 +201,8 @@ def _entry(
     name = escape(title)
     if re.match(r"https?://", url, re.IGNORECASE) or is_file_url(source.url):
         name = f"[{link_text(title)}]({link_destination(url)})"
+    elif source.computed:
+        details.insert(0, how_computed(source, language))
     elif source.title:
         details.insert(0, url)
     return " · ".join([name, *(escape(text) for text in map(one_line, details) if text)])

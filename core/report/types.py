@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import Box, Extent, Reference
+from longdive.core.evidence import Box, Extent, Reference, Working
 
 Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed", "unchecked"]
 ClaimKind = Literal["sentence", "cell", "heading"]
@@ -19,6 +19,9 @@ class Source(Reference):
     failure: str = ""  # Why `check` could not read it.
     image_page: int | None = None  # Set where what is cited is a model's reading of an image on this page.
     ocr_pages: list[int] = []  # Those of its cited pages that were read by OCR.
+    # Of a run of code: the numbers of the sources of its inputs, or None if they were not checked.
+    inputs_from: list[int] | None = None
+    assumed: list[str] = []  # The figures in its code that are no inputs.
 
 
 class Evidence(BaseModel):
@@ -35,6 +38,7 @@ class Evidence(BaseModel):
     table_header: str = ""  # The lines that go above a quote from a table: its scale, and its header.
     read_by: ReadBy = "code"  # With `model`, the quote is the model's words and not the source's.
     box: Box | None = None  # Of the image that the model read, on its page.
+    calculation: Working | None = None  # Where the quote is the output of code whose inputs were checked.
 
 
 class Surroundings(BaseModel):

@@ -1,11 +1,10 @@
 """Runs of code as evidence, and their files in a report."""
 
-import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import COMPUTED, Snapshot, Span
+from longdive.core.evidence import AssumedFigure, CheckedInput
 from longdive.core.records import Record
 from longdive.core.report.types import Claim
 from longdive.core.text.markdown import blocks, cited_labels, link_text, splice
@@ -33,6 +32,8 @@ class Computation(Record, kind="computation"):
     output: str = ""
     error: str = ""
     label: str = ""
+    inputs: list[CheckedInput] = []
+    assumed: list[AssumedFigure] = []
     figures: list[ChartFile] = []
 
 
@@ -44,14 +45,7 @@ class Calculation(Record, kind="calculation"):
     assumptions: str = ""
     runs: list[Computation] = []
     failure: str = ""
-
-
-def snapshot_of(id: str, title: str, code: str, output: str) -> tuple[Snapshot, Span]:
-    """The code and its output as a source, and where the output stands in it."""
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall(r"`+", f"{code} {output}"))])
-    head = f"{fence}python\n{code}\n{fence}\n\n{fence}\n"
-    snapshot = Snapshot(url=f"{COMPUTED}{id}", title=title, text=f"{head}{output}\n{fence}")
-    return snapshot, Span(len(head), len(head) + len(output))
+    is_gap: bool = False  # Its figures were at hand, and it never came right.
 
 
 def show_figures(

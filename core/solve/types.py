@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from longdive.core.control import ChildState, RunState
+from longdive.core.evidence import Working
 from longdive.core.records import Record
 from longdive.core.runs import RunResult
 
@@ -19,6 +20,7 @@ class Action(Record, kind="action"):
     tool: str
     purpose: str
     input: str
+    working: Working | None = None  # Of code: its checked inputs, and its other figures.
 
 
 class ActionOutcome(Record, kind="finding"):

@@ -98,6 +98,8 @@ class IndexedPage:
 
     def locate(self, claim: ParsedText, limit: int, lacks: Sequence[Fact] | None = None) -> list[Span]:
         """The few sentences that together hold most of the claim, best first. With `lacks`, most of those."""
+        if self.snapshot.computed:  # Only its output is a result, and that is quoted whole.
+            return []
         worth = self._worth(claim)
         digits = {term for term in claim.terms if term[0].isdigit()}
         fits = [sum(worth[t] for t in sorted(worth.keys() & found)) for found in self.terms]

@@ -23,12 +23,14 @@ def ordered(new_client, model):
 async def test_a_report_gets_a_computed_table_and_a_chart(ordered, model):
     def write(call, reply):
         label, table = re.search(
-            r"^\[(E\d+)\] Growth\. Inputs: E\d+\..*?«(.*?)»", call.prompt, re.M | re.S
+            r"^\[(E\d+)\] Growth\. Inputs: base is .*?«(.*?)»", call.prompt, re.M | re.S
         ).groups()
         head, rule, *rows = table.splitlines()
         return "\n".join([reply, "\n## Growth\n", head, rule, *(f"{row[:-1]}[{label}] |" for row in rows)])
 
-    model.on("calculate", lambda call, reply: None if "failed" in call.prompt else reply | {"code": "1 / 0"})
+    model.on(
+        "calculate", lambda call, reply: None if "failed" in call.prompt else reply | {"code": "base / 0"}
+    )
     model.on("write", lambda call, reply: write(call, re.sub(r"\| Year.*?\[E\d+\]\.", "", reply)))
     run = await ordered.start(QUESTION)
     result, report = await run.result(), await run.report()

@@ -74,15 +74,18 @@ def answer_problem(call):
 
 
 def calculate(call):
+    """Takes the first figure of a quote, and if that is refused, the first that the refusal names."""
     label, quote = re.search(r"^\[(E\d+)\][^«]*«([^»]*\d[^»]*)»", call.prompt, re.M).groups()
+    named = re.search(r"The quote (?:holds|gives it as) (.*?\d.*?)(?:; |\. |\.$)", call.prompt, re.M)
+    value = named[1] if named else re.search(r"\d+(?:[.,]\d+)*", quote)[0]
     code = (
-        f"base = {int(re.search('[0-9]+', quote)[0])}\n"
         "values = [base * 2**year for year in range(3)]\n"
         "print('| Year | Value |\\n|---|---|')\n"
         "for year, value in enumerate(values):\n    print(f'| {year} | {value} |')\n"
         "chart('Growth <by> year', range(3), {'value': values}, kind='bar')"
     )
-    return {"title": "Growth", "inputs": [label], "assumptions": "It doubles each year.", "code": code}
+    inputs = [{"name": "base", "value": value, "note": label}]
+    return {"title": "Growth", "inputs": inputs, "assumptions": "It doubles each year.", "code": code}
 
 
 SCRIPTS = {
