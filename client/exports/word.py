@@ -110,7 +110,9 @@ class _Writer:
                     run = add(f"[{node.number}]", "Citation")
                     paragraph._p.append(xml("w:hyperlink", run, anchor=f"source_{node.number}"))
                 case "link":
-                    link = xml("w:hyperlink", *(add(part.text, "Hyperlink") for part in node.children))
+                    count = len(paragraph._p)
+                    self._inline(paragraph, node.children, flags, "Hyperlink")
+                    link = xml("w:hyperlink", *paragraph._p[count:])
                     target = paragraph.part.relate_to(
                         node.text, RELATIONSHIP_TYPE.HYPERLINK, is_external=True
                     )

@@ -24,7 +24,8 @@ from longdive.core.text.words import detect_language, word_count
 _QUOTES = 10
 _QUOTES_WHEN_SIMPLE = 5
 _INLINE_CODE = re.compile(r"(?<!`)(`[^`\n|]{1,300}`)(?!`)")
-_MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@(?=\w)")
+# Of two brackets only the first is escaped, since `\[ \]` is a formula.
+_MARKUP = re.compile(r"[\\`*\[<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@(?=\w)")
 _BLOCK_START = re.compile(r"^(?=[#>+=|-])")
 _SLUG = re.compile(r"[a-z]+(?:-[\w.]+){2,}")  # An anchor standing in for a heading.
 _ITEM = re.compile(r"[-*+•] |\d{1,3}[.)] ")

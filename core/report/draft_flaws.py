@@ -15,6 +15,9 @@ from longdive.core.text.words import word_count
 _SENTENCE_WORDS = 6  # A shorter last line with no stop is taken for a sign-off or a caption.
 _STOP = re.compile(r"[.!?。！？।؟]")
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“\n]*“|«[^»\n]*»|「[^」\n]*」|\]\(\S*\)|\x1a')
+_CLOSED = re.compile(
+    rf"(?:{HIDDEN}\w{{0,2}}|\D[.!?。][\"”]?\d{{1,3}})$"
+)  # By code, or a stop and a note's number.
 # No sentence, item or caption ends so.
 _DANGLES = re.compile(
     r"(?:[,，、(（]|\[E?\d*|\s(?:the|of|and|or|than|because|which|whose|its|their|und|der|et|les|los|het|и))$"
@@ -53,7 +56,7 @@ def unfinished_end(body: str) -> str:
     else:
         # Thai has no full stops, and a caption such as "Table 2: Fares by route" needs none.
         is_sentence = word_count(words) >= _SENTENCE_WORDS and not re.match(r"[^.:：]{1,30}[:：]", words)
-        ends_open = words[-1:].isalnum() and not (HIDDEN in words[-3:] or words.istitle())
+        ends_open = words[-1:].isalnum() and not (_CLOSED.search(words) or words.istitle())
         has_stops = _STOP.search(prose[: last.start]) or _STOP.search(words)
         breaks_off = bool(last.depth == 0 and is_sentence and ends_open and has_stops)
     return " ".join(plain_text(body.rstrip().rpartition("\n")[2]).split()[-8:])[-80:] if breaks_off else ""

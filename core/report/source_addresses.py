@@ -6,6 +6,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from longdive.core.evidence import Snapshot
+from longdive.core.report.source_names import shown_urls
 from longdive.core.urls import is_web_url
 
 
@@ -34,6 +35,6 @@ class SourceAddresses:
     def _texts(self) -> list[str]:
         texts = []
         for snapshot in self._snapshots:
-            own = [snapshot.url] if is_web_url(snapshot.url) else []
+            own = shown_urls(filter(is_web_url, [snapshot.url])).values()  # Without a login or a token.
             texts.append(unquote("\n".join([*own, *(link.url for link in snapshot.links), snapshot.text])))
         return texts

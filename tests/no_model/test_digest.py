@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from longdive.core.evidence import Note, Snapshot, Span
 from longdive.core.no_model.digest import write_digest
-from longdive.core.text.markdown import cited_labels
+from longdive.core.text.markdown import cited_labels, regions
 
 RENDERER = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
 
@@ -30,6 +30,12 @@ def test_the_best_quote_opens_under_a_heading_that_says_where_it_is_from():
         found("Frost was a poet.", title="Poets", confidence=0.2),
     )
     assert body == "## Guide › Causes\n\n> Frost needs damp air. [E2]\n\n## Colours\n\n> Frost is white. [E1]"
+
+
+def test_square_brackets_in_a_quote_are_no_formula():
+    text = "The ferry [the old boat] carried [x = 5] or [ 7 ] of them [sic], and a[i_1]."
+    body = digest(found(text, title="Minutes [n + 1]"))
+    assert regions(body) == [] and text in RENDERER.render(body)
 
 
 def test_code_stays_code_and_a_row_gets_its_header():

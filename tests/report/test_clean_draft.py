@@ -220,6 +220,12 @@ def test_an_address_stays_only_if_a_source_has_it(written, left):
     assert body == f"It is {left} [E1]." == clean_draft(body, LABELS, addresses).body
 
 
+def test_a_sources_own_address_is_given_without_its_secrets():
+    addresses = SourceAddresses([Snapshot(url="https://me:pw@a.test/x?token=abc123", text="")])
+    assert "https://a.test/x" in addresses
+    assert "https://a.test/x?token=abc123" not in addresses and "https://me:pw@a.test/x" not in addresses
+
+
 def test_a_list_of_links_from_the_sources_is_content():
     text = "## Links\n\n- [Crash](https://git.test/ferry/issues/12): open\n- [Leak](https://git.test/ferry/issues/345)"
     assert clean_draft(text, LABELS, SourceAddresses([PAGE])).body == text

@@ -35,7 +35,8 @@ def test_a_draft_that_breaks_off_is_noticed(end):
     "end",
     ["It rose.", "It rose by a tenth in the year to May [E1]", "It rose. [E1]", "They said “it rose.”", "涨了。",
      "| a | b |\n|-|-|\n| the fare of | the |", "- the fare for a car and its driver\n- the fare for a child",
-     "**What this means for the island**", "Bottom line", "Table 2: the fares of all the routes",
+     "**What this means for the island**", "Bottom line", "It rose by a tenth in the year.12",
+     "Table 2: the fares of all the routes",
      "The mean is then given by $$x = \\frac{a}{b}$$", "$$\nx = 1\n$$", "To list them all, you can run `ls -a`",
      "```\nls the\n```", "> to be or not to be, that is the question", "It is at [the page](https://a.test/x)"],
 )  # fmt: skip
