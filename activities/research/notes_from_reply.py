@@ -9,6 +9,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.core.errors import UnusableReply
 from longdive.core.evidence import Note
 from longdive.core.llm.reply_parsing import up_to
+from longdive.core.reading.spans import without_bare_heads
 from longdive.core.research.checklist import numbered_items
 from longdive.core.research.excerpts import Excerpts
 from longdive.core.research.note_selection import note_on
@@ -69,7 +70,7 @@ def _notes(said: NoteReply, excerpts: Excerpts, topic: Topic, brief: Brief) -> l
     point, why, confidence = one_line(said.point, 1000), one_line(said.why, 300), as_share(said.confidence)
     notes = [
         note_on(quotes.snapshot, span, topic_id=topic.id, point=point, why=why, confidence=confidence)
-        for span in quotes.spans
+        for span in without_bare_heads(quotes.snapshot, quotes.spans)
     ]
     for note in notes:
         note.answers = answers

@@ -1,13 +1,17 @@
 """Sums and differences of spans, and the text that they stand for."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from operator import itemgetter
 
 from longdive.core.evidence import Note, Passage, Snapshot, Span
 from longdive.core.reading.types import Spans
+from longdive.core.text.name_keys import YEAR
 from longdive.core.text.sentences import layout_of
+from longdive.core.text.table_headers import cells_of, header_rows
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -55,6 +59,24 @@ def tile(snapshot: Snapshot, span: Span) -> Span:
     first = bisect_left(sentences, span.start, key=itemgetter(0))
     end = len(snapshot.text) if span.end >= sentences[-1].end else span.end
     return Span(sentences[first - 1].end if first else 0, end)
+
+
+def without_bare_heads(snapshot: Snapshot, pieces: Sequence[Span]) -> list[Span]:
+    """Less a piece that only leads into the table of the next: its rows are shown under their header anyway."""
+    layout = layout_of(snapshot)
+
+    def is_bare_head(piece: Span, following: Span) -> bool:
+        table = layout.table_at(following.start)
+        if not table or piece.end <= table.start:
+            return False
+        body = max([table.start, piece.start, *(row.end for row in header_rows(snapshot, following))])
+        lead, rows = Span(piece.start, table.start), Span(body, piece.end)
+        has_values = any(any(cells_of(row)[1:]) for row in re.findall(r"\|.*\w.*", rows.cut(snapshot.text)))
+        return not has_values and not re.search(r"\d|[.!?。]\s", YEAR.sub("", lead.cut(snapshot.text)))
+
+    return [piece for piece, following in pairwise(pieces) if not is_bare_head(piece, following)] + [
+        *pieces[-1:]
+    ]
 
 
 def passages_in(snapshot: Snapshot, spans: Sequence[Span]) -> list[Passage]:

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from longdive.core.evidence import Passage, Sentence, Snapshot, Span
-from longdive.core.reading.spans import tile, union
+from longdive.core.reading.spans import size, tile, union
 from longdive.core.reading.types import Spans
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.sources.editions import Editions
@@ -16,7 +16,8 @@ from longdive.core.text.sentences import layout_of
 from longdive.core.text.table_headers import head_of
 
 QUOTE_CHARS = 2500  # A longer run of sentences becomes several quotes.
-QUOTES_A_POINT = 4
+QUOTES_A_POINT = 4  # Of that length. Short ones between skipped text may be more.
+_PIECES_A_POINT = 12
 _CELLS_A_ROW = 30
 _FIGURE_ALONE = re.compile(r"(?=.*\d)(?!.*[^\W\d_]{3})[^|\n]{1,40}")
 
@@ -98,7 +99,7 @@ class Excerpts:
             goes_on = sentence.header in (None, table) and not any(map(str.isalnum, gap))
             if goes_on and sentence.end - spans[-1].start <= QUOTE_CHARS:
                 spans[-1] = Span(spans[-1].start, sentence.end)
-            elif len(spans) < QUOTES_A_POINT:
+            elif len(spans) < _PIECES_A_POINT and size(spans) <= (QUOTES_A_POINT - 1) * QUOTE_CHARS:
                 spans, table = [*spans, sentence.span], sentence.header
             else:
                 return Quotes(snapshot, spans, cut_short=True)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from longdive.activities.research.notes_from_reply import NoteReply, notes_from
 from longdive.core.evidence import Position, Snapshot, Span
 from longdive.core.knowledge import Description, Match
 from longdive.core.reading.contents import contents
@@ -12,6 +13,7 @@ from longdive.core.reading.document_list import list_documents
 from longdive.core.reading.parts import at_a_break, cut_evenly, most_useful_first, pack, shares_read
 from longdive.core.reading.spans import merged, passages_in, without
 from longdive.core.research.excerpts import QUOTE_CHARS, Excerpts, spans_of
+from longdive.core.research.types import Brief, Topic
 from longdive.core.sources.editions import Editions
 from longdive.core.sources.fingerprints import may_share_text
 from longdive.core.text.sentences import layout_of
@@ -103,6 +105,19 @@ def test_a_quote_leaves_out_text_that_the_reader_did_not_see():
     quotes = excerpts_of(snapshot, [Span(0, 5), Span(26, 30)]).quote(1, 2)
 
     assert [span.cut(snapshot.text) for span in quotes.spans] == ["Shown first.", "Shown last."]
+
+
+def test_a_note_from_a_tables_head_across_skipped_rows_quotes_the_rows_with_its_figures():
+    rows = [f"| Item {n} | {n},100 | {n},200 |" for n in range(1, 30)]
+    head = "Cash flows (in millions)\n\n| | 2016 | 2017 |\n|---|---|---|\n| Investing: | | |\n"
+    snapshot, shown = page(head + "\n".join(rows)), rows[4::5]
+    starts = map(snapshot.text.index, shown)
+    excerpts = excerpts_of(snapshot, [Span(0, len(head)), *(Span(start, start + 1) for start in starts)])
+    said = NoteReply(first=1, last=7, point="Item 25 cost 25,200 million.")
+    topic, brief = Topic(id="t", title="", question="", queries=[]), Brief(text="", title="", language="en")
+
+    notes = notes_from([said], excerpts, topic, brief)
+    assert [(note.quote, note.cut_short) for note in notes] == [(row, False) for row in shown]
 
 
 def test_thousands_of_documents_are_summed_up_by_folder_and_the_best_are_named():
