@@ -101,9 +101,17 @@ def _documents_of(ctx: RunContext, notes: Iterable[Note]) -> set[str]:
 
 
 def _with_all_answers(ctx: RunContext) -> dict[str, Note]:
-    """By label. A writer is offered one of several like notes, which then answers for them all."""
+    """By label. A writer is offered one of several like notes, which then answers for them all.
+
+    A calculation answers for its inputs.
+    """
     findings = Findings(ctx)
-    return findings.by_label | {note.label: note for note in findings.notes}
+    notes = findings.by_label | {note.label: note for note in findings.notes}
+    for label, note in notes.items():
+        if note.working:
+            answers = [item for one in with_input_notes([note], notes.values()) for item in one.answers]
+            notes[label] = note.model_copy(update={"answers": list(dict.fromkeys(answers))})
+    return notes
 
 
 def _shares(ctx: RunContext) -> dict[str, float]:

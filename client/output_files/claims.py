@@ -6,7 +6,7 @@ from typing import Any
 
 from longdive.core.evidence import Span, Working
 from longdive.core.i18n import phrase
-from longdive.core.report.calculations import assumption_lines, how_computed, input_origin
+from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
 from longdive.core.report.types import Evidence, Report
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
@@ -51,6 +51,7 @@ def claims_file(store: Store, run: RunRecord) -> list[dict[str, Any]] | None:
 
 def evidence_lines(result: RunResult) -> Iterator[str]:
     sources, quotes = {s.n: s for s in result.sources}, {item.id: item for item in result.evidence}
+    shown: dict[str, int] = {}  # By calculation, the claim that it is printed under, with its inputs' quotes.
     if not result.claims:
         yield "The report has no claims."
     for number, claim in enumerate(result.claims, 1):
@@ -62,7 +63,12 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
             "Repaired from": claim.original,
         }
         yield from (f"   {name}: {one_line(text)}" for name, text in remarks.items() if text)
-        for item in map(quotes.__getitem__, claim.evidence):
+        items = [quotes[id] for id in claim.evidence]
+        again = [item for item in items if item.calculation and shown.setdefault(item.id, number) != number]
+        for item in again:
+            yield f"   [{item.source}] {one_line(sources[item.source].title)}, as under claim {shown[item.id]}"
+        known = with_their_inputs(again, quotes)
+        for item in (item for item in items if item not in known):
             source = sources[item.source]
             if source.computed:
                 yield f"   [{source.n}] {one_line(source.title)}, {one_line(how_computed(source, 'en'))}"

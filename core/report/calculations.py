@@ -1,5 +1,6 @@
 """Calculations in a report. A computed claim is only as sound as their inputs, so it opens to them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from longdive.core.evidence import CheckedInput, Note, Snapshot, Working
@@ -8,6 +9,7 @@ from longdive.core.report.read_by import read_by
 from longdive.core.report.types import Claim, Evidence, Source
 from longdive.core.solve.code_figures import SMALL_COUNT
 from longdive.core.solve.working import InputNotes
+from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import headed
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.quantities import Quantity, find_quantities, same_quantity
@@ -15,6 +17,8 @@ from longdive.core.verification.quantities import Quantity, find_quantities, sam
 DOUBTS = ("weak_input", "assumed_input", "unchecked_input")  # The phrases that open its limits.
 
 _FIGURES_NAMED = 12
+_WHY_CHARS = 300
+_NAME = re.compile(r"\d+-?[A-Z]")  # As 3M and 10-K are.
 
 
 def with_inputs(
@@ -113,7 +117,9 @@ def _doubts(run: Note, inputs: InputNotes, snapshots: Mapping[str, Snapshot], la
     is_sourced = any(given.span for given in run.working.inputs)
     assumed = [f.figure for f in run.working.assumed if is_sourced or f.number % 1 or f.number > SMALL_COUNT]
     if assumed:
-        yield said("assumed_input", _listed(list(dict.fromkeys(assumed)), language))
+        figures = _listed(list(dict.fromkeys(assumed)), language)
+        why = one_line(run.working.assumptions, _WHY_CHARS).rstrip(".。")
+        yield said("assumed_input", f"{figures}: {why}" if why else figures)
 
 
 def _weaknesses(note: Note, snapshot: Snapshot, language: str) -> Iterator[str]:
@@ -155,7 +161,9 @@ def _only_assumes(
     ]
     echoed = [figure.number for figure in assumed if not figure.is_operand]
     printed = [size for run in runs for size in sizes_in(run.quote)]
-    figures = ParsedText(claim.text, language_code(language)).figures
+    figures = [
+        f for f in ParsedText(claim.text, language_code(language)).figures if not _NAME.fullmatch(f.text)
+    ]
     own = [f for f in figures if f.measure not in ("year", "version") and not f.loose and not has(f, given)]
     is_result = [has(figure, printed) and not has(figure, echoed) for figure in own]
     return not any(is_result) and any(has(figure, typed) for figure in own)

@@ -74,7 +74,7 @@ def check_working(
         scales[name] = found.scale
     setting = "\n".join(settings)
     known = {*numbers_in(users_words), *map(float, YEAR.findall(setting))}
-    figures = [figure for figure in program.figures(setting) if not is_among(figure.number, known)]
+    figures = [figure for figure in program.figures(setting) if not is_among(_as_share(figure), known)]
     for checked in inputs:
         faults += _misuses(program, checked, scales[checked.name], figures)
         if scales[checked.name] == 1:  # A scale that the quote does not give is assumed, round as it is.
@@ -147,6 +147,11 @@ def _why_unusable(name: str, label: str, taken: Iterable[str], *, is_known: bool
     if not is_known and label != QUESTION:
         return f"The input {shown} names no note. Give one label, such as E3, or `question`."
     return ""
+
+
+def _as_share(figure: AssumedFigure) -> float:
+    """The 3 of a question is no source for 3%."""
+    return figure.number / 100 if figure.figure.endswith("%") else figure.number
 
 
 def _is_telling(figure: AssumedFigure) -> bool:

@@ -20,6 +20,7 @@ UNSCALED = "unscaled"  # After a value, it says that its table's scale is not me
 _SCALE_REACH_CHARS = 1500  # How far above figures that are in no table their scale may stand.
 _FIGURES_NAMED = 24
 _CELLS_NAMED = 3
+_LABEL_CHARS = 200
 _SCALE_NAMES = {1e3: "thousand", 1e6: "million", 1e9: "billion", 1e12: "trillion"}
 _SIGN = r"(?:[A-Z]{0,2}[$€£¥₹])?"
 _BRACKETS = re.compile(rf"({_SIGN}) ?\( ?({_SIGN}) ?(\d[\d.,'’ ]*?(?: ?%| [^\W\d]+)?) ?\)")
@@ -79,7 +80,7 @@ def find_value(value: str, snapshot: Snapshot, span: Span) -> QuotedValue:
         if any(_exact(mine.value) == number and _has_unit(mine, one.units) for mine in said)
     ]
     if not found:
-        raise ValueNotFound(_holds(printed, value))
+        raise ValueNotFound(_holds(printed, value, said))
     cells = dict.fromkeys(one.cell for one in found if one.cell)  # Nothing says which of equals is meant.
     return found[0]._replace(cell=" / ".join(list(cells)[:_CELLS_NAMED]))
 
@@ -94,7 +95,7 @@ def _has_unit(said: Quantity, units: set[tuple[str, float]]) -> bool:
     return said.measure in ("", "year") or not units or (said.measure, said.size) in units
 
 
-def _holds(printed: Sequence[_Printed], value: str) -> str:
+def _holds(printed: Sequence[_Printed], value: str, said: Sequence[Quantity]) -> str:
     """Those with the value's own digits first, since then it is only the sign, scale or unit that is wrong."""
     digits = re.sub(r"\D", "", value)
     alike = [one for one in printed if re.sub(r"\D", "", one.figure.text) == digits]
@@ -102,7 +103,7 @@ def _holds(printed: Sequence[_Printed], value: str) -> str:
     if not named:
         return "The quote holds no figure."
     text = f"The quote {'gives it as' if alike else 'holds'} {'; '.join(named[:_FIGURES_NAMED])}"
-    if alike and 1 not in alike[0].scales:
+    if any(1 not in one.scales and one.figure.value == said[0].value for one in alike):
         text += f". If the table's scale is not meant for this figure, write “{UNSCALED}” after it"
     return f"{text}{'; …' if named[_FIGURES_NAMED:] else '.'}"
 
@@ -170,7 +171,7 @@ def _in_row(snapshot: Snapshot, row: Span, language: str) -> Iterator[_Printed]:
     for column, cell in enumerate(cells_of(row.cut(text)), first):
         label, header = cells[0] if column else "", above(column)
         stated = [label, header, f"{above(0)}\n{head.scale_line}"] if column else [header]
-        name = one_line(" · ".join(filter(None, [one_line(label, 80), header])), 200)
+        name = " · ".join(one_line(part, _LABEL_CHARS) for part in (label, header) if part)
         bare = without_note_marks(cell).strip()
         # Alone in its cell, a figure in brackets is negative. Beside another, it is often a share or an error.
         is_alone = len(_DIGITS.findall(bare)) == 1

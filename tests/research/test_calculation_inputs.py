@@ -53,6 +53,7 @@ async def test_a_mistyped_input_goes_back_and_the_claim_opens_to_the_filings(cli
         assert "abs(talmo_capex) / talmo_sales" in shown and "(1,577)" in shown
         assert "computed:" not in shown and "boathouse" not in shown
     assert "computed:" not in result.report
+    assert result.coverage.checklist[0].status == "answered"
 
 
 @pytest.mark.slow
@@ -68,7 +69,9 @@ async def test_the_judge_and_the_pdf_have_the_inputs_the_formula_and_the_assumpt
     judged = model.asked("judge")[0].prompt
     assert "| Purchases of equipment by Orvik | (6,737) | (10,058) |" in judged and "(in millions)" in judged
     assert CODE in judged and "- 1.08, in: print(orvik_sales * 1.08)" in judged
-    assert "- Calculated with figures that no source gives: “Shares” (1.08)." in result.report
+    assert (
+        "- Calculated with figures that no source gives: “Shares” (1.08: Sales grow by 8%)." in result.report
+    )
     text = squeezed(pdf_text((await exported(run, "pdf")).data))
     assert all(squeezed(part) in text for part in ["orvik_capex = (10,058) million", "Sales grow by 8%."])
     assert "boathouse" not in (await exported(run, "json")).data.decode()

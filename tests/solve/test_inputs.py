@@ -120,6 +120,7 @@ def test_an_input_that_cannot_be_bound_is_sent_back(given, fault):
         ("print([capex * 2**year for year in range(7)])", ["2", "7"]),
         ("print(capex, 'Its share: 0.6%', float('1058'), f'{capex} in 2031')", ["0.6%", "1058", "2031"]),
         ("print(capex, json.loads('{\"a\": 1058}'))", ["1058"]),
+        ("print(capex, 'at 3% and at 8%')", ["3%"]),
         ("chart('Up 45%', [1], {'a': [capex, 77]})", ["45%", "77"]),
     ],
 )
@@ -146,7 +147,7 @@ def test_a_precise_figure_must_be_called_an_assumption():
     [
         ("Its rival spent $1,058 million.", "unchecked"),
         ("It spent $10,058 million, and its rival $1,058 million.", "unchecked"),
-        ("It has 35 sites.", "unchecked"),
+        ("3M has 35 sites.", "unchecked"),
         ("If its rival spent $1,058 million, it spent 9.5 times as much.", "computed"),
         ("It spent $287 million a site.", "computed"),
     ],
@@ -154,7 +155,7 @@ def test_a_precise_figure_must_be_called_an_assumption():
 def test_a_calculation_is_no_evidence_for_a_figure_that_was_typed_into_it(text, verdict):
     run = Run()
     code = "rival = 1058\nprint(rival, capex / 1e6 / rival, capex / 1e6 / 35)"
-    claim, limits = run.claim(text, run.compute(code, "1058 9.5066 287.37", CAPEX))
+    claim, limits = run.claim(text, run.compute(code, "3M: 1058 9.5066 287.37", CAPEX))
 
     assert (claim.verdict, claim.evidence) == (verdict, ["E2", "E1"] if verdict == "computed" else [])
     assert limits == ["Calculated with figures that no source gives: “Cost” (1058; 35)."]
