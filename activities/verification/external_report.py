@@ -1,6 +1,5 @@
 """The steps of `check`: read what a report cites, quote it for each claim, and publish the verdicts."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -12,20 +11,23 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Hit, Snapshot
+from longdive.core.i18n import phrase
 from longdive.core.report.citations import build_report
-from longdive.core.report.types import Claim, Report, Source
+from longdive.core.report.types import CitationCount, Claim, Report
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
-from longdive.core.text.words import detect_language
 from longdive.core.urls import canonical_url, is_web_url
+from longdive.core.verification.external_numbers import NumberedSources
+from longdive.core.verification.external_places import NO_ADDRESS, NO_ENTRY, Places, count_citations
 from longdive.core.verification.external_report import (
+    CALCULATED,
     SUBMISSION,
     cited_by,
     is_dead,
-    list_claims,
     quoted_cases,
 )
-from longdive.core.verification.types import FAILED, ClaimToJudge, ExternalReport, JudgeBatches
+from longdive.core.verification.external_result import list_findings, result_language
+from longdive.core.verification.types import FAILED, ExternalReport, JudgeBatches
 from longdive.core.verification.unread_parts import name_unread
 from longdive.core.verification.verdict_marks import claim_limits, count_claims
 
@@ -36,6 +38,9 @@ _NO_MODEL = (
 )
 _PASSES = "With no model, a claim passes only if its source has it word for word or in a table's cell."
 _REASONS_NAMED = 3
+_UNPLACED_SHARE = (
+    0.25  # With more of its citations unplaced, too little of a report was checked for it to pass.
+)
 
 
 class ReadReferencesInput(ActivityInput):
@@ -79,7 +84,8 @@ def quote_references(ctx: RunContext, request: ActivityInput) -> int:
 @run_activity
 def publish_check(ctx: RunContext, request: PublishInput) -> RunOutcome:
     def summary(report: Report) -> str:
-        return count_claims(report.claims, {}, "en") or "It has no claims."
+        claims = count_claims(report.claims, {}, "en") or "It has no claims."
+        return f"{claims} {_placed(report.citations, 'en')}" if report.citations else claims
 
     return save_report(ctx, lambda: _verdicts(ctx, request), summary)
 
@@ -104,55 +110,69 @@ def _read_parts(ctx: RunContext, submitted: ExternalReport) -> dict[str, Snapsho
 def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     submitted, judgments = ctx.get(SUBMISSION, ExternalReport), known_judgments(ctx)
     read, unread = _read(ctx, submitted.references)
-    found: list[tuple[ClaimToJudge, Claim]] = []
-    for case in ctx.get(SUBMISSION, JudgeBatches).cases:
+    cases = ctx.get(SUBMISSION, JudgeBatches).cases
+    language = result_language([case.text for case in cases])
+    places = Places(submitted.body, language)
+    numbered = NumberedSources(
+        submitted,
+        read | _read_parts(ctx, submitted),
+        unread,
+        ctx.store.notes.all(ctx.run_id),
+        lambda notes: ctx.store.notes.add(ctx.run_id, notes),
+    )
+    claims = []
+    for case in cases:
         if claim := case.claim(case.outcome(judgments.get(case.key))):
             _allow_for(claim, [unread[url] for url in cited_by(case, submitted) if url in unread])
-            found.append((case, claim))
-    language = detect_language(submitted.body)
-    notes, snapshots = (
-        ctx.store.notes.all(ctx.run_id),
-        {snapshot.id: snapshot for snapshot in (read | _read_parts(ctx, submitted)).values()},
-    )
-    body, claims = list_claims([claim for _, claim in found], notes, snapshots, language)
-    sources = {label: snapshots[note.snapshot_id] for label, note in notes.items()}
+            claim.place = places.at(case.start)
+            claims.append(numbered.cite(claim, cited_labels(case.markdown), language))
+    citations = count_citations(submitted, cases, unread, places)
+    body, claims = list_findings(claims, numbered.sources, citations, numbered.quotes, language)
+    sources = {label: snapshot for label, (_, snapshot, _) in numbered.quotes.items()}
     unjudged = described_cap(ctx, request.failure)
     missed = [name_unread("the report", submitted.unread)] if submitted.unread else []
-    urls = [*(sources[label].url for label in cited_labels(body)), *(page.url for page in read.values())]
-    numbers = {url: n for n, url in enumerate(dict.fromkeys([*urls, *unread]), 1)}
     report = build_report(
         title=ctx.settings.report_title or submitted.title,
         body=body,
-        notes=notes,
-        snapshots=snapshots,
+        notes={label: note for label, (note, _, _) in numbered.quotes.items()},
+        snapshots={snapshot.id: snapshot for snapshot in sources.values()},
         language=language,
-        notices=[count_claims(claims, sources, language), "" if ctx.has_model("review") else _NO_MODEL],
+        notices=[
+            count_claims(claims, sources, language),
+            _placed(citations, language),
+            "" if ctx.has_model("review") else _NO_MODEL,
+        ],
         limits=[*missed, *claim_limits(claims, [], sources, language, unjudged)],
         claims=claims,
-        unquoted=[
-            *(
-                Source(n=numbers[url], url=url, title=title)
-                for url, title in {p.url: p.title for p in read.values()}.items()
-            ),
-            *(Source(n=numbers[url], url=url, failure=failure) for url, failure in unread.items()),
-        ],
+        unquoted=numbered.sources,
+        given={label: number for label, (_, _, number) in numbered.quotes.items()},
     )
-    for (case, _), claim in zip(found, report.claims, strict=True):
-        cited = [numbers[read[url].url if url in read else url] for url in cited_by(case, submitted)]
-        claim.sources = list(dict.fromkeys([*claim.sources, *cited]))
+    for claim, listed in zip(claims, report.claims, strict=True):
+        listed.sources = claim.sources
+    report.citations = citations
     report.gaps = _faults(report.claims, unread, unjudged, strict=ctx.settings.strict)
     if ctx.settings.strict:
         report.gaps += missed + _unchecked(report.claims, has_model=ctx.has_model("review"))
+    lost = len(citations.unplaced)
+    if lost > (0 if ctx.settings.strict else _UNPLACED_SHARE * (citations.placed + lost)):
+        report.gaps.append(f"Found {counted(lost, 'citation')} that could not be placed.")
     return report
+
+
+def _placed(citations: CitationCount, language: str) -> str:
+    count = citations.placed + len(citations.unplaced)
+    return phrase(language, "citations_placed", placed=citations.placed, all=count)
 
 
 def _allow_for(claim: Claim, failures: Sequence[str]) -> None:
     """What could not be read may hold the support that the rest lacks."""
     if failures and claim.verdict in (*FAILED, "unchecked"):
-        state = "dead" if is_dead(failures[0]) else "unreadable"
+        failure = min(failures, key=lambda failure: not is_dead(failure))
+        lead = f"The link is {'dead' if is_dead(failure) else 'unreadable'}"
+        lead = "Its source was not read" if failure in (NO_ENTRY, NO_ADDRESS, CALCULATED) else lead
         others = f" Of the other sources: {claim.reason}" if claim.evidence else ""
         claim.verdict = "unchecked"
-        claim.reason = f"The link is {state}: {re.sub(r'[.]$', '', failures[0])}.{others}"
+        claim.reason = f"{lead}: {failure.removesuffix('.')}.{others}"
 
 
 def _faults(claims: Sequence[Claim], unread: Mapping[str, str], unjudged: str, *, strict: bool) -> list[str]:

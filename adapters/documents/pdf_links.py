@@ -122,10 +122,10 @@ def _with_footnotes(text: str) -> str:
             r"(?:\b10|\b[a-zA-Z]|\b[kcm]m)$", text[max(0, found.start() - 4) : found.start()]
         )
         return (
-            "".join(f"[^{notes.index(note) + 1}]" for note in own if note)
+            "".join(f"[^{note.start()}_{note[1]}]" for note in own if note)
             if all(own) and not is_power
             else found[0]
         )
 
-    counts = iter(range(1, len(notes) + 1))
-    return _FOOTNOTE.sub(lambda _: f"[^{next(counts)}]: ", _MARKS.sub(mark, text))
+    starts = (note.start() for note in notes)
+    return _FOOTNOTE.sub(lambda note: f"[^{next(starts)}_{note[1]}]: ", _MARKS.sub(mark, text))

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
-from longdive.adapters.documents import markup, office
+from longdive.adapters.documents import markup, office, own_downloads
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder, link_destination
 from longdive.adapters.documents.formats import JATS, PDF, check_size, format_by_content, read_document
 from longdive.adapters.documents.markup import Element, text_of
@@ -30,8 +30,10 @@ def read_linked(data: bytes, url: str, progress: Callable[[str], None] = lambda 
     if not data.strip():
         raise StepFailed("it is empty")
     if format_by_content(data) is PDF:
-        from longdive.adapters.documents import pdf_links
+        from longdive.adapters.documents import own_pdf, pdf_links
 
+        if own := own_pdf.read_own_pdf(data, url):
+            return Snapshot(url=url, text=own)
         return pdf_links.read_linked(RawDocument(data, url, progress=progress))
     if suffix == ".docx":
         return read_document(_word(data), url)[0]
@@ -47,6 +49,8 @@ def read_linked(data: bytes, url: str, progress: Callable[[str], None] = lambda 
 def _html(document: RawDocument) -> Snapshot:
     root = markup.parse(document.decode())
     etree.strip_elements(root, "script", "style", "nav", with_tail=False)
+    if own_downloads.is_own_page(root):
+        own_downloads.spell_out_page(root)
     targets = {element.get("id") or element.get("name"): element for element in root.iter()}
     notes: dict[str, Element] = {}
     written = []
@@ -61,7 +65,7 @@ def _html(document: RawDocument) -> Snapshot:
             if note.tag not in (*markup.HEADINGS, "body") and not any(
                 above in notes.values() or above is note for above in link.iterancestors()
             ):
-                name = re.sub(r"[\s\]]", "_", href[1:])
+                name = re.sub(r"[\s\]]", "_", href[1:]) + f"_{text.strip('[]')}"
                 notes[name] = note
                 written.append((link, f"[^{name}]"))
     for link, text in written:
@@ -80,20 +84,23 @@ def _html(document: RawDocument) -> Snapshot:
 def _word(data: bytes) -> bytes:
     changed = BytesIO()
     with office.opened(data, "Word", ".docx") as archive, ZipFile(changed, "w") as copy:
-        for name in dict.fromkeys(archive.namelist()):
+        numbers: dict[str, int] = {}  # Of the notes, as Word counts them. The text comes before them by name.
+        for name in sorted(set(archive.namelist())):
             if part := re.fullmatch(r"word/((?:document\d*|footnotes|endnotes)\.xml)", name):
                 root, relations = (
                     office.part(archive, name),
                     office.part(archive, f"word/_rels/{part[1]}.rels"),
                 )
-                _spell_out(root, {item.get("Id", ""): item.get("Target", "") for item in relations})
+                if own_downloads.is_own_word(root):
+                    own_downloads.spell_out_word(root)
+                _spell_out(root, {item.get("Id", ""): item.get("Target", "") for item in relations}, numbers)
                 copy.writestr(name, etree.tostring(root))
             elif not office.PICTURES_AND_OBJECTS.match(name):
                 copy.writestr(name, archive.read(name))
     return changed.getvalue()
 
 
-def _spell_out(root: Element, targets: dict[str, str]) -> None:
+def _spell_out(root: Element, targets: dict[str, str], numbers: dict[str, int]) -> None:
     def text(words: str) -> Element:
         element = etree.Element(f"{{{etree.QName(root).namespace}}}t")
         element.text = words
@@ -101,6 +108,10 @@ def _spell_out(root: Element, targets: dict[str, str]) -> None:
 
     def attribute(element: Element, name: str) -> str:
         return office.attribute(element, name) or ""
+
+    def note(kind: str, element: Element) -> str:
+        name = kind + attribute(element, "id")
+        return f"[^{name}_{numbers.setdefault(name, 1 + sum(other[0] == kind for other in numbers))}]"
 
     field = ""  # The code of the field that is open.
     for element in list(root.iter("{*}*")):
@@ -112,9 +123,9 @@ def _spell_out(root: Element, targets: dict[str, str]) -> None:
                 element.insert(0, text("["))
                 element.append(text(f"]{link_destination(url)}"))
         elif name in ("footnoteReference", "endnoteReference") and run is not None:
-            run.addnext(text(f"[^{name[0]}{attribute(element, 'id')}]"))
+            run.addnext(text(note(name[0], element)))
         elif name in ("footnote", "endnote") and not attribute(element, "type"):
-            element.insert(0, text(f"[^{name[0]}{attribute(element, 'id')}]: "))
+            element.insert(0, text(f"{note(name[0], element)}: "))
         elif name == "instrText":
             field += element.text or ""
         elif name == "fldChar" and attribute(element, "fldCharType") == "end" and run is not None:

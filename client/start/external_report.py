@@ -12,17 +12,19 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
-from longdive.adapters.documents.formats import check_size
+from longdive.adapters.documents.formats import SUFFIXES, check_size
 from longdive.adapters.documents.parsing import parse_document, parse_linked
 from longdive.core.config import Config
 from longdive.core.errors import StepFailed, UsageError
-from longdive.core.evidence import Snapshot
+from longdive.core.evidence import COMPUTED, Snapshot
 from longdive.core.knowledge import UPLOADED
+from longdive.core.report.source_names import is_file_url
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.core.verification.external_citations import read_citations
-from longdive.core.verification.external_report import NO_SUCH_FILE, SUBMISSION
+from longdive.core.verification.external_places import NO_ADDRESS, NO_ENTRY
+from longdive.core.verification.external_report import CALCULATED, NO_SUCH_FILE, SUBMISSION
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.types import ExternalReport
 from longdive.store import Store
@@ -31,6 +33,9 @@ MAX_CHARS = 400_000
 MAX_REFERENCES = 1000
 MAX_STATEMENTS = 3000
 MAX_PARTS = 500
+_NOT_GIVEN = "it is a local file that was not given with --docs"
+_FILE_NAME = re.compile(rf"\S(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})(?!\.?\w)", re.IGNORECASE)
+_CALCULATION = re.compile(rf"\b{COMPUTED}|computed by code")
 
 _Read = Callable[[Path], tuple[Sequence[Snapshot], str]]
 
@@ -60,7 +65,7 @@ def read_submission(
         text = config.redact(linked.text, spare_words=True)
         _refuse_over(MAX_CHARS, len(text), "characters")
         report = read_citations(text, base)
-        _refuse_over(MAX_REFERENCES, len(report.references), "references")
+        _refuse_over(MAX_REFERENCES, len(set(report.references)), "references")
         _refuse_over(MAX_STATEMENTS, len(split_statements(report.body)), "sentences")
         if not report.references:
             raise StepFailed(
@@ -76,7 +81,14 @@ def read_submission(
     report.unread = [part.reason for part in linked.unread]
     roots, read = [Path(os.path.realpath(root.expanduser())) for root in docs], cache(_read)
     local: dict[str, tuple[Snapshot | None, str]] = {}
-    for url in report.references:
+    files = cache(lambda: _files_in(roots))
+    named = {
+        words: _named_in(words, path.parent, files, read) for words in report.references if _is_words(words)
+    }
+    report.references = [named.get(url) or url for url in report.references]
+    report.quotes = {named.get(url) or url: quotes for url, quotes in report.quotes.items()}
+    report.authors = {named.get(url) or url: names for url, names in report.authors.items()}
+    for url in dict.fromkeys(report.references):
         if not is_web_url(url):
             found, failure = _local(_by_name(url, base, text, roots, read), roots, read)
             local[canonical_url(url)] = found[0] if found else None, failure
@@ -121,6 +133,33 @@ def _by_name(url: str, base: str, text: str, roots: Sequence[Path], read: _Read)
     return url
 
 
+def _is_words(reference: str) -> bool:
+    return not (is_web_url(reference) or is_file_url(reference) or re.fullmatch(r"\[.*\]", reference))
+
+
+def _files_in(roots: Sequence[Path]) -> list[Path]:
+    listed = {path for root in roots for path in (root.rglob("*.*") if root.is_dir() else [root])}
+    return sorted(filter(Path.is_file, listed))
+
+
+def _named_in(words: str, folder: Path, files: Callable[[], list[Path]], read: _Read) -> str:
+    """The address of the file in `--docs` whose path or name an entry gives. Empty unless just one fits best."""
+    if not _FILE_NAME.search(words := words.replace("\\", "/")):
+        return ""
+    fits: dict[Path, tuple[int, bool]] = {}
+    for path in (path for path in files() if path.name in words):
+        # The folders that the entry names must be the file's own.
+        endings = [path.as_posix(), *("/".join(path.parts[n:]) for n in range(1, len(path.parts)))]
+        for ending in endings:
+            if re.search(rf"(?<![\w./-])(?:~/|\.\.?/)*{re.escape(ending)}(?![\w/-]|\.\w)", words):
+                fits[path] = len(ending), folder / ending == path
+                break
+    best = [path for path, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        best = [path for path in best if any(page.title in words for page in read(path)[0][:1])]
+    return best[0].as_uri() if len(best) == 1 else ""
+
+
 def _read(path: Path) -> tuple[Sequence[Snapshot], str]:
     """Its snapshots, or why there are none."""
     try:
@@ -134,15 +173,14 @@ def _read(path: Path) -> tuple[Sequence[Snapshot], str]:
 def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Sequence[Snapshot], str]:
     """A report is untrusted, so it opens no file that the user did not give, not even through a symbolic link."""
     if not url.lower().startswith("file:"):
-        listed = not url.startswith("[")
-        return [], "it has no web address" if listed else "the report does not list this reference"
+        return [], _why_no_file(url)
     try:
         parts = urlsplit(url)
         path = Path(url2pathname(parts.path)).resolve()
     except (OSError, ValueError, RuntimeError) as error:
         return [], cause_of(error)
     if not any(map(path.is_relative_to, roots)):
-        return [], "it is a local file that was not given with --docs"
+        return [], _NOT_GIVEN
     snapshots, failure = read(path)
     if not (found := _covered(snapshots, parts.fragment)):
         return [], failure or "the file has no such record"
@@ -150,6 +188,14 @@ def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Sequence[Snaps
         example = urlsplit(found[1].url).fragment
         return [], f"it holds more than {MAX_PARTS} messages or records; cite one, as with #{example}"
     return found, ""
+
+
+def _why_no_file(reference: str) -> str:
+    if re.fullmatch(r"\[.*\]", reference):
+        return NO_ENTRY
+    if _CALCULATION.search(reference):
+        return CALCULATED
+    return _NOT_GIVEN if _FILE_NAME.search(reference) else NO_ADDRESS
 
 
 def _covered(snapshots: Sequence[Snapshot], fragment: str) -> Sequence[Snapshot]:

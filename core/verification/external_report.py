@@ -3,14 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from longdive.core.evidence import Note, Snapshot
+from longdive.core.evidence import Snapshot, Span
 from longdive.core.hashing import key_of
-from longdive.core.i18n import phrase
-from longdive.core.report.types import Claim
-from longdive.core.text.earlier_mail import is_earlier_mail
-from longdive.core.text.markdown import as_citations, cited_labels, escape
-from longdive.core.text.sanitize import one_line
-from longdive.core.text.table_headers import headed
+from longdive.core.text.markdown import as_citations, cited_labels
+from longdive.core.text.sentences import layout_of
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
@@ -20,8 +16,11 @@ from longdive.core.verification.unread_parts import describe_unread, is_contradi
 
 SUBMISSION = "submission"  # The key of the submitted report, and of its batches.
 NO_SUCH_FILE = "the file does not exist"
+CALCULATED = "it is a calculation, which `check` does not run again"
+_HEAD_LINES = 7
 _QUOTES = 4  # From one page. A claim that cites several gets fewer from each.
-_QUOTE_CHARS = 400
+_LETTER = re.compile(r"[^\W_]")
+_REMARK = re.compile(r" \([^()]*\)\s*\Z")  # Its page, or how it was read.
 _DEAD = re.compile(
     rf"HTTP 4(?:04|10)\b|the host .* was not found|could not connect|URL is not valid|{NO_SUCH_FILE}"
 )
@@ -45,6 +44,11 @@ def quoted_cases(
     for id, names in credited.items():
         page = files.snapshots[id]
         files.snapshots[id] = page.model_copy(update={"authors": [*page.authors, *names]})
+    carried = {
+        read[url].id: _carried(files.page(read[url].id), quotes)
+        for url, quotes in submitted.quotes.items()
+        if url in read
+    }
     for statement, before, borrowed in files.possible_claims(split_statements(submitted.body)):
         references = _references(statement.labels or borrowed[:2], submitted)
         covered = {
@@ -56,7 +60,11 @@ def quoted_cases(
         claim = files.wording(statement)
         pages = list(dict.fromkeys(page for some in covered.values() for page in _likeliest(claim, some)))
         limit = _QUOTES if len(pages) == 1 and statement.labels else 2
-        quotes = [Quote(page, span) for page in pages for span in page.locate(claim, limit)]
+        quotes = [
+            Quote(page, span)
+            for page in pages
+            for span in _passages(page, claim, carried.get(page.snapshot.id, []), limit)
+        ]
         quotes.sort(key=lambda quote: -quote.page.bearing(claim, quote.span))
         evidence = list(dict.fromkeys(files.note(quotes)))
         case = files.case(statement, evidence, before)
@@ -75,26 +83,32 @@ def quoted_cases(
     return cases
 
 
-def list_claims(
-    claims: Sequence[Claim], notes: Mapping[str, Note], snapshots: Mapping[str, Snapshot], language: str
-) -> tuple[str, list[Claim]]:
-    """Each claim with its verdict and its best quote, as Markdown; and the claims with their places in that."""
-    body, placed = "", []
-    for number, claim in enumerate(claims, 1):
-        indent = " " * len(f"{number}. ")
-        body += f"{number}. **{phrase(language, claim.verdict)}** · "
-        start = len(body)
-        body += f"{escape(claim.text)} {as_citations(claim.evidence)}".rstrip()
-        placed.append(claim.model_copy(update={"start": start, "end": len(body)}))
-        body += f"\n\n{indent}{escape(claim.reason)}\n\n" if claim.reason else "\n\n"
-        if claim.evidence:
-            note = notes[claim.evidence[0]]
-            snapshot = snapshots[note.snapshot_id]
-            quote = headed(snapshot, note.span, one_line(note.quote, _QUOTE_CHARS))
-            if is_earlier_mail(snapshot, note.span.start):
-                quote = f"({phrase(language, 'earlier_mail')}) {quote}"
-            body += f"{indent}> {escape(one_line(quote))}\n\n"
-    return body, placed
+def _carried(page: IndexedPage, quotes: Sequence[str]) -> list[Span]:
+    """Where the quotes of one of our downloads stand in the page as it is now. Spacing and markup may differ."""
+    if not quotes:
+        return []
+    letters = list(_LETTER.finditer(page.snapshot.text))
+    text, spans = "".join(letter[0] for letter in letters), []
+    for quote in quotes:
+        lines = ["".join(_LETTER.findall(line)) for line in _REMARK.sub("", quote).split("\n")]
+        # A row stands under its header, which the page has elsewhere.
+        for wanted in filter(None, ("".join(lines[first:]) for first in range(len(lines[:_HEAD_LINES])))):
+            if (at := text.find(wanted)) >= 0:
+                found = Span(letters[at].start(), letters[at + len(wanted) - 1].end())
+                whole = [page.sentences[index].span for index in layout_of(page.snapshot).overlapping(found)]
+                spans += [Span(whole[0].start, whole[-1].end)] if whole else []
+                break
+    return list(dict.fromkeys(spans))
+
+
+def _passages(page: IndexedPage, claim: ParsedText, carried: Sequence[Span], limit: int) -> list[Span]:
+    """The best of the quotes that the report came with, and the best sentences besides."""
+    bearing = {span: page.bearing(claim, span) for span in carried}
+    # Across languages, a quote may share no word with the claim that it backs.
+    fitting = [span for span in carried if bearing[span] or page.language != claim.language]
+    given = sorted(fitting, key=lambda span: -bearing[span])[:limit]
+    found = page.locate(claim, limit)
+    return given + [s for s in found if not any(own.start <= s.start < own.end for own in given)]
 
 
 def _likeliest(claim: ParsedText, parts: Sequence[IndexedPage]) -> list[IndexedPage]:
@@ -109,8 +123,8 @@ def _likeliest(claim: ParsedText, parts: Sequence[IndexedPage]) -> list[IndexedP
 
 
 def _references(labels: Sequence[str], submitted: ExternalReport) -> list[str]:
-    numbers = [int(label[1:10]) for label in labels]
-    return [submitted.references[n - 1] for n in numbers if 1 <= n <= len(submitted.references)]
+    numbers = [int(label[1:]) for label in labels]
+    return list(dict.fromkeys(submitted.references[n - 1] for n in numbers))
 
 
 def _unquoted(same_language: bool) -> Judgment:

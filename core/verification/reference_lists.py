@@ -60,7 +60,7 @@ class Entry(NamedTuple):
 
     @property
     def targets(self) -> list[str]:
-        return self.addresses or [self.words[:200]]
+        return self.addresses or [self.words[:500]]
 
 
 class SourceList(NamedTuple):

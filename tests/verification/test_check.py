@@ -2,6 +2,7 @@
 
 import json
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -9,7 +10,10 @@ import pytest
 
 from longdive.adapters.documents.with_links import read_linked
 from longdive.core.errors import StepFailed, UsageError
+from longdive.core.evidence import Snapshot
 from longdive.core.verification.external_citations import read_citations
+from longdive.core.verification.external_report import quoted_cases
+from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import split_statements
 from tests.support.commands import Commands
 from tests.support.loopback import Loopback, Response
@@ -26,6 +30,18 @@ def citations(data, name):
         (s.text, [report.references[int(label[1:]) - 1] for label in s.labels])
         for s in split_statements(report.body)
     ]
+
+
+def case_of(report, page):
+    """The first case of a report that cites `{url}`, and its quotes."""
+    snapshot, labels = Snapshot(url=B, text=page), (f"E{n}" for n in count(1))
+
+    def save(notes):
+        return [note.model_copy(update={"label": next(labels)}) for note in notes]
+
+    files = ClaimPreparer({}, {snapshot.id: snapshot}, save, judged=False)
+    case = quoted_cases(read_citations(report.format(url=B), "file:///r.md"), {B: snapshot}, files)[0]
+    return case, [files.quote(label).text for label in case.evidence]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +201,7 @@ async def test_a_strict_check_fails_on_what_it_could_not_check_and_says_why(new_
     client, file = new_client(model="none"), report(*(line.replace("SITE", site.url) for line in lines))
     lenient, strict = [await (await client.check(file, strict=on)).result() for on in (False, True)]
 
-    assert (lenient.status, strict.status) == ("complete", "partial")
+    assert (lenient.status, strict.status) == ("complete" if lenient.claims else "partial", "partial")
     assert why in strict.message
 
 

@@ -168,3 +168,66 @@ def test_what_a_reader_does_not_see_is_no_statement():
     )
     assert read(text) == "It is old stone.<1> It has a List<String>."
     assert read_citations(text, "file:///r.md").references == [f"{SITE}1"]
+
+
+HABIT = "It is old.1 It floats.2 It is red.3 It is long.3 It is wide.2\n\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Some eat one plant (such as eucalyptus 4).", "Some eat one plant (such as eucalyptus).<4>"),
+        ("It feeds the Hole Pupfish 2, a fish.", "It feeds the Hole Pupfish, a fish.<2>"),
+        ("It is debated 3, as ever.", "It is debated, as ever.<3>"),
+        ("It runs on Windows 11, as ever.", "It runs on Windows 11, as ever."),
+        ("Llama 3 is new. It beats Llama 2, as ever.", "Llama 3 is new. It beats Llama 2, as ever."),
+        ("In Phase 2, it rose by 3, as ever.", "In Phase 2, it rose by 3, as ever."),
+        ("It sank.40", "It sank.<[40]>"),
+    ],
+)
+def test_a_strong_habit_vouches_for_doubtful_numbers(text, right):
+    assert read(HABIT + text + NUMBERED).endswith(f"It is wide.<2> {right}")
+
+
+def test_one_name_with_a_digit_does_not_hide_the_reports_habit():
+    text = "It has a bow 1. It has a stern 2. It has a Keel 2. It has a mast 3. It has a sail 4. It has a flag 4."
+    assert "Keel.<2> It has a mast.<3>" in read(f"{text} It uses conv9.{NUMBERED}")
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("It is old [sic][1].", "It is old [sic].<1>"),
+        ("It is old.[web:1][web:2] It floats [cite: 3, 4].", "It is old.<1><2> It floats.<3><4>"),
+        ("It is old.\n\n[1][2]", "It is old.<1><2>"),
+        ('It has { "$schema": "https://x.test/9" } [1].', 'It has { "$schema": "https://x.test/9" }.<1>'),
+        (
+            "Former² is old.¹ Former² floats.³ So does Former².",
+            "Former² is old.<1> Former² floats.<3> So does Former².",
+        ),
+        ("| Port | Fare | Source |\n|-|-|-|\n| Orvik | 12 | 3, 4 |", "Orvik | 12<3><4>"),
+        (f"| Port | Ref. | Fare |\n|-|-|-|\n| Orvik | [Port Office]({SITE}3) | 12 |", "Orvik | 12<3>"),
+        ("| Port | Source |\n|-|-|\n| Orvik | A spring |\n\nIt is [1].", "Orvik | A spring It is.<1>"),
+        (
+            "| Port | Fare |\n|-|-|\n| Orvik | 12 |\n| Ness | 9 |\n\n*Source: [2]*",
+            "Orvik | 12<2> Ness | 9<2>",
+        ),
+    ],
+)
+def test_a_citation_is_tied_to_what_it_backs_wherever_it_stands(text, right):
+    assert read(text + NUMBERED) == right
+
+
+@pytest.mark.parametrize(
+    ("text", "lists"),
+    [
+        ("It is granite1. It has 40 cars2.", NUMBERED),
+        ("It is granite.1 It has 40 cars.2\n\nSorting takes O(N^2) steps.", NUMBERED),
+        ("It is granite.1 It has 40 cars.2", f"\n\n## Links\n\n* Ferry: {SITE}2\n\n## Summary{NUMBERED}"),
+    ],
+)
+def test_a_short_report_with_level_numbers_is_read(text, lists):
+    assert (
+        read(text + lists).removesuffix(" Sorting takes O(N^2) steps.")
+        == "It is granite.<1> It has 40 cars.<2>"
+    )

@@ -53,7 +53,7 @@ def test_a_numbered_row_of_a_table_is_no_note():
         for y, number, port in [(560, "1", "Northfield"), (546, "2", "Southmere")]
     )
     found = cited(body("1", "2") + rows + note(130, "1", A) + note(118, "2", B))
-    assert found[:2] == BOTH and "Southmere" in found[-1][0]
+    assert found[:2] == BOTH and any("Southmere" in text for text, _ in found[2:])
 
 
 @pytest.mark.parametrize(
