@@ -219,6 +219,10 @@ class Working(BaseModel):
     assumed: list[AssumedFigure] = []
     assumptions: str = ""  # In the model's words.
 
+    @property
+    def assumed_figures(self) -> list[str]:
+        return list(dict.fromkeys(one.figure for one in self.assumed))
+
 
 class Note(BaseModel):
     """A key point, the spans of a snapshot that prove it, and what it answers.

@@ -18,7 +18,7 @@ from longdive.core.report.sections import VerifiedDraft
 from longdive.core.research.types import Brief, PublishedReport, SearchResults, Step, StepSources, Topic
 from longdive.core.runs import DOCUMENTS, RunRecord
 from longdive.core.solve.computation import Computation
-from longdive.core.solve.working import with_input_notes, without_broken
+from longdive.core.solve.input_notes import with_input_notes, without_broken
 from longdive.core.sources.filters import is_excluded
 from longdive.core.urls import canonical_url
 from longdive.core.verification.types import Judgments

@@ -15,7 +15,7 @@ from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.read_by import read_by
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Report
-from longdive.core.solve.working import InputNotes
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
 from longdive.core.text.table_headers import table_header

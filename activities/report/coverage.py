@@ -19,7 +19,7 @@ from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_names import shown_urls
 from longdive.core.report.types import Coverage, DocumentCoverage
 from longdive.core.research.types import Review, Round, Topic
-from longdive.core.solve.working import with_input_notes
+from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.text.sanitize import one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import is_web_url

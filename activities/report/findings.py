@@ -15,7 +15,7 @@ from longdive.core.report.section_plan import place_notes
 from longdive.core.report.source_addresses import SourceAddresses
 from longdive.core.research.note_selection import merge_notes, standalone_point, with_points_alone
 from longdive.core.research.types import Brief, Round, Topic
-from longdive.core.solve.working import without_broken
+from longdive.core.solve.input_notes import without_broken
 from longdive.core.sources.filters import why_filtered
 from longdive.core.sources.question_limits import SourceLimits
 from longdive.core.text.earlier_mail import heading_at

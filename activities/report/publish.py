@@ -14,7 +14,6 @@ from longdive.core.budget import caps, describe_cap
 from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
 from longdive.core.reading.types import Shown
-from longdive.core.report.calculations import with_inputs
 from longdive.core.report.citations import build_report
 from longdive.core.report.draft_flaws import flaw_gaps
 from longdive.core.report.read_by import count_image_claims, mark_image_claims
@@ -30,10 +29,11 @@ from longdive.core.research.types import (
     TopicEnd,
 )
 from longdive.core.solve.computation import Computation, show_figures
-from longdive.core.solve.working import with_input_notes
+from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
+from longdive.core.verification.computed_claims import with_inputs
 from longdive.core.verification.verdict_marks import checked_title, claim_limits, count_claims, mark_claims
 
 _QUERIES_NAMED = _SOURCES_NAMED = 8

@@ -31,7 +31,7 @@ from longdive.core.refresh.types import EARLIER, EarlierRun
 from longdive.core.research.checklist import numbered_items
 from longdive.core.research.note_selection import with_points_alone
 from longdive.core.research.types import Brief, Topic
-from longdive.core.solve.working import with_input_notes
+from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import terms
 from longdive.core.verification.statements import plain

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from longdive.core.evidence import CheckedInput, Note, Snapshot
 from longdive.core.refresh.types import RecheckedSources
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.solve.quoted_values import ValueNotFound, find_value
-from longdive.core.solve.working import InputNotes
 
 
 def recheck_inputs(

@@ -11,7 +11,7 @@ from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
-from longdive.core.solve.working import InputNotes, assumed_figures
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.text.sanitize import one_line
@@ -146,7 +146,7 @@ def _source(
         inputs_from=sorted({cited[one.evidence] for one in working.inputs if one.evidence})
         if working
         else None,
-        assumed=assumed_figures(working) if working else [],
+        assumed=working.assumed_figures if working else [],
     )
 
 

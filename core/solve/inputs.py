@@ -80,6 +80,7 @@ def check_working(
         if scales[checked.name] == 1:  # A scale that the quote does not give is assumed, round as it is.
             factors = map(program.figure, program.multipliers(checked.name))
             figures += [f for f in factors if f.number >= 1000 and not is_among(f.number, known)]
+    faults = faults or list(_retyped_from_quotes(figures, notes, assumptions))
     if inputs and (way := _way_to_any_name(program)):
         faults.append(f"The code could change its inputs. Do without {way}.")
     if faults:
@@ -154,9 +155,9 @@ def _as_share(figure: AssumedFigure) -> float:
     return figure.number / 100 if figure.figure.endswith("%") else figure.number
 
 
-def _is_telling(figure: AssumedFigure) -> bool:
+def _is_telling(figure: AssumedFigure, least_digits: int = _TELLING_DIGITS) -> bool:
     digits = re.sub(r"\D", "", f"{figure.number:.12e}".partition("e")[0]).rstrip("0")
-    return len(digits) >= _TELLING_DIGITS and not YEAR.fullmatch(figure.figure)
+    return len(digits) >= least_digits and not YEAR.fullmatch(figure.figure)
 
 
 def _misuses(
@@ -177,6 +178,19 @@ def _misuses(
         yield f"The code retypes the input {name} as {retyped.figure}. Use its name, in strings too."
     if scale > 1 and scale in map(size_of, program.multipliers(name)):
         yield f"The code scales the input {name} a second time. It already holds {given.number}."
+
+
+def _retyped_from_quotes(
+    figures: Sequence[AssumedFigure], notes: Mapping[str, Note], assumptions: str
+) -> Iterator[str]:
+    """A figure that a source gives should be an input, or the result would cite no source."""
+    stated = numbers_in(assumptions)
+    precise = [f for f in figures if _is_telling(f, _TELLING_DIGITS + 1) and not is_among(f.number, stated)]
+    quoted = {label: numbers_in(note.quote) for label, note in notes.items() if precise and not note.working}
+    for figure in precise:
+        sizes = [figure.number / 1000**steps for steps in range(5)]
+        if label := next((at for at in quoted if any(is_among(size, quoted[at]) for size in sizes)), None):
+            yield f"The code retypes {figure.figure} from a quote. Give it as an input from {label}, and use its name."
 
 
 def _way_to_any_name(program: Program) -> str:

@@ -1,9 +1,9 @@
-"""A checked calculation as a program and as a source, and the notes that it rests on."""
+"""A checked calculation as a program and as a source."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from longdive.core.evidence import COMPUTED, CheckedInput, Note, Snapshot, Span, Working
+from longdive.core.evidence import COMPUTED, CheckedInput, Snapshot, Span, Working
 from longdive.core.report.read_by import read_by
 from longdive.core.report.source_names import file_words
 from longdive.core.solve.quoted_values import find_value
@@ -25,13 +25,9 @@ def described(title: str, working: Working) -> str:
     parts = {
         "Inputs": "; ".join(f"{one.name} is {one.value}" for one in working.inputs),
         "Assumptions": working.assumptions.rstrip("."),
-        "Figures in its code that no source gives": "; ".join(assumed_figures(working)),
+        "Figures in its code that no source gives": "; ".join(working.assumed_figures),
     }
     return ". ".join([title, *(f"{name}: {text}" for name, text in parts.items() if text)])
-
-
-def assumed_figures(working: Working) -> list[str]:
-    return list(dict.fromkeys(one.figure for one in working.assumed))
 
 
 def snapshot_of(
@@ -76,45 +72,3 @@ def _input_lines(inputs: Sequence[CheckedInput], sources: Mapping[str, Snapshot]
         about.append("an earlier calculation" if source.computed else "")
         yield f"  In {', '.join(one_line(part, 120) for part in about if part) or 'a source'}:"
         yield from (f"  > {line}" for line in quote_lines(headed(source, span, span.cut(source.text))))
-
-
-class InputNotes:
-    """Finds the notes that calculations took their inputs from."""
-
-    def __init__(self, notes: Iterable[Note]) -> None:
-        self._at: dict[tuple[str, Span | None], Note] = {}
-        for note in notes:
-            self._at.setdefault((note.snapshot_id, note.span), note)
-
-    def of(self, given: CheckedInput) -> Note | None:
-        return self._at.get((given.snapshot_id, given.span))
-
-    def behind(self, notes: Iterable[Note]) -> list[Note]:
-        """Those of their inputs, and where an input is a result, of its inputs too."""
-        found: dict[str, Note] = {}
-        waiting = list(notes)
-        for note in waiting:
-            for given in note.working.inputs if note.working else ():
-                if (source := self.of(given)) and source.key not in found:
-                    found[source.key] = source
-                    waiting.append(source)
-        return list(found.values())
-
-    def is_whole(self, note: Note) -> bool:
-        """Whether every note that it rests on is here."""
-        workings = [one.working for one in [note, *self.behind([note])] if one.working]
-        return all(self.of(given) for working in workings for given in working.inputs if given.span)
-
-
-def with_input_notes(notes: Sequence[Note], among: Iterable[Note]) -> list[Note]:
-    """These, and after them the others that their calculations rest on."""
-    if not any(note.working for note in notes):
-        return list(notes)
-    places = {(note.snapshot_id, note.span) for note in notes}
-    return [*notes, *(n for n in InputNotes(among).behind(notes) if (n.snapshot_id, n.span) not in places)]
-
-
-def without_broken(notes: Sequence[Note]) -> list[Note]:
-    """Less the calculations that have lost an input's note."""
-    inputs = InputNotes(notes)
-    return [note for note in notes if not note.working or inputs.is_whole(note)]

@@ -451,6 +451,8 @@ async def test_what_the_first_release_stored_is_as_private_as_what_is_stored_now
         assert any(hidden in source.url for source in (await run.result()).sources)
         result = await run.result()
         read = {source.n for source in result.sources if not source.url.startswith("computed:")}
+        assert "computed:" not in result.report
+        assert result.report.count("its inputs were not checked") == len(result.sources) - len(read)
         store = await client._session.store()
         made = handout(store, store.runs.get(id))
         assert made.private == {item.id for item in result.evidence if item.source in read}

@@ -6,12 +6,13 @@ import pytest
 
 from longdive.core.errors import UnusableReply
 from longdive.core.evidence import Box, PageImage, Snapshot, Span
-from longdive.core.report.calculations import with_inputs
 from longdive.core.report.citations import build_report
 from longdive.core.report.types import Claim
 from longdive.core.research.note_selection import note_on
+from longdive.core.solve.input_notes import without_broken
 from longdive.core.solve.inputs import GivenInput, check_working, require_stated_assumptions
-from longdive.core.solve.working import assumed_figures, program_of, snapshot_of, without_broken
+from longdive.core.solve.working import program_of, snapshot_of
+from longdive.core.verification.computed_claims import with_inputs
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import IndexedPage
 
@@ -125,13 +126,18 @@ def test_an_input_that_cannot_be_bound_is_sent_back(given, fault):
     ],
 )
 def test_a_figure_that_is_no_input_is_an_assumption_unless_it_says_nothing(code, assumed):
-    assert assumed_figures(Run().check(code, CAPEX)) == assumed
+    assert Run().check(code, CAPEX).assumed_figures == assumed
+
+
+def test_a_figure_that_is_retyped_from_a_quote_must_become_an_input():
+    with pytest.raises(UnusableReply, match=r"retypes 10_058 from a quote\. Give it as an input from E1"):
+        Run().check("print(10_058 / 40)")
 
 
 def test_a_scale_that_the_quote_does_not_give_is_an_assumption():
     cranes = GivenInput(name="cranes", value="40", note="E1")
 
-    assert assumed_figures(Run().check("print(cranes * 1000)", cranes)) == ["1000"]
+    assert Run().check("print(cranes * 1000)", cranes).assumed_figures == ["1000"]
 
 
 def test_a_precise_figure_must_be_called_an_assumption():
