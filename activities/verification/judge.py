@@ -19,7 +19,8 @@ from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import headed_context, quote_lines
-from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote, describe
+from longdive.core.verification.comparison import describe
+from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.types import SOUND, ClaimToJudge, JudgeBatches, Judgment, Judgments
 

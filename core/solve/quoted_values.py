@@ -12,8 +12,9 @@ from longdive.core.text.table_headers import cells_of, head_of
 from longdive.core.text.table_scales import scale_words
 from longdive.core.text.words import detect_language, terms
 from longdive.core.verification.dates import take_dates
-from longdive.core.verification.quantities import Quantity, find_quantities, scales_in, units_in
+from longdive.core.verification.quantities import Quantity, find_quantities, scales_in
 from longdive.core.verification.raised_text import without_note_marks
+from longdive.core.verification.units import units_in
 
 UNSCALED = "unscaled"  # After a value, it says that its table's scale is not meant for it.
 
@@ -198,7 +199,8 @@ def _units(readings: Sequence[Quantity]) -> set[tuple[str, float]]:
 def _stated_units(nearest_first: Sequence[str]) -> set[tuple[str, float]]:
     """Those of the nearest label that speaks of a scale or a unit at all."""
     said = ([*scale_words(label), *re.findall("[%$€£¥₹]", label)] for label in nearest_first)
-    return units_in(" ".join(next(filter(None, said), [])))
+    words = " ".join(f"({words})" for words in next(filter(None, said), []))
+    return {(unit.measure, unit.size) for unit in units_in(words)}
 
 
 def _scales(cell: str, nearest_first: Sequence[str], whole_head: str) -> list[float]:

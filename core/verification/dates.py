@@ -42,10 +42,16 @@ class Date(NamedTuple):
     year: int
     month: int
     day: int
+    start: int = 0
+    end: int = 0
+
+    @property
+    def parts(self) -> tuple[int, int, int]:
+        return self.year, self.month, self.day
 
 
 def take_dates(text: str) -> tuple[list[Date], str]:
-    """The dates, and the text without them. 3/4/2020 gives both of its readings."""
+    """The dates, and the text with a ¦ and spaces in the place of each. 3/4/2020 gives both of its readings."""
     found = []
 
     def take(match: re.Match[str]) -> str:
@@ -53,11 +59,12 @@ def take_dates(text: str) -> tuple[list[Date], str]:
         month = MONTHS.get(parts["month"].lower()) or int(parts["month"] if parts["month"].isdigit() else 0)
         day, year = int(parts.get("day") or 0), int(parts.get("year") or 0)
         readings = [(month, day), (day, month)] if parts.get("either") else [(month, day)]
-        dates = [Date(match[0], year, m, d) for m, d in readings if 1 <= m <= 12 and d <= 31]
+        dates = [Date(match[0], year, m, d, *match.span()) for m, d in readings if 1 <= m <= 12 and d <= 31]
         found.extend(dates)
-        return " ¦ " if dates else match[0]
+        return "¦".center(len(match[0])) if dates else match[0]
 
-    for form in _FORMS:
+    has_month = not MONTHS.keys().isdisjoint(re.findall(r"[^\W\d]+", text.lower())) or not text.isascii()
+    for form in _FORMS if has_month else _FORMS[:3]:  # The others name the month, and are slow to try.
         text = form.sub(take, text)
     return found, text
 

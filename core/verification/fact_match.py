@@ -7,18 +7,12 @@ from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
+from longdive.core.text.markdown import splice
 from longdive.core.text.stopwords import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCTION_WORDS
 from longdive.core.text.table_headers import cells_of
 from longdive.core.text.words import fold, is_unspaced, terms, word_count
 from longdive.core.verification.dates import MONTHS, same_date, take_dates
-from longdive.core.verification.quantities import (
-    YEAR_SECONDS,
-    Quantity,
-    find_quantities,
-    is_derived,
-    same_quantity,
-    with_captions,
-)
+from longdive.core.verification.quantities import Quantity, find_quantities, same_quantity, with_captions
 from longdive.core.verification.raised_text import without_note_marks
 
 _QUOTED = re.compile(
@@ -43,21 +37,17 @@ _COUNT = re.compile(
     r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) (1\d{3}|20\d\d) [a-z]{3,}s\b"
 )
 _PERIOD = re.compile(r"[ -](?:day|week|month|year)s?$")  # Units that are everyday words too.
-_COMPARES = re.compile(
-    r"\b(?:than|from|to|up|down|by|versus|vs|against|more|less|fewer|above|below|r[io]se\w*|f[ae]ll\w*|gr[eo]w\w*|"
-    r"(?:in|de)creas\w*|drop\w*|declin\w*|gain\w*|cut\w*|sav\w*|reduc\w*|chang\w*|differ\w*|compar\w*|"
-    r"(?:high|low|cheap|dear|larg|small|bigg|fast|slow|long|short)er)\b|[增减涨跌升降比高低多少→]",
-    re.IGNORECASE,
-)
 _ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
 
 
 class Fact(NamedTuple):
-    """Something in a claim that a passage must hold. A `firm` one rules out `supported` whatever a model says."""
+    """Something in a claim that a passage must hold. One that is not `firm` may be there in other words."""
 
     kind: Literal["figure", "date", "name", "quote"]
     text: str
     firm: bool = True
+    instead: str = ""  # In a conflict, what the source says.
+    working: str = ""  # The claim's own arithmetic, if it is that which gives `instead`.
 
 
 class ParsedText:
@@ -78,6 +68,18 @@ class ParsedText:
     @cached_property
     def figures(self) -> list[Quantity]:
         return find_quantities(self._undated, self.language)
+
+    @cached_property
+    def readings(self) -> list[list[Quantity]]:
+        """Those of each figure, in the order of the text."""
+        ordered = sorted(self.figures, key=lambda figure: figure.start)
+        return [list(group) for _, group in groupby(ordered, key=lambda figure: figure.start)]
+
+    @cached_property
+    def wording(self) -> str:
+        """The text with spaces in the place of its figures and dates."""
+        spans = ((some[0].start, _PERIOD.sub("", some[0].text)) for some in self.readings)
+        return splice(self._undated, ((start, start + len(text), " " * len(text)) for start, text in spans))
 
     @cached_property
     def offered(self) -> list[Quantity]:
@@ -102,12 +104,8 @@ class ParsedText:
     @cached_property
     def content(self) -> set[str]:
         """The terms that carry its meaning, figures and dates aside."""
-        text = self._undated
-        for figure in sorted(self.figures, key=lambda figure: -len(figure.text)):
-            amount = _PERIOD.sub("", figure.text)
-            text = re.sub(rf"(?<![A-Za-z]){re.escape(amount)}(?![A-Za-z])", " ", text)
         common = FUNCTION_WORDS.get(self.language, FUNCTION_WORDS["en"])
-        words = re.findall(r"\w+", JOINED_FUNCTION_WORDS.sub(" ", text))
+        words = re.findall(r"\w+", JOINED_FUNCTION_WORDS.sub(" ", self.wording))
         return set(terms(" ".join(word for word in words if word.lower() not in common)))
 
     @cached_property
@@ -117,7 +115,9 @@ class ParsedText:
     @cached_property
     def names(self) -> list[tuple[list[str], bool]]:
         """Runs of capitalised words, and whether the capitals can only mean a name."""
-        return list(_names(re.sub(r"\b[A-Z]{1,2}\$", "$", self._undated), self.language))
+        amounts = (some[0] for some in self.readings if some[0].is_amount and not some[0].text[-1].isdigit())
+        text = splice(self._undated, ((figure.start, figure.end, "0") for figure in amounts))
+        return list(_names(re.sub(r"\b[A-Z]{1,2}\$", "$", text), self.language))
 
     @cached_property
     def initials(self) -> set[str]:
@@ -130,7 +130,7 @@ class ParsedText:
         return missing(self, ParsedText("", self.language))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def parse_text(text: str, language: str, caption: str = "", dateline: str = "") -> ParsedText:
     """For the texts that checking meets several times: a claim, and the passages that it cites."""
     return ParsedText(text, language, caption, dateline)
@@ -145,10 +145,9 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
     """The claim's facts that the passage lacks. Across languages, only figures and dates are compared."""
     foreign = claim.language != passage.language
     lacks = []
-    for text, group in groupby(claim.figures, key=lambda figure: figure.text):
-        readings = list(group)
-        mine_too = with_captions(readings, claim.caption)
-        first, offered = readings[0], passage.offered
+    for readings in claim.readings:
+        mine_too = with_captions(readings, claim.caption) if claim.caption else readings
+        first, text, offered = readings[0], readings[0].text, passage.offered
         if first.measure in ("year", "decade"):
             offered = [*offered, *passage.dateline.offered]
         elif text in claim.lone_days:
@@ -163,7 +162,7 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
         if not any(same_date(mine, theirs, years) for mine in dates for theirs in stated):
             lacks.append(Fact("date", text.strip(" .")))
     if foreign or figures_only:
-        return lacks
+        return list(dict.fromkeys(lacks))
     for match in _QUOTED.finditer(claim.text):
         quoted = match[match.lastindex or 0]
         if not all(squash(part) in passage.squashed for part in re.split(r"\.\.\.|\[.*?\]", quoted)):
@@ -177,23 +176,6 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
         elif not absent and _is_scattered(words, passage):
             lacks.append(Fact("name", " ".join(words), firm=False))
     return list(dict.fromkeys(lacks))
-
-
-def underived(claim: ParsedText, lacks: Sequence[Fact], operands: Sequence[Quantity] = ()) -> list[Fact]:
-    """Without the figures that follow from the claim's other figures, which were found, or from `operands`."""
-    unfound = {fact.text for fact in lacks}
-    shown = [f for f in claim.figures if f.text not in unfound and not (f.loose and f.value <= 1)]
-    amounts = [figure for figure in (*shown, *operands) if figure.measure != "year"]
-    years = [figure for figure in (*shown, *operands) if figure.measure == "year"]
-    spans = [Quantity("", abs(a.value - b.value), 1, "time", YEAR_SECONDS) for a in years for b in years]
-    compares = claim.language not in ("en", "zh") or bool(_COMPARES.search(f"{claim.caption} {claim.text}"))
-    derived = {
-        figure.text
-        for figure in claim.figures
-        if figure.text in unfound
-        and (is_derived(figure, amounts, compares=compares) or any(same_quantity(figure, s) for s in spans))
-    }
-    return [fact for fact in lacks if fact.kind != "figure" or fact.text not in derived]
 
 
 def _amounts_like_years(text: str) -> Iterator[str]:

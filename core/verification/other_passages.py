@@ -1,12 +1,9 @@
 """Passages that a claim does not cite, and that may bear it out or disagree with it."""
 
 from longdive.core.text.words import terms
+from longdive.core.verification.comparison import ClaimComparison
 from longdive.core.verification.fact_match import ParsedText, missing, parse_text
-from longdive.core.verification.passage_search import (
-    CONTEXT_CHARS,
-    ClaimComparison,
-    Quote,
-)
+from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
 from longdive.core.verification.run_notes import RELATED, RunNotes
 from longdive.core.verification.statements import Statement
 from longdive.core.verification.types import ClaimToJudge

@@ -7,17 +7,13 @@ from longdive.core.hashing import key_of
 from longdive.core.report.background import background_spans
 from longdive.core.text.markdown import blocks, cited_labels
 from longdive.core.text.words import word_count
+from longdive.core.verification.comparison import REFERS_BACK, ClaimComparison, describe
 from longdive.core.verification.fact_match import parse_text
 from longdive.core.verification.other_passages import (
     OFFERED,
     completed_labels,
     conflicting_note,
     offered_labels,
-)
-from longdive.core.verification.passage_search import (
-    REFERS_BACK,
-    ClaimComparison,
-    describe,
 )
 from longdive.core.verification.run_notes import RELATED, RunNotes
 from longdive.core.verification.statements import Statement, cite, plain
@@ -100,9 +96,6 @@ class ClaimPreparer(RunNotes):
             key=key[:24],
             by_code=self._by_code(statement, comparison),
             bar=describe(comparison.conflicts) if statement.labels and comparison.conflicts else "",
-            bar_if_inferred=describe(lacks)
-            if statement.labels and (lacks := comparison.conflicts_if_inferred)
-            else "",
             unfound=[fact.text for fact in comparison.unfound] if statement.labels else [],
             has_figures=self._has_figures(statement),
             computed=[label for label in shown if self.quote(label).page.snapshot.computed],

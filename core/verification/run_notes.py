@@ -10,12 +10,9 @@ from longdive.core.research.note_selection import note_on
 from longdive.core.sources.editions import Edition, Editions
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import detect_language, is_unspaced, terms
+from longdive.core.verification.comparison import ClaimComparison
 from longdive.core.verification.fact_match import ParsedText, parse_text
-from longdive.core.verification.passage_search import (
-    ClaimComparison,
-    IndexedPage,
-    Quote,
-)
+from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.statements import Statement
 
 _ALIKE = 0.6  # The share of a claim's terms that another note must have to be about the same thing.

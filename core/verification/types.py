@@ -34,7 +34,6 @@ class ClaimToJudge(Statement):
     key: str = ""  # Of its words and passages, so it is the same in any draft and any run.
     by_code: Judgment = Judgment(verdict="unchecked")  # Stands if no model judges it.
     bar: str = ""  # Why it cannot be `supported`.
-    bar_if_inferred: str = ""
     unfound: list[str] = []  # What code looked for in vain, and asks the judge about.
     has_figures: bool = False
     computed: list[str] = []  # Those of its evidence that are code runs.
@@ -81,8 +80,8 @@ class ClaimToJudge(Statement):
             return self._without_claim(judged)
         if judged.verdict not in SOUND:
             return judged
-        if bar := self.bar_if_inferred if judged.verdict == "inferred" else self.bar:
-            return judged.model_copy(update={"verdict": "partial", "reason": bar})
+        if self.bar:
+            return judged.model_copy(update={"verdict": "partial", "reason": self.bar})
         if set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
         return judged

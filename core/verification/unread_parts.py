@@ -6,8 +6,9 @@ from itertools import pairwise
 from longdive.core.evidence import Snapshot, Unread
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of
+from longdive.core.verification.comparison import negation_differs
 from longdive.core.verification.fact_match import ParsedText, missing
-from longdive.core.verification.passage_search import Quote, negation_differs
+from longdive.core.verification.passage_search import Quote
 from longdive.core.verification.table_cells import named_cells
 from longdive.core.verification.types import cited_page
 

@@ -26,8 +26,9 @@ from longdive.core.research.note_selection import merge_notes, note_on
 from longdive.core.research.ranking import rank_passages
 from longdive.core.text.sentences import split_sentences
 from longdive.core.text.table_headers import table_header
+from longdive.core.verification.comparison import ClaimComparison
 from longdive.core.verification.fact_match import ParsedText
-from longdive.core.verification.passage_search import ClaimComparison, IndexedPage, Quote
+from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.store.knowledge.index import IndexedFile
 from tests.support.earlier_runs import finished
 from tests.support.scripts.research import topic

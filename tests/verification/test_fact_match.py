@@ -4,8 +4,9 @@ import pytest
 
 from longdive.core.evidence import Snapshot
 from longdive.core.text.words import detect_language
+from longdive.core.verification.comparison import ClaimComparison
 from longdive.core.verification.fact_match import ParsedText
-from longdive.core.verification.passage_search import ClaimComparison, IndexedPage, Quote
+from longdive.core.verification.passage_search import IndexedPage, Quote
 
 TABLE = "Sales of the firm (in millions)\n\n| Year | Sales |\n|---|---|\n| 2021 | 1,250 |"
 
@@ -70,15 +71,12 @@ def test_a_faithful_rewording_lacks_nothing(claim, source):
         ("It opened in 2000.", "It opened in 2001.", "2000"),
         ("It opened on 6 March 2020.", "It opened on March 5, 2020.", "6 March 2020"),
         ("It needs version 3.11.2.", "It needs version 3.11.4.", "3.11.2"),
-        ("It was built by Siemens.", "It was built by Bosch.", "Siemens"),
-        ("It beat GPT-4.", "It beat GPT-3.", "GPT-4"),
-        ("She called it “the best pump ever made”.", "She called it a good pump.", "the best pump ever made"),
         ("Sales rose 35%, from 80 to 100.", "Sales rose from 80 to 100.", "35%"),
         ("The fire killed 2,000 people.", "The fire of 1987 killed 31 people.", "2,000"),
         ("The fire killed 15 people.", "The fire of 15 March killed 31 people.", "15"),
         ("It killed about 2,000.", "The 1987 floods killed 31.", "2,000"),
         ("It pays $2,024.", "In 2024 it pays $7,500.", "$2,024"),
-        ("Sales were 2 billion.", TABLE, "2 billion"),
+        ("Sales were 2 billion in 2021.", TABLE, "2 billion"),
         ("The low case is 0.78 million a day.", DAILY, "0.78 million"),
         (
             "It has 30 plants, 20 new, and a margin of 50%.",

@@ -1,0 +1,250 @@
+"""Where the cited text gives the same quantity as a claim, with another value or unit.
+
+A conflict needs a rival: a figure of the source that the claim does not account for, of the same kind as the
+claim's and in the same role. The more there is to be said for the claim's figure, the closer that role must be.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+from longdive.core.verification.derived import Derivation, derivations
+from longdive.core.verification.fact_match import Fact, ParsedText
+from longdive.core.verification.implied_arithmetic import implied_step, is_worked_out
+from longdive.core.verification.mentions import Mention, claimed_mentions
+from longdive.core.verification.quantities import Quantity, rounds_to
+from longdive.core.verification.rivals import (
+    CLOSE,
+    GOOD,
+    Stated,
+    allows,
+    distance,
+    has_same_digits,
+    is_kin,
+    is_precise,
+    leaves_unsaid,
+    needed,
+    needed_for_unit,
+)
+from longdive.core.verification.shown_arithmetic import Step, shown_steps
+from longdive.core.verification.table_places import misdated, misplaced
+from longdive.core.verification.units import Unit, is_money
+
+_MARGIN = 0.4  # By which a rival must fit better than the place where the source has the claim's figure.
+_SAME_GAP = 0.01  # In powers of ten: what a figure and its rounded twin in another unit differ by.
+_MOST_FIGURES = 40  # Of one claim.
+# Counts that a sum may bring in without a source: a whole, a percentage, and the parts of a year or a day.
+_CONSTANTS = frozenset({1, 2, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 8760})
+_OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
+
+
+class Alignment:
+    """A claim's figures and dates, each set against those of the cited text. The `given` need no source."""
+
+    def __init__(self, claim: ParsedText, stated: Sequence[Stated], given: Sequence[Mention]) -> None:
+        self.claim, self.stated, self.claimed = claim, stated, claimed_mentions(claim)[:_MOST_FIGURES]
+        self._wording = f"{claim.caption} {claim.text}" if claim.language in ("en", "zh") else ""
+        self._steps = list(shown_steps(claim))
+        self._givens, self._quoted = given, [one.mention for one in stated if one.quoted]
+        self._matches = {mention: self._matching(mention) for mention in self.claimed}
+        self._given = {
+            m for m in self.claimed if any(m.is_within(other) and m.says(other) for other in given)
+        }
+        self._sound = [
+            mention for mention in self.claimed if self._matches[mention] or mention in self._given
+        ]
+
+    def _matching(self, mine: Mention) -> list[Mention]:
+        """A plain number that only stands near a quote bears out no figure with a unit."""
+        has_unit = bool(mine.amounts and mine.amounts[0].measure) and not mine.dates
+        return [
+            theirs
+            for theirs, quoted, *_ in self.stated
+            if mine.is_within(theirs)
+            and allows(mine, theirs)
+            and (
+                quoted or theirs.cell or not has_unit or any(f.measure or f.scale > 1 for f in theirs.amounts)
+            )
+        ]
+
+    @cached_property
+    def known(self) -> set[str]:
+        """The texts of the figures that need no source: they are given, or follow from the claim's others."""
+        return {mention.text for mention in (*self._given, *self._worked_out)}
+
+    @cached_property
+    def conflicts(self) -> list[Fact]:
+        found = [conflict for mention in self.claimed if (conflict := self._conflict(mention))]
+        return list({fact.text: fact for fact in found}.values())
+
+    @cached_property
+    def _worked_out(self) -> dict[Mention, Sequence[Mention]]:
+        """Those that follow from the claim's other figures, with any of the source's that they stand for."""
+        found: dict[Mention, Sequence[Mention]] = dict(self._rates())
+        for mention in (m for m in self.claimed if m.amounts and m not in self._sound and m not in found):
+            figure = mention.amounts[0]
+            if steps := [s for s in self._steps if s.result.start == mention.start and not s.is_aside]:
+                found |= {mention: ()} if any(step.right is None for step in steps) else {}
+            elif any(operand.start == mention.start for step in self._steps for operand in step.operands):
+                shares = [other for other in (*self._quoted, *self._sound) if _is_factor(figure, other)]
+                found |= {mention: shares} if shares or figure.value in _CONSTANTS else {}
+            elif any(len(way.operands) > 1 for way in derivations(mention, self._wording, self._sound)):
+                found[mention] = ()
+        return found
+
+    def _rates(self) -> Iterator[tuple[Mention, Sequence[Mention]]]:
+        """Both figures of "8 in every 1,000", where the source has that share."""
+        for part, whole in pairwise(mention for mention in self.claimed if mention.amounts):
+            count, base = part.amounts[0], whole.amounts[0].value
+            if base and _OUT_OF.fullmatch(self.claim.text, part.end, whole.start):
+                rate = Quantity("", 100 * count.value / base, 100 / base, "%", hedge=count.hedge or "about")
+                share = Mention("", [rate])
+                same = [other for other in self._quoted if share.says(other)]
+                if same or derivations(share, self._wording, self._quoted):
+                    yield from ((mention, same) for mention in (part, whole))
+
+    def _derivations(self, mention: Mention) -> list[Derivation]:
+        """The ways in which it may follow from the source's figures."""
+        around = [one.mention for one in self.stated if not one.quoted and mention.dates]
+        # What the claim takes from the source is there already.
+        own = [other for other in self.claimed if other is not mention and other in self._worked_out]
+        return derivations(mention, self._wording, [*self._quoted, *around, *own, *self._givens])
+
+    @cached_property
+    def _accounted(self) -> set[Mention]:
+        """Of the figures that a rough one allows, it stands for the nearest."""
+        found = {mention for some in self._worked_out.values() for mention in some}
+        for mine, matches in self._matches.items():
+            gaps = {match: distance(mine, match) for match in matches}
+            found.update(match for match, gap in gaps.items() if gap <= min(gaps.values()) + _SAME_GAP)
+        return found
+
+    def _conflict(self, mention: Mention) -> Fact | None:
+        is_date = bool(mention.dates) or mention.figures[0].measure == "decade"
+        found = self._instead(mention)
+        if isinstance(found, Step):
+            return Fact("figure", mention.text, instead=found.right_text, working=found.working)
+        return Fact("date" if is_date else "figure", mention.text, instead=found) if found else None
+
+    def _instead(self, mention: Mention) -> str | Step | None:
+        """What the source has in its place, or the arithmetic that gives something else."""
+        matches, amount = self._matches[mention], None if mention.dates else next(iter(mention.amounts), None)
+        quoted = [match for match in matches if match in self._quoted]
+        if amount and _is_one(amount):
+            return None
+        if step := self._wrong_step(mention, is_aside=False):
+            return step
+        if amount and matches:
+            if cell := misplaced(mention, self.claim, matches, self.claimed):
+                return cell
+            if is_precise(amount) or any(match.text == mention.text for match in quoted):
+                return None
+        if mention.dates and not quoted and (header := misdated(mention, self.claimed, self._matches)):
+            return header
+        ways = [] if quoted else self._derivations(mention)
+        if amount and not quoted and (twin := self._twin(mention)):
+            if leaves_unsaid(mention, twin, self.claim.caption):
+                return None
+            if is_kin(amount, twin.mention.amounts[0]) or not (ways or mention in self._worked_out):
+                return twin.mention.described
+        if mention in self._worked_out:
+            return None
+        if amount and not ways and mention not in self._sound and (wrong := self._wrong_derivation(mention)):
+            return wrong
+        rival = self._rival(mention, ways, self._at_least(mention, ways))
+        return rival.described if rival else None
+
+    def _twin(self, mention: Mention) -> Stated | None:
+        """The source's figure with the same digits, and so most likely the one that is meant."""
+        is_known = mention in self._sound or mention in self._worked_out
+        fits = {}
+        for stated in self.stated:
+            if has_same_digits(mention, other := stated.mention):
+                least = max(needed_for_unit(mention, stated), CLOSE if is_known else 0)
+                if leaves_unsaid(mention, stated, self.claim.caption):
+                    least = 0 if stated.quoted or is_precise(mention.amounts[0]) else GOOD
+                elif other in self._accounted:
+                    continue
+                if (fit := mention.fit(other)) >= least:
+                    fits[stated] = fit + stated.quoted
+        return max(fits, key=fits.__getitem__, default=None)
+
+    def _wrong_step(self, mention: Mention, *, is_aside: bool) -> Step | None:
+        """Not where the source has every figure of it, and so the same slip or its own rounding."""
+        stated = {other.start for other in self.claimed if self._matches[other]}
+        steps = [s for s in self._steps if s.result.start == mention.start and s.is_aside == is_aside]
+        if not steps or any(step.right is None for step in steps):
+            return None
+        return None if {f.start for f in (steps[0].result, *steps[0].operands)} <= stated else steps[0]
+
+    def _wrong_derivation(self, mention: Mention) -> str | Step | None:
+        """Of a figure that the source lacks and that follows from none of its figures."""
+        own = [other for other in self._sound if other is not mention]
+        step = self._wrong_step(mention, is_aside=True) or implied_step(
+            mention, self._wording, own, self._quoted
+        )
+        # The source's own figure for a change may allow for something that its amounts do not.
+        if step and (rival := self._rival(mention, [], CLOSE)) and is_worked_out(rival):
+            return rival.described
+        return step or self._other_currency(mention)
+
+    def _other_currency(self, mention: Mention) -> str:
+        """The source's figures that it follows from, if they are in a currency that it is not."""
+        mine = mention.amounts[0]
+        kin = [f for other in self._quoted for f in other.amounts if is_money(f.measure) and is_kin(f, mine)]
+        if not kin or any(f.measure == reading.measure for f in kin for reading in mention.amounts):
+            return ""
+        ways = self._derivations(replace(mention, figures=[mine.in_unit(Unit(kin[0].measure))]))
+        return " and ".join(operand.described for operand in ways[0].operands) if ways else ""
+
+    def _at_least(self, mention: Mention, ways: Sequence[Derivation]) -> float:
+        """How well any rival must fit, for all that speaks for the claim's figure."""
+        if matches := self._matches[mention]:
+            return max(CLOSE, max(map(mention.fit, matches)) + _MARGIN)
+        # A date that the source has in part: "March" or "2020" for "March 2020".
+        parts = [
+            mention.fit(one.mention) for one in self.stated if mention.dates and mention.says(one.mention)
+        ]
+        if ways or mention in self._given:
+            return max([CLOSE, *parts])
+        return max([GOOD if is_worked_out(mention) else 0, *(fit + 0.01 for fit in parts)])
+
+    def _rival(self, mention: Mention, ways: Sequence[Derivation], at_least: float) -> Mention | None:
+        used = self._accounted.union(*(way.operands for way in ways))
+        rivals = {}
+        for stated in self.stated:
+            other = stated.mention
+            if other in used or mention.says(other) or (least := needed(mention, stated)) is None:
+                continue
+            if ways and not mention.dates and (not stated.quoted or distance(mention, other) > 1.1):
+                continue
+            fit = mention.fit(other)
+            if fit >= max(least, at_least, 0 if stated.quoted else GOOD) and not self._is_of_another_time(
+                mention, other
+            ):
+                rivals[other] = fit - distance(mention, other) / 10 + stated.quoted / 4
+        return max(rivals, key=rivals.__getitem__, default=None)
+
+    def _is_of_another_time(self, mention: Mention, rival: Mention) -> bool:
+        """An amount at another time is another fact. So is the time of another amount."""
+
+        def beside(one: Mention, others: Sequence[Mention]) -> list[Mention]:
+            return [m for m in others if m.anchor in one.near and bool(m.dates) != bool(one.dates)]
+
+        mine, theirs = beside(mention, self.claimed), beside(rival, [one.mention for one in self.stated])
+        if not (mine and theirs) or any(m in self._sound or m in self._worked_out for m in mine):
+            return False
+        return not any(a.says(b) for a in mine for b in theirs) and not any(map(self._derivations, mine))
+
+
+def _is_one(figure: Quantity) -> bool:
+    """The words "one" and "first" seldom count anything."""
+    return figure.loose and figure.value <= 1
+
+
+def _is_factor(figure: Quantity, share: Mention) -> bool:
+    """As 1.30 and 0.70 are of 30%."""
+    shares = [other.value * other.size / 100 for other in share.amounts if other.measure == "%"]
+    return not figure.measure and any(rounds_to(figure, 1 + sign * one) for one in shares for sign in (1, -1))

@@ -1,0 +1,163 @@
+"""One figure of a claim against one of its source: can both be true of one thing, and if not, are they rivals?"""
+
+import math
+import re
+from typing import NamedTuple
+
+from longdive.core.verification.mentions import Mention
+from longdive.core.verification.quantities import Quantity, rounds_to, same_quantity
+from longdive.core.verification.units import is_money
+
+# How well a rival must fit a figure's role: barely, well, or closely.
+SOME, GOOD, CLOSE = 0.1, 0.3, 0.6
+_DOWN = re.compile(
+    r"\b(?:minus|negative|below|los[st]\w*|deficit|down|less|lower|f[ae]ll\w*|drop\w*|de(?:clin|creas)\w*|"
+    r"reduc\w*|cut\w*|shr[aiu]nk\w*|used|spen[td]\w*|outflow\w*|pa(?:id|y\w*)|cost\w*|expens\w*|differ\w*|"
+    r"chang\w*|by)\b|[降减跌亏负(]|[-−–] ?$",
+    re.IGNORECASE,
+)
+# A number after a name is part of it, as in "Arm 2" and "Python 3.14". One after "per" is a rate's base.
+_DESIGNATED = re.compile(
+    r"(?:(?<=[\w,;:|] )[A-Z][\w-]*|\b(?i:per|every|phase|version|table|figure|arm|no\.)) $"
+)
+_MAY_BE_NAME = re.compile(r"\d\d?[A-Z]")  # As 3M is.
+
+
+class Stated(NamedTuple):
+    """A figure or date of the cited text."""
+
+    mention: Mention
+    quoted: bool  # And not only near a quote, or in the title.
+    wordless: bool  # The claim cannot share its words: it is in another language, or code printed it.
+    scale_unsure: bool  # Its unit and scale may be given somewhere that code did not see.
+
+
+def allows(claimed: Mention, stated: Mention) -> bool:
+    """Whether they are the same, or one is a bound or a rough form of the other."""
+    if claimed.says(stated):
+        return True
+    is_guess = stated.cell and not any(is_kin(a, b) for a in claimed.amounts for b in stated.amounts)
+    for mine in claimed.amounts:
+        for theirs in stated.amounts:
+            # The unit of a table's label may not be this cell's.
+            if is_guess and not theirs.abridged and not re.search(r"[^\d\s.,()−-]", theirs.text):
+                theirs = theirs._replace(measure=mine.measure, size=mine.size, zero=mine.zero)
+            if _is_roughly(mine, theirs):
+                return True
+    return False
+
+
+def _is_roughly(mine: Quantity, theirs: Quantity) -> bool:
+    if mine.measure != theirs.measure or (mine.abridged and theirs.abridged) or not mine.value:
+        return False
+    ratio = theirs.converted(mine) / mine.value
+    if mine.hedge != theirs.hedge and (
+        (mine.hedge == "over" and 1 <= ratio < 1.5) or (mine.hedge == "under" and 1 / 1.5 < ratio <= 1)
+    ):
+        return True
+    if mine.hedge in ("about", "nearly") and not theirs.hedge and abs(ratio - 1) < 0.05:
+        return True
+    if mine.loose and mine.measure and abs(ratio - 1) < 0.15:
+        return True
+    is_rough = bool(theirs.hedge or theirs.loose) and not mine.hedge
+    return same_quantity(mine, theirs) or (is_rough and same_quantity(theirs, mine))
+
+
+def is_kin(one: Quantity, other: Quantity) -> bool:
+    """Of one dimension, or both money."""
+    return one.measure == other.measure or (is_money(one.measure) and is_money(other.measure))
+
+
+def has_same_digits(claimed: Mention, stated: Mention) -> bool:
+    """Whether they differ only in sign, scale or unit."""
+    if not (claimed.amounts and stated.amounts) or claimed.amounts[0].loose:
+        return False
+    mine, theirs = claimed.amounts[0], stated.amounts[0]
+    has_other_unit = is_kin(mine, theirs) and (mine.measure, mine.size) != (theirs.measure, theirs.size)
+    if has_other_unit and rounds_to(mine._replace(value=abs(mine.value)), abs(theirs.value)):
+        return True
+    written = Quantity("", abs(mine.value) / mine.scale, mine.step / mine.scale)
+    if written.step < 1 and (mine.measure, mine.scale) != (theirs.measure, theirs.scale):
+        return rounds_to(written, abs(theirs.value) / theirs.scale)
+    return math.isclose(written.value, abs(theirs.value) / theirs.scale)
+
+
+def leaves_unsaid(claimed: Mention, stated: Stated, caption: str) -> bool:
+    """With the same digits, whether one side merely leaves out its sign, its unit or its scale."""
+    other = stated.mention
+    mine, theirs = claimed.amounts[0], other.amounts[0]
+    if mine.measure and theirs.measure and (mine.measure, mine.size) != (theirs.measure, theirs.size):
+        return False
+    if mine.scale != theirs.scale:
+        return (theirs.scale == 1 and stated.scale_unsure) or (mine.scale == 1 and bool(caption))
+    if mine.value * theirs.value < 0 and not (other.cell or stated.wordless):
+        return any(map(_DOWN.search, [caption, claimed.before, claimed.after, other.before, other.after]))
+    return True
+
+
+def needed_for_unit(claimed: Mention, stated: Stated) -> float:
+    """The same digits are enough, unless they are so few that they may meet by chance."""
+    mine, theirs = claimed.amounts[0], stated.mention.amounts[0]
+    if _MAY_BE_NAME.fullmatch(mine.text):
+        return CLOSE
+    return 0 if stated.quoted and (is_kin(mine, theirs) or is_precise(mine)) else GOOD
+
+
+def needed(claimed: Mention, stated: Stated) -> float | None:
+    """How well it must fit to be a rival. None if it is of another kind."""
+    other = stated.mention
+    if claimed.dates:
+        parts = zip(claimed.dates[0].parts, other.dates[0].parts, strict=True) if other.dates else ()
+        same = [a == b for a, b in parts if a and b]
+        return (0 if stated.wordless or any(same) else SOME) if same else None
+    if not other.figures:
+        return None
+    mine, theirs = (claimed.amounts or claimed.figures)[0], (other.amounts or other.figures)[0]
+    if not (claimed.amounts and other.amounts):
+        kinds = {figure.measure.replace("decade", "year") for figure in (mine, theirs)}
+        return GOOD if len(kinds) == 1 else None
+    if _designation(claimed) != _designation(other) or (
+        _MAY_BE_NAME.fullmatch(mine.text) and not theirs.text[-1].isalpha()
+    ):
+        return None
+    own = {figure.measure for figure in claimed.amounts if figure.measure or not figure.abridged}
+    measures = own & {figure.measure for figure in other.amounts if figure.measure or not figure.abridged}
+    if measures - {""}:
+        is_presumed = not (mine.loose and mine.measure == "%") and (
+            mine.measure != "%" or stated.wordless or other.cell
+        )
+        return GOOD if mine.loose and not is_presumed else 0 if is_presumed else SOME
+    if mine.loose:  # A small count may be the writer's own, unless the source counts the same things.
+        counted = re.match(r"[ -]*\w+", claimed.after)
+        return CLOSE if measures and counted and other.after.lower().startswith(counted[0].lower()) else None
+    is_near = distance(claimed, other) < 1.1
+    if measures or (other.cell and not mine.measure):
+        return (
+            0
+            if is_near and (stated.wordless or is_precise(mine))
+            else SOME
+            if is_near or other.cell
+            else GOOD
+        )
+    if not (theirs.measure or theirs.loose or theirs.counts) and is_near:
+        return SOME if stated.scale_unsure else GOOD if theirs.step < 1 else None
+    return None
+
+
+def is_precise(figure: Quantity) -> bool:
+    """With three digits or so, it seldom meets another figure by chance."""
+    return abs(figure.value) >= 50 * figure.step
+
+
+def distance(one: Mention, other: Mention) -> float:
+    """In powers of ten, up to 3."""
+    pairs = [(a, b) for a in one.amounts for b in other.amounts if a.value]
+    sizes = [abs((b.converted(a) if a.measure == b.measure else b.value) / a.value) for a, b in pairs]
+    return min([3, *(abs(math.log10(size)) for size in sizes if size)])
+
+
+def _designation(mention: Mention) -> str:
+    figure = mention.figures[0]
+    word = None if figure.measure or mention.cell else _DESIGNATED.search(mention.before)
+    is_name = word and (word[0].islower() or not (figure.counts or figure.scale > 1 or "," in figure.text))
+    return word[0].lower().replace("every", "per") if word and is_name else ""
