@@ -37,6 +37,7 @@ _SAME_GAP = 0.01  # In powers of ten: what a figure and its rounded twin in anot
 _MOST_FIGURES = 40  # Of one claim.
 # Counts that a sum may bring in without a source: a whole, a percentage, and the parts of a year or a day.
 _CONSTANTS = frozenset({1, 2, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 8760})
+_BESIDE_SIGN = re.compile(r"(?:[×*/÷+−]| [-x]) ?¦|¦ ?(?:[×*/÷+−]|[-x] )")
 _OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
 
 
@@ -87,9 +88,11 @@ class Alignment:
             figure = mention.amounts[0]
             if steps := [s for s in self._steps if s.result.start == mention.start and not s.is_aside]:
                 found |= {mention: ()} if any(step.right is None for step in steps) else {}
+            elif figure.value in _CONSTANTS and _BESIDE_SIGN.search(f"{mention.before}¦{mention.after}"):
+                found[mention] = ()
             elif any(operand.start == mention.start for step in self._steps for operand in step.operands):
                 shares = [other for other in (*self._quoted, *self._sound) if _is_factor(figure, other)]
-                found |= {mention: shares} if shares or figure.value in _CONSTANTS else {}
+                found |= {mention: shares} if shares else {}
             elif any(len(way.operands) > 1 for way in derivations(mention, self._wording, self._sound)):
                 found[mention] = ()
         return found
@@ -218,7 +221,7 @@ class Alignment:
             other = stated.mention
             if other in used or mention.says(other) or (least := needed(mention, stated)) is None:
                 continue
-            if ways and not mention.dates and (not stated.quoted or distance(mention, other) > 1.1):
+            if ways and mention.amounts and not _may_be_own_result(mention, stated):
                 continue
             fit = mention.fit(other)
             if fit >= max(least, at_least, 0 if stated.quoted else GOOD) and not self._is_of_another_time(
@@ -237,6 +240,13 @@ class Alignment:
         if not (mine and theirs) or any(m in self._sound or m in self._worked_out for m in mine):
             return False
         return not any(a.says(b) for a in mine for b in theirs) and not any(map(self._derivations, mine))
+
+
+def _may_be_own_result(derived: Mention, stated: Stated) -> bool:
+    """Whether the source's figure may be its own result for what the claim worked out."""
+    other = stated.mention
+    is_alike = other.amounts and other.amounts[0].measure == derived.amounts[0].measure
+    return bool(stated.quoted and is_alike) and distance(derived, other) < 1.1 and is_worked_out(derived) <= is_worked_out(other)
 
 
 def _is_one(figure: Quantity) -> bool:
