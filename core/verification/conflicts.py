@@ -88,7 +88,7 @@ class Alignment:
             figure = mention.amounts[0]
             if steps := [s for s in self._steps if s.result.start == mention.start and not s.is_aside]:
                 found |= {mention: ()} if any(step.right is None for step in steps) else {}
-            elif figure.value in _CONSTANTS and _BESIDE_SIGN.search(f"{mention.before}¦{mention.after}"):
+            elif _is_constant(mention):
                 found[mention] = ()
             elif any(operand.start == mention.start for step in self._steps for operand in step.operands):
                 shares = [other for other in (*self._quoted, *self._sound) if _is_factor(figure, other)]
@@ -135,7 +135,7 @@ class Alignment:
         """What the source has in its place, or the arithmetic that gives something else."""
         matches, amount = self._matches[mention], None if mention.dates else next(iter(mention.amounts), None)
         quoted = [match for match in matches if match in self._quoted]
-        if amount and _is_one(amount):
+        if amount and (_is_one(amount) or _is_constant(mention)):
             return None
         if step := self._wrong_step(mention, is_aside=False):
             return step
@@ -246,7 +246,17 @@ def _may_be_own_result(derived: Mention, stated: Stated) -> bool:
     """Whether the source's figure may be its own result for what the claim worked out."""
     other = stated.mention
     is_alike = other.amounts and other.amounts[0].measure == derived.amounts[0].measure
-    return bool(stated.quoted and is_alike) and distance(derived, other) < 1.1 and is_worked_out(derived) <= is_worked_out(other)
+    return (
+        bool(stated.quoted and is_alike)
+        and distance(derived, other) < 1.1
+        and is_worked_out(derived) <= is_worked_out(other)
+    )
+
+
+def _is_constant(mention: Mention) -> bool:
+    figure = mention.amounts[0]
+    is_operand = _BESIDE_SIGN.search(f"{mention.before}¦{mention.after}")
+    return bool(is_operand) and figure.value in _CONSTANTS and not figure.measure
 
 
 def _is_one(figure: Quantity) -> bool:

@@ -32,10 +32,6 @@ _NO_NAMES = frozenset(f"i mr mrs ms dr {_UNIT_WORDS}".split())
 # A day apart from its month: "the 5th", or one end of "3–5 March", where ¦ stands for the date.
 _UNTIL = r" *(?:[-–—/&至到]|to|and|or|until|through) *"
 _LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦)|¦{_UNTIL}\d\d?(?!\d)")
-# Four digits that count something, as in "sold 1260 pumps", and not "in 1987 floods" or "the 1987 floods".
-_COUNT = re.compile(
-    r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) (1\d{3}|20\d\d) [a-z]{3,}s\b"
-)
 _PERIOD = re.compile(r"[ -](?:day|week|month|year)s?$")  # Units that are everyday words too.
 _ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
 
@@ -85,9 +81,8 @@ class ParsedText:
     def offered(self) -> list[Quantity]:
         """Every figure that a claim could have taken from this text."""
         years = [Quantity(str(date.year), date.year, 1, "year") for date in self.dates if date.year]
-        counts = [Quantity(digits, int(digits), 1) for digits in _COUNT.findall(self.text)]
         cells = [Quantity(digits, int(digits), 1) for digits in _amounts_like_years(self.text)]
-        return [*with_captions([*self.figures, *cells], self.text), *years, *counts]
+        return [*with_captions([*self.figures, *cells], self.text), *years]
 
     @cached_property
     def lone_days(self) -> set[str]:

@@ -132,10 +132,21 @@ def row_mentions(cells: Sequence[Cell], language: str) -> Iterator[Mention]:
     for cell in cells:
         header, own = _weighed(cell.header, language), mentions_in(parse_text(cell.value, language))
         for mention in own:
-            figures = mention.figures if mention.dates and mention.dates[0].month else cell.readings(mention.figures)
+            figures = (
+                mention.figures
+                if mention.dates and mention.dates[0].month
+                else cell.readings(mention.figures)
+            )
             is_date = not figures or any(figure.measure == "year" for figure in figures)
             near = {**about, **mention.near, **header, **label}
-            yield replace(mention, figures=figures, dates=mention.dates if is_date else (), near=near, cell=cell, unit_of=cell.row)
+            yield replace(
+                mention,
+                figures=figures,
+                dates=mention.dates if is_date else (),
+                near=near,
+                cell=cell,
+                unit_of=cell.row,
+            )
         anchors = dict.fromkeys((mention.anchor for mention in own), 1.0)
         values |= anchors
         for mention in mentions_in(parse_text(cell.header, language)) if cell.value else ():

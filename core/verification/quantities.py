@@ -69,6 +69,9 @@ _YEAR_AND_WORD = re.compile(
 _CURRENCY = re.compile(r"\D*[$€£¥₹₩₽]|[A-Z]{3}")
 _LABEL = re.compile(r"(?![AP]M|X\b)[A-Z]{1,2}\b")  # As in 2D and 5G.
 _COUNTED = re.compile(r" (?!(?:versus|plus|across|does|towards)\b)[a-z]{3,}s\b")
+# Before four digits that count something, as in "sold 1260 pumps", and not "in 1987 floods" or "the 1987 floods".
+_COUNTING = re.compile(r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) $")
+_HEDGE_CHARS = 20
 _LEVEL = re.compile(r" ?(?:CIs?\b|confidence|credible)")
 _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items()) + r") ?(?:an? |US)?$",
@@ -131,7 +134,7 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
             break
         before = "" if match["before"] == "百分之" else match["before"] or ""
         position, units = unit_at(text, match.end(), before)
-        hedge = _HEDGE.search(text, max(0, match.start() - 20), match.start())
+        hedge = _HEDGE.search(text, max(0, match.start() - _HEDGE_CHARS), match.start())
         hedged = "over" if match["more"] else (hedge and hedge.lastgroup) or ""
         readings = [
             figure._replace(hedge=hedged, start=match.start(), end=match.start() + len(figure.text))
@@ -248,6 +251,7 @@ def rounds_to(claimed: Quantity, value: float) -> bool:
 
 def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: str) -> Iterator[Quantity]:
     digits, after = match["digits"] or "", match.string[match.end() : match.end() + 6]
+    before = match.string[max(0, match.start() - _HEDGE_CHARS) : match.start()]
     if match["before"] == "百分之":
         units = [Unit("%")]
     if _YEAR_AND_WORD.fullmatch(text):
@@ -259,9 +263,7 @@ def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: 
     if digits.isdigit() and text == digits and (label := _LABEL.match(after)):
         yield Quantity(text + label[0], int(digits), 1, label[0])
         return
-    if re.fullmatch(r"\d\d", text) and re.search(
-        r"\b[FC]Y ?['’]?$", match.string[max(0, match.start() - 5) : match.start()]
-    ):
+    if re.fullmatch(r"\d\d", text) and re.search(r"\b[FC]Y ?['’]?$", before):
         yield Quantity(text, 2000 + int(text), 1, "year")
         return
     if text.endswith("%") and _LEVEL.match(match.string, match.start() + len(text)):
@@ -297,7 +299,9 @@ def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: 
             if value < 1000 and match["decade"] == "s":
                 yield Quantity(text, value, step, TIME)
         elif bare and 1000 <= value <= 2100 and (digits or match["han"] or "").isalnum() and len(text) <= 5:
-            yield Quantity(text, value, 1, "year")
+            is_count = _COUNTED.match(match.string, match.end()) and _COUNTING.search(before)
+            yield from [Quantity(text, value, 1, "year")] if value >= 1900 or not is_count else []
+            yield from [Quantity(text, value, step, counts=True)] if is_count else []
         else:
             counted = bare or (scale == 1 and measure == TIME and size >= DAY_SECONDS)
             loose = counted and not digits and value <= 20

@@ -132,7 +132,7 @@ def in_cell(
                 found.append(figure.scaled(scale))
             else:
                 found += [figure.scaled(1 if unit.measure == "%" else scale).in_unit(unit) for unit in units]
-    plain = [f.in_unit(Unit(abridged=True)) if f.is_amount else f for f in figures if f not in found]
+    plain = [f.in_unit(Unit(abridged=True)) for f in figures if f not in found]
     negative = [f._replace(value=-f.value) for f in found] if re.fullmatch(r"\W*\([^()]*\)\W*", value) else []
     return list(dict.fromkeys([*found, *negative, *plain]))
 

@@ -14,7 +14,7 @@ from tests.support.scripts.research import sentences
 
 LABEL = "> **Background: general knowledge, with no source, unchecked**"
 KNOWN = "Kelvin described the heat pump in 1852."
-FALSE = "The total reached 48,213,977 units"
+FALSE = "The survey counted 48,213,977 cases"
 
 
 async def finished_quickly(client, model, **settings):

@@ -11,7 +11,7 @@ from tests.support.runs import QUESTION, until
 from tests.support.scripts.research import sentences, topic
 from tests.support.scripts.verification import claims
 
-FALSE = "The total reached 48,213,977 units"
+FALSE = "The survey counted 48,213,977 cases"
 
 
 @pytest.fixture(autouse=True)
