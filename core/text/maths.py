@@ -11,7 +11,7 @@ _FORMULA = re.compile(
     re.DOTALL,
 )
 # A label, an address or code between two delimiters shows that they are not a pair.
-_NEVER = re.compile(r"(?<!\\)\[E[0-9]+\]|://|\bwww\.|\w@\w+\.\w|`|\n\s*~~~")
+_NEVER = re.compile(r"(?<!\\)\[E[0-9]+\]|://|\bwww\.|\w@\w+\.\w|`|\n[\s>*+.)0-9-]*~~~")
 _LATEX = re.compile(r"\\[A-Za-z]|[\^{=]")
 _OPERATOR = re.compile(r"(?<!\\)[_<>+*]|[≤≥≈×·]|\b[A-Za-z]\(|\b[A-Za-z] ?[-/] ?[A-Za-z0-9]\b")
 _FUNCTION = re.compile(r"\b(?:log|ln|lg|exp|sin|cos|tan|max|min|mod|lim|det|d[a-z])\b")
