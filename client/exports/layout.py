@@ -175,6 +175,8 @@ class _Reader:
             yield self._table(element)
         elif tag in ("hr", "br"):
             yield Node("rule" if tag == "hr" else "break")
+        elif tag == "a" and is_web_url(element.get("href", "")):
+            yield Node("link", self.content(element), text=element.get("href", ""))
         elif tag == "code":
             yield Node("code", text=element.text_content())
         elif tag in _STYLES:

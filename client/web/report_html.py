@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -16,14 +15,15 @@ from longdive.core.i18n import phrase
 from longdive.core.knowledge import Extract
 from longdive.core.report.background import background_label
 from longdive.core.report.types import Claim, Evidence, Report
-from longdive.core.text.markdown import CITATIONS, HIDDEN, LABEL, mask, regions, splice
+from longdive.core.text.markdown import CITATIONS, HIDDEN, LABEL, mask, parse, splice
+from longdive.core.text.markdown_parser import PARSER
 from longdive.core.text.table_headers import cells_of
+from longdive.core.urls import is_web_url
 from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.verdict_marks import written_mark
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("autolink")
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,11 @@ class _Renderer:
         self._verdict = ""
 
     def render(self, *, titled: bool = True) -> RenderedReport:
-        tokens, result = _MARKDOWN.parse(self._with_slots()), self._result
+        tokens, result = PARSER.parse(self._with_slots(), {"no_maths": True}), self._result
+        tokens = [token for token in tokens if token.type != "definition"]
         for token in tokens:
             if token.type == "inline":
-                token.children = self._inline(token.children or [])
+                token.children = self._inline(token.children or [], follows_links=titled)
             elif align := token.attrs.pop("style", None):  # The page's policy allows no inline style.
                 token.attrSet("class", str(align).partition(":")[2])
         if titled and tokens and tokens[0].tag == "h1":
@@ -124,7 +125,9 @@ class _Renderer:
             ):
                 token.attrSet("class", "background")
             if titled and token.type == "heading_open" and token.level == 0 and token.tag <= "h3":
-                text = Markup(re.sub(r"<button.*?</button>", "", self._html([tokens[index + 1]])))
+                text = Markup(
+                    re.sub(r"<button.*?</button>|</?a\b[^<>]*>", "", self._html([tokens[index + 1]]))
+                )
                 result.headings.append(
                     Heading(f"section-{len(result.headings) + 1}", int(token.tag[1]), text)
                 )
@@ -135,16 +138,16 @@ class _Renderer:
         return result
 
     def _html(self, tokens: Sequence[Token]) -> Markup:
-        return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+        return Markup(PARSER.renderer.render(tokens, PARSER.options, {}))
 
     def _with_slots(self) -> str:
         text, masked = self._report.labelled, mask(self._report.labelled)
         checked = any(claim.verdict != "unchecked" for claim in self._report.claims)
         claims = [claim for claim in self._report.claims if checked and claim.start < claim.end]
         edits = [
-            (start, end, self._new_slot(formula_html(text[start:end])))
-            for kind, start, end in regions(text)
-            if kind == "maths"
+            (found.start, found.end, self._new_slot(formula_html(found.content)))
+            for found in parse(text).inlines
+            if found.kind == "maths"
         ]
         for match in CITATIONS.finditer(masked):
             claim = next((claim for claim in claims if claim.start <= match.start() < claim.end), None)
@@ -206,7 +209,7 @@ class _Renderer:
             claim.verdict, self._popup(self._known(claim.evidence), claim), self._word(claim)
         )
 
-    def _inline(self, tokens: Sequence[Token]) -> list[Token]:
+    def _inline(self, tokens: Sequence[Token], *, follows_links: bool) -> list[Token]:
         shown, closing = [], ""
         for token in tokens:
             match token.type:
@@ -214,9 +217,9 @@ class _Renderer:
                     html: str = self._text(token.content)
                 case "image":
                     html = self._image(token)
-                case "link_open":  # Only code writes links, and in the body only to the run's own files.
-                    artifact = self._artifacts.get(str(token.attrs["href"]))
-                    html, closing = (_download(artifact), "</a>") if artifact else ("", "")
+                case "link_open":  # A report has links only to the run's files, and those of its sources.
+                    html = self._link(str(token.attrs["href"])) if follows_links else ""
+                    closing = "</a>" if html else ""
                 case "link_close":
                     html = closing
                 case _:
@@ -224,6 +227,12 @@ class _Renderer:
                     continue
             shown.append(Token("html_inline", "", 0, content=str(html)))
         return shown
+
+    def _link(self, url: str) -> str:
+        if artifact := self._artifacts.get(url):
+            return _download(artifact)
+        link = Markup('<a href="{}" target="_blank" rel="noopener noreferrer">')
+        return link.format(url) if is_web_url(url) else ""
 
     def _text(self, text: str) -> Markup:
         """A doubted claim is wrapped piece by piece, since it may begin or end inside emphasis."""

@@ -4,6 +4,7 @@ import html
 import re
 
 from longdive.core.text.markdown import LABEL, mask, splice
+from longdive.core.text.sanitize import printable
 
 _NAMES = (
     r"a|b|i|u|s|p|em|strong|br|hr|img|div|span|su[bp]|small|mark|code|pre|cite|font|center|h[1-6]|[uo]l|li"
@@ -17,6 +18,7 @@ _MARKUP = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _HREF = re.compile(r"""\bhref\s*=\s*["']?([^\s<>"']+)""", re.IGNORECASE)
+_ENTITY_REST = re.compile(r"#|\w*[;&<]")
 _CITATION = re.compile(r"[\[【]|E\d")
 _TAG_TEXT = {
     "br": " ",
@@ -38,9 +40,7 @@ def drop_html(text: str) -> str:
     for match in _MARKUP.finditer(mask(text)):
         name = (match["name"] or "").lower()
         if match["entity"]:
-            # Spelt out, it cannot hide an address or a citation.
-            if re.fullmatch(r"[A-Za-z0-9:/.@\[\]]", character := html.unescape(match[0])):
-                edits.append((*match.span(), character))
+            edits.append((*match.span(), _spelt_out(match)))
         elif match["unseen"]:
             if match["element"] == "think" or not LABEL.search(match[0]):
                 edits.append((*match.span(), ""))
@@ -59,3 +59,13 @@ def drop_html(text: str) -> str:
             edits += [(*tag.span(), before), (*match.span(), after)]
     edits += [(*tag.span(), "") for tags in opened.values() for tag in tags if tag["attributes"]]
     return splice(text, edits)
+
+
+def _spelt_out(entity: re.Match[str]) -> str:
+    """So it can hide no address, citation or control character, and its `;` cannot pass for a stop."""
+    text = html.unescape(entity[0])
+    if text.endswith(";") and text != ";":  # Python also knows the start of a name, as in "&notation;".
+        return entity[0]
+    if text == "&":
+        return "\\&" if _ENTITY_REST.match(entity.string, entity.end()) else "&"
+    return re.sub(r"[\\`*_~<>|$#!+=-]", r"\\\g<0>", re.sub(r"[^\S\xa0]", " ", printable(text)))

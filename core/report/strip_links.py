@@ -43,7 +43,7 @@ def drop_addresses(text: str, addresses: Container[str], removed: str) -> str:
     """One of `addresses` becomes code. In place of any other stands `removed`, unless it was an aside."""
     edits, prose = [], hide_targets(text, mask(text), addresses)
     for match in _BARE.finditer(prose):
-        (start, end), url = match.span(), re.sub(r"\\(?=\W|_)", "", match["url"]).replace("&amp;", "&")
+        (start, end), url = match.span(), re.sub(r"\\(?=\W|_)", "", match["url"])
         # Chinese and Japanese run on after an address with no space.
         if url not in addresses and (words := _UNSPACED.search(match["url"])):
             (start, end), url = (match.start("url"), match.start("url") + words.start()), url[: words.start()]

@@ -18,6 +18,8 @@ _FUNCTION = re.compile(r"\b(?:log|ln|lg|exp|sin|cos|tan|max|min|mod|lim|det|d[a-
 _WORDS = re.compile(
     r"[\w%][,.;:)]?\s+\(?[^\W\d_]{2}|[^\W\d_]{2}[,.;:)]?\s+[\w(]|[\u2e80-\ud7ff\uff00-\uffef]"
 )
+# A figure beside a dollar, with no sign to join it to the rest.
+_PRICE = re.compile(r"\A[0-9][0-9.,]*[A-Za-z]?\s+(?![-+*/<>≤≥≈×·] )|[^-+*/<>≤≥≈×·,\s]\s+[0-9][0-9.,]*\Z")
 _LOOSE_END = re.compile(r"\A[)\]/,;:]|\A\*|[(\[/,;:–—]\Z|\A[0-9][0-9.,]*[A-Za-z]*[-/~][A-Z]{0,3}\Z")
 
 
@@ -42,5 +44,7 @@ def formula_end(text: str, start: int, limit: int) -> int | None:
         is_variable = len(latex) == 1 and latex.isalpha()
         is_formula = latex[0] == latex[-1] == " " or _OPERATOR.search(latex) or is_variable
         return match.end() if is_formula and not in_word and any(map(str.isalnum, latex)) else None
+    if kind == "inline" and _PRICE.search(_FUNCTION.sub("+", latex)):
+        return None
     is_paired = sum(map(latex.count, "([")) == sum(map(latex.count, ")]"))
     return match.end() if is_paired and not _LOOSE_END.search(latex.strip()) else None

@@ -5,6 +5,7 @@ import pytest
 
 from longdive.client.web.formulas import formula_html
 from longdive.client.web.reader import report_html
+from longdive.client.web.report_html import render_markdown
 from longdive.core.artifacts import Artifact
 from longdive.core.report.types import Claim, Evidence, Report, Source, Surroundings
 from longdive.core.solve.computation import ChartFile
@@ -77,6 +78,22 @@ def test_contents_tables_formulas_and_prices_are_set_as_meant():
     assert "From $5 to $6" in document.text_content()
 
 
+def test_dollars_and_brackets_make_no_formula_and_break_no_table():
+    table = "| Route | Passenger ($/trip) | Car ($/trip) |\n|---|---|---|\n| Orvik | 12 | 30 [E2] |"
+    said = "Fares ($) are 12 for passengers and car fares ($) are 30"
+    document = page(f"{table}\n\n{said} [E2].\n\n> The ferry \\[the old boat\\] is \\[7\\] \\[sic\\].")
+
+    assert document.xpath("//th/text()") == ["Route", "Passenger ($/trip)", "Car ($/trip)"]
+    assert said in document.text_content() and "[the old boat] is [7] [sic]." in document.text_content()
+    assert not document.xpath("//math")
+
+
+def test_a_link_of_a_report_can_be_followed_but_not_one_of_a_passage():
+    text = "## On [it](https://example.org/b)"
+    assert page(text).xpath("//a[@href='https://example.org/b']/../@id") == ["section-1"]
+    assert "href" not in render_markdown(text)
+
+
 def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
     claims = [
         ("It **holds [E1].", "partial"),
@@ -98,7 +115,7 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
 
 
 def test_markup_from_anywhere_stays_text_and_nothing_remote_is_loaded():
-    body = f"## {MARKUP}\n\nSaid {MARKUP} [E1].\n\n[a](https://example.org/b) ![b](https://example.org/c.png)"
+    body = f"## {MARKUP}\n\nSaid {MARKUP} [E1].\n\n[a](javascript:alert(1)) ![b](https://example.org/c.png)"
     document = page(body, text=MARKUP, url="javascript:alert(1)", claims=[("Said", "partial")])
 
     assert not document.xpath("//script | //img | //link | //@onerror | //@style")

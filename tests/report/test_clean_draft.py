@@ -175,6 +175,7 @@ def test_an_example_of_markdown_stays_in_its_fence(text):
         ("Call handlers[i](x) [sic](2019).", "Call handlers[i]\\(x) [sic]\\(2019)."),
         ("[Note]: important", "[Note]\\: important"),
         ("The default is [7] [E1].", "The default is `[7]` [E1]."),
+        ("R&amp;D &copy; &lt;b&gt; &amp;lt;&#x202e; &notation;", "R&D © \\<b\\> \\&lt; &notation;"),
         ("It is 2*3*4.", "It is 2\\*3\\*4."),
         ("|a|b|\n|-|-|\n|`x|y`|$|z|$|\n|1|2|3|", "|a|b|\n|-|-|\n|`x\\|y`|$\\vert{}z\\vert{}$|\n|1|2\\|3|"),
         ("$$\na\n- b\n=\nc\n$$", "$$\na - b =\nc\n$$"),

@@ -20,6 +20,7 @@ def cells(text):
      "| $a | b$ |\n|-|-|\n|$x|y$|", "From $5 to $6, or $5-$10, or $5/$6.", "It is $5 here and 7 CA$ there.",
      "It is $5 (US$).", "In $m, or in $/kWh or €/$.", "Set $HOME/$USER and $PATH.", "Rated $$ and $$, not $$$.",
      "票价为$5，约合7 CA$。", "It is $5 [E1], x=2$.", "- $a\n- b$", "Cost ($) = price ($).", "$5-US$ six",
+     "$1,200 [sic] 7$", "In $m 7$",
      r"The ferry \[the old boat\] carried them \[sic\].", r"As shown \[7\], \[1, 2\] and \[…\].",
      r"\[T\]he value a\[i\] is \(as they say\) low.", r"\[citation needed\]", r"\[7\]",
      escape(r"In [x = 1], \[y^2\], \(z\) or $w$.")],
@@ -30,7 +31,8 @@ def test_prices_and_escaped_brackets_are_not_formulas(text):
 
 @pytest.mark.parametrize(
     "formula",
-    ["$x$", "$2$", "$x_1$", "$mx + b$", "$O(n log n)$", "$[0, 1)$", r"$5 \text{ per day}$", "$f(x) dx$", "$$x$$",
+    ["$x$", "$2$", "$x_1$", "$mx + b$", "$O(n log n)$", "$[0, 1)$", r"$5 \text{ per day}$", "$f(x) dx$",
+     "$x mod 2$", "$n > 1$", "$$x$$",
      "$$ a + b $$", r"\(a\)", r"\( n \)", r"\[ x \]", r"\[E = mc^2\]", r"\[a+b\]", r"\[\frac{a}{b}\]",
      "\\[\nx\n\\]", "$$\na\n- b\n=\nc\n$$", r"$a*b*c$", r"\[ a \\[2pt] b^2 \]"],
 )  # fmt: skip
