@@ -26,7 +26,7 @@ HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xh
 PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100, version=2)
 TEXT = Format("text", (".txt", ".text"), ("text/plain",), 20)
 _OFFICE = "application/vnd.openxmlformats-officedocument"
-WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100, version=2)
+WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100, version=3)
 EXCEL = Format("excel", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",), 20, version=2)
 JATS = Format("jats", (".nxml", ".jats", ".xml"), ("application/jats+xml", "application/xml"), 50)
 _OPEN = "application/vnd.oasis.opendocument"

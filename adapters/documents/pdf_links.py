@@ -88,15 +88,22 @@ def _is_at_the_foot(lines: Sequence[Sequence[Run]], body_size: float) -> bool:
 
 
 def _join_addresses(lines: Sequence[Sequence[Run]]) -> None:
-    """An address that is longer than a line is cut wherever the margin falls."""
+    """An address is broken after a hyphen or a slash, or wherever the margin falls if it fills the line."""
     margin, is_cut = max((line[-1].right for line in lines), default=0), False
-    for (word, *others), after in pairwise(lines):
-        is_cut = (
-            (is_cut or "://" in word.text)
-            and not others
-            and margin - word.right < word.size
-            and after[0].left > word.left - word.size / 2
-            and not re.match(r"[(\[^]|\d{1,3}[.)]$|[^\W\d]+[.,:]?$|\w+://", after[0].text)
+    for (*others, word), (rest, *further) in pairwise(lines):
+        is_address = "://" in word.text or (is_cut and not others)
+        room, is_plain = margin - word.right, re.fullmatch(r"[^\W\d_]+[.,:]?", rest.text)
+        is_broken = (not others and room < word.size) or (
+            room < rest.right - rest.left + word.size
+            and (word.text.endswith("-") or (word.text.endswith("/") and re.search(r"\w[-_/.=%]\w", rest.text)))
+        )
+        is_cut = bool(
+            is_address
+            and is_broken
+            and rest.left > [*others, word][0].left - word.size / 2
+            and not re.match(r"[(\[^]|\d{1,3}[.)]$|\w+://", rest.text)
+            and not (is_plain and (further or not rest.text.islower()))
+            and not (rest.text.isdigit() and (further or rest.y - word.y > 2 * word.size))
         )
         word.text += _JOINT * is_cut
 

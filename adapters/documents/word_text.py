@@ -24,6 +24,7 @@ _FORMULAS = {
 _NEEDLESS_BRACKETS = re.compile(r"[_^]\(\)|(?<=[_^/])\((\w)\)|(?<![\w_^√])\((\w)\)(?=/)")
 _OFF = ("0", "false", "off")
 _STYLES_DEEP = 10
+_LEAST_LIFT, _MARK_CHARS = 5, 20
 
 
 def value(parent: Element, path: str) -> str | None:
@@ -100,13 +101,19 @@ class LiveText:
                 return ""
             if element.find("{*}sym") is None:
                 text = rich_text.in_font(text, attribute(element.find("{*}rPr/{*}rFonts"), "ascii"))
-            if settings.get("vertAlign") == "superscript":
+            if settings.get("vertAlign") == "superscript" or _is_lifted(settings, text):
                 return rich_text.raised(text)
         return f"{text}\n" if name == "p" else text
 
 
 def _own_settings(holder: Element) -> dict[str, str]:
     return {name_of(setting): attribute(setting) or "1" for setting in holder.iterfind("{*}rPr/*")}
+
+
+def _is_lifted(settings: dict[str, str], text: str) -> bool:
+    """Some programs raise a mark by half-points, and do not call it a superscript."""
+    lift = settings.get("position", "")
+    return lift.isdecimal() and int(lift[:4]) >= _LEAST_LIFT and len(text) <= _MARK_CHARS
 
 
 def _is_dead(settings: dict[str, str]) -> bool:

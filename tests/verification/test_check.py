@@ -93,6 +93,20 @@ def test_word_keeps_its_links_and_footnotes():
     assert citations(data.getvalue(), "r.docx") == [(FIRST, [A]), (SECOND, [B])]
 
 
+def test_word_notes_have_the_numbers_that_word_shows_and_a_lifted_number_is_raised():
+    names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    body = (
+        '<w:r><w:t>Sales rose.</w:t></w:r><w:r><w:footnoteReference w:id="9"/></w:r><w:r><w:t> It has 10</w:t></w:r>'
+        '<w:r><w:rPr><w:position w:val="8"/></w:rPr><w:t>6</w:t></w:r><w:r><w:footnoteReference w:id="4"/></w:r>'
+    )
+    notes = [f'<w:footnote w:id="{id}"><w:p><w:r><w:t>{B}</w:t></w:r></w:p></w:footnote>' for id in (4, 9)]
+    with ZipFile(data := BytesIO(), "w") as file:
+        file.writestr("word/footnotes.xml", f"<w:footnotes {names}>{''.join(notes)}</w:footnotes>")
+        file.writestr("word/document.xml", f"<w:document {names}><w:body><w:p>{body}</w:p></w:body></w:document>")
+    report = read_citations(read_linked(data.getvalue(), "file:///r.docx").text, "file:///r.docx")
+    assert report.printed == ["1", "2"] and "10^6" in report.body
+
+
 def test_a_word_report_keeps_the_page_that_it_links_to_and_its_diagram_is_read():
     names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="urn:r"'
     body = (

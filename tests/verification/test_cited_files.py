@@ -3,6 +3,7 @@
 from email.message import EmailMessage
 from pathlib import Path
 
+import docx
 import pytest
 
 from longdive.activities.llm.templates import fill
@@ -17,6 +18,7 @@ from longdive.core.research.note_selection import note_on
 from longdive.core.sources.editions import Editions
 from longdive.core.text.sentences import split_passages
 from longdive.core.verification.passage_search import IndexedPage, Quote
+from tests.support.charts import pdf_of
 
 MOVED, OLD = "The hearing has moved to 14 September 2025.", "The hearing is on 3 June 2025."
 DAMAGES, RENT = "The carrier claims damages of EUR 1,150,000.", "The rent of the quay is EUR 900."
@@ -123,3 +125,32 @@ def test_models_are_told_what_ocr_has_read():
     assert f"1: {RENT}\n(Read by OCR:)\n2: {DAMAGES}" in reader
     assert "read by OCR" in writer and "read by OCR" in judge
     assert "OCR" not in "".join(prompts(snapshot, RENT)[1:])
+
+
+async def test_raised_and_struck_text_of_a_cited_file_is_not_taken_for_its_words(new_client, docs):
+    raised = "BT /F 12 Tf 50 {} Td ({}) Tj /F 7 Tf 5 Ts ({}) Tj /F 12 Tf 0 Ts ( {}) Tj ET\n"
+    lines = [
+        (700, "The town had 4,210", "3", "residents at the last count."),
+        (670, "The orchard sold 57", "2", "crates of pears."),
+        (640, "The pond held 10", "6", "cells in a litre."),
+    ]
+    (docs / "raised.pdf").write_bytes(pdf_of("".join(raised.format(*line) for line in lines)))
+    (docs / "lease.html").write_text(
+        "<p>The board has <del>approved</del> rejected the sale. The rent is <s>900</s> 750 euros a month.</p>"
+    )
+    lease = docx.Document()
+    lease.add_paragraph("The tenant pays a deposit. ").add_run("It is refundable at any time.").font.strike = True
+    lease.save(str(docs / "lease.docx"))
+    claims = {
+        ("The town had 4,210 residents at the last count.", "raised.pdf"): True,
+        ("The orchard sold 57 crates of pears.", "raised.pdf"): True,
+        ("The orchard sold 572 crates of pears.", "raised.pdf"): False,
+        ("The pond held 106 cells in a litre.", "raised.pdf"): False,
+        ("The rent is 750 euros a month.", "lease.html"): True,
+        ("The rent is 900 euros a month.", "lease.html"): False,
+        ("The board has approved the sale.", "lease.html"): False,
+        ("It is refundable at any time.", "lease.docx"): False,
+    }
+    result = await (await new_client(model="none").check(memo(*claims), docs=docs)).result()
+
+    assert [claim.verdict == "supported" for claim in result.claims] == list(claims.values())

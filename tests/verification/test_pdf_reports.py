@@ -61,6 +61,7 @@ def test_a_numbered_row_of_a_table_is_no_note():
     [
         ("https://a.test/household-survey-of-the-owners-of-heat-pumps-in-", "norway-2025.html"),
         ("https://a.test/household/survey/of/the/owners/of/heat/pumps/re", "sults/2025"),
+        ("https://a.test/household_survey_of_the_owners_of_heat_pumps_in_nor", "way"),
         (f"https://a.test/{'a1B2c3D4e5' * 6}", "f6G7h8"),
     ],
 )
@@ -75,3 +76,15 @@ def test_an_entry_keeps_the_address_that_hangs_under_it():
     page += line(660, "Alder, A. (2021). Sales.") + line(646, A, x=74)
     page += line(632, "Ash, C. (2019). A book.") + line(618, "Birch, B. (2022). Prices.")
     assert cited(page + line(604, f"Retrieved May 3, 2025, from {B}", x=74)) == BOTH
+
+
+def test_a_notes_address_may_begin_beside_its_title_and_run_over_three_lines():
+    parts = ["https://a.test/households-", "and_the_heat_pumps_that_they_own_" * 2 + "in_the_north_of_Nor", "way_2025"]
+    notes = note(142, "1", f"Alder, Sales, {parts[0]}") + line(130, parts[1], x=68, size=10)
+    notes += line(118, parts[2], x=68, size=10) + note(106, "2", B)
+    assert cited(body("1", "2") + notes) == [(FIRST, ["".join(parts)]), (SECOND, [B])]
+
+
+def test_a_raised_number_cites_its_entry_in_the_list():
+    references = line(560, "References") + line(540, f"1. Alder, Sales. {A}") + line(526, f"2. Birch. {B}")
+    assert cited(body("1", "2") + references) == BOTH
