@@ -19,6 +19,7 @@ _BREAK, _JOINT = "\U00100000", "\U00100001"
 _MAX_LINKS = 60_000
 _NUMBER = r"\d{1,4}|[ivxlc]{1,8}"  # Endnotes have Roman numbers unless they are told otherwise.
 _FOOTNOTE = re.compile(rf"^\^\(?({_NUMBER})\)? ", re.MULTILINE)
+_ADDRESS_APART = re.compile(rf"({_FOOTNOTE.pattern}(?:(?!://).)*)\n\n(?=https?://\S+$)", re.MULTILINE)
 _MARKS = re.compile(rf"(?<!^)\^(\()?((?:{_NUMBER})(?:,(?:{_NUMBER}))*)(?(1)\)|(?!\w))", re.MULTILINE)
 
 
@@ -69,12 +70,16 @@ def _mark_notes(words: list[Run], awaited: dict[str, float]) -> None:
     attach_scripts(list(copies))
     lines = on_baselines(copies, 0.25)
     for index, (first, *rest) in enumerate(lines):
+        touching = re.fullmatch(r"(\d{2,4})([^\W\d].*)", first.text)  # A long number fills its indent.
         if first.script:
             awaited.pop(first.text, None)
         elif rest and first.text in awaited and _is_at_the_foot(lines[index:], awaited[first.text]):
             number = copies[first]
             number.text, number.right = f"^{first.text}", rest[0].left - 0.25 * first.size
             del awaited[first.text]
+        elif touching and touching[1] in awaited and _is_at_the_foot(lines[index:], awaited[touching[1]]):
+            copies[first].text = f"^{touching[1]} {touching[2]}"
+            del awaited[touching[1]]
         for word in rest:
             if word.script == "^":
                 awaited |= dict.fromkeys(re.findall(_NUMBER, word.text), first.size)
@@ -82,7 +87,7 @@ def _mark_notes(words: list[Run], awaited: dict[str, float]) -> None:
 
 def _is_at_the_foot(lines: Sequence[Sequence[Run]], body_size: float) -> bool:
     """Whether the first is prose in small type, with only small type under it. The last may be the page's footer."""
-    note = lines[0][1:]
+    note = lines[0][1:] or lines[0]
     is_prose = all(after.left - word.right < 1.5 * word.size for word, after in pairwise(note))
     return is_prose and all(line[-1].size < 0.95 * body_size for line in (note, *lines[1:-1]))
 
@@ -95,7 +100,9 @@ def _join_addresses(lines: Sequence[Sequence[Run]]) -> None:
         room, is_plain = margin - word.right, re.fullmatch(r"[^\W\d_]+[.,:]?", rest.text)
         is_broken = (not others and room < word.size) or (
             room < rest.right - rest.left + word.size
-            and (word.text.endswith("-") or (word.text.endswith("/") and re.search(r"\w[-_/.=%]\w", rest.text)))
+            and (
+                word.text.endswith("-") or (word.text.endswith("/") and re.search(r"\w[-_/.=%]\w", rest.text))
+            )
         )
         is_cut = bool(
             is_address
@@ -118,6 +125,7 @@ def _is_under(word: Run, link: Rect) -> bool:
 
 def _with_footnotes(text: str) -> str:
     """A raised number is a footnote's mark if a note begins with it. Numbers may start again on each page."""
+    text = _ADDRESS_APART.sub(r"\1 ", text)
     notes = list(_FOOTNOTE.finditer(text))
 
     def mark(found: re.Match[str]) -> str:

@@ -16,13 +16,14 @@ from longdive.adapters.documents.formats import SUFFIXES, check_size
 from longdive.adapters.documents.parsing import parse_document, parse_linked
 from longdive.core.config import Config
 from longdive.core.errors import StepFailed, UsageError
-from longdive.core.evidence import COMPUTED, Snapshot
+from longdive.core.evidence import Snapshot
 from longdive.core.knowledge import UPLOADED
 from longdive.core.report.source_names import is_file_url
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.core.verification.external_citations import read_citations
+from longdive.core.verification.external_own import is_calculation
 from longdive.core.verification.external_places import NO_ADDRESS, NO_ENTRY
 from longdive.core.verification.external_report import CALCULATED, NO_SUCH_FILE, SUBMISSION
 from longdive.core.verification.statements import split_statements
@@ -35,7 +36,6 @@ MAX_STATEMENTS = 3000
 MAX_PARTS = 500
 _NOT_GIVEN = "it is a local file that was not given with --docs"
 _FILE_NAME = re.compile(rf"\S(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})(?!\.?\w)", re.IGNORECASE)
-_CALCULATION = re.compile(rf"\b{COMPUTED}|computed by code")
 
 _Read = Callable[[Path], tuple[Sequence[Snapshot], str]]
 
@@ -193,7 +193,7 @@ def _local(url: str, roots: Sequence[Path], read: _Read) -> tuple[Sequence[Snaps
 def _why_no_file(reference: str) -> str:
     if re.fullmatch(r"\[.*\]", reference):
         return NO_ENTRY
-    if _CALCULATION.search(reference):
+    if is_calculation(reference):
         return CALCULATED
     return _NOT_GIVEN if _FILE_NAME.search(reference) else NO_ADDRESS
 

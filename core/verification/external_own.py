@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple, get_args
 
+from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import without_background_marks
 from longdive.core.report.types import Verdict
@@ -61,6 +62,17 @@ def without_marks(report: str) -> OwnReport:
     return OwnReport("\n\n".join([body, "## Sources", *entries.values()]) + "\n", quotes)
 
 
+def is_calculation(entry: str) -> bool:
+    """Whether an entry with no address is that of a run of code."""
+    keys = "computed_by_code", "computed_from_source", "computed_from_sources"
+    wordings = [_pattern(language.phrases[key]) for language in catalogue().values() for key in keys]
+    return re.search("|".join([COMPUTED, *wordings]), entry) is not None
+
+
+def _pattern(template: str) -> str:
+    return ".+?".join(map(re.escape, re.split(r"\{\w+\}", template)))
+
+
 def _outermost(report: str) -> list[MarkdownBlock]:
     return [block for block in blocks(report) if block.depth == 0]
 
@@ -74,7 +86,7 @@ def _said_of_itself(language: str) -> re.Pattern[str]:
     """How a notice or a limit opens: with a fixed sentence, or with a fixed label and a colon."""
     openings = []
     for text in catalogue()[language].phrases.values():
-        pattern = ".+?".join(map(re.escape, re.split(r"\{\w+\}", text)))
+        pattern = _pattern(text)
         is_sentence = text.endswith((".", "。")) or re.search(r"[:：] ?\{", text)
         if len(re.findall(r"\w", re.sub(r"\{\w+\}", "", text))) > 1:
             openings.append(pattern if is_sentence else f"{pattern} ?[:：]")

@@ -102,7 +102,9 @@ def test_word_notes_have_the_numbers_that_word_shows_and_a_lifted_number_is_rais
     notes = [f'<w:footnote w:id="{id}"><w:p><w:r><w:t>{B}</w:t></w:r></w:p></w:footnote>' for id in (4, 9)]
     with ZipFile(data := BytesIO(), "w") as file:
         file.writestr("word/footnotes.xml", f"<w:footnotes {names}>{''.join(notes)}</w:footnotes>")
-        file.writestr("word/document.xml", f"<w:document {names}><w:body><w:p>{body}</w:p></w:body></w:document>")
+        file.writestr(
+            "word/document.xml", f"<w:document {names}><w:body><w:p>{body}</w:p></w:body></w:document>"
+        )
     report = read_citations(read_linked(data.getvalue(), "file:///r.docx").text, "file:///r.docx")
     assert report.printed == ["1", "2"] and "10^6" in report.body
 

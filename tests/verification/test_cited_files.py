@@ -139,7 +139,9 @@ async def test_raised_and_struck_text_of_a_cited_file_is_not_taken_for_its_words
         "<p>The board has <del>approved</del> rejected the sale. The rent is <s>900</s> 750 euros a month.</p>"
     )
     lease = docx.Document()
-    lease.add_paragraph("The tenant pays a deposit. ").add_run("It is refundable at any time.").font.strike = True
+    lease.add_paragraph("The tenant pays a deposit. ").add_run(
+        "It is refundable at any time."
+    ).font.strike = True
     lease.save(str(docs / "lease.docx"))
     claims = {
         ("The town had 4,210 residents at the last count.", "raised.pdf"): True,

@@ -22,6 +22,7 @@ from longdive.core.verification.external_citations import read_citations
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.verdict_marks import count_claims, mark_claims
 from tests.support.charts import pdf_of
+from tests.support.filings import QUESTION, compares_them, filings, inputs_for
 from tests.support.scripts.research import sentences, topic
 from tests.verification.test_check import case_of
 from tests.verification.test_pdf_reports import line
@@ -188,3 +189,18 @@ async def test_a_digest_is_borne_out_word_for_word(new_client, format):
     checked = await (await client.check(file, strict=True)).result()
 
     assert checked.status == "complete" and len(checked.claims) >= len(result.claims)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", FORMATS)
+async def test_a_computed_claim_is_not_believed_and_its_code_is_not_run(client, model, tmp_path, format):
+    docs = filings(tmp_path)
+    compares_them(model, lambda call: {"inputs": inputs_for(call)})
+    run = await client.start(QUESTION, docs=docs)
+    [computed] = (await run.result()).claims
+    [file] = await run.export(f"shares.{format}", format=format)
+    checked = await (await client.check(file, docs=docs)).result()
+
+    [claim] = checked.claims
+    assert (computed.verdict, claim.verdict, claim.text) == ("computed", "unchecked", computed.text)
+    assert "calculation" in claim.reason and checked.status == "complete"

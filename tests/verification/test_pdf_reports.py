@@ -79,7 +79,11 @@ def test_an_entry_keeps_the_address_that_hangs_under_it():
 
 
 def test_a_notes_address_may_begin_beside_its_title_and_run_over_three_lines():
-    parts = ["https://a.test/households-", "and_the_heat_pumps_that_they_own_" * 2 + "in_the_north_of_Nor", "way_2025"]
+    parts = [
+        "https://a.test/households-",
+        "and_the_heat_pumps_that_they_own_" * 2 + "in_the_north_of_Nor",
+        "way_2025",
+    ]
     notes = note(142, "1", f"Alder, Sales, {parts[0]}") + line(130, parts[1], x=68, size=10)
     notes += line(118, parts[2], x=68, size=10) + note(106, "2", B)
     assert cited(body("1", "2") + notes) == [(FIRST, ["".join(parts)]), (SECOND, [B])]
@@ -88,3 +92,8 @@ def test_a_notes_address_may_begin_beside_its_title_and_run_over_three_lines():
 def test_a_raised_number_cites_its_entry_in_the_list():
     references = line(560, "References") + line(540, f"1. Alder, Sales. {A}") + line(526, f"2. Birch. {B}")
     assert cited(body("1", "2") + references) == BOTH
+
+
+def test_a_long_number_may_touch_its_note():
+    notes = line(130, f"100Alder, Sales, {A}", size=10) + line(118, f"101{B}", size=10)
+    assert cited(body("100", "101") + notes) == BOTH
