@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import warnings
 from collections.abc import Iterator
 
 from longdive.core.evidence import AssumedFigure
@@ -25,13 +26,16 @@ _DRAWS = re.compile(
 )
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%[-+ 0#]*\d*(?:\.\d+)?[dfegs]\b")
 _NAME_WITH_DIGITS = re.compile(r"(?<![\w.,])\d+-?[^\W\d]\w*")
+_FILE = "model_code"
+
+warnings.filterwarnings("ignore", module=_FILE)  # The parser would tell the user of a model's odd escapes.
 
 
 class Program:
     """Raises SyntaxError if the code is no Python."""
 
     def __init__(self, code: str) -> None:
-        self.code, self.lines, self.tree = code, code.split("\n"), ast.parse(code)
+        self.code, self.lines, self.tree = code, re.split(r"\r\n?|\n", code), ast.parse(code, _FILE)
         self.nodes = list(ast.walk(self.tree))
         self._parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
 
@@ -49,7 +53,8 @@ class Program:
                 yield self.figure(node)
 
     def figure(self, node: ast.Constant) -> AssumedFigure:
-        written = one_line(ast.get_source_segment(self.code, node) or "", 40)
+        source = self.lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset]
+        written = one_line(source.decode(errors="replace"), 40)
         is_operand = isinstance(self._user(node), ast.BinOp | ast.Compare | ast.AugAssign)
         line = self._line(node, written)
         return AssumedFigure(figure=written, number=size_of(node) or 0, line=line, is_operand=is_operand)
@@ -76,7 +81,9 @@ class Program:
     def _user(self, node: ast.AST) -> ast.AST:
         """What it is a part of, its sign aside."""
         parent = self._parents[node]
-        return self._user(parent) if isinstance(parent, ast.UnaryOp) else parent
+        while isinstance(parent, ast.UnaryOp):
+            parent = self._parents[parent]
+        return parent
 
     def _says_how(self, node: ast.AST) -> bool:
         """Whether it is in an index, a format, a comment, a number of digits or a setting of a chart."""
@@ -138,7 +145,8 @@ def _is_setting(call: ast.Call, argument: ast.AST) -> bool:
         return False
     if name in _HOW_FROM:
         return place is None or place >= _HOW_FROM[name]
-    return bool(_ONLY_HOW.fullmatch(name) or (place is None and _DRAWS.fullmatch(name)))
+    is_method = isinstance(call.func, ast.Attribute)  # The code's own `margins` draws nothing.
+    return is_method and bool(_ONLY_HOW.fullmatch(name) or (place is None and _DRAWS.fullmatch(name)))
 
 
 def _in_string(text: str, names: str) -> Iterator[tuple[str, float]]:

@@ -122,6 +122,8 @@ def test_an_input_that_cannot_be_bound_is_sent_back(given, fault):
         ("print(capex, 'Its share: 0.6%', float('1058'), f'{capex} in 2031')", ["0.6%", "1058", "2031"]),
         ("print(capex, json.loads('{\"a\": 1058}'))", ["1058"]),
         ("print(capex, 'at 3% and at 8%')", ["3%"]),
+        ("def margins(a, b): return a / b\nprint('é', margins(capex, 77))", ["77"]),
+        ("print(f'''{capex}\n{capex * 1.5}''', f'{capex}' f'{capex * 2.25}')", ["1.5", "2.25"]),
         ("chart('Up 45%', [1], {'a': [capex, 77]})", ["45%", "77"]),
     ],
 )
