@@ -14,7 +14,7 @@ from longdive.core.text.words import detect_language, terms
 from longdive.core.verification.dates import take_dates
 from longdive.core.verification.quantities import Quantity, find_quantities, scales_in
 from longdive.core.verification.raised_text import without_note_marks
-from longdive.core.verification.units import units_in
+from longdive.core.verification.units import Unit, units_in
 
 UNSCALED = "unscaled"  # After a value, it says that its table's scale is not meant for it.
 
@@ -49,14 +49,14 @@ class _Printed(NamedTuple):
 
     figure: Quantity
     scales: Sequence[float]  # The likeliest first.
-    units: set[tuple[str, float]]  # Empty where none is stated.
+    units: set[Unit]  # Empty where none is stated.
     cell: str
     span: Span
 
     def __str__(self) -> str:
         scale = self.scales[0]
         name = "" if scale == 1 else _SCALE_NAMES.get(scale, f"× {scale:,.0f}")
-        unit = "%" if ("%", 1) in self.units and not self.figure.measure else ""
+        unit = "%" if Unit("%") in self.units and not self.figure.measure else ""
         return f"{self.figure.text}{unit} {name}".strip()
 
 
@@ -74,7 +74,7 @@ def find_value(value: str, snapshot: Snapshot, span: Span) -> QuotedValue:
         raise ValueNotFound("Give one figure, with its scale and unit and no other words.")
     printed = list(_printed(snapshot, span, language))
     found = [
-        QuotedValue(number, scale * _own_scale(one.figure, language), one.cell, one.span)
+        QuotedValue(number, scale * one.figure.scale, one.cell, one.span)
         for one in printed
         for scale in ([1] if is_unscaled else one.scales)
         for number in [_exact(one.figure.value * scale)]
@@ -92,8 +92,15 @@ def _exact(number: float) -> int | float:
     return int(number) if number % 1 == 0 and abs(number) < 2**53 else number
 
 
-def _has_unit(said: Quantity, units: set[tuple[str, float]]) -> bool:
-    return said.measure in ("", "year") or not units or (said.measure, said.size) in units
+def _has_unit(said: Quantity, units: set[Unit]) -> bool:
+    """Either may leave out a "per day", but they may not each leave out another."""
+    if said.measure in ("", "year") or not units:
+        return True
+    return any(
+        (said.measure, said.size, said.zero) == (unit.measure, unit.size, unit.zero)
+        and not (said.abridged and unit.abridged)
+        for unit in units
+    )
 
 
 def _holds(printed: Sequence[_Printed], value: str, said: Sequence[Quantity]) -> str:
@@ -129,14 +136,7 @@ def _figures(text: str, language: str) -> list[Quantity]:
     dates, undated = take_dates(re.sub(r"(?<![\w.)])\.(?=\d)", "0.", without_note_marks(text)))
     years = [Quantity(str(date.year), date.year, 1, "year") for date in dates if date.year]
     found = [*find_quantities(undated, language), *years]
-    return [figure for figure in found if figure.measure not in ("version", "decade")]
-
-
-def _own_scale(figure: Quantity, language: str) -> float:
-    """That of its own words, as in "$2.4 billion"."""
-    digits = _DIGITS.search(figure.text)
-    bare = find_quantities(digits[0], language) if digits else []
-    return _exact(abs(figure.value / bare[0].value)) if bare and bare[0].value and figure.value else 1
+    return [figure for figure in found if figure.is_amount or figure.measure == "year"]
 
 
 def _printed(snapshot: Snapshot, span: Span, language: str) -> Iterator[_Printed]:
@@ -154,7 +154,7 @@ def _printed(snapshot: Snapshot, span: Span, language: str) -> Iterator[_Printed
     unsigned = _MINUS.sub(r"\1-", words)
     for figures in _by_text([*_figures(unsigned, language), *_figures(_signed(words), language)]):
         for figure in figures:
-            takes_scale = figure.measure != "%" and _own_scale(figure, language) == 1
+            takes_scale = figure.measure != "%" and figure.scale == 1
             yield _Printed(figure, scales if takes_scale else [1], _units(figures), "", span)
 
 
@@ -180,7 +180,7 @@ def _in_row(snapshot: Snapshot, row: Span, language: str) -> Iterator[_Printed]:
         for figures in _by_text([*found, *_figures(_signed(bare), language)]):
             units = _units(figures) or _stated_units(stated)
             for figure in figures:
-                takes_scale = figure.measure != "%" and _own_scale(figure, language) == 1
+                takes_scale = figure.measure != "%" and figure.scale == 1
                 scales = _scales(bare, stated, head.text) if takes_scale else [1]
                 is_plain = not is_alone or (figure.measure == "year" and bare == figure.text)
                 yield _Printed(figure, [*scales, 1] if is_plain else scales, units, name, row)
@@ -192,15 +192,15 @@ def _by_text(figures: Sequence[Quantity]) -> Iterator[list[Quantity]]:
         yield list(dict.fromkeys(figure for figure in figures if figure.text == text))
 
 
-def _units(readings: Sequence[Quantity]) -> set[tuple[str, float]]:
-    return {(figure.measure, figure.size) for figure in readings if figure.measure not in ("", "year")}
+def _units(readings: Sequence[Quantity]) -> set[Unit]:
+    return {Unit(f.measure, f.size, f.zero, f.abridged) for f in readings if f.measure not in ("", "year")}
 
 
-def _stated_units(nearest_first: Sequence[str]) -> set[tuple[str, float]]:
+def _stated_units(nearest_first: Sequence[str]) -> set[Unit]:
     """Those of the nearest label that speaks of a scale or a unit at all."""
     said = ([*scale_words(label), *re.findall("[%$€£¥₹]", label)] for label in nearest_first)
     words = " ".join(f"({words})" for words in next(filter(None, said), []))
-    return {(unit.measure, unit.size) for unit in units_in(words)}
+    return set(units_in(words))
 
 
 def _scales(cell: str, nearest_first: Sequence[str], whole_head: str) -> list[float]:

@@ -32,6 +32,8 @@ ACCOUNTS = """# Cash flows
 # Notes
 
 The dose was 5 mg on 3 March 2021, for 1.2 million people, and the balance fell to –$40.
+
+A 2D scan at 37 °C allows 8 mg a day.
 """
 PAGE = Snapshot(url="https://example.test/accounts", text=ACCOUNTS)
 
@@ -59,6 +61,9 @@ def find(value, line):
         ("1310.5 million", "Nord", 1_310_500_000),
         ("5 mg", "dose", 5),
         ("1,200,000", "dose", 1_200_000),
+        ("8 mg", "scan", 8),
+        ("8 mg/day", "scan", 8),
+        ("$4.90 per share", "Earnings", 4.9),
         ("2021", "dose", 2021),
         ("-40 dollars", "dose", -40),
     ],
@@ -81,6 +86,10 @@ def test_a_true_value_becomes_a_number_in_ones(value, line, number):
         ("€135,987 million", "Net sales", "$135,987 million"),
         ("0.031", "Margin", "3.1%"),
         ("412", "Orvik", "412 million"),
+        ("5 g", "dose", "5 mg"),
+        ("8 mg a week", "scan", "8 mg a day"),
+        ("37 K", "scan", "37 °C"),
+        ("2", "scan", "37 °C"),
         ("5 kg", "dose", "5 mg"),
         ("3", "dose", "5 mg"),
         ("1.2", "dose", "1.2 million"),
