@@ -193,8 +193,9 @@ async def test_a_digest_is_borne_out_word_for_word(new_client, format):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
-async def test_a_computed_claim_is_not_believed_and_its_code_is_not_run(client, model, tmp_path, format):
-    docs = filings(tmp_path)
+async def test_a_computed_claim_is_not_believed_and_its_code_is_not_run(new_client, model, tmp_path, format):
+    client = new_client(sandbox="monty", max_react_tool_calls=1)
+    docs = filings(tmp_path / "filings")
     compares_them(model, lambda call: {"inputs": inputs_for(call)})
     run = await client.start(QUESTION, docs=docs)
     [computed] = (await run.result()).claims

@@ -27,8 +27,9 @@ async def check(
 ) -> int:
     """Check each claim of any report against the pages that it cites.
 
-    Exits with 3 if a claim is unsupported, a link is dead, or the check was cut short. With --strict, it
-    passes only if it has claims and all are supported: a partly supported or unchecked one fails it.
+    Exits with 3 if a claim is unsupported, a link is dead, over a quarter of the citations could not be
+    placed, or the check was cut short. With --strict, it passes only if it has claims and all are
+    supported: a partly supported or unchecked one fails it, and so does any citation that was not placed.
     """
     after = await events_so_far(call, id)
     run = await call.client.check(file, docs=docs or (), id=id, out=out, detach=detach)
