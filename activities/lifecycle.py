@@ -62,7 +62,7 @@ def open_run(ctx: RunContext, request: ActivityInput) -> OpenRunResult:
         raise RunOver(f"The run is {ctx.run.status}.")
     config = _run_config(ctx)
     used = [ctx.model("research"), *ctx.run.setup.models.values()]
-    warm_up(ctx.services, used, config.backends)
+    warm_up(ctx.services, used, config.backends if ctx.run.kind.searches else [])
     stages: dict[str, list[str]] = {}
     for stage, model in ctx.run.setup.models.items():
         stages.setdefault(model, []).append(stage)

@@ -35,7 +35,7 @@ def warm_up(services: Services, models: Sequence[str], backends: Sequence[str]) 
         if backend in BACKENDS:
             load(services.search.load, backend)
             load(services.pages.load)
-            load(stated_date, "2000-01-01")
+            load(stated_date, "1st January 2000")
     if set(models) != {NO_MODEL}:
         load(compile_ahead, services.config.deployment.prompts_dir, *_USUAL_PROMPTS)
     load(blocks, "Loads the parser.")

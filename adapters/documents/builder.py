@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -22,6 +23,17 @@ MAX_LABEL_CHARS = 300
 _INVISIBLE = re.compile("[\x1f\xad\u2060\ufffe\uffff\U000e0000-\U000e007f]")
 _YEAR_LAST = re.compile(r"(?<![\d./:-])\d\d?[-/.]\d\d?[-/.]\d")
 _MAX_DATE_CHARS = 100
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTH, _DAY = rf"(?P<month>(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})", r"(?P<day>\d\d?)"
+_YEAR, _WEEKDAY = r"(?P<year>[12]\d{3})", r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?"
+_USUAL_DATES = [
+    re.compile(rf"{form}(?:[T ]\d\d:\d\d[\d:.]* ?(?:Z|GMT|UTC)?(?:[+-][\d:]{{2,5}})?)?", re.ASCII)
+    for form in (
+        rf"{_YEAR}-(?P<month>\d\d)-{_DAY}",
+        rf"{_WEEKDAY}{_DAY} {_MONTH} {_YEAR}",
+        rf"{_WEEKDAY}{_MONTH} {_DAY},? {_YEAR}",
+    )
+]
 
 
 class StepRefused(Exception):
@@ -63,7 +75,12 @@ def stated_date(text: str) -> date | None:
     """A whole date, however it is spelled. "3 days ago" is none, nor is 01/02/2024, which has two readings."""
     if not text or len(text) > _MAX_DATE_CHARS or _YEAR_LAST.search(text):
         return None
-    import dateparser  # Slow to load, and many documents state no date.
+    if usual := next(filter(None, (form.fullmatch(text) for form in _USUAL_DATES)), None):
+        month = usual["month"]
+        with suppress(ValueError):
+            number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+            return date(int(usual["year"]), number, int(usual["day"]))
+    import dateparser  # It takes over a second to load and to read its first date.
 
     found = dateparser.parse(
         text,

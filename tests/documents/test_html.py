@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from longdive.adapters.documents.builder import stated_date
 from longdive.adapters.documents.formats import read_document
 
 PROSE = "The trial followed four hundred houses through two cold winters, and it measured every one. " * 4
@@ -105,3 +106,18 @@ def test_a_false_charset_does_not_garble_the_text(text, encoding, claim):
 def test_the_servers_charset_outranks_the_pages():
     html = "<meta charset=iso-8859-1><p>да</p>".encode("koi8-r")
     assert read(html, 'text/html; Charset="KOI8-R"').text == "да"
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("2019-11-19T23:31:39.000-06:00", 19),
+        ("Mon, 18 Nov 2019 23:07:38 -0600", 18),
+        ("November 20, 2019 13:42", 20),
+        ("Tue Nov 19 2019 03:05:46 GMT+0000", 19),
+        ("21st November 2019", 21),
+        ("2019-11-31", None),
+    ],
+)
+def test_a_date_is_the_day_that_the_page_states_whatever_its_zone(text, day):
+    assert stated_date(text) == (day and date(2019, 11, day))
