@@ -185,7 +185,7 @@ def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -
     if not case.labels and verdict in SOUND:
         used = used or _likeliest(files, case)
         if conflicts := files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts:
-            verdict, reason = "partial", describe(conflicts)
+            verdict, reason = "unsupported", describe(conflicts)
     return Judgment(
         verdict=verdict,
         reason=reason,

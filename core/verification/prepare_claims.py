@@ -81,6 +81,8 @@ class ClaimPreparer(RunNotes):
         """The judge may find that the claim also rests on the `offered` notes."""
         before = before if statement.kind == "sentence" and REFERS_BACK.match(statement.text) else ""
         comparison = self.compare(statement, [self.quote(label) for label in evidence], before)
+        # Which passages an uncited claim rests on is not known yet, so only its own arithmetic can bar it.
+        conflicts = (comparison if statement.labels else self.compare(statement, [])).conflicts
         shown = [*evidence, *offered]
         passages = [
             (q.page.snapshot.url, str(q.page.snapshot.published), q.text, q.page.passage(q.span))
@@ -95,7 +97,7 @@ class ClaimPreparer(RunNotes):
             before=before,
             key=key[:24],
             by_code=self._by_code(statement, comparison),
-            bar=describe(comparison.conflicts) if statement.labels and comparison.conflicts else "",
+            bar=describe(conflicts),
             unfound=[fact.text for fact in comparison.unfound] if statement.labels else [],
             has_figures=self._has_figures(statement),
             computed=[label for label in shown if self.quote(label).page.snapshot.computed],

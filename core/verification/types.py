@@ -33,7 +33,7 @@ class ClaimToJudge(Statement):
     before: str = ""  # The statement before it, which says what its "it" or "this" is.
     key: str = ""  # Of its words and passages, so it is the same in any draft and any run.
     by_code: Judgment = Judgment(verdict="unchecked")  # Stands if no model judges it.
-    bar: str = ""  # Why it cannot be `supported`.
+    bar: str = ""  # What conflicts with it, whatever a judge says.
     unfound: list[str] = []  # What code looked for in vain, and asks the judge about.
     has_figures: bool = False
     computed: list[str] = []  # Those of its evidence that are code runs.
@@ -74,6 +74,8 @@ class ClaimToJudge(Statement):
         return found.model_copy(update={"verdict": "unchecked", "reason": self.unread + rest})
 
     def _barred(self, judged: Judgment | None) -> Judgment:
+        if self.bar and not self.labels and (judged is None or judged.verdict is None):
+            return Judgment(verdict="unsupported", reason=self.bar)
         if judged is None:
             return self.by_code
         if judged.verdict is None:
@@ -81,7 +83,7 @@ class ClaimToJudge(Statement):
         if judged.verdict not in SOUND:
             return judged
         if self.bar:
-            return judged.model_copy(update={"verdict": "partial", "reason": self.bar})
+            return judged.model_copy(update={"verdict": "unsupported", "reason": self.bar})
         if set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
         return judged
@@ -90,8 +92,6 @@ class ClaimToJudge(Statement):
         """Where the judge saw no claim. A citation or a figure is still counted."""
         if self.labels and (self.has_figures or self.kind == "sentence"):
             return self.by_code
-        if self.bar and not self.labels:
-            return Judgment(verdict="partial", reason=self.bar)
         if self.has_figures:
             return Judgment(verdict="unchecked", reason="It is advice or an assumption, and cites nothing.")
         return judged

@@ -142,3 +142,11 @@ async def test_the_repair_of_a_cell_leaves_the_rest_of_its_row_and_its_citations
         ("supported", "Harlow | Price: $950", 1),
         ("supported", "", 1),
     ]
+
+
+async def test_code_redoes_the_arithmetic_of_a_sentence_that_the_judge_takes_for_advice(ask):
+    sums = "If you buy 8, you pay 8 × $900 = $7,200. If you buy 9, you pay 9 × $900 = $8,700."
+    result = await ask(f"# Pumps\n\nHarlow is 2% slower {{2% slower}}. {sums}")
+
+    assert [claim.verdict for claim in result.claims] == ["supported", "unchecked", "unsupported"]
+    assert "8,100" in result.claims[2].reason
