@@ -20,6 +20,8 @@ _WORDS = re.compile(
 )
 # A figure beside a dollar, with no sign to join it to the rest.
 _PRICE = re.compile(r"\A[0-9][0-9.,]*[A-Za-z]?\s+(?![-+*/<>≤≥≈×·] )|[^-+*/<>≤≥≈×·,\s]\s+[0-9][0-9.,]*\Z")
+# Not even LaTeX between the dollars makes a formula of these.
+_BETWEEN_PRICES = re.compile(r"\A[)/]|\(\Z|\A[0-9][0-9.,]*(?:[.?!] | [^\W\d_]{2}).*\s[0-9][0-9.,]*\Z")
 _LOOSE_END = re.compile(r"\A[)\]/,;:]|\A\*|[(\[/,;:–—]\Z|\A[0-9][0-9.,]*[A-Za-z]*[-/~][A-Z]{0,3}\Z")
 
 
@@ -34,7 +36,7 @@ def formula_end(text: str, start: int, limit: int) -> int | None:
     if kind != "inline" and latex.lstrip(" ").startswith("\n"):
         return match.end()
     if _LATEX.search(latex):
-        is_price = kind == "inline" and (latex[0] in ")/" or latex[-1] == "(")
+        is_price = kind == "inline" and _BETWEEN_PRICES.search(latex)
         return None if is_price else match.end()
     # The digits make words of " and " in "$$ and $$".
     if _WORDS.search(_FUNCTION.sub("f", f"0{latex}0" if kind == "display" else latex)):

@@ -135,8 +135,8 @@ def test_citations_marks_tables_code_and_quotes_survive(format, figures):
 
     for part in [
         "worth it[1][2].",
-        "They never fail[2]. (unsupported)",
-        "pay back[1]. (inferred)",
+        "They never fail[2] (unsupported).",
+        "pay back[1] (inferred).",
         "a[E1]",
         "Air source 4,200",
         "From $5 to $6",

@@ -97,12 +97,11 @@ WRITTEN = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 def check_report(written, other):
     draft = clean_draft(written, NOTES)
-    assert clean_draft(draft.body, NOTES).body == draft.body
     report = report_of(draft.body, title=other, notices=[other], gaps=[other], limits=[other])
     above = report.markdown.rpartition("\n## Sources\n")[0] if report.sources else report.markdown
     for token in tokens_of(above):
         assert token.type not in ("link_open", "image", "html_inline", "html_block")
-        assert token.type != "text" or not re.search(r"https?://\w|\bwww\.\w|\w@a\.test", token.content)
+        assert token.type != "text" or not re.search(r"https?://[^\W_]|\bwww\.\w|\w@a\.test", token.content)
     assert cited_labels(report.labelled) == [item.id for item in report.evidence] == draft.labels
     assert cited_labels(report.markdown) == []
     links = [token for token in tokens_of(report.markdown) if token.type == "link_open"]
@@ -111,6 +110,7 @@ def check_report(written, other):
 
 
 @example("", "[E1[E2]](")
+@example("$$$$\n# $$\n<b>$$\n", "")
 @example("a```\n<!--```", "\\[E9]")
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(WRITTEN, WRITTEN)

@@ -20,7 +20,7 @@ def cells(text):
      "| $a | b$ |\n|-|-|\n|$x|y$|", "From $5 to $6, or $5-$10, or $5/$6.", "It is $5 here and 7 CA$ there.",
      "It is $5 (US$).", "In $m, or in $/kWh or €/$.", "Set $HOME/$USER and $PATH.", "Rated $$ and $$, not $$$.",
      "票价为$5，约合7 CA$。", "It is $5 [E1], x=2$.", "- $a\n- b$", "Cost ($) = price ($).", "$5-US$ six",
-     "$1,200 [sic] 7$", "In $m 7$",
+     "$1,200 [sic] 7$", "In $m 7$", "It is $5 if n=2, or else 7$.",
      r"The ferry \[the old boat\] carried them \[sic\].", r"As shown \[7\], \[1, 2\] and \[…\].",
      r"\[T\]he value a\[i\] is \(as they say\) low.", r"\[citation needed\]", r"\[7\]",
      escape(r"In [x = 1], \[y^2\], \(z\) or $w$.")],
