@@ -100,7 +100,7 @@ class ClaimComparison:
                     unsure = snapshot.computed or mention.cell is not None or page.gives_scales
                     stated[mention] = Stated(mention, mention in quoted, wordless, unsure)
         given = mentions_in(parse_text(self._given, self.claim.language))
-        return Alignment(self.claim, list(stated.values()), given)
+        return Alignment(self.claim, list(stated.values()), given, {fact.text for fact in self._missing})
 
     def _is_named_elsewhere(self, fact: Fact) -> bool:
         """A source does not name its subject in every sentence, so only a judge can tell if a quote is about it."""

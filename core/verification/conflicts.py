@@ -5,7 +5,7 @@ claim's and in the same role. The more there is to be said for the claim's figur
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -42,11 +42,17 @@ _OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
 
 
 class Alignment:
-    """A claim's figures and dates, each set against those of the cited text. The `given` need no source."""
+    """A claim's figures and dates, each set against those of the cited text.
 
-    def __init__(self, claim: ParsedText, stated: Sequence[Stated], given: Sequence[Mention]) -> None:
+    The `given` need no source. The `absent` are the texts of those that a lenient search did not find.
+    """
+
+    def __init__(
+        self, claim: ParsedText, stated: Sequence[Stated], given: Sequence[Mention], absent: Collection[str]
+    ) -> None:
         self.claim, self.stated, self.claimed = claim, stated, claimed_mentions(claim)[:_MOST_FIGURES]
         self._wording = f"{claim.caption} {claim.text}" if claim.language in ("en", "zh") else ""
+        self._absent = absent
         self._steps = list(shown_steps(claim))
         self._givens, self._quoted = given, [one.mention for one in stated if one.quoted]
         self._matches = {mention: self._matching(mention) for mention in self.claimed}
@@ -210,9 +216,15 @@ class Alignment:
         parts = [
             mention.fit(one.mention) for one in self.stated if mention.dates and mention.says(one.mention)
         ]
-        if ways or mention in self._given:
+        is_pieced = mention.dates and mention.start >= 0 and mention.text not in self._absent
+        if ways or is_pieced or mention in self._given:
             return max([CLOSE, *parts])
-        return max([GOOD if is_worked_out(mention) else 0, *(fit + 0.01 for fit in parts)])
+        return max(
+            [
+                GOOD if is_worked_out(mention) or mention.text not in self._absent else 0,
+                *(fit + 0.01 for fit in parts),
+            ]
+        )
 
     def _rival(self, mention: Mention, ways: Sequence[Derivation], at_least: float) -> Mention | None:
         used = self._accounted.union(*(way.operands for way in ways))

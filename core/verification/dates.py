@@ -33,6 +33,8 @@ _FORMS = [
         r"|November|December))\b",
     )
 ]
+_FORMS_IN_DIGITS = 3
+_DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[^\W\d_]{3,}")
 
 
 class Date(NamedTuple):
@@ -63,9 +65,12 @@ def take_dates(text: str) -> tuple[list[Date], str]:
         found.extend(dates)
         return "¦".center(len(match[0])) if dates else match[0]
 
-    has_month = not MONTHS.keys().isdisjoint(re.findall(r"[^\W\d]+", text.lower())) or not text.isascii()
-    for form in _FORMS if has_month else _FORMS[:3]:  # The others name the month, and are slow to try.
-        text = form.sub(take, text)
+    # The patterns are slow to try, and most sentences need none of them.
+    has_digit = _DIGIT.search(text) is not None
+    has_month = not MONTHS.keys().isdisjoint(_WORD.findall(text.lower()))
+    for index, form in enumerate(_FORMS):
+        if (has_digit or form is _FORMS[-1]) and (has_month or index < _FORMS_IN_DIGITS):
+            text = form.sub(take, text)
     return found, text
 
 

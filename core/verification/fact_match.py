@@ -33,6 +33,9 @@ _NO_NAMES = frozenset(f"i mr mrs ms dr {_UNIT_WORDS}".split())
 _UNTIL = r" *(?:[-–—/&至到]|to|and|or|until|through) *"
 _LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦)|¦{_UNTIL}\d\d?(?!\d)")
 _PERIOD = re.compile(r"[ -](?:day|week|month|year)s?$")  # Units that are everyday words too.
+_ABBREVIATION = re.compile(r"\b(?:[A-ZÀ-ÞА-Я]\.?){2,}\b")
+_MOST_INITIALS = 8
+_NO_LETTER = re.compile(r"[\W_]+")
 _ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
 
 
@@ -121,6 +124,11 @@ class ParsedText:
         return {run[a:b] for run in letters for a in range(min(len(run), 4)) for b in range(a + 2, a + 8)}
 
     @cached_property
+    def abbreviations(self) -> set[str]:
+        """Its words in capitals, without their full stops."""
+        return {word.replace(".", "") for word in _ABBREVIATION.findall(self.text)}
+
+    @cached_property
     def facts(self) -> list[Fact]:
         return missing(self, ParsedText("", self.language))
 
@@ -133,7 +141,7 @@ def parse_text(text: str, language: str, caption: str = "", dateline: str = "") 
 
 def squash(text: str) -> str:
     """Letters and digits alone, so that spacing, punctuation and case make no difference."""
-    return re.sub(r"[\W_]+", "", fold(text))
+    return _NO_LETTER.sub("", fold(text))
 
 
 def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = False) -> list[Fact]:
@@ -164,8 +172,8 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
             lacks.append(Fact("quote", quoted, word_count(quoted) >= 4))
     for words, certain in claim.names:
         absent = [word for word in words if not _has_name(passage, word)]
-        short = r"\.?".join(re.escape(word[0]) for word in words)
-        if absent and not (len(words) > 1 and re.search(rf"\b{short}\b", passage.text)):
+        short = "".join(word[0] for word in words)
+        if absent and not (len(words) > 1 and short in passage.abbreviations):
             # A writer may spell out "Smith" as "Jane Smith"; only the judge can tell if that is right.
             lacks.append(Fact("name", " ".join(words), certain and len(absent) * 2 > len(words)))
         elif not absent and _is_scattered(words, passage):
@@ -175,7 +183,7 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
 
 def _amounts_like_years(text: str) -> Iterator[str]:
     """A cell such as 1950 is an amount if it is in brackets, or if the figure beside it is no year."""
-    for row in re.findall(r"(?m)^\|.*", text):
+    for row in re.findall(r"(?m)^\|.*", text) if "|" in text else ():
         cells = [cell for cell in cells_of(row)[1:] if re.fullmatch(r"\(?[\d.,]+\)?", cell)]
         years = [cell for cell in cells if re.fullmatch(r"(?:1\d|20)\d\d", cell)]
         if len(years) < len(cells):
@@ -204,6 +212,8 @@ def _names(text: str, language: str) -> Iterator[tuple[list[str], bool]]:
 
 def _is_scattered(words: Sequence[str], passage: ParsedText) -> bool:
     """Whether the passage has the words of a name, but one of them never near its neighbours."""
+    if len(words) < 2 or "".join(map(squash, words)) in passage.squashed:
+        return False
     roots = [re.escape(squash(word)[:6]) for word in words]
     near = [re.search(f"{a}.{{0,12}}{b}|{b}.{{0,12}}{a}", passage.squashed) for a, b in pairwise(roots)]
     written = [re.search(root, passage.squashed) for root in roots]
@@ -213,15 +223,23 @@ def _is_scattered(words: Sequence[str], passage: ParsedText) -> bool:
 
 
 def _has_name(passage: ParsedText, word: str) -> bool:
-    bare = squash(word)
+    bare, stem = _name_forms(word)
     if any(map(str.isdigit, word)):
         return bare in passage.squashed
-    if set(terms(word)[:1]) <= passage.terms or bare.removesuffix("s") in passage.initials:
+    if stem <= passage.terms or (len(bare) <= _MOST_INITIALS and bare.removesuffix("s") in passage.initials):
         return True
-    if re.search(rf"\d{re.escape(word)}\b", passage.text):  # A unit that is written against its figure.
+    # A unit that is written against its figure.
+    if word in passage.text and re.search(rf"\d{re.escape(word)}\b", passage.text):
         return True
     if any(bare in group and group & (passage.terms | passage.initials) for group in _ALIASES):
         return True
     # Italy and Italian, or a name that the page runs together with the next word.
     root = bare[: max(4, len(bare) - 3)]
-    return len(bare) > 4 and (bare in passage.squashed or any(t.startswith(root) for t in passage.terms))
+    if len(bare) <= 4 or root not in passage.squashed:
+        return False
+    return bare in passage.squashed or any(term.startswith(root) for term in passage.terms)
+
+
+@lru_cache(maxsize=4096)
+def _name_forms(word: str) -> tuple[str, frozenset[str]]:
+    return squash(word), frozenset(terms(word)[:1])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -44,7 +44,22 @@ class IndexedPage:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(term for found in self.terms for term in found)
+        return Counter({term: len(places) for term, places in self._places.items()})
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """By term, the indexes of its sentences."""
+        places = defaultdict(list)
+        for index, found in enumerate(self.terms):
+            for term in found:
+                places[term].append(index)
+        return dict(places)
+
+    @cached_property
+    def _with_digits(self) -> list[int]:
+        return sorted(
+            {index for term, places in self._places.items() if term[0].isdigit() for index in places}
+        )
 
     def passage(self, span: Span) -> str:
         """A quote with all that a reader would take as given: its surroundings, headings and title."""
@@ -59,8 +74,8 @@ class IndexedPage:
 
     def dateline(self, passages: Sequence[str]) -> str:
         """As much of the publication date as these passages leave unsaid."""
-        published, said = str(self.snapshot.published or ""), parse_text("\n".join(passages), self.language)
-        if not published or said.years:
+        published = str(self.snapshot.published or "")
+        if not published or (said := parse_text("\n".join(passages), self.language)).years:
             return ""
         return " ".join(map(str, ParsedText(published, "en").years)) if said.dates else published
 
@@ -84,12 +99,18 @@ class IndexedPage:
             return []
         worth = self._worth(claim)
         digits = {term for term in claim.terms if term[0].isdigit()}
-        fits = [sum(worth[t] for t in sorted(worth.keys() & found)) for found in self.terms]
-        ranks = [fit + _FACT_WORTH * len(digits & found) for fit, found in zip(fits, self.terms, strict=True)]
+        fits: dict[int, float] = defaultdict(float)
+        for term, value in worth.items():
+            for index in self._places[term]:
+                fits[index] += value
+        ranks = defaultdict(float, fits)
+        for term in sorted(digits):
+            for index in self._places.get(term, ()):
+                ranks[index] += _FACT_WORTH
         foreign = claim.language != self.language
-        order = sorted(range(len(fits)), key=lambda index: -ranks[index])
-        if foreign:  # Only figures can lead the way, and they may be written otherwise.
-            order = [i for i in order if ranks[i] or any(term[0].isdigit() for term in self.terms[i])]
+        # A figure may be written otherwise, and across languages only figures can lead the way.
+        others = self._with_digits if foreign else range(min(len(self.sentences), 2 * _CANDIDATES))
+        order = sorted({*ranks, *others}, key=lambda index: (-ranks[index], index))
         wanted = set(claim.facts if lacks is None else lacks)
         holds = {}
         for index in order[: _CANDIDATES * (20 if foreign else 1)]:
@@ -156,7 +177,8 @@ class IndexedPage:
         near = Span(0, len(snapshot.text)) if snapshot.computed else widened(snapshot, span, CONTEXT_CHARS)
         lines = [*self.setting(span).split("\n"), file_words(snapshot.url)]
         about = [mention for line in lines for mention in mentions_in(parse_text(line, self.language))]
-        issued = mentions_in(parse_text(self.dateline([self.passage(span)]), "en"))
+        dateline = self.dateline([self.passage(span)]) if snapshot.published else ""
+        issued = mentions_in(parse_text(dateline, "en"))
         return [*self.mentions(near), *about, *issued]
 
     def _in_prose(self, sentence: Span) -> list[Mention]:

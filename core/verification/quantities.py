@@ -58,10 +58,8 @@ _FIGURE = re.compile(
     re.IGNORECASE,
 )
 # Where a figure may start. Looking for these first is much quicker than trying the whole pattern everywhere.
-_LEAD = re.compile(
-    rf"[\d一二两三四五六七八九十]|\b(?:{_WORD}|half)\b"
-    r"|\ba[ -](?:third|quarter|fifth|tenth|hundred|thousand|[mb]illion)"
-)
+_LEAD = re.compile(r"\d+|[一二两三四五六七八九十]|\b(?P<word>[A-Za-z]{3,11})\b")
+_LEADING_WORDS = frozenset([*_WORDS, *_SHARES, "hundred", "thousand", "million", "billion"])
 _LONGEST_PREFIX = 12
 _YEAR_AND_WORD = re.compile(
     r"(?:1\d|20)\d\d(?: ?年| (?:second|day|week|month|year)|-(?:day|week|month|year))", re.IGNORECASE
@@ -72,6 +70,7 @@ _COUNTED = re.compile(r" (?!(?:versus|plus|across|does|towards)\b)[a-z]{3,}s\b")
 # Before four digits that count something, as in "sold 1260 pumps", and not "in 1987 floods" or "the 1987 floods".
 _COUNTING = re.compile(r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) $")
 _HEDGE_CHARS = 20
+_TEX_COMMAS = re.compile(r"(?<!\d)\d++(?:\{,\}\d+)+")
 _LEVEL = re.compile(r" ?(?:CIs?\b|confidence|credible)")
 _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items()) + r") ?(?:an? |US)?$",
@@ -124,12 +123,14 @@ class Quantity(NamedTuple):
 def find_quantities(text: str, language: str) -> list[Quantity]:
     """Figures with the same `start` are the readings of one: in "3 to 5 million", 3 may be 3 million."""
     # These keep the text's length. LaTeX writes a comma inside a figure as {,}.
-    text = re.sub(r"\d+(?:\{,\}\d+)+", lambda tex: re.sub("[{}]", "", tex[0]).rjust(len(tex[0])), text)
+    text = _TEX_COMMAS.sub(lambda tex: re.sub("[{}]", "", tex[0]).rjust(len(tex[0])), text)
     text = _VECTOR.sub(lambda vector: vector[0].replace(",", ";"), text)
     found: list[Quantity] = []
     last: list[Quantity] = []
-    lower, position = text.lower() if len(text.lower()) == len(text) else text, 0
-    while lead := _LEAD.search(lower, position):
+    position = 0
+    for lead in _LEAD.finditer(text):
+        if lead.start() < position or (lead["word"] and lead["word"].lower() not in _LEADING_WORDS):
+            continue
         if not (match := _FIGURE.search(text, max(position, lead.start() - _LONGEST_PREFIX))):
             break
         before = "" if match["before"] == "百分之" else match["before"] or ""
@@ -180,13 +181,12 @@ def scale_names(label: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def scales_in(text: str) -> frozenset[float]:
     """Those that a table's caption or header gives, as "in millions" does."""
+    headers = _HEADER.findall(text) if "illion" in (lower := text.lower()) or "thousand" in lower else []
     scales = {
         _SCALES.get((match["scale"] or "").lower()) or _MONEY_SCALES.get(match["letter"], 1)
         for match in _CAPTION.finditer(text)
     }
-    scales |= {
-        _SCALES[name.lower()] for line in _HEADER.findall(text) for name in _HEADER_SCALE.findall(line)
-    }
+    scales |= {_SCALES[name.lower()] for line in headers for name in _HEADER_SCALE.findall(line)}
     return frozenset(scales | ({1e3} if _THOUSANDS.search(text) else set()))
 
 

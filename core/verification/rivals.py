@@ -109,7 +109,8 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     if claimed.dates:
         parts = zip(claimed.dates[0].parts, other.dates[0].parts, strict=True) if other.dates else ()
         same = [a == b for a, b in parts if a and b]
-        return (0 if stated.wordless or any(same) else SOME) if same else None
+        is_anchored = any(term.startswith("#") and term in other.near for term in claimed.near)
+        return (0 if stated.wordless or any(same) else SOME if is_anchored else GOOD) if same else None
     if not other.figures:
         return None
     mine, theirs = (claimed.amounts or claimed.figures)[0], (other.amounts or other.figures)[0]
@@ -136,8 +137,10 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
             0
             if is_near and (stated.wordless or is_precise(mine))
             else SOME
-            if is_near or other.cell
+            if other.cell or (is_near and not theirs.loose)
             else GOOD
+            if is_near
+            else CLOSE
         )
     if not (theirs.measure or theirs.loose or theirs.counts) and is_near:
         return SOME if stated.scale_unsure else GOOD if theirs.step < 1 else None
