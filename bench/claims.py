@@ -134,7 +134,9 @@ def print_corruptions(rows, claims):
         found = [flag for row, flag in pairs if row["label"] in wanted and row["of"] in clean]
         print("{:10} n={:<4} flagged {:.3f} ± {:.3f}".format(name, len(found), *rate(found)))
     # Of all true claims: one that was flagged already counts if its reason now names one more figure or date.
-    faults = [(c.verdict in FAILED, len(re.findall("the (?:figure|date) “", c.reason))) for c in claims]
+    faults = [
+        (c.verdict in FAILED, len(re.findall("the (?:figure|date) “|, not ", c.reason))) for c in claims
+    ]
     before = {
         row["of"]: fault for row, fault in zip(rows, faults, strict=True) if row["label"] == "unchanged"
     }

@@ -12,18 +12,21 @@ from itertools import pairwise
 
 from longdive.core.verification.derived import Derivation, derivations
 from longdive.core.verification.fact_match import Fact, ParsedText
-from longdive.core.verification.implied_arithmetic import implied_step, is_worked_out
+from longdive.core.verification.implied_arithmetic import implied_step, is_worked_out, misplaced_point
 from longdive.core.verification.mentions import Mention, claimed_mentions
 from longdive.core.verification.quantities import Quantity, rounds_to
 from longdive.core.verification.rivals import (
     CLOSE,
     GOOD,
+    SOME,
     Stated,
     allows,
     distance,
     has_same_digits,
+    is_anchored,
     is_kin,
     is_precise,
+    is_slip,
     leaves_unsaid,
     needed,
     needed_for_unit,
@@ -34,10 +37,11 @@ from longdive.core.verification.units import Unit, is_money
 
 _MARGIN = 0.4  # By which a rival must fit better than the place where the source has the claim's figure.
 _SAME_GAP = 0.01  # In powers of ten: what a figure and its rounded twin in another unit differ by.
+_NEAR = 0.2  # The same, for a source's own result of what the claim works out.
 _MOST_FIGURES = 40  # Of one claim.
 # Counts that a sum may bring in without a source: a whole, a percentage, and the parts of a year or a day.
 _CONSTANTS = frozenset({1, 2, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 8760})
-_BESIDE_SIGN = re.compile(r"(?:[×*/÷+−]| [-x]) ?¦|¦ ?(?:[×*/÷+−]|[-x] )")
+_BESIDE_SIGN = re.compile(r"(?:[×*÷+−]| [-x/]) ?¦|¦ ?(?:[×*÷+−]|[-x/] )")
 _OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
 
 
@@ -145,14 +149,14 @@ class Alignment:
             return None
         if step := self._wrong_step(mention, is_aside=False):
             return step
+        ways = [] if quoted else self._derivations(mention)
         if amount and matches:
-            if cell := misplaced(mention, self.claim, matches, self.claimed):
+            if not ways and (cell := misplaced(mention, self.claim, matches, self.claimed)):
                 return cell
-            if is_precise(amount) or any(match.text == mention.text for match in quoted):
+            if quoted or is_precise(amount):
                 return None
         if mention.dates and not quoted and (header := misdated(mention, self.claimed, self._matches)):
             return header
-        ways = [] if quoted else self._derivations(mention)
         if amount and not quoted and (twin := self._twin(mention)):
             if leaves_unsaid(mention, twin, self.claim.caption):
                 return None
@@ -163,7 +167,9 @@ class Alignment:
         if amount and not ways and mention not in self._sound and (wrong := self._wrong_derivation(mention)):
             return wrong
         rival = self._rival(mention, ways, self._at_least(mention, ways))
-        return rival.described if rival else None
+        # The source has this date, so only a figure that it ties to another can tell against it.
+        is_loose = rival and quoted and not is_anchored(mention, rival)
+        return rival.described if rival and not is_loose else None
 
     def _twin(self, mention: Mention) -> Stated | None:
         """The source's figure with the same digits, and so most likely the one that is meant."""
@@ -171,7 +177,7 @@ class Alignment:
         fits = {}
         for stated in self.stated:
             if has_same_digits(mention, other := stated.mention):
-                least = max(needed_for_unit(mention, stated), CLOSE if is_known else 0)
+                least = max(needed_for_unit(mention, stated), GOOD if is_known else 0)
                 if leaves_unsaid(mention, stated, self.claim.caption):
                     least = 0 if stated.quoted or is_precise(mention.amounts[0]) else GOOD
                 elif other in self._accounted:
@@ -197,7 +203,13 @@ class Alignment:
         # The source's own figure for a change may allow for something that its amounts do not.
         if step and (rival := self._rival(mention, [], CLOSE)) and is_worked_out(rival):
             return rival.described
-        return step or self._other_currency(mention)
+        if step := step or misplaced_point(mention, self._wording, own):
+            return step
+        if currency := self._other_currency(mention):
+            return currency
+        return (
+            None if self._rival(mention, [], GOOD) else misplaced_point(mention, self._wording, self._quoted)
+        )
 
     def _other_currency(self, mention: Mention) -> str:
         """The source's figures that it follows from, if they are in a currency that it is not."""
@@ -220,27 +232,55 @@ class Alignment:
         if ways or is_pieced or mention in self._given:
             return max([CLOSE, *parts])
         return max(
-            [
-                GOOD if is_worked_out(mention) or mention.text not in self._absent else 0,
-                *(fit + 0.01 for fit in parts),
-            ]
+            [0 if mention.text in self._absent or mention.start < 0 else SOME, *(fit + 0.01 for fit in parts)]
         )
 
     def _rival(self, mention: Mention, ways: Sequence[Derivation], at_least: float) -> Mention | None:
-        used = self._accounted.union(*(way.operands for way in ways))
+        operands = {operand for way in ways for operand in way.operands}
         rivals = {}
         for stated in self.stated:
             other = stated.mention
-            if other in used or mention.says(other) or (least := needed(mention, stated)) is None:
+            if other in self._accounted or mention.says(other) or (least := needed(mention, stated)) is None:
                 continue
-            if ways and mention.amounts and not _may_be_own_result(mention, stated):
-                continue
+            floor = at_least
+            if mention.amounts and other.amounts and not mention.dates:
+                if not self._may_be_meant(mention, stated, is_derived=bool(ways)):
+                    continue
+                # A figure of a digit or two follows from others by chance more often than it is a slip by chance.
+                if (
+                    ways
+                    and is_slip(mention, other)
+                    and not (is_precise(mention.amounts[0]) or mention in self._sound)
+                ):
+                    floor, operands = GOOD, operands - {other}
+                elif not (ways or mention in self._sound) and least <= SOME and self._is_alone(other):
+                    least = 0
+            elif ways and not least and is_anchored(mention, other):
+                floor = GOOD
             fit = mention.fit(other)
-            if fit >= max(least, at_least, 0 if stated.quoted else GOOD) and not self._is_of_another_time(
-                mention, other
-            ):
+            if other in operands or fit < max(least, floor, 0 if stated.quoted else GOOD):
+                continue
+            if not self._is_of_another_time(mention, other):
                 rivals[other] = fit - distance(mention, other) / 10 + stated.quoted / 4
         return max(rivals, key=rivals.__getitem__, default=None)
+
+    def _may_be_meant(self, mention: Mention, stated: Stated, *, is_derived: bool) -> bool:
+        """What a claim works out shares its words with what it is worked out from, so the words say little."""
+        other, measure = stated.mention, mention.amounts[0].measure
+        is_alike = other.amounts[0].measure == measure
+        is_same_sort = is_worked_out(mention) <= is_worked_out(other)
+        if is_derived:
+            is_near = distance(mention, other) < _NEAR or is_slip(mention, other)
+            return stated.quoted and is_alike and is_same_sort and is_near
+        if is_same_sort or stated.wordless or (is_alike and measure == "%" and not other.cell):
+            return True
+        return stated.quoted and (is_slip(mention, other) or (is_alike and self._is_alone(other)))
+
+    def _is_alone(self, other: Mention) -> bool:
+        """Whether the quotes have no other figure of its measure, which is not a share or a plain count."""
+        measure = other.amounts[0].measure
+        kin = [m for m in self._quoted if m.amounts and m.amounts[0].measure == measure]
+        return measure not in ("", "%") and kin == [other]
 
     def _is_of_another_time(self, mention: Mention, rival: Mention) -> bool:
         """An amount at another time is another fact. So is the time of another amount."""
@@ -252,17 +292,6 @@ class Alignment:
         if not (mine and theirs) or any(m in self._sound or m in self._worked_out for m in mine):
             return False
         return not any(a.says(b) for a in mine for b in theirs) and not any(map(self._derivations, mine))
-
-
-def _may_be_own_result(derived: Mention, stated: Stated) -> bool:
-    """Whether the source's figure may be its own result for what the claim worked out."""
-    other = stated.mention
-    is_alike = other.amounts and other.amounts[0].measure == derived.amounts[0].measure
-    return (
-        bool(stated.quoted and is_alike)
-        and distance(derived, other) < 1.1
-        and is_worked_out(derived) <= is_worked_out(other)
-    )
 
 
 def _is_constant(mention: Mention) -> bool:

@@ -81,7 +81,7 @@ def derivations(claimed: Mention, wording: str, others: Sequence[Mention]) -> li
     return [
         found
         for figure in claimed.amounts
-        if figure.measure in measures
+        if figure.measure in measures and figure.value
         for found in _results(figure, wording, operands[:_MOST_OPERANDS], [m for m in others if m.dates][:8])
         if rounds_to(figure._replace(value=abs(figure.value)), abs(found.value))
     ]
@@ -107,7 +107,7 @@ def _results(
         if o.figure.measure == claimed.measure or (o.mention.cell and not o.figure.measure)
     ]
     is_mean = not wording or _AVERAGES.search(wording)
-    for group in _groups(kin) if sums else ():
+    for group in _groups(kin) if sums else combinations(kin, 2):
         total = sum(o.full if o.figure.measure else o.full * claimed.size for o in group) / claimed.size
         yield from (
             Derivation(value, tuple(o.mention for o in group))
@@ -185,13 +185,16 @@ def _of_two(
     claimed: Quantity, first: _Operand, second: _Operand, years: set[int], *, compares: bool, multiplies: bool
 ) -> Iterator[float]:
     a, b = first.figure, second.figure
-    is_kin = a.measure == claimed.measure or (first.mention.cell is not None and not a.measure)
-    size = claimed.size if a.measure else 1
+    # Either may leave its unit unsaid: "49.4 and 26.5" are hours, and "5 points" are percent.
+    is_kin = (
+        a.measure == claimed.measure or not (a.measure or a.counts) or not (claimed.measure or claimed.counts)
+    )
+    size = (claimed.size if claimed.measure else a.size) if a.measure else 1
     if is_kin and a.measure and not b.measure and b.step < 1 and compares:  # Its unit went unsaid, or unread.
         yield from (first.full / size + sign * b.value for sign in (1, -1))
     if a.measure == b.measure:
         ratio = first.full / second.full
-        if is_kin and compares:
+        if is_kin:
             yield (first.full - second.full) / size
             yield (a.value * a.size - b.value * b.size) / size
         if claimed.measure == "%":
@@ -205,7 +208,11 @@ def _of_two(
             yield from (ratio, ratio * YEAR_SECONDS / claimed.size)
     elif b.measure == "%" and is_kin:
         share = second.full / 100
-        factors = [share, *([1 + share, 1 - share, 1 / (1 + share), share / (1 + share)] if compares else [])]
+        factors = [
+            share,
+            *([1 / share] if multiplies else []),
+            *([1 + share, 1 - share, 1 / (1 + share), share / (1 + share)] if compares else []),
+        ]
         yield from (first.full * factor / size for factor in factors)
     elif multiplies and "%" not in (claimed.measure, a.measure, b.measure):
         # A price times a count is a price, and two measures may make a third, as power and time do.

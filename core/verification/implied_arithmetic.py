@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from longdive.core.verification.derived import days_between
+from longdive.core.verification.derived import days_between, derivations
 from longdive.core.verification.mentions import Mention
 from longdive.core.verification.quantities import Quantity
 from longdive.core.verification.shown_arithmetic import Step
 from longdive.core.verification.units import DAY_SECONDS, TIME, YEAR_SECONDS
 
+_FEW_OPERANDS = 4
 _HEDGE = r"(?:(?:only|just|about|around|roughly|nearly|almost|some|over|more than|an?) )*"
 _CHANGE_BEFORE = re.compile(
     r"\+$|\b(?:(?<!ed )by|(?:(?:in|de)creas|reduc|declin|dropp|improv|rais|lower|miss|exceed)ed by|up|down|"
@@ -17,8 +19,12 @@ _CHANGE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _CHANGE_AFTER = re.compile(
-    r" (?:more|less|fewer|short|(?:high|low|cheap|dear|larg|small|bigg|fast|slow|long|short|tall|heavi|light)er|"
-    r"rise|fall|drop|gain|gap|growth|decline|(?:in|de)crease|reduction)\b"
+    r"(?: [\w-]+)?? (?:more|less|fewer|short|above|below|ahead|behind|"
+    r"(?:high|low|cheap|dear|larg|small|bigg|fast|slow|long|short|tall|heavi|light)er|"
+    r"rise|fall|drop|gain|gap|cut|growth|decline|(?:in|de)crease|reduction)\b"
+)
+_CHANGE_HEADER = re.compile(
+    r"\b(?:change|growth|difference|gap|gain over|(?:in|de)crease|yoy|versus|vs)\b|Δ", re.IGNORECASE
 )
 _TIMES = re.compile(r" times (?:as|the|that|more|\w+er)\b|-?fold\b|[x×](?: |$)")
 _PER_YEAR = re.compile(
@@ -33,7 +39,7 @@ def is_worked_out(mention: Mention) -> bool:
 
 
 def _is_change(mention: Mention) -> bool:
-    in_header = re.match(r"(?i:change|growth|difference|gap|increase|decrease)\b|Δ", mention.header)
+    in_header = _CHANGE_HEADER.search(mention.cell.header if mention.cell else mention.header)
     return bool(in_header or _CHANGE_BEFORE.search(mention.before) or _CHANGE_AFTER.match(mention.after))
 
 
@@ -62,6 +68,26 @@ def implied_step(
         ]
         if len(steps) == 1:
             return steps[0]
+    return None
+
+
+def misplaced_point(mention: Mention, wording: str, operands: Sequence[Mention]) -> Step | None:
+    """For a figure that follows from no others: what it should be, if a tenth or ten times of it does.
+
+    Among many operands that would happen by chance.
+    """
+    claimed = mention.amounts[0]
+    amounts = [operand for operand in operands if operand.amounts and not operand.dates]
+    if claimed.loose or len(amounts) > (_FEW_OPERANDS if abs(claimed.value) > 9 * claimed.step else 2):
+        return None
+    for factor in (0.1, 10):
+        shifted = replace(
+            mention, figures=[figure.scaled(factor)._replace(hedge="") for figure in mention.amounts]
+        )
+        for way in derivations(shifted, wording, operands):
+            if len(way.operands) > 1:
+                working = "Working from " + " and ".join(operand.text for operand in way.operands)
+                return Step(claimed, [], working, abs(way.value))
     return None
 
 

@@ -64,7 +64,14 @@ class Mention:
     def says(self, stated: "Mention") -> bool:
         """Whether it is the stated figure, or a date that no part of the stated one is at odds with."""
         if self.dates and stated.dates:
-            return any(_agree(mine, theirs) for mine in self.dates for theirs in stated.dates)
+            if any(_agree(mine, theirs) for mine in self.dates for theirs in stated.dates):
+                return True
+            # A financial year that ends early in one year is often named for the year before.
+            mine, end = self.dates[0], stated.dates[0]
+            is_year_end = (
+                re.search(r"\bend(?:ed|ing)\b", stated.before[-20:], re.IGNORECASE) and 0 < end.month <= 3
+            )
+            return bool(is_year_end) and mine.parts == (end.year - 1, 0, 0)
         return any(same_quantity(mine, theirs) for mine in self.figures for theirs in stated.figures)
 
     def fit(self, stated: "Mention") -> float:
@@ -181,7 +188,6 @@ def label_terms(label: str, language: str) -> frozenset[str]:
     text = ParsedText(label, language)
     words = (term for _, term in _tokens(text) if term != ";")
     months = (f"#month {date.month}" for date in text.dates)
-    # A financial year that ends early in one year is often named for the year before.
     fiscal = (f"#{date.year - 1}" for date in text.dates if date.year and date.day and date.month <= 3)
     return frozenset([*words, *months, *fiscal, *(mention.anchor for mention in _bare_mentions(text))])
 

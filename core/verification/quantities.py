@@ -45,7 +45,8 @@ _FIGURE = re.compile(
     r"(?:(?P<before>[$€£¥₹₩₽]|\b(?:(?:us|ca?|au?|hk)\$|usd|cad|aud|hkd|eur|gbp|jpy|cny|rmb|inr|krw|chf)|百分之) ?)?"
     r"(?:(?P<minus>(?<![\w%)\]])(?<!\d )[-−]|\bminus |零下)?"
     r"(?:(?<![a-z\d_])|(?<=\b[fc]y)(?=(?:[12]\d)?\d\d\b))(?<![a-z]-)(?<![a-z]\d\d-)(?<!\d\.)(?<!\^)(?<!\^[-+])"
-    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8})"
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8}"
+    r"|(?<![^\s(=<>])\.\d{1,30})"
     r"(?:(?:e|\s?(?:[×x*·⋅]|\\times|\\cdot)\s?10\^)(?P<power>[-+−]?\d{1,2})\b"
     r"|\^(?P<exponent>[-+]?\d{1,3})(?!\.?\d))?(?P<decade>['’]?s\b|年代)?"
     rf"|\b(?P<share>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)\b(?! a ))"
@@ -304,7 +305,8 @@ def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: 
             yield from [Quantity(text, value, step, counts=True)] if is_count else []
         else:
             counted = bare or (scale == 1 and measure == TIME and size >= DAY_SECONDS)
-            loose = counted and not digits and value <= 20
+            is_part = text.startswith("a ") and before.endswith("of ")  # "A third of a billion".
+            loose = is_part or (counted and not digits and value <= 20)
             counts = not units and step * scale >= 1 and bool(_COUNTED.match(match.string, match.end()))
             figure = Quantity(text, sign * value, step, counts=counts, loose=loose).scaled(scale)
             yield from map(figure.in_unit, units or [Unit()])
@@ -318,7 +320,7 @@ def _values(digits: str, language: str) -> list[tuple[float, float]]:
     groups, marks = re.split(r"[.,]", digits), re.findall(r"[.,]", digits)
     decimal_mark = "," if language in _DECIMAL_COMMA else "."
     if marks and (
-        len(groups[-1]) != 3 or marks[-1] != marks[0] or marks == [decimal_mark] or groups[0] == "0"
+        len(groups[-1]) != 3 or marks[-1] != marks[0] or marks == [decimal_mark] or groups[0] in ("", "0")
     ):
         return [(float(f"{''.join(groups[:-1])}.{groups[-1]}"), 10.0 ** -len(groups[-1]))]
     whole = "".join(groups)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from longdive.core.verification.mentions import Mention
 from longdive.core.verification.quantities import Quantity, rounds_to, same_quantity
-from longdive.core.verification.units import is_money
+from longdive.core.verification.units import DAY_SECONDS, TIME, is_money
 
 # How well a rival must fit a figure's role: barely, well, or closely.
 SOME, GOOD, CLOSE = 0.1, 0.3, 0.6
+_FAR = 0.6  # In powers of ten. A figure that far from another is seldom meant for it.
+_PERIODS_IN_DAYS = (1 / 86400, 1 / 1440, 1 / 24, 1, 7, 30.4, 365.25)
 _DOWN = re.compile(
     r"\b(?:minus|negative|below|los[st]\w*|deficit|down|less|lower|f[ae]ll\w*|drop\w*|de(?:clin|creas)\w*|"
     r"reduc\w*|cut\w*|shr[aiu]nk\w*|used|spen[td]\w*|outflow\w*|pa(?:id|y\w*)|cost\w*|expens\w*|differ\w*|"
@@ -18,7 +20,7 @@ _DOWN = re.compile(
 )
 # A number after a name is part of it, as in "Arm 2" and "Python 3.14". One after "per" is a rate's base.
 _DESIGNATED = re.compile(
-    r"(?:(?<=[\w,;:|] )[A-Z][\w-]*|\b(?i:per|every|phase|version|table|figure|arm|no\.)) $"
+    r"(?:(?<=[\w,;:|] )[A-Z][\w-]*|\b(?i:per|every|phase|day|week|month|year|version|table|figure|arm|no\.)) $"
 )
 _MAY_BE_NAME = re.compile(r"\d\d?[A-Z]")  # As 3M is.
 
@@ -109,42 +111,112 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     if claimed.dates:
         parts = zip(claimed.dates[0].parts, other.dates[0].parts, strict=True) if other.dates else ()
         same = [a == b for a, b in parts if a and b]
-        is_anchored = any(term.startswith("#") and term in other.near for term in claimed.near)
-        return (0 if stated.wordless or any(same) else SOME if is_anchored else GOOD) if same else None
-    if not other.figures:
-        return None
-    mine, theirs = (claimed.amounts or claimed.figures)[0], (other.amounts or other.figures)[0]
+        return (
+            (0 if stated.wordless or any(same) else SOME if is_anchored(claimed, other) else GOOD)
+            if same
+            else None
+        )
     if not (claimed.amounts and other.amounts):
-        kinds = {figure.measure.replace("decade", "year") for figure in (mine, theirs)}
-        return GOOD if len(kinds) == 1 else None
-    if _designation(claimed) != _designation(other) or (
-        _MAY_BE_NAME.fullmatch(mine.text) and not theirs.text[-1].isalpha()
+        kinds = {figure.measure.replace("decade", "year") for figure in (*claimed.figures, *other.figures)}
+        return GOOD if len(kinds) == 1 and other.figures else None
+    mine, theirs = claimed.amounts[0], other.amounts[0]
+    is_name = _MAY_BE_NAME.fullmatch(mine.text) and not theirs.text[-1].isalpha()
+    if is_name or _designation(claimed) != _designation(other) or _meets_bound(claimed, other):
+        return None
+    measures = _measures(claimed) & _measures(other)
+    if (
+        not measures
+        and (theirs.measure or theirs.counts or theirs.loose)
+        and not (other.cell and not mine.measure)
     ):
         return None
-    own = {figure.measure for figure in claimed.amounts if figure.measure or not figure.abridged}
-    measures = own & {figure.measure for figure in other.amounts if figure.measure or not figure.abridged}
-    if measures - {""}:
-        is_presumed = not (mine.loose and mine.measure == "%") and (
-            mine.measure != "%" or stated.wordless or other.cell
-        )
-        return GOOD if mine.loose and not is_presumed else 0 if is_presumed else SOME
-    if mine.loose:  # A small count may be the writer's own, unless the source counts the same things.
-        counted = re.match(r"[ -]*\w+", claimed.after)
-        return CLOSE if measures and counted and other.after.lower().startswith(counted[0].lower()) else None
-    is_near = distance(claimed, other) < 1.1
-    if measures or (other.cell and not mine.measure):
-        return (
-            0
-            if is_near and (stated.wordless or is_precise(mine))
-            else SOME
-            if other.cell or (is_near and not theirs.loose)
-            else GOOD
-            if is_near
-            else CLOSE
-        )
-    if not (theirs.measure or theirs.loose or theirs.counts) and is_near:
+    if not mine.measure and (
+        mine.loose or theirs.loose
+    ):  # It may be the writer's own count of something else.
+        return CLOSE if _next_word(claimed) == _next_word(other) != "" else None
+    if mine.loose and mine.measure != TIME:
+        return GOOD if measures == {"%"} and not other.cell else None
+    if stated.quoted and (is_slip(claimed, other) or _is_another_period(mine, theirs)):
+        return 0 if measures or stated.scale_unsure else SOME
+    # Sums of money, shares, periods and counts are everywhere. A length or a weight seldom has two subjects.
+    is_physical = bool(measures - {"", "%", TIME}) and not is_money(mine.measure)
+    if is_physical and not other.cell:
+        return 0
+    if distance(claimed, other) > _FAR:
+        is_named_alike = any(weight == other.near.get(term) == 1 for term, weight in claimed.near.items())
+        return None if other.cell or not measures else GOOD if is_named_alike else CLOSE
+    if not measures:
         return SOME if stated.scale_unsure else GOOD if theirs.step < 1 else None
-    return None
+    return (
+        0
+        if stated.wordless or (other.cell and mine.measure)
+        else SOME
+        if mine.measure or other.cell
+        else GOOD
+    )
+
+
+def is_anchored(claimed: Mention, stated: Mention) -> bool:
+    """Whether the same other figure stands near both."""
+    return any(term.startswith("#") and term in stated.near for term in claimed.near)
+
+
+def is_slip(claimed: Mention, stated: Mention) -> bool:
+    """Whether it is the stated figure but for a digit or the decimal point."""
+    for mine in claimed.amounts[:1]:
+        theirs = next((f for f in stated.amounts if f.measure == mine.measure), stated.amounts[0])
+        value = abs(theirs.converted(mine) if theirs.measure == mine.measure else theirs.value)
+        if not (value and mine.value):
+            return False
+        factors = (
+            [10.0**power for power in (-6, -3, -2, -1, 1, 2, 3, 6)]
+            if abs(mine.value) > 9 * mine.step
+            else [0.1, 10]
+        )
+        if any(rounds_to(mine._replace(value=abs(mine.value)), value * factor) for factor in factors):
+            return True
+        written = re.search(r"[.,](\d\d?)(?!\d)", mine.text)
+        step = min(mine.step, mine.scale * 10.0 ** -len(written[1] if written else ""))
+        if _is_one_edit(f"{abs(mine.value) / step:.0f}", f"{value / step:.0f}"):
+            return True
+    return False
+
+
+def _is_another_period(mine: Quantity, theirs: Quantity) -> bool:
+    """As "six years" is for 180 days."""
+    if not mine.measure == theirs.measure == TIME:
+        return False
+    days = theirs.value * theirs.size / DAY_SECONDS
+    return any(rounds_to(mine, days / period) for period in _PERIODS_IN_DAYS)
+
+
+def _is_one_edit(mine: str, theirs: str) -> bool:
+    """One of three digits or more is changed, dropped or swapped with the next."""
+    if len(theirs) < 3:
+        return False
+    if len(mine) != len(theirs):
+        return any(theirs[:index] + theirs[index + 1 :] == mine for index in range(len(theirs)))
+    wrong = [index for index in range(len(mine)) if mine[index] != theirs[index]]
+    return len(wrong) == 1 or (
+        len(wrong) == 2 and wrong[1] - wrong[0] == 1 and sorted(mine) == sorted(theirs)
+    )
+
+
+def _measures(mention: Mention) -> set[str]:
+    return {figure.measure for figure in mention.amounts if figure.measure or not figure.abridged}
+
+
+def _meets_bound(claimed: Mention, stated: Mention) -> bool:
+    """As 0.64 meets "p > 0.05". The source's own bound is to be given as it stands."""
+    mine, theirs = claimed.amounts[0], stated.amounts[0]
+    if mine.hedge not in ("over", "under") or mine.hedge == theirs.hedge or "just" in claimed.before[-16:]:
+        return False
+    value = theirs.converted(mine) if mine.measure == theirs.measure else theirs.value
+    return (value >= mine.value) == (mine.hedge == "over")
+
+
+def _next_word(mention: Mention) -> str:
+    return word[1].lower() if (word := re.match(r"[ -]*(\w+)", mention.after)) else ""
 
 
 def is_precise(figure: Quantity) -> bool:
@@ -156,7 +228,7 @@ def distance(one: Mention, other: Mention) -> float:
     """In powers of ten, up to 3."""
     pairs = [(a, b) for a in one.amounts for b in other.amounts if a.value]
     sizes = [abs((b.converted(a) if a.measure == b.measure else b.value) / a.value) for a, b in pairs]
-    return min([3, *(abs(math.log10(size)) for size in sizes if size)])
+    return min([3 if pairs else 0, *(abs(math.log10(size)) for size in sizes if size)])
 
 
 def _designation(mention: Mention) -> str:

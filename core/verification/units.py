@@ -46,10 +46,10 @@ _OWN = [
 _SYMBOLS = """nm µm mm cm m km ft yd mi ha pg ng µg mg g kg t Mt Gt lb oz µL mL dL L l gal ns µs ms s sec min h hr yr
     mph kph rpm Hz kHz MHz GHz mW W kW MW GW TW hp mWh Wh kWh MWh GWh TWh J kJ MJ GJ TJ PJ EJ kcal BTU Btu eV keV MeV
     GeV TeV mV V kV mA Ah mAh Pa hPa kPa MPa GPa mbar psi atm mmHg cmH2O pmol nmol µmol mmol mol nM µM mM kDa Gy mGy
-    Sv mSv µSv kN Nm kB MB GB TB PB KiB MiB GiB TiB kbit Mbit Gbit bps kbps Mbps Gbps ppm °C °F"""
+    Sv mSv µSv kN kB MB GB TB PB KiB MiB GiB TiB kbit Mbit Gbit bps kbps Mbps Gbps ppm °C °F"""
 _ANY_CASE = "km kg mL dL µL mph kHz MHz GHz kW MW GW kWh MWh GWh TWh mAh mmHg kB MB GB TB kbps Mbps Gbps"
 _NAMES = """inch inches foot feet yard mile acre hectare tonne pound ounce gallon minute hour day week month year
-    decade century centuries knot horsepower kelvin"""
+    century centuries knot horsepower kelvin"""
 _PREFIXED = "meter metre gram liter litre second watt joule volt hertz pascal byte bit"
 _PREFIXES = ["", "nano", "micro", "milli", "centi", "deci", "kilo", "mega", "giga", "tera", "peta"]
 # By Pint's name. A spelling that is listed twice has two readings.
@@ -139,6 +139,8 @@ def any_of(names: Iterable[str]) -> str:
 # Texts are in NFKC, where the micro sign is a Greek mu.
 _BY_NAME = _spellings()
 _BY_SYMBOL = {symbol.replace("µ", "μ"): [_Term(symbol)] for symbol in _SYMBOLS.split()}
+_BY_NAME["decade"] = [_Term("year", size=10)]  # To Pint it is a ratio, and "Nm" a count of yarn.
+_BY_SYMBOL["Nm"] = [_Term("newton * meter")]
 _BY_SYMBOL["pp"] = [_Term(own="%")]
 _BY_SYMBOL |= {"bps": [*_BY_NAME["bps"], _Term("bps")], "Mb": [_Term("Mbit")], "Gb": [_Term("Gbit")]}
 _LETTER = "A-Za-zÀ-ÿА-яμ"

@@ -4,6 +4,7 @@ import pytest
 
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.text.words import detect_language
+from longdive.core.verification import units
 from longdive.core.verification.comparison import ClaimComparison, describe
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import IndexedPage, Quote
@@ -110,6 +111,8 @@ def test_what_code_does_not_find_is_no_conflict(claim, source, given, unfound):
         ("5 mg", "5 mg a day"),
         ("1.6 g/kg", "1.6 g of protein per kilogram"),
         ("4 mg/kg/day", "4 mg·kg^-1·d^-1"),
+        ("560 Nm", "414 lb-ft"),
+        ("two decades", "20 years"),
         ("2.5 hectares", "25,000 m²"),
         ("50 basis points", "0.5 percentage points"),
         ("$245–250 million", "$245 million to $250 million"),
@@ -212,6 +215,12 @@ def test_a_figure_of_the_question_is_known_but_not_for_what_the_source_gives_oth
 ):
     found = compare(claim, source, given="Can I do it for $2,000 by 2027?")
     assert (texts(found.conflicts), found.unfound) == (conflicts, [])
+
+
+def test_pint_knows_every_spelling_of_a_unit():
+    for spelling in [*units._BY_NAME, *units._BY_SYMBOL]:
+        end, found = units.unit_at(f"5 {spelling}", 1)
+        assert found and end == len(spelling) + 2, spelling
 
 
 def test_a_figure_of_the_sources_title_is_known():
