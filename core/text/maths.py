@@ -21,7 +21,9 @@ _WORDS = re.compile(
 # A figure beside a dollar, with no sign to join it to the rest.
 _PRICE = re.compile(r"\A[0-9][0-9.,]*[A-Za-z]?\s+(?![-+*/<>≤≥≈×·] )|[^-+*/<>≤≥≈×·,\s]\s+[0-9][0-9.,]*\Z")
 # Not even LaTeX between the dollars makes a formula of these.
-_BETWEEN_PRICES = re.compile(r"\A[)/]|\(\Z|\A[0-9][0-9.,]*(?:[.?!] | [^\W\d_]{2}).*\s[0-9][0-9.,]*\Z")
+_BETWEEN_PRICES = re.compile(
+    r"\A[)/]|\(\Z|(?<!\\)\\\(|\A[0-9][0-9.,]*(?:[.?!] | [^\W\d_]{2}).*\s[0-9][0-9.,]*\Z"
+)
 _LOOSE_END = re.compile(r"\A[)\]/,;:]|\A\*|[(\[/,;:–—]\Z|\A[0-9][0-9.,]*[A-Za-z]*[-/~][A-Z]{0,3}\Z")
 
 

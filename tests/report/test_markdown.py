@@ -41,6 +41,10 @@ def test_formulas_are_found_whole(formula, around):
     assert formulas(around.format(formula)) == [formula]
 
 
+def test_a_formula_between_two_prices_stands_alone():
+    assert formulas(r"From $5 \(n^2\) 7$.") == [r"\(n^2\)"]
+
+
 def test_offsets_hold_in_quotes_lists_headings_and_cells():
     text = (
         "## A `b` ##\r\n\r\n> 1. c [d\n>    e](f) $g$\n\n"
