@@ -5,7 +5,7 @@ uv run python -m bench.citations FOLDER [--respell md docx pdf] [--show] [--samp
 FOLDER has reports in Markdown, with inline links or with level numbers and a list of "Works cited". A few patterns,
 which share no code with Longdive, say where they cite; those are approximate. `--respell` writes the citations so found
 in each other style, where the truth is known. Word needs LibreOffice, and PDF both LibreOffice and Chromium.
-`--show` prints what was missed or added, and `--sample` what Longdive found at places drawn by a seeded chance.
+`--show` prints what was missed or added, and `--sample` seeded cited sentences beside the report's own words.
 """
 
 import argparse
@@ -195,6 +195,14 @@ def score(marked, urls, data, format, show):
     return right, len(wanted), len(added)
 
 
+def sample(written, urls, count):
+    cited = [(text, own) for text, own, header in found(written.encode(), "md") if own and not header]
+    for text, own in random.Random(0).sample(cited, min(count, len(cited))):
+        opening = re.search(r"[\W\d_]+".join(re.findall(r"[A-Za-z]+", text)[:5]), written)
+        print("  found:", text, [n for n, url in urls.items() if address(url) in own])
+        print("  in:", repr(written[opening.start() :][: len(text) + 40]) if opening else "")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -217,9 +225,7 @@ def main():
                 print(
                     f"{path.name}\t{format}\t{style}\t{right} of {count}\t{right / (count or 1):.0%}\t{added} added"
                 )
-            statements, numbers = found(path.read_bytes(), "md"), {address(url): n for n, url in urls.items()}
-            for text, cited, _ in random.Random(0).sample(statements, min(options.sample, len(statements))):
-                print("  ", text, sorted(numbers.get(url, 0) for url in cited))
+            sample(path.read_text(), urls, options.sample)
 
 
 if __name__ == "__main__":

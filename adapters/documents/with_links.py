@@ -20,6 +20,7 @@ from longdive.core.evidence import Snapshot
 
 _MARKDOWN = ("", ".md", ".markdown", ".txt", ".text")
 _LOSE_THEIR_NOTES = (".odt", ".epub", ".tex", ".ltx", ".latex", *JATS.suffixes)
+_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")  # Pictures would count as a report's length.
 _FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
@@ -42,7 +43,7 @@ def read_linked(data: bytes, url: str, progress: Callable[[str], None] = lambda 
     if suffix in _LOSE_THEIR_NOTES:
         raise StepFailed(f"the citations of {suffix} files cannot be followed; save it as PDF or Word")
     if suffix in _MARKDOWN:
-        return Snapshot(url=url, text=RawDocument(data, url).decode())
+        return Snapshot(url=url, text=_EMBEDDED.sub("data:,", RawDocument(data, url).decode()))
     return read_document(data, url, progress=progress)[0]
 
 

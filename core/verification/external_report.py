@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.hashing import key_of
@@ -10,7 +12,7 @@ from longdive.core.text.sentences import layout_of
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
-from longdive.core.verification.statements import split_statements
+from longdive.core.verification.statements import Statement, split_statements
 from longdive.core.verification.types import ClaimToJudge, ExternalReport, Judgment
 from longdive.core.verification.unread_parts import describe_unread, is_contradicted
 
@@ -24,6 +26,13 @@ _REMARK = re.compile(r" \([^()]*\)\s*\Z")  # Its page, or how it was read.
 _DEAD = re.compile(
     rf"HTTP 4(?:04|10)\b|the host .* was not found|could not connect|URL is not valid|{NO_SUCH_FILE}"
 )
+
+
+class _Found(NamedTuple):
+    claim: ParsedText
+    cited: list[tuple[str, Snapshot]]  # Each reference, with each document that it covers.
+    pages: list[IndexedPage]  # Those that were searched.
+    quotes: list[Quote]
 
 
 def is_dead(failure: str) -> bool:
@@ -49,24 +58,13 @@ def quoted_cases(
         for url, quotes in submitted.quotes.items()
         if url in read
     }
-    for statement, before, borrowed in files.possible_claims(split_statements(submitted.body)):
-        references = _references(statement.labels or borrowed[:2], submitted)
-        covered = {
-            url: [files.page(read[part].id) for part in [url, *submitted.parts.get(url, [])]]
-            for url in references[:6]
-            if url in read
-        }
-        cited = [(url, page.snapshot) for url, some in covered.items() for page in some]
-        claim = files.wording(statement)
-        pages = list(dict.fromkeys(page for some in covered.values() for page in _likeliest(claim, some)))
-        limit = _QUOTES if len(pages) == 1 and statement.labels else 2
-        quotes = [
-            Quote(page, span)
-            for page in pages
-            for span in _passages(page, claim, carried.get(page.snapshot.id, []), limit)
-        ]
-        quotes.sort(key=lambda quote: -quote.page.bearing(claim, quote.span))
-        evidence = list(dict.fromkeys(files.note(quotes)))
+    searches = [
+        (statement, before, _search(statement, borrowed, submitted, read, carried, files))
+        for statement, before, borrowed in files.possible_claims(split_statements(submitted.body))
+    ]
+    labels = iter(files.note([quote for *_, found in searches for quote in found.quotes]))  # In one write.
+    for statement, before, (claim, cited, pages, quotes) in searches:
+        evidence = list(dict.fromkeys(islice(labels, len(quotes))))
         case = files.case(statement, evidence, before)
         case.markdown = as_citations(statement.labels)
         sources = {label: files.notes[label].snapshot_id for label in evidence}
@@ -81,6 +79,33 @@ def quoted_cases(
             case.by_code = _found_nearby(case, files) or case.by_code
         cases.append(case)
     return cases
+
+
+def _search(
+    statement: Statement,
+    borrowed: Sequence[str],
+    submitted: ExternalReport,
+    read: Mapping[str, Snapshot],
+    carried: Mapping[str, list[Span]],
+    files: ClaimPreparer,
+) -> _Found:
+    covered = {
+        url: [files.page(read[part].id) for part in [url, *submitted.parts.get(url, [])]]
+        for url in _references(statement.labels or borrowed[:2], submitted)[:6]
+        if url in read
+    }
+    claim = files.wording(statement)
+    pages = list(dict.fromkeys(page for some in covered.values() for page in _likeliest(claim, some)))
+    limit = _QUOTES if len(pages) == 1 and statement.labels else 2
+    quotes = [
+        Quote(page, span)
+        for page in pages
+        for span in _passages(page, claim, carried.get(page.snapshot.id, []), limit)
+    ]
+    quotes.sort(key=lambda quote: -quote.page.bearing(claim, quote.span))
+    return _Found(
+        claim, [(url, page.snapshot) for url, some in covered.items() for page in some], pages, quotes
+    )
 
 
 def _carried(page: IndexedPage, quotes: Sequence[str]) -> list[Span]:

@@ -11,6 +11,7 @@ _HIDES = re.compile(
     r"""|^(?:\s+[\w-]+(?:=(?:"[^"]*"|'[^']*'))?)*?\s+hidden(?![\w-])""",
     re.IGNORECASE,
 )
+_NAMED_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\[[^\[\]\n]+\]")  # Often a formula. Its name would read as a figure.
 _UNSEEN = ("del", "s", "strike", "script", "style", "template")
 _BREAKS = ("br", "hr", "div", "p", "center", "details", "summary", "section")
 _STYLES = ("a", "span", "b", "i", "u", "em", "strong", "small", "font", "mark", "ins", "sub", "cite", "img")
@@ -21,6 +22,7 @@ def as_seen(markdown: str) -> str:
     text = sub_prose(re.compile(r"<!--.*?-->", re.DOTALL), lambda _: "", markdown)
     text = sub_prose(re.compile(r"(?<![\\~])~~(?=[^\s~])[^\n~]+(?<=\S)~~ ?"), lambda _: "", _shown(text))
     text = sub_prose(_TAG, lambda tag: tag[0] if tag["name"].lower() == "a" else _in_place_of(tag), text)
+    text = sub_prose(_NAMED_IMAGE, lambda _: "(image)", text)
     text = sub_prose(_ANCHOR, lambda link: f"[{link[2]}](<{link[1]}>)", text)
     text = sub_prose(re.compile(r"<sup\b[^<>]*>([^<>]*)</sup>", re.IGNORECASE), _raised, text)
     return sub_prose(_TAG, _in_place_of, text)

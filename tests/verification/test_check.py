@@ -69,6 +69,12 @@ def test_ranges_are_spelt_out_and_code_cites_nothing():
     assert citations(text.encode(), "r.md") == [(FIRST, [A, B]), ("Call f(x[1]) now.", [])]
 
 
+def test_a_picture_adds_no_figure_and_no_length():
+    text = f"It needs ![][image47] steps [1].\n\n[1] {B}\n\n[image47]: <data:image/png;base64,{'A' * 5000}>"
+    assert citations(text.encode(), "r.md") == [("It needs (image) steps.", [B])]
+    assert len(read_linked(text.encode(), "file:///r.md").text) < 100
+
+
 def test_html_keeps_its_links_and_footnotes():
     page = (
         f"<nav><a href='/'>Home</a></nav><p><a href='{A}'>Sales rose</a> in 2020. Prices fell."
