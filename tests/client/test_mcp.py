@@ -87,13 +87,13 @@ async def test_a_report_is_checked_over_http(client, run_id):
     with Loopback(page) as site:
         async with mcp_over_http(client, "127.0.0.1", 0) as url, mcp.Client(url) as agent:
             assert "Cannot check the report: it cites nothing" in await refusal(agent, "check", report=FACT)
-            text = f"{FACT[:-1]} [1]. The plant has 7,000 workers [1].\n\n[1] {site.url}/harlow\n"
+            text = f"{FACT[:-1]} [1]. The Harlow plant made 7 million pumps in 2021 [1].\n\n[1] {site.url}/harlow\n"
             await call(agent, "check", report=text, id=run_id)
             await at_rest(agent, run_id)
             result = await call(agent, "result", run_id=run_id)
 
     assert result["verdicts"]["supported"] == 1
-    assert [claim["text"] for claim in result["claims"]] == ["The plant has 7,000 workers."]
+    assert [claim["text"] for claim in result["claims"]] == ["The Harlow plant made 7 million pumps in 2021."]
 
 
 @pytest.mark.slow

@@ -133,6 +133,7 @@ def test_a_source_keeps_its_number_and_one_without_takes_none_of_the_authors(tex
     assert dict(zip(report.references, source_numbers(report), strict=True)) == numbers
 
 
+@pytest.mark.slow
 async def test_a_number_that_two_chapters_use_is_told_apart(check):
     parts = [
         f"## Part {'I' * n}\n\n{text} [1].\n\n### Sources\n\n1. SITE/p{n}\n\n"

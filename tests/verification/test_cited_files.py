@@ -127,6 +127,7 @@ def test_models_are_told_what_ocr_has_read():
     assert "OCR" not in "".join(prompts(snapshot, RENT)[1:])
 
 
+@pytest.mark.slow
 async def test_raised_and_struck_text_of_a_cited_file_is_not_taken_for_its_words(new_client, docs):
     raised = "BT /F 12 Tf 50 {} Td ({}) Tj /F 7 Tf 5 Ts ({}) Tj /F 12 Tf 0 Ts ( {}) Tj ET\n"
     lines = [
