@@ -48,7 +48,8 @@ def spell_out_page(root: Element) -> None:
         sources.tag = "div"
         for entry in sources.findall("li[@value]"):
             number, link = entry.get("value", ""), entry.find("a[@href]")
-            words = text_of(entry) if link is None else f"[]{link_destination(link.get('href', ''))}"
+            address = "" if link is None else f"[]{link_destination(link.get('href', ''))} "
+            words = address + text_of(entry)
             entry.clear()
             entry.tag = "div"
             for text in (

@@ -70,7 +70,7 @@ class _Writer:
         )
         unbroken = "".join(words.split())
         url = max((link for link in self._links if link in unbroken), key=len, default="")
-        self.builder.paragraph(f"{number.text} " + (f"[]{link_destination(url)}" if url else literal(words)))
+        self.builder.paragraph(f"{number.text} {url and f'[]{link_destination(url)}'} {literal(words)}")
 
 
 def _is_entry(tag: Tag) -> bool:

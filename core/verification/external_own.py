@@ -59,6 +59,8 @@ def without_marks(report: str) -> OwnReport:
     verdicts = "|".join(phrase(language, verdict) for verdict in get_args(Verdict))
     body = re.sub(rf" ?⚠ \((?:{verdicts})\)" + (rf"| \((?:{verdicts})\)" if is_paper else ""), "", body)
     body = _with_literal_brackets(_unlinked(body), entries)
+    if any(phrase(language, key) in words[:counts] for key in ("digest_no_model", "digest_budget")):
+        body = _as_quotes(body, entries)
     return OwnReport("\n\n".join([body, "## Sources", *entries.values()]) + "\n", quotes)
 
 
@@ -121,6 +123,22 @@ def _with_literal_brackets(body: str, entries: dict[str, str]) -> str:
         return f"&#91;{match[1]}]" if _CITES.search(reach) else match[0]
 
     return sub_prose(re.compile(r"\\\[(\d+)\\?\]"), bracket, body)
+
+
+def _as_quotes(digest: str, entries: dict[str, str]) -> str:
+    """A digest's headings are its sources' titles, and a citation covers the paragraphs before it."""
+    titles, edits = plain(" ".join(entries.values())).replace(" ", ""), []
+    cited: list[str] = []
+    for block in reversed(blocks(digest)):
+        text = digest[block.start : block.end].rstrip()
+        if block.rank and block.start:
+            cited = []
+            edits += [(block.start, block.end, "")] if plain(block.content).replace(" ", "") in titles else []
+        elif block.kind == "paragraph" and (own := _CITES.findall(text)):
+            cited = own
+        elif block.kind == "paragraph" and cited:
+            edits.append((block.start + len(text), block.start + len(text), f" {''.join(cited)}"))
+    return splice(digest, edits)
 
 
 def _unlinked(body: str) -> str:
