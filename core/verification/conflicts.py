@@ -17,6 +17,7 @@ from longdive.core.verification.mentions import Mention, claimed_mentions
 from longdive.core.verification.quantities import Quantity, rounds_to
 from longdive.core.verification.rivals import (
     CLOSE,
+    FAR,
     GOOD,
     SOME,
     Stated,
@@ -32,7 +33,7 @@ from longdive.core.verification.rivals import (
     needed_for_unit,
 )
 from longdive.core.verification.shown_arithmetic import Step, shown_steps
-from longdive.core.verification.table_places import misdated, misplaced
+from longdive.core.verification.table_places import at_named_place, misdated, misplaced
 from longdive.core.verification.units import Unit, is_money
 
 _MARGIN = 0.4  # By which a rival must fit better than the place where the source has the claim's figure.
@@ -149,6 +150,8 @@ class Alignment:
             return None
         if step := self._wrong_step(mention, is_aside=False):
             return step
+        if amount and (cell := at_named_place(mention, self.claim, self._quoted)):
+            return cell
         ways = [] if quoted else self._derivations(mention)
         if amount and matches:
             if not ways and (cell := misplaced(mention, self.claim, matches, self.claimed)):
@@ -229,11 +232,9 @@ class Alignment:
             mention.fit(one.mention) for one in self.stated if mention.dates and mention.says(one.mention)
         ]
         is_pieced = mention.dates and mention.start >= 0 and mention.text not in self._absent
-        if ways or is_pieced or mention in self._given:
+        if ways or mention in self._given:
             return max([CLOSE, *parts])
-        return max(
-            [0 if mention.text in self._absent or mention.start < 0 else SOME, *(fit + 0.01 for fit in parts)]
-        )
+        return max([GOOD if is_pieced else 0, *(fit + 0.01 for fit in parts)])
 
     def _rival(self, mention: Mention, ways: Sequence[Derivation], at_least: float) -> Mention | None:
         operands = {operand for way in ways for operand in way.operands}
@@ -270,7 +271,12 @@ class Alignment:
         is_alike = other.amounts[0].measure == measure
         is_same_sort = is_worked_out(mention) <= is_worked_out(other)
         if is_derived:
-            is_near = distance(mention, other) < _NEAR or is_slip(mention, other)
+            is_same_role = (
+                mention.fit(other) >= 1
+                and distance(mention, other) < FAR
+                and not (is_precise(mention.amounts[0]) or other.cell)
+            )
+            is_near = distance(mention, other) < _NEAR or is_same_role or is_slip(mention, other)
             return stated.quoted and is_alike and is_same_sort and is_near
         if is_same_sort or stated.wordless or (is_alike and measure == "%" and not other.cell):
             return True

@@ -78,11 +78,13 @@ def derivations(claimed: Mention, wording: str, others: Sequence[Mention]) -> li
     measures = (
         {claimed.amounts[0].measure, *(operand.figure.measure for operand in operands)} if measures else set()
     )
+    likeliest = set(sorted((operand.mention for operand in operands), key=claimed.fit)[-_MOST_OPERANDS:])
+    operands = [operand for operand in operands if operand.mention in likeliest]
     return [
         found
         for figure in claimed.amounts
         if figure.measure in measures and figure.value
-        for found in _results(figure, wording, operands[:_MOST_OPERANDS], [m for m in others if m.dates][:8])
+        for found in _results(figure, wording, operands, [m for m in others if m.dates][:8])
         if rounds_to(figure._replace(value=abs(figure.value)), abs(found.value))
     ]
 

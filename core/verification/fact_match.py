@@ -11,7 +11,7 @@ from longdive.core.text.markdown import splice
 from longdive.core.text.stopwords import EVERYDAY_WORDS, FUNCTION_WORDS, JOINED_FUNCTION_WORDS
 from longdive.core.text.table_headers import cells_of
 from longdive.core.text.words import fold, is_unspaced, terms, word_count
-from longdive.core.verification.dates import MONTHS, same_date, take_dates
+from longdive.core.verification.dates import MONTHS, Date, same_date, take_dates
 from longdive.core.verification.quantities import Quantity, find_quantities, same_quantity, with_captions
 from longdive.core.verification.raised_text import without_note_marks
 
@@ -34,7 +34,6 @@ _UNTIL = r" *(?:[-–—/&至到]|to|and|or|until|through) *"
 _LONE_DAY = re.compile(rf"(?<!\d)\d\d?(?=st\b|nd\b|rd\b|th\b|[日号]|{_UNTIL}¦)|¦{_UNTIL}\d\d?(?!\d)")
 _PERIOD = re.compile(r"[ -](?:day|week|month|year)s?$")  # Units that are everyday words too.
 _ABBREVIATION = re.compile(r"\b(?:[A-ZÀ-ÞА-Я]\.?){2,}\b")
-_MOST_INITIALS = 8
 _NO_LETTER = re.compile(r"[\W_]+")
 _ALIASES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}]
 
@@ -58,7 +57,18 @@ class ParsedText:
     def __init__(self, text: str, language: str, caption: str = "", dateline: str = "") -> None:
         self.written, self.language, self.caption, self._dateline = text, language, caption, dateline
         self.text = unicodedata.normalize("NFKC", without_note_marks(text))  # Or 10² would become 102.
-        self.dates, self._undated = take_dates(self.text)
+
+    @cached_property
+    def _dated(self) -> tuple[list[Date], str]:
+        return take_dates(self.text)
+
+    @property
+    def dates(self) -> list[Date]:
+        return self._dated[0]
+
+    @property
+    def _undated(self) -> str:
+        return self._dated[1]
 
     @cached_property
     def dateline(self) -> "ParsedText":
@@ -124,6 +134,10 @@ class ParsedText:
         return {run[a:b] for run in letters for a in range(min(len(run), 4)) for b in range(a + 2, a + 8)}
 
     @cached_property
+    def quotations(self) -> list[str]:
+        return [match[match.lastindex or 0] for match in _QUOTED.finditer(self.text)]
+
+    @cached_property
     def abbreviations(self) -> set[str]:
         """Its words in capitals, without their full stops."""
         return {word.replace(".", "") for word in _ABBREVIATION.findall(self.text)}
@@ -166,8 +180,7 @@ def missing(claim: ParsedText, passage: ParsedText, *, figures_only: bool = Fals
             lacks.append(Fact("date", text.strip(" .")))
     if foreign or figures_only:
         return list(dict.fromkeys(lacks))
-    for match in _QUOTED.finditer(claim.text):
-        quoted = match[match.lastindex or 0]
+    for quoted in claim.quotations:
         if not all(squash(part) in passage.squashed for part in re.split(r"\.\.\.|\[.*?\]", quoted)):
             lacks.append(Fact("quote", quoted, word_count(quoted) >= 4))
     for words, certain in claim.names:
@@ -226,7 +239,7 @@ def _has_name(passage: ParsedText, word: str) -> bool:
     bare, stem = _name_forms(word)
     if any(map(str.isdigit, word)):
         return bare in passage.squashed
-    if stem <= passage.terms or (len(bare) <= _MOST_INITIALS and bare.removesuffix("s") in passage.initials):
+    if stem <= passage.terms or (word[:2].isupper() and bare.removesuffix("s") in passage.initials):
         return True
     # A unit that is written against its figure.
     if word in passage.text and re.search(rf"\d{re.escape(word)}\b", passage.text):

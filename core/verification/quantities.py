@@ -60,6 +60,7 @@ _FIGURE = re.compile(
 )
 # Where a figure may start. Looking for these first is much quicker than trying the whole pattern everywhere.
 _LEAD = re.compile(r"\d+|[一二两三四五六七八九十]|\b(?P<word>[A-Za-z]{3,11})\b")
+_NUMERAL, _SHORT_WORD = re.compile(r"[\d一二两三四五六七八九十]"), re.compile(r"[a-z]{3,}")
 _LEADING_WORDS = frozenset([*_WORDS, *_SHARES, "hundred", "thousand", "million", "billion"])
 _LONGEST_PREFIX = 12
 _YEAR_AND_WORD = re.compile(
@@ -69,7 +70,9 @@ _CURRENCY = re.compile(r"\D*[$€£¥₹₩₽]|[A-Z]{3}")
 _LABEL = re.compile(r"(?![AP]M|X\b)[A-Z]{1,2}\b")  # As in 2D and 5G.
 _COUNTED = re.compile(r" (?!(?:versus|plus|across|does|towards)\b)[a-z]{3,}s\b")
 # Before four digits that count something, as in "sold 1260 pumps", and not "in 1987 floods" or "the 1987 floods".
-_COUNTING = re.compile(r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than) $")
+_COUNTING = re.compile(
+    r"\b(?:[a-z]+ed|sold|built|made|has|have|had|are|were|with|about|some|than|total of|all) $"
+)
 _HEDGE_CHARS = 20
 _TEX_COMMAS = re.compile(r"(?<!\d)\d++(?:\{,\}\d+)+")
 _LEVEL = re.compile(r" ?(?:CIs?\b|confidence|credible)")
@@ -123,6 +126,8 @@ class Quantity(NamedTuple):
 
 def find_quantities(text: str, language: str) -> list[Quantity]:
     """Figures with the same `start` are the readings of one: in "3 to 5 million", 3 may be 3 million."""
+    if not _NUMERAL.search(text) and _LEADING_WORDS.isdisjoint(_SHORT_WORD.findall(text.lower())):
+        return []
     # These keep the text's length. LaTeX writes a comma inside a figure as {,}.
     text = _TEX_COMMAS.sub(lambda tex: re.sub("[{}]", "", tex[0]).rjust(len(tex[0])), text)
     text = _VECTOR.sub(lambda vector: vector[0].replace(",", ";"), text)
@@ -225,7 +230,7 @@ def same_quantity(claimed: Quantity, stated: Quantity) -> bool:
         return rounds_to(fairly, stated.converted(claimed)) and not (
             is_converted and claimed.value == stated.value != 0
         )
-    if (stated.abridged or stated.counts) and claimed.measure:
+    if (stated.abridged or stated.counts or stated.loose) and claimed.measure:
         return False
     if claimed.measure == "%" and 0 < abs(stated.value) < 1 and rounds_to(claimed, stated.value * 100):
         return True

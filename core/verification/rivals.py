@@ -10,7 +10,7 @@ from longdive.core.verification.units import DAY_SECONDS, TIME, is_money
 
 # How well a rival must fit a figure's role: barely, well, or closely.
 SOME, GOOD, CLOSE = 0.1, 0.3, 0.6
-_FAR = 0.6  # In powers of ten. A figure that far from another is seldom meant for it.
+FAR = 0.6  # In powers of ten. A figure that far from another is seldom meant for it.
 _PERIODS_IN_DAYS = (1 / 86400, 1 / 1440, 1 / 24, 1, 7, 30.4, 365.25)
 _DOWN = re.compile(
     r"\b(?:minus|negative|below|los[st]\w*|deficit|down|less|lower|f[ae]ll\w*|drop\w*|de(?:clin|creas)\w*|"
@@ -59,7 +59,7 @@ def _is_roughly(mine: Quantity, theirs: Quantity) -> bool:
         return True
     if mine.hedge in ("about", "nearly") and not theirs.hedge and abs(ratio - 1) < 0.05:
         return True
-    if mine.loose and mine.measure and abs(ratio - 1) < 0.15:
+    if mine.loose and (mine.measure == "%" or mine.size != theirs.size) and abs(ratio - 1) < 0.15:
         return True
     is_rough = bool(theirs.hedge or theirs.loose) and not mine.hedge
     return same_quantity(mine, theirs) or (is_rough and same_quantity(theirs, mine))
@@ -142,7 +142,7 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     is_physical = bool(measures - {"", "%", TIME}) and not is_money(mine.measure)
     if is_physical and not other.cell:
         return 0
-    if distance(claimed, other) > _FAR:
+    if distance(claimed, other) > FAR:
         is_named_alike = any(weight == other.near.get(term) == 1 for term, weight in claimed.near.items())
         return None if other.cell or not measures else GOOD if is_named_alike else CLOSE
     if not measures:

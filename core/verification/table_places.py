@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from longdive.core.verification.fact_match import ParsedText, parse_text
 from longdive.core.verification.mentions import Mention, label_terms, mentions_in
+from longdive.core.verification.rivals import allows, has_same_digits
 from longdive.core.verification.table_cells import Cell
 
 # What ties a figure to the name after it: "437 in 2023", "12% with placebo".
@@ -36,6 +37,28 @@ def misplaced(
         right.append(named)
     words = label_terms(f"{claim.caption} ; {claim.text}", claim.language)
     return max(right, key=lambda cell: len(words & label_terms(cell.label, claim.language))).described
+
+
+def at_named_place(mention: Mention, claim: ParsedText, quoted: Sequence[Mention]) -> str:
+    """The cell whose row and column are all that a report's cell says of itself, if that has another figure."""
+    label = claim.text.partition(" | ")[0]
+    if not mention.header or mention.start < len(label) or " | " not in claim.text:
+        return ""
+    words = label_terms(f"{label} ; {mention.header}", claim.language)
+    cells = []
+    for cell in dict.fromkeys(other.cell for other in quoted if other.cell and other.amounts):
+        own = label_terms(f"{cell.label} ; {cell.header}", claim.language)
+        if own <= words <= own | label_terms(f"{cell.about} ; {cell.part}", claim.language):
+            cells.append(cell)
+    # A cell with more figures than the source's has worked some out, and one in other units has converted them.
+    mine = [other for other in mentions_in(claim) if other.start > len(label)]
+    for cell in cells:
+        theirs = [other for other in quoted if other.cell == cell]
+        if len(mine) != len(theirs) or any(allows(mention, o) or has_same_digits(mention, o) for o in theirs):
+            return ""
+        if not any(a.measure == b.measure for a in mention.amounts[:1] for o in theirs for b in o.amounts):
+            return ""
+    return cells[0].described if cells else ""
 
 
 def misdated(date: Mention, claimed: Sequence[Mention], matches: Mapping[Mention, Sequence[Mention]]) -> str:
@@ -79,7 +102,8 @@ def _named(
         return None
     tie = _TIE.match(mention.after)
     tied = _CLAUSE_END.split(re.sub(r"(?<=\d), (?=\d{4})", " ", mention.after[tie.end() :]))[0] if tie else ""
-    everywhere = label_terms(f"{claim.caption} ; {claim.text}", claim.language)
+    rest = f"{claim.caption} ; {claim.text[: mention.start]} ; {claim.text[mention.end :]}"
+    everywhere = label_terms(rest, claim.language)
     for words, is_tied in ((label_terms(tied, claim.language), True), (everywhere, False)):
         own = names[cell] & words
         # A name must say more than this cell's does, and leave out nothing of what the claim has of that.

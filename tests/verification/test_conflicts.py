@@ -248,6 +248,7 @@ def test_a_figure_of_the_sources_title_is_known():
         ("Route | 2024 ($m)", "Orvik | 4.1", FERRIES, "4,100 (Orvik, 2024, EUR thousand)"),
         ("Route | 2021 (€m)", "Orvik | 4.1", FERRIES, "2024"),
         ("Arm | Strokes", "Placebo | 5.7%", TRIAL, "27 (13.2) (Stroke, n (%), Placebo (n = 205))"),
+        ("Route | 2023", "Orvik | 500", FERRIES, "3,600 (Orvik, 2023, EUR thousand)"),
         ("Drug | Dose (mg)", "Aspirin | 5", "The dose of aspirin is 5 g.", "5 g"),
         ("Route | 2024 (€m)", "Orvik | 4.1", FERRIES, None),
         ("Route | 2024", "Orvik | 4,100", FERRIES, None),
