@@ -11,7 +11,9 @@ _HIDES = re.compile(
     r"""|^(?:\s+[\w-]+(?:=(?:"[^"]*"|'[^']*'))?)*?\s+hidden(?![\w-])""",
     re.IGNORECASE,
 )
-_NAMED_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\[[^\[\]\n]+\]")  # Often a formula. Its name would read as a figure.
+_NAMED_IMAGE = re.compile(
+    r"!\[[^\[\]\n]*\]\[[^\[\]\n]+\]"
+)  # Often a formula. Its name would read as a figure.
 _UNSEEN = ("del", "s", "strike", "script", "style", "template")
 _BREAKS = ("br", "hr", "div", "p", "center", "details", "summary", "section")
 _STYLES = ("a", "span", "b", "i", "u", "em", "strong", "small", "font", "mark", "ins", "sub", "cite", "img")

@@ -133,7 +133,7 @@ def _is_meant(name: frozenset[str], own: frozenset[str], words: frozenset[str], 
     years = {term for term in telling if re.fullmatch(r"#\d{4}", term)}
     if years and any(re.fullmatch(r"#\d{4}", term) for term in own):
         return years <= words
-    telling = {term for term in telling if not term.startswith("#") and len(term) > 1} or telling
+    telling = frozenset(term for term in telling if not term.startswith("#") and len(term) > 1) or telling
     return len(telling & words) * 2 > len(telling) and bool(own - name)
 
 

@@ -166,7 +166,7 @@ def unit_at(text: str, start: int, currency: str = "") -> tuple[int, list[Unit]]
     above = _terms(first) if first and first["symbol"] not in _ONLY_BELOW else []
     end = first.end() if first and above else start
     if currency and not any(term.own in CURRENCIES for term in above):
-        above, end = _BY_NAME[currency.lower()], start
+        above, end = _BY_NAME.get(currency.lower(), []), start
     below: list[list[_Term]] = []
     while above and (joint := _JOINT.match(text, end)) and (term := _term().match(text, joint.end())):
         is_inverse = (term["power"] or "").startswith("^-")

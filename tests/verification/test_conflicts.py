@@ -1,5 +1,7 @@
 """Code overrules the judge only where the source gives the same quantity otherwise, or a sum is wrong."""
 
+import random
+
 import pytest
 
 from longdive.core.evidence import Snapshot, Span
@@ -280,6 +282,19 @@ def test_the_output_of_a_code_run_is_a_passage(share, conflicts):
     source = "```python\nprint(100 * capex / revenue)\n```\n\n«capex_share: 5.6548»"
     found = compare(f"Capex was {share} of revenue.", source, url="computed:round1-calculation1")
     assert found.computed and texts(found.conflicts) == conflicts
+
+
+def test_any_jumble_of_figures_is_compared_and_never_conflicts_with_itself():
+    pieces = """0 1 2.5 .5 -3 100 1,950 2023 1e99 10^600 3.1.4 1990s 2D 3M $ €5m % °C/h °F² kg km/h per a year million
+        half two March FY23 12/31/2020 ( ) × / − + = ± from to by of in times more aged over about rose sales , ;"""
+    chance = random.Random(0)
+    for _ in range(150):
+        claim, cell, other = (" ".join(chance.choices(pieces.split(), k=size)) for size in (9, 3, 9))
+        table = f"| $m | 2023 | {cell} |\n|---|---|---|\n| Sales | {cell} | {other} |"
+        for source in (other, table):
+            compare(claim, source).verdict()
+            compare(f"Sales | {cell}", source, header="Item | 2023").verdict()
+        assert compare(claim, claim).conflicts == [], claim
 
 
 def test_without_a_model_an_absence_is_not_called_a_contradiction():
