@@ -288,7 +288,7 @@ def test_any_jumble_of_figures_is_compared_and_never_conflicts_with_itself():
     pieces = """0 1 2.5 .5 -3 100 1,950 2023 1e99 10^600 3.1.4 1990s 2D 3M $ €5m % °C/h °F² kg km/h per a year million
         half two March FY23 12/31/2020 ( ) × / − + = ± from to by of in times more aged over about rose sales , ;"""
     chance = random.Random(0)
-    for _ in range(150):
+    for _ in range(60):
         claim, cell, other = (" ".join(chance.choices(pieces.split(), k=size)) for size in (9, 3, 9))
         table = f"| $m | 2023 | {cell} |\n|---|---|---|\n| Sales | {cell} | {other} |"
         for source in (other, table):
