@@ -202,6 +202,8 @@ def _of_two(
         if claimed.measure == "%":
             yield from [100 * ratio] if a.measure != "%" or compares else []
             yield from [100 * (ratio - 1), *(100 * (ratio ** (1 / n) - 1) for n in years)] if compares else []
+            if a.measure == "%" and first.full + second.full < 100:  # What is left of the whole.
+                yield 100 - first.full - second.full
             if a.measure == "%" and compares:  # One change on top of another.
                 yield 100 * ((1 + first.full / 100) * (1 + second.full / 100) - 1)
         elif multiplies and not claimed.measure:

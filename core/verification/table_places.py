@@ -121,7 +121,9 @@ def _named(
         is_elsewhere = _ELSEWHERE.search(mention.before) or _RELATIVE.search(mention.after[:30])
         if is_elsewhere or any(_holds(other, others, claim.language) for other in fitting):
             return None
-        return best if not wholly or claim.caption or _is_subject(mention, names[best], cell, claim) else None
+        telling = (names[best] - names[cell]) & words
+        is_year = not wholly and any(re.fullmatch(r"#\d{4}", term) for term in telling)
+        return best if is_year or claim.caption or _is_subject(mention, telling, cell, claim) else None
     return None
 
 
@@ -138,14 +140,12 @@ def _is_meant(name: frozenset[str], own: frozenset[str], words: frozenset[str], 
 
 
 def _is_subject(mention: Mention, name: frozenset[str], cell: Cell, claim: ParsedText) -> bool:
-    """Whether hardly any other word stands nearer to the figure, which could be the row in other words."""
-    farthest = max(
-        (mention.near.get(term, 0) for term in name - label_terms(cell.label, claim.language)), default=0
-    )
-    placing = name | label_terms(f"{cell.header} ; {cell.about} ; {cell.part}", claim.language)
-    before = label_terms(mention.before, claim.language)
-    nearer = [t for t, weight in mention.near.items() if weight > farthest and t in before - placing]
-    return farthest > 0 and len([term for term in nearer if not term.startswith("#")]) <= 1
+    """Whether hardly any other word stands nearer to the figure, which could name its own cell in other words."""
+    nearest = max((mention.near.get(term, 0) for term in name), default=0)
+    placing = label_terms(f"{cell.label} ; {cell.header} ; {cell.about} ; {cell.part}", claim.language)
+    others = label_terms(mention.before, claim.language) - placing - name
+    nearer = [term for term in others if mention.near.get(term, 0) > nearest and not term.startswith("#")]
+    return nearest > 0 and len(nearer) <= 1
 
 
 def _holds(cell: Cell, claimed: Sequence[Mention], language: str) -> bool:
