@@ -184,7 +184,8 @@ def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -
     verdict, reason = None if finding.verdict == "none" else finding.verdict, one_line(finding.reason, 300)
     if not case.labels and verdict in SOUND:
         used = used or _likeliest(files, case)
-        if conflicts := files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts:
+        found = files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts
+        if conflicts := [fact for fact in found if fact.certain or verdict == "supported"]:
             verdict, reason = "unsupported", describe(conflicts)
     return Judgment(
         verdict=verdict,

@@ -181,8 +181,12 @@ def _offers(files: ClaimPreparer, case: ClaimToJudge) -> list[OfferedQuote]:
         *files.wider(case, case.evidence, 2)[:3],
         *map(files.quote, files.alike(case, RELATED)[:2]),
     ]
-    places = dict.fromkeys((quote.page.snapshot.id, quote.span) for quote in quotes)
-    return [OfferedQuote(snapshot_id=id, span=span) for id, span in places]
+    offers: list[OfferedQuote] = []
+    for page, span in quotes:
+        own = [offer.span for offer in offers if offer.snapshot_id == page.snapshot.id]
+        if not any(other.start <= span.start and span.end <= other.end for other in own):
+            offers.append(OfferedQuote(snapshot_id=page.snapshot.id, span=span))
+    return offers
 
 
 def _quotes(files: ClaimPreparer, batch: Sequence[Repair]) -> list[Quote]:

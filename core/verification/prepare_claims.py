@@ -98,7 +98,8 @@ class ClaimPreparer(RunNotes):
             key=key[:24],
             by_code=self._by_code(statement, comparison),
             bar=describe(conflicts),
-            unfound=[fact.text for fact in comparison.unfound] if statement.labels else [],
+            bar_if_inferred=describe([fact for fact in conflicts if fact.certain]),
+            unfound=[f.text for f in comparison.unfound if statement.labels and (f.firm or f.kind != "name")],
             has_figures=self._has_figures(statement),
             computed=[label for label in shown if self.quote(label).page.snapshot.computed],
         )
@@ -119,10 +120,13 @@ class ClaimPreparer(RunNotes):
         return list(dict.fromkeys(label for other in best for label in other.labels))[:_BORROWED]
 
     def _has_figures(self, statement: Statement) -> bool:
-        """Years and small counts in words aside, and the figures of a cell's subject."""
-        own = statement.text[len(statement.subject) :].lstrip(" |")
-        figures = parse_text(own, self.wording(statement).language).figures
-        return any(not figure.loose and figure.measure not in ("year", "decade") for figure in figures)
+        """Years and small counts in words aside, and those that only name a subject: a row's, or the question's."""
+        own = parse_text(statement.text[len(statement.subject) :].lstrip(" |"), self.wording(statement).language)
+        asked = parse_text(self._given, self.language).figures if statement.kind == "heading" else []
+        return any(
+            not figure.loose and figure.measure not in ("year", "decade") and figure not in asked
+            for figure in own.figures
+        )
 
     def _is_factual(self, statement: Statement) -> bool:
         claim = self.wording(statement)

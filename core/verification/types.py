@@ -33,7 +33,9 @@ class ClaimToJudge(Statement):
     before: str = ""  # The statement before it, which says what its "it" or "this" is.
     key: str = ""  # Of its words and passages, so it is the same in any draft and any run.
     by_code: Judgment = Judgment(verdict="unchecked")  # Stands if no model judges it.
-    bar: str = ""  # What conflicts with it, whatever a judge says.
+    bar: str = ""  # What its sources give otherwise, so that they do not state it.
+    # The conflicts that hold for a conclusion or for advice too, whose figures may rightly differ from the source's.
+    bar_if_inferred: str = ""
     unfound: list[str] = []  # What code looked for in vain, and asks the judge about.
     has_figures: bool = False
     computed: list[str] = []  # Those of its evidence that are code runs.
@@ -74,26 +76,26 @@ class ClaimToJudge(Statement):
         return found.model_copy(update={"verdict": "unchecked", "reason": self.unread + rest})
 
     def _barred(self, judged: Judgment | None) -> Judgment:
-        if self.bar and not self.labels and (judged is None or judged.verdict is None):
-            return Judgment(verdict="unsupported", reason=self.bar)
+        if judged is not None and judged.verdict in FAILED:
+            return judged
+        if judged is None and self.labels:
+            return self.by_code
+        if bar := self.bar if judged is None or judged.verdict == "supported" else self.bar_if_inferred:
+            return (judged or self.by_code).model_copy(update={"verdict": "unsupported", "reason": bar})
         if judged is None:
             return self.by_code
         if judged.verdict is None:
             return self._without_claim(judged)
-        if judged.verdict not in SOUND:
-            return judged
-        if self.bar:
-            return judged.model_copy(update={"verdict": "unsupported", "reason": self.bar})
         if set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
         return judged
 
     def _without_claim(self, judged: Judgment) -> Judgment:
-        """Where the judge saw no claim. A citation or a figure is still counted."""
-        if self.labels and (self.has_figures or self.kind == "sentence"):
+        """Where the judge saw no claim. A figure or a cited sentence is still counted."""
+        if self.by_code.verdict in SOUND:
             return self.by_code
-        if self.has_figures:
-            return Judgment(verdict="unchecked", reason="It is advice or an assumption, and cites nothing.")
+        if self.has_figures or (self.labels and self.kind == "sentence"):
+            return Judgment(verdict="unchecked", reason="The judge took it for advice or an assumption.")
         return judged
 
 

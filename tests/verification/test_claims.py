@@ -216,12 +216,12 @@ async def test_a_name_from_elsewhere_in_the_source_gains_no_unrelated_citation(c
 @pytest.mark.slow
 async def test_the_repair_of_a_row_is_shown_all_its_quotes_and_keeps_them(client, model, web):
     web.results = 5
-    writes(model, lambda found: f"| Facts |\n|---|\n| {' '.join(found[:-1])} {FALSE} {label(found[-1])} |")
+    writes(model, lambda found: f"| Facts |\n|---|\n| {' '.join(found)} Of 48,213,977 cases. |")
     shown = []
 
     def repair(call, _):
         shown.extend(re.findall(r"«(A survey.*?)»", call.prompt))
-        return {"repairs": [{"claim": 1, "text": " ".join(shown), "passages": [1, 2, 3, 4, 5]}]}
+        return {"repairs": [{"claim": 1, "text": f"| {' '.join(shown)} |", "passages": [1, 2, 3, 4, 5]}]}
 
     model.on("repair", repair)
     model.on(
