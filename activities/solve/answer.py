@@ -3,6 +3,7 @@
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.llm.calls import ask_text
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.findings import Findings
 from longdive.activities.report.publish import PublishInput, checked_report, described_cap, save_report
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -47,7 +48,7 @@ def assemble_solution(ctx: RunContext, request: SolutionInput) -> bool:
 def answer_problem(ctx: RunContext, request: SolutionInput) -> None:
     def use(text: str) -> ShortAnswer:
         labels = [label for step in chain.steps for label in cited_labels(step.write_up.text)]
-        return ShortAnswer(**clean_write_up(text, labels).model_dump())
+        return ShortAnswer(**clean_write_up(ctx, Findings(ctx), text, labels).model_dump())
 
     chain = load_chain(ctx.store.records, ctx.run_id, request.approach)
     values = {"question": ctx.run.question, "done": chain.steps, "undone": _undone(chain)}

@@ -153,7 +153,7 @@ def work_on_step(ctx: RunContext, request: WorkOnStepInput) -> WorkOnStepResult:
 @run_activity
 def write_step(ctx: RunContext, request: TryInput) -> None:
     def use(text: str) -> WriteUp:
-        write_up = clean_write_up(text, context.findings.by_label)
+        write_up = clean_write_up(ctx, context.findings, text, context.findings.by_label)
         found = [label for finding in context.outcomes for label in finding.labels]
         if found and not cited_labels(write_up.text):
             raise UnusableReply(f"It cites nothing. Put a label such as [{found[-1]}] after each result.")
@@ -209,9 +209,10 @@ def end_step(ctx: RunContext, request: EndStepInput) -> StepEnding:
     return step.ending
 
 
-def clean_write_up(text: str, labels: Collection[str]) -> WriteUp:
+def clean_write_up(ctx: RunContext, findings: Findings, text: str, labels: Collection[str]) -> WriteUp:
     """Code gives each step its heading, so the model's own opening one goes, and others rank below it."""
-    draft = clean_draft(text, labels)
+    addresses, language = findings.addresses_cited_in(text), ctx.require_brief().language
+    draft = clean_draft(text, labels, addresses, language)
     body = splice(
         draft.body,
         (
@@ -221,7 +222,7 @@ def clean_write_up(text: str, labels: Collection[str]) -> WriteUp:
         ),
     )
     # What stood under a heading can read differently without it.
-    body = clean_draft(body, labels).body if body != draft.body else body
+    body = clean_draft(body, labels, addresses, language).body if body != draft.body else body
     if not body.strip():
         raise UnusableReply(
             "Nothing of the reply can be used. Write the text, and cite only labels that exist."

@@ -121,7 +121,9 @@ class ClaimPreparer(RunNotes):
 
     def _has_figures(self, statement: Statement) -> bool:
         """Years and small counts in words aside, and those that only name a subject: a row's, or the question's."""
-        own = parse_text(statement.text[len(statement.subject) :].lstrip(" |"), self.wording(statement).language)
+        own = parse_text(
+            statement.text[len(statement.subject) :].lstrip(" |"), self.wording(statement).language
+        )
         asked = parse_text(self._given, self.language).figures if statement.kind == "heading" else []
         return any(
             not figure.loose and figure.measure not in ("year", "decade") and figure not in asked

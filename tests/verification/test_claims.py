@@ -214,19 +214,20 @@ async def test_a_name_from_elsewhere_in_the_source_gains_no_unrelated_citation(c
 
 
 @pytest.mark.slow
-async def test_the_repair_of_a_row_is_shown_all_its_quotes_and_keeps_them(client, model, web):
+async def test_the_repair_of_a_long_cell_is_shown_all_its_quotes_and_keeps_them(client, model, web):
     web.results = 5
-    writes(model, lambda found: f"| Facts |\n|---|\n| {' '.join(found)} Of 48,213,977 cases. |")
     shown = []
+
+    def compose(found):
+        wrong = re.sub(r"counted \d+", "counted 77777", " ".join(found), count=1)
+        return f"| Facts |\n|---|\n| {wrong} |"
 
     def repair(call, _):
         shown.extend(re.findall(r"«(A survey.*?)»", call.prompt))
-        return {"repairs": [{"claim": 1, "text": f"| {' '.join(shown)} |", "passages": [1, 2, 3, 4, 5]}]}
+        return {"repairs": [{"claim": 1, "text": " ".join(shown), "passages": [1, 2, 3, 4, 5]}]}
 
+    writes(model, compose)
     model.on("repair", repair)
-    model.on(
-        "judge", lambda _, reply: {"verdicts": [v | {"verdict": "supported"} for v in reply["verdicts"]]}
-    )
     result = await (await client.start(QUESTION, mode="quick", max_notes=5)).result()
 
     assert len(set(shown)) == len(result.claims[0].evidence) == 5 and result.claims[0].original
