@@ -19,6 +19,8 @@ from longdive.core.verification.run_notes import RELATED, RunNotes
 from longdive.core.verification.statements import Statement, cite, plain
 from longdive.core.verification.types import ClaimToJudge, Judgment
 
+# As in "Part 1: Costs" and "What Python 3.14 changes".
+_NUMBERED_NAME = re.compile(r"(?:\b[A-ZА-Я]\w+ |第)\d{1,2}(?:\.\d+)*(?![\d%]|[.,]\d| ?(?:%|[mb]illion|[A-Z]{2}))")
 _BORROWED = 10  # From neighbours. A conclusion may rest on a whole table.
 
 
@@ -120,15 +122,11 @@ class ClaimPreparer(RunNotes):
         return list(dict.fromkeys(label for other in best for label in other.labels))[:_BORROWED]
 
     def _has_figures(self, statement: Statement) -> bool:
-        """Years and small counts in words aside, and those that only name a subject: a row's, or the question's."""
-        own = parse_text(
-            statement.text[len(statement.subject) :].lstrip(" |"), self.wording(statement).language
-        )
-        asked = parse_text(self._given, self.language).figures if statement.kind == "heading" else []
-        return any(
-            not figure.loose and figure.measure not in ("year", "decade") and figure not in asked
-            for figure in own.figures
-        )
+        """Years and small counts in words aside, and those that only name a row's subject or a heading's."""
+        own = statement.text[len(statement.subject) :].lstrip(" |")
+        own = _NUMBERED_NAME.sub("", own) if statement.kind == "heading" else own
+        figures = parse_text(own, self.wording(statement).language).figures
+        return any(not figure.loose and figure.measure not in ("year", "decade") for figure in figures)
 
     def _is_factual(self, statement: Statement) -> bool:
         claim = self.wording(statement)

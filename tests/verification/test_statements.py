@@ -3,6 +3,7 @@
 import pytest
 
 from longdive.core.report.types import Claim
+from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import cite, split_statements
 from longdive.core.verification.verdict_marks import mark_claims
 
@@ -121,3 +122,19 @@ def test_a_dropped_cell_leaves_the_citation_that_the_rest_of_its_row_rests_on():
 def test_a_paragraph_whose_sentences_are_all_dropped_leaves_no_gap():
     body = marked("Kept.\n\nIt rose [E1]. It fell [E2].\n\nKept too.", "rose.", "fell.", strict=True)[0]
     assert body == "Kept.\n\nKept too."
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_claim"),
+    [
+        ("Part 1: Costs", False),
+        ("What Python 3.14 changes", False),
+        ("Costs in 2024", False),
+        ("Sales Rose 45%", True),
+        ("Just under 12 pumps are left", True),
+        ("The cache needs 16 GB", True),
+    ],
+)
+def test_with_no_judge_a_heading_is_a_claim_if_its_figure_is_more_than_a_name(heading, is_claim):
+    body = f"## {heading}"
+    assert bool(ClaimPreparer({}, {}, list, judged=False).cases(body, split_statements(body))) == is_claim
