@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 from longdive.core.verification.derived import Derivation, derivations
 from longdive.core.verification.fact_match import Fact, ParsedText
@@ -140,10 +141,13 @@ class Alignment:
         found = self._instead(mention)
         if isinstance(found, Step):
             return Fact("figure", mention.text, instead=found.right_text, working=found.working)
-        return Fact("date" if is_date else "figure", mention.text, instead=found) if found else None
+        kind: Literal["date", "figure"] = "date" if is_date else "figure"
+        if isinstance(found, Mention):
+            return Fact(kind, mention.text, instead=found.described, certain=False)
+        return Fact(kind, mention.text, instead=found) if found else None
 
-    def _instead(self, mention: Mention) -> str | Step | None:
-        """What the source has in its place, or the arithmetic that gives something else."""
+    def _instead(self, mention: Mention) -> str | Step | Mention | None:
+        """What the source has in its place, the arithmetic that gives something else, or just a rival."""
         matches, amount = self._matches[mention], None if mention.dates else next(iter(mention.amounts), None)
         quoted = [match for match in matches if match in self._quoted]
         if amount and (_is_one(amount) or _is_constant(mention)):
@@ -172,7 +176,7 @@ class Alignment:
         rival = self._rival(mention, ways, self._at_least(mention, ways))
         # The source has this date, so only a figure that it ties to another can tell against it.
         is_loose = rival and quoted and not is_anchored(mention, rival)
-        return rival.described if rival and not is_loose else None
+        return None if is_loose else rival
 
     def _twin(self, mention: Mention) -> Stated | None:
         """The source's figure with the same digits, and so most likely the one that is meant."""

@@ -46,6 +46,8 @@ class Fact(NamedTuple):
     firm: bool = True
     instead: str = ""  # In a conflict, what the source says.
     working: str = ""  # The claim's own arithmetic, if it is that which gives `instead`.
+    # False where only the words near it make `instead` the same quantity. A result or advice may differ from that.
+    certain: bool = True
 
 
 class ParsedText:

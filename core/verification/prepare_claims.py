@@ -20,7 +20,9 @@ from longdive.core.verification.statements import Statement, cite, plain
 from longdive.core.verification.types import ClaimToJudge, Judgment
 
 # As in "Part 1: Costs" and "What Python 3.14 changes".
-_NUMBERED_NAME = re.compile(r"(?:\b[A-ZА-Я]\w+ |第)\d{1,2}(?:\.\d+)*(?![\d%]|[.,]\d| ?(?:%|[mb]illion|[A-Z]{2}))")
+_NUMBERED_NAME = re.compile(
+    r"(?:\b[A-ZА-Я]\w+ |第)\d{1,2}(?:\.\d+)*(?![\d%]|[.,]\d| ?(?:%|[mb]illion|[A-Z]{2}))"
+)
 _BORROWED = 10  # From neighbours. A conclusion may rest on a whole table.
 
 

@@ -4,6 +4,11 @@ import re
 
 import pytest
 
+from longdive.core.evidence import Snapshot, Span
+from longdive.core.research.note_selection import note_on
+from longdive.core.verification.prepare_claims import ClaimPreparer
+from longdive.core.verification.statements import split_statements
+from longdive.core.verification.types import Judgment
 from tests.support.scripts.verification import claims
 
 QUESTION = "Which heat pump should we buy for our 15 houses?"
@@ -150,3 +155,27 @@ async def test_code_redoes_the_arithmetic_of_a_sentence_that_the_judge_takes_for
 
     assert [claim.verdict for claim in result.claims] == ["supported", "unchecked", "unsupported"]
     assert "8,100" in result.claims[2].reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "judged", "verdict"),
+    [
+        ("Bosch makes 30 decibels of noise at night", "supported", "unsupported"),
+        ("Behind a wall, Bosch makes 30 decibels of noise at night", "inferred", "inferred"),
+        ("Ask for a Bosch that makes 30 decibels of noise at night", None, "unchecked"),
+        ("Two make 38 + 3 = 44 decibels of noise at night", "inferred", "unsupported"),
+    ],
+)
+def test_a_result_or_advice_may_differ_from_the_sources_figure_but_not_from_its_own_sum(
+    claim, judged, verdict
+):
+    page = Snapshot(url="https://a.test/", text="The Bosch heat pump makes 38 decibels of noise at night.")
+    note = note_on(page, Span(0, len(page.text)), topic_id="", point="Noise").model_copy(
+        update={"label": "E1"}
+    )
+    body = f"{claim} [E1]."
+    [case] = ClaimPreparer({"E1": note}, {page.id: page}, list, judged=True).cases(
+        body, split_statements(body)
+    )
+
+    assert case.bar and case.outcome(Judgment(verdict=judged)).verdict == verdict
