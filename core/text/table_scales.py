@@ -50,7 +50,7 @@ _PHRASE = re.compile(
             r"(?:(?:given|shown|stated|presented|reported|expressed|measured) (?:in|as) |(?=mean|median|n \(|number))"
             rf"(?!{_MAGNITUDE}|{_SHORT}|{_MEASURE}|{_SIGN}|follows|the |an? )"
             r"(?:[^.;:,\d]|\.(?=\w)|9[059] ?%){1,70}(?!\w)",
-            rf"{_NO_NUMBER}{_SHORT}{_OF}{_EXCEPT}",
+            rf"(?:{_NO_NUMBER}|(?<=\b(?:19|20)\d\d )(?={_SIGN})){_SHORT}{_OF}{_EXCEPT}",
             rf"{_NO_NUMBER}\b{_MAGNITUDE} (?:of |de |d['’])?{_MEASURE}{_EXCEPT}",
             # In running text, "the percentage of" is seldom about the table.
             rf"(?:\bas (?:an? )?|^|(?<=[,:.] )|(?<=shows the )|(?<=gives the )|{_NO_NUMBER}(?=%)){_PERCENT} "

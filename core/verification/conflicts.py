@@ -27,7 +27,9 @@ from longdive.core.verification.rivals import (
     has_same_digits,
     is_anchored,
     is_kin,
+    is_of_its_kind,
     is_precise,
+    is_short_slip,
     is_slip,
     leaves_unsaid,
     needed,
@@ -44,6 +46,7 @@ _MOST_FIGURES = 40  # Of one claim.
 # Counts that a sum may bring in without a source: a whole, a percentage, and the parts of a year or a day.
 _CONSTANTS = frozenset({1, 2, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 8760})
 _BESIDE_SIGN = re.compile(r"(?:[×*÷+−]| [-x/]) ?¦|¦ ?(?:[×*÷+−]|[-x/] )")
+_TOTAL = re.compile(r"\b(?:in all|total\w*|(?:al)?together|combined|between them|average)\b", re.IGNORECASE)
 _OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
 
 
@@ -125,7 +128,11 @@ class Alignment:
         around = [one.mention for one in self.stated if not one.quoted and mention.dates]
         # What the claim takes from the source is there already.
         own = [other for other in self.claimed if other is not mention and other in self._worked_out]
-        return derivations(mention, self._wording, [*self._quoted, *around, *own, *self._givens])
+        # A period in the question is seldom meant to be added to a date, unless the claim repeats it.
+        givens = [
+            m for m in self._givens if m.dates or not mention.dates or any(c.says(m) for c in self._given)
+        ]
+        return derivations(mention, self._wording, [*self._quoted, *around, *own, *givens])
 
     @cached_property
     def _accounted(self) -> set[Mention]:
@@ -176,7 +183,27 @@ class Alignment:
         rival = self._rival(mention, ways, self._at_least(mention, ways))
         # The source has this date, so only a figure that it ties to another can tell against it.
         is_loose = rival and quoted and not is_anchored(mention, rival)
+        if not (rival or mention in self._sound):
+            return self._left_over(mention, is_derivable=bool(ways))
         return None if is_loose else rival
+
+    def _left_over(self, mention: Mention, *, is_derivable: bool) -> Mention | None:
+        """For a figure or date that the source lacks: a quoted one of its kind, which the claim leaves unused.
+
+        One that may be worked out from others must also look like a slip of it, and stand in its role.
+        """
+        is_result = is_worked_out(mention) or _TOTAL.search(self.claim.text)
+        if (is_derivable and is_result) or any(map(mention.says, self._quoted)):
+            return None
+        rivals = [
+            other
+            for other in self._quoted
+            if other not in self._accounted
+            and is_of_its_kind(mention, other)
+            and not self._is_of_another_time(mention, other)
+            and (not is_derivable or is_short_slip(mention, other))
+        ]
+        return max(rivals, key=lambda other: mention.fit(other) - distance(mention, other) / 10, default=None)
 
     def _twin(self, mention: Mention) -> Stated | None:
         """The source's figure with the same digits, and so most likely the one that is meant."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from itertools import combinations, groupby, permutations
+from itertools import combinations, groupby, permutations, product
 from typing import NamedTuple
 
 from longdive.core.verification.dates import Date
@@ -35,9 +35,9 @@ _PER_PERIOD = re.compile(
     re.IGNORECASE,
 )
 _MULTIPLIES = re.compile(
-    r"\b(?:per|each|every|apiece|average\w*|times|ratio|multiple|factor|cover\w*|turnover|total\w*|would|impl\w+|"
-    r"equ\w+|works? out|comes? to|annual\w*|yearly|monthly|weekly|daily|an? (?:year|month|week|day|hour|head))\b|"
-    r"\d ?[x×]|fold\b|twice|/|[倍每均]",
+    r"\b(?:per|each|every|apiece|average\w*|times|ratio|multiple|factor|cover\w*|turnover|total\w*|in all|would|"
+    r"impl\w+|equ\w+|works? out|comes? to|annual\w*|yearly|monthly|weekly|daily|"
+    r"an? (?:year|month|week|day|hour|head))\b|\d ?[x×]|fold\b|twice|/|[倍每均]",
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(
@@ -46,6 +46,8 @@ _RELATIVE = re.compile(
     r"annual\w*|yearly|yesterday|tomorrow|vorjahr\w*)\b|[去明今上]年|同比",
     re.IGNORECASE,
 )
+# Before a number that nobody adds or divides: a p-value, or one that is part of a name.
+_NO_OPERAND = re.compile(r"\b(?:p ?[=<>≤] ?|(?:groups?|arm|table|figure|phase) )$", re.IGNORECASE)
 _PERIODS_IN_ANOTHER = (4, 7, 12, 24, 30, 52, 60, 365)
 
 
@@ -71,7 +73,7 @@ def derivations(claimed: Mention, wording: str, others: Sequence[Mention]) -> li
     operands = []
     for other in others:
         readings = [f for f in other.amounts if f.value and not f.abridged and not (f.loose and f.value <= 1)]
-        if readings and (other.cell or not other.dates):
+        if readings and (other.cell or not (other.dates or _NO_OPERAND.search(other.before))):
             operands.append(
                 _Operand(next((f for f in readings if f.measure in measures), readings[0]), other)
             )
@@ -79,7 +81,12 @@ def derivations(claimed: Mention, wording: str, others: Sequence[Mention]) -> li
         {claimed.amounts[0].measure, *(operand.figure.measure for operand in operands)} if measures else set()
     )
     likeliest = set(sorted((operand.mention for operand in operands), key=claimed.fit)[-_MOST_OPERANDS:])
-    operands = [operand for operand in operands if operand.mention in likeliest]
+    # A sentence may give one amount twice, as in "64 megabytes (64MB)".
+    once = {
+        (o.full, o.figure.measure, o.mention.cell or o.mention.unit_of) if o.figure.measure else n: o
+        for n, o in enumerate(operands)
+    }
+    operands = [operand for operand in once.values() if operand.mention in likeliest]
     return [
         found
         for figure in claimed.amounts
@@ -97,7 +104,11 @@ def _results(
     compares, sums, multiplies = (
         is_open or bool(cue.search(wording)) for cue in (_COMPARES, _SUMS, _MULTIPLIES)
     )
-    spans = [(abs(days_between(a.dates[0], b.dates[0])), (a, b)) for a, b in combinations(dated, 2)]
+    spans = [
+        (abs(days_between(*ends)), (a, b))
+        for a, b in combinations(dated, 2)
+        for ends in product(a.dates, b.dates)
+    ]
     if claimed.measure in (TIME, ""):  # A period or an age, with or without both its ends.
         size = claimed.size if claimed.measure else YEAR_SECONDS
         for days, ends in spans:
@@ -250,6 +261,8 @@ def _is_after(claimed: Date, start: Date, days: float) -> bool:
         start, claimed = start._replace(year=2001), claimed._replace(year=2001)
         if not (start.month and claimed.month) or abs(days) > 360:
             return False
+    if claimed.day and not start.day:  # A year and a period give no day.
+        return False
     slack = 1 if claimed.day and start.day else 16 if claimed.month and start.month else 183
     return abs(days_between(start, claimed) - days) <= slack
 

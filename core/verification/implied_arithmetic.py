@@ -31,6 +31,8 @@ _PER_YEAR = re.compile(
     r"annual|compound|CAGR|\b(?:a|per|each) year|adjust|constant|real|organic|like-for-like"
 )
 _LASTS = re.compile(rf"\b(?:aged?|at the age of|turned|lasted|ran(?: for)?|took|spann\w+|for) {_HEDGE}$")
+_APART = re.compile(r" (?:after|before|later|earlier|apart)\b")
+_AGED = re.compile(rf"\b(?:aged?|age of|turned) {_HEDGE}¦|\bwas {_HEDGE}¦ when\b")
 
 
 def is_worked_out(mention: Mention) -> bool:
@@ -51,9 +53,8 @@ def implied_step(
     `own` are the claim's other figures that the source has.
     """
     claimed = mention.amounts[0]
-    if _LASTS.search(mention.before) and (
-        claimed.measure == TIME or re.search("age|turned", mention.before[-20:])
-    ):
+    is_period = claimed.measure == TIME and (_LASTS.search(mention.before) or _APART.match(mention.after))
+    if is_period or (not claimed.measure and _AGED.search(f"{mention.before}¦{mention.after}")):
         for dated in ([m for m in own if m.dates], [m for m in quoted if m.dates]):
             if len(dated) == 2 and (days := abs(days_between(dated[0].dates[0], dated[1].dates[0]))):
                 right = days * DAY_SECONDS / (claimed.size if claimed.measure else YEAR_SECONDS)

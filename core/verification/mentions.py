@@ -13,6 +13,7 @@ from longdive.core.verification.dates import Date
 from longdive.core.verification.fact_match import ParsedText, parse_text
 from longdive.core.verification.quantities import Quantity, same_quantity
 from longdive.core.verification.table_cells import Cell, in_cell
+from longdive.core.verification.units import TIME
 
 _REACH = 20  # In terms, on each side.
 _FULL_FIT = 2.5  # The weight of the three or four nearest terms.
@@ -95,9 +96,13 @@ def claimed_mentions(claim: ParsedText) -> list[Mention]:
         is_own = column or (mention.amounts and mention.text == cells[0])
         figures = in_cell(mention.figures, cells[column], labels) if is_own else mention.figures
         found.append(replace(mention, figures=figures, near=near, header=headers[column]))
-    # A column's year is part of what its cell says.
+    # A column's year or period is part of what its cell says.
     near = {term: 1.0 for mention in found for term in [mention.anchor, *mention.near]}
-    dated = (m for m in mentions_in(parse_text(headers[-1], claim.language)) if m.dates and len(cells) == 2)
+    dated = (
+        m
+        for m in mentions_in(parse_text(headers[-1], claim.language))
+        if len(cells) == 2 and (m.dates or any(f.measure == TIME and not f.loose for f in m.amounts))
+    )
     return [*found, *(replace(mention, near=near, start=-1, end=-1) for mention in dated)]
 
 

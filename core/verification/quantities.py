@@ -42,15 +42,15 @@ _HEDGES = {
 _SCALE, _WORD = any_of(_SCALES), any_of(_WORDS)
 _END = r"(?![a-zà-ÿа-я])"
 _FIGURE = re.compile(
-    r"(?:(?P<before>[$€£¥₹₩₽]|\b(?:(?:us|ca?|au?|hk)\$|usd|cad|aud|hkd|eur|gbp|jpy|cny|rmb|inr|krw|chf)|百分之) ?)?"
+    r"(?:(?P<before>[$€£¥₹₩₽]|\b(?:(?:us|ca?|au?|hk)\$|usd|cad|aud|hkd|eur|gbp|jpy|cny|rmb|inr|rs|krw|chf)|百分之) ?)?"
     r"(?:(?P<minus>(?<![\w%)\]])(?<!\d )[-−]|\bminus |零下)?"
     r"(?:(?<![a-z\d_])|(?<=\b[fc]y)(?=(?:[12]\d)?\d\d\b))(?<![a-z]-)(?<![a-z]\d\d-)(?<!\d\.)(?<!\^)(?<!\^[-+])"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8}"
     r"|(?<![^\s(=<>])\.\d{1,30})"
     r"(?:(?:e|\s?(?:[×x*·⋅]|\\times|\\cdot)\s?10\^)(?P<power>[-+−]?\d{1,2})\b"
     r"|\^(?P<exponent>[-+]?\d{1,3})(?!\.?\d))?(?P<decade>['’]?s\b|年代)?"
-    rf"|\b(?P<share>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)\b(?! a ))"
-    rf"|\b(?P<words>(?:half a|a)(?= (?:hundred|thousand|[mb]illion))|(?:{_WORD})"
+    rf"|\b(?P<share>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)\b(?! an? ))"
+    rf"|\b(?P<words>half an?|a(?= (?:hundred|thousand|[mb]illion))|(?:{_WORD})"
     rf"(?:(?<=ty)[ -](?:{_WORD})| hundred(?: and)?(?: (?:{_WORD})(?:-(?:{_WORD}))?)?)?)\b"
     r"|(?P<han>[一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}(?:点[零一二三四五六七八九]+)?(?<![万亿])))"
     r"(?P<more>[多余+])?"
@@ -63,6 +63,7 @@ _LEAD = re.compile(r"\d+|[一二两三四五六七八九十]|\b(?P<word>[A-Za-z]
 _NUMERAL, _SHORT_WORD = re.compile(r"[\d一二两三四五六七八九十]"), re.compile(r"[a-z]{3,}")
 _LEADING_WORDS = frozenset([*_WORDS, *_SHARES, "hundred", "thousand", "million", "billion"])
 _LONGEST_PREFIX = 12
+_READINGS = 30  # More than the figures of one range have.
 _YEAR_AND_WORD = re.compile(
     r"(?:1\d|20)\d\d(?: ?年| (?:second|day|week|month|year)|-(?:day|week|month|year))", re.IGNORECASE
 )
@@ -80,11 +81,14 @@ _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items()) + r") ?(?:an? |US)?$",
     re.IGNORECASE,
 )
-_RANGE = re.compile(r" ?(?:[-–—~～]|±|to|and|or|bis|至|到) ?")
+_RANGE = re.compile(r" ?(?:[-–—~～]|±|to|and|or|versus|vs\.?|bis|至|到) ?")
 # In a vector, set or point, a comma parts figures. In round brackets it may also stand inside one.
-_VECTOR = re.compile(r"[\[{][-−\d., ]+\\?[\]}]|\((?![-−]?\d+(?:,\d+|(?:,\d{3})+[.\d]*)\))[-−\d., ]+\)")
+_VECTOR = re.compile(
+    r"[\[{][-−\d., ]+\\?[\]}]|\((?![-−]?\d+(?:,\d+|(?:,\d{3})+[.\d]*)\)|[^)]* [-−] )[-−\d., ]+\)"
+)
 _CAPTION = re.compile(
-    rf"(?:\bin |[(（]|单位[:：] ?|, )(?:[$€£] ?|[A-Z]{{3}} ?|US\$ ?)?(?P<scale>{_SCALE}){_END}|[$€£](?P<letter>[mb])\b",
+    rf"(?:\bin |[(（]|单位[:：] ?|, |(?=[$€£]))(?:[$€£] ?|[A-Z]{{3}} ?|US\$ ?)?(?P<scale>{_SCALE}){_END}|"
+    r"[$€£](?P<letter>[mb])\b",
     re.IGNORECASE,
 )
 _THOUSANDS = re.compile(r"(?<!\d)['’]000|[$€£(]000s?\b(?![,.]\d)|\b[kT](?:EUR|USD|CHF)\b")
@@ -133,6 +137,7 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
     text = _VECTOR.sub(lambda vector: vector[0].replace(",", ";"), text)
     found: list[Quantity] = []
     last: list[Quantity] = []
+    chain: list[Quantity] = []  # Figures that share the unit of the last, as in "6 ± 4 versus 23 ± 9 kg".
     position = 0
     for lead in _LEAD.finditer(text):
         if lead.start() < position or (lead["word"] and lead["word"].lower() not in _LEADING_WORDS):
@@ -152,12 +157,18 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
                 year = last[0].value // 100 * 100 + readings[0].value
                 readings.insert(0, readings[0]._replace(measure="year", value=year, step=1))
             else:
-                shared = list(_as_start_of_range(last, readings))
+                chain = [*(f for f in chain[-3:] if not (f.measure or last[0].measure)), *last]
+                shared = list(_as_start_of_range(chain, readings))
                 if any(figure.measure for figure in shared):
-                    found[-len(last) :] = [f._replace(abridged=f.abridged or not f.measure) for f in last]
+                    found[-_READINGS:] = [
+                        f._replace(abridged=f.abridged or not f.measure) if f in chain else f
+                        for f in found[-_READINGS:]
+                    ]
                 found += shared
                 if match["before"] is None and not units and _CURRENCY.match(last[0].text):
                     readings = [end.in_unit(Unit(one.measure, one.size)) for end in readings for one in last]
+        else:
+            chain = []
         found += readings
         last = readings
     return found
@@ -216,6 +227,10 @@ def same_quantity(claimed: Quantity, stated: Quantity) -> bool:
         return claimed.value == stated.value and {claimed.measure, stated.measure} <= {"year", "decade", ""}
     if not (claimed.is_amount and stated.is_amount):
         return (claimed.value, claimed.measure) == (stated.value, stated.measure)
+    if claimed.hedge == stated.hedge in ("over", "under") and same_quantity(
+        claimed._replace(hedge=""), stated
+    ):
+        return True  # The source's own bound, rounded.
     if claimed.abridged and stated.abridged:  # "5 mg a day" is "5 mg", but not "5 mg a week".
         return False
     if claimed.abridged and not claimed.measure and (stated.measure or stated.scale != 1):
@@ -252,7 +267,7 @@ def rounds_to(claimed: Quantity, value: float) -> bool:
         return abs(gap) <= min(max(claimed.step / 2, size * 0.02), size * 0.15) * 1.000001
     # Unhedged, 40 is not 42, though 1,200,000 may be 1,234,567 and 3 may be 3.2.
     step = claimed.step if size >= 1000 else min(claimed.step, 1)
-    return abs(gap) <= min(step / 2, size * (0.05 if size >= 1000 else 0.1)) * 1.000001
+    return abs(gap) <= min(step / 2, size * (0.05 if size >= 1000 else 0.1 if size >= 1 else 0.2)) * 1.000001
 
 
 def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: str) -> Iterator[Quantity]:
@@ -276,6 +291,8 @@ def _readings(match: re.Match[str], text: str, units: Sequence[Unit], language: 
         units = [Unit("CI")]  # The level of an interval is no finding.
     measure, size = units[0][:2] if units else ("", 1)
     scale = _SCALES.get((match["scale"] or "").lower(), 1)
+    if text.lower() in ("half a", "half an"):  # Of no unit or scale.
+        return
     if match["share"]:
         count, _, part = match["share"].lower().replace("-", " ").rpartition(" ")
         yield Quantity(text, 100 * _WORDS.get(count, 1) / _SHARES[part.rstrip("s")], 5, "%", loose=True)
@@ -340,7 +357,7 @@ def _powers(base: float, exponent: int, *, is_certain: bool) -> list[tuple[float
 
 
 def _english(words: str) -> float:
-    if words.lower() in ("a", "half a"):
+    if words.lower() in ("a", "half a", "half an"):
         return 1 if len(words) == 1 else 0.5
     value = 0
     for word in re.split(r"[ -]", words.lower()):

@@ -11,6 +11,7 @@ from longdive.core.verification.units import DAY_SECONDS, TIME, is_money
 # How well a rival must fit a figure's role: barely, well, or closely.
 SOME, GOOD, CLOSE = 0.1, 0.3, 0.6
 FAR = 0.6  # In powers of ten. A figure that far from another is seldom meant for it.
+_UNRELATED = 2
 _PERIODS_IN_DAYS = (1 / 86400, 1 / 1440, 1 / 24, 1, 7, 30.4, 365.25)
 _DOWN = re.compile(
     r"\b(?:minus|negative|below|los[st]\w*|deficit|down|less|lower|f[ae]ll\w*|drop\w*|de(?:clin|creas)\w*|"
@@ -124,6 +125,10 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     if is_name or _designation(claimed) != _designation(other) or _meets_bound(claimed, other):
         return None
     measures = _measures(claimed) & _measures(other)
+    if not (stated.quoted or theirs.measure or other.cell or theirs.counts):  # Such as a section's number.
+        return None
+    if _may_lack_its_scale(mine, theirs):
+        return None
     if (
         not measures
         and (theirs.measure or theirs.counts or theirs.loose)
@@ -156,12 +161,57 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     )
 
 
+def is_of_its_kind(claimed: Mention, stated: Mention) -> bool:
+    """Two dates that both give a year or both a month, or two amounts that could be of one thing."""
+    if claimed.dates and stated.dates:
+        (year, month, _), (its_year, its_month, _) = claimed.dates[0].parts, stated.dates[0].parts
+        return bool(its_year if year else month and its_month)
+    if claimed.dates or stated.dates:
+        return False
+    if not (claimed.amounts and stated.amounts):
+        return False
+    mine, theirs = claimed.amounts[0], stated.amounts[0]
+    if _MAY_BE_NAME.fullmatch(mine.text) or _designation(claimed) != _designation(stated):
+        return False
+    if (
+        _meets_bound(claimed, stated)
+        or _may_lack_its_scale(mine, theirs)
+        or (mine.loose and mine.measure != TIME)
+    ):
+        return False
+    if mine.measure and mine.measure in _measures(stated):
+        return distance(claimed, stated) < _UNRELATED or is_slip(claimed, stated)
+    # A bare number of the source may be in a unit that code does not know.
+    is_bare = not theirs.loose and (
+        not theirs.measure
+        if mine.measure == TIME or is_money(mine.measure)
+        else not mine.measure and theirs.measure != "%"
+    )
+    return is_bare and is_short_slip(claimed, stated)
+
+
+def is_short_slip(claimed: Mention, stated: Mention) -> bool:
+    """As `is_slip`, down to two digits. Those meet by chance, so the two must have much the same role."""
+    if not (claimed.amounts and stated.amounts):
+        return False
+    return is_slip(claimed, stated) or (
+        is_slip(claimed, stated, least_digits=2) and claimed.fit(stated) >= GOOD
+    )
+
+
+def _may_lack_its_scale(mine: Quantity, theirs: Quantity) -> bool:
+    """As a bare 147,277 may be thousands of square feet, and 70.5 cents, for all that code has read."""
+    is_bare = not (theirs.measure or theirs.counts) and theirs.scale == 1
+    factors = (0.01, 1e3, 1e6, 1e9) if is_bare and mine.measure and mine.measure != "%" else ()
+    return any(rounds_to(mine, theirs.value * factor) for factor in factors)
+
+
 def is_anchored(claimed: Mention, stated: Mention) -> bool:
     """Whether the same other figure stands near both."""
     return any(term.startswith("#") and term in stated.near for term in claimed.near)
 
 
-def is_slip(claimed: Mention, stated: Mention) -> bool:
+def is_slip(claimed: Mention, stated: Mention, least_digits: int = 3) -> bool:
     """Whether it is the stated figure but for a digit or the decimal point."""
     for mine in claimed.amounts[:1]:
         theirs = next((f for f in stated.amounts if f.measure == mine.measure), stated.amounts[0])
@@ -177,7 +227,7 @@ def is_slip(claimed: Mention, stated: Mention) -> bool:
             return True
         written = re.search(r"[.,](\d\d?)(?!\d)", mine.text)
         step = min(mine.step, mine.scale * 10.0 ** -len(written[1] if written else ""))
-        if _is_one_edit(f"{abs(mine.value) / step:.0f}", f"{value / step:.0f}"):
+        if _is_one_edit(f"{abs(mine.value) / step:.0f}", f"{value / step:.0f}", least_digits):
             return True
     return False
 
@@ -190,9 +240,9 @@ def _is_another_period(mine: Quantity, theirs: Quantity) -> bool:
     return any(rounds_to(mine, days / period) for period in _PERIODS_IN_DAYS)
 
 
-def _is_one_edit(mine: str, theirs: str) -> bool:
-    """One of three digits or more is changed, dropped or swapped with the next."""
-    if len(theirs) < 3:
+def _is_one_edit(mine: str, theirs: str, least_digits: int) -> bool:
+    """One digit is changed, dropped or swapped with the next."""
+    if len(theirs) < least_digits:
         return False
     if len(mine) != len(theirs):
         return any(theirs[:index] + theirs[index + 1 :] == mine for index in range(len(theirs)))

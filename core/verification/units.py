@@ -26,7 +26,7 @@ _CURRENCIES = {
     "gbp": "£,gbp,pound,pounds sterling,英镑",
     "jpy": "¥,jpy,yen,日元,円",
     "cny": "¥,cny,rmb,yuan,元",
-    "inr": "₹,inr,rupee,卢比",
+    "inr": "₹,inr,rs,rupee,卢比",
     "krw": "₩,krw,korean won,韩元,원",
     "rub": "₽,ruble,rouble,рублей,卢布",
     "chf": "chf,franc,swiss franc",
@@ -186,7 +186,8 @@ def units_in(label: str) -> tuple[Unit, ...]:
     found, end = list[Unit](), 0
     for word in _NAMED.finditer(label):
         start = word.start()
-        if start < end or re.search(r"(?<![-–\d])\d+[ -]?$|\bper $", label[:start]):
+        # After a figure it is that figure's, but a year has none: "2023 $ million".
+        if start < end or re.search(r"(?<![-–\d])(?!(?:19|20)\d\d )\d+[ -]?$|\bper $", label[:start]):
             continue
         end, units = unit_at(label, start)
         is_set_off = re.search(r"(?:[(\[,;] ?|\bin )$", label[:start]) and not label[end : end + 2].strip(

@@ -302,3 +302,53 @@ def test_any_jumble_of_figures_is_compared_and_never_conflicts_with_itself():
 def test_without_a_model_an_absence_is_not_called_a_contradiction():
     found = compare("The pump weighs 40 kg.", "The pump weighs little.")
     assert found.verdict()[1] == "Not found in the cited text: the figure “40 kg”."
+
+
+DATED_SCALE = "| Results | Year to June 30, 2023 $ million |\n|---|---|\n| «Net sales | 14,694 |»"
+
+
+@pytest.mark.parametrize(
+    ("true", "false", "source"),
+    [
+        ("It worked in about 93%.", "It worked in about 3%.", "Remission was detected in 93.3% of them."),
+        ("The unit went in May 2017.", "The unit went in June 2017.", "In May 2017 we completed a sale."),
+        ("It has 52 people, 24 on EMS.", "It has 52 people, 2 on EMS.", "Of 52, 24 had EMS and 28 had not."),
+        ("Grip was 7 kg.", "Grip was 7 g.", "Grip was lower (6.6 ± 4.4 versus 23.4 ± 8.9 kg)."),
+        ("It grows to 500 MB.", "It grows to 900 MB.", "It grows to about half a gigabyte."),
+        ("The default is 64 MB.", "The default is 128 MB.", "It defaults to 64 megabytes (64MB)."),
+        ("It closes at up to 31 mph.", "It closes at up to 50 mph.", "It closes at up to 50 km/h."),
+        ("The gain held (p = 0.003).", "The gain held (p = 0.03).", "The gain was 2 points (p = 0.0026)."),
+        ("Net sales were $14.7 billion.", "Net sales were £14.7 billion.", DATED_SCALE),
+        (
+            "It fell by 4,105 (6,475 − 2,370).",
+            "It fell by 4,205 (6,475 − 2,370).",
+            "It was 6,475, then 2,370.",
+        ),
+        (
+            "It came four days after the first.",
+            "It came nine days after the first.",
+            "One came on May 2, one on May 6.",
+        ),
+    ],
+)
+def test_a_figure_that_nothing_explains_conflicts_with_the_one_that_the_claim_left_unused(
+    true, false, source
+):
+    assert [bool(compare(claim, source).conflicts) for claim in (true, false)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("claim", "source", "about"),
+    [
+        (
+            "Set the scale factor to 0.01.",
+            "The scale factor is a fraction.",
+            {"title": "20.10. Scale factor"},
+        ),
+        ("It leases 147 million square feet.", "| Area | Leased |\n|---|---|\n| «All | 147,277 |»", {}),
+        ("It had 60 patients in all.", "It had 3 groups of 20 patients each.", {}),
+        ("It was updated in July 2019.", "It was updated in July, and the other in May.", {}),
+    ],
+)
+def test_a_sections_number_an_unread_scale_or_a_part_of_a_date_is_no_rival(claim, source, about):
+    assert compare(claim, source, **about).conflicts == []
