@@ -12,6 +12,7 @@ from itertools import groupby
 import lxml.html
 from lxml.html import HtmlElement
 
+from longdive.client.exports.columns import column_shares
 from longdive.client.exports.formulas import formula
 from longdive.client.exports.nodes import Node, text_node
 from longdive.client.web.report_html import render_markdown, render_report
@@ -39,7 +40,6 @@ _BLOCKS = (
     "equation",
 )
 _QUOTE_CHARS = 1200
-_LONG_WORD = 24
 
 
 @dataclass
@@ -195,20 +195,13 @@ class _Reader:
             yield from self.content(element)
 
     def _table(self, table: HtmlElement) -> Node:
-        """A cell's number is its column's share of the width: enough for its words, and more for long text."""
-        rows = list(table.iter("tr"))
-        shares = [_share([cell.text_content() for cell in column]) for column in zip(*rows, strict=False)]
-        cells = [
-            [
-                Node("cell", self.content(cell), style=cell.get("class", "left"), number=share)
-                for cell, share in zip(row, shares, strict=False)
-            ]
-            for row in rows
+        """A cell's number is its column's share of the width."""
+        rows = [
+            [Node("cell", self.content(cell), style=cell.get("class", "left")) for cell in row]
+            for row in table.iter("tr")
         ]
-        return Node("table", [Node("row", row) for row in cells])
-
-
-def _share(texts: Sequence[str]) -> int:
-    word = max((len(word) for text in texts for word in re.findall(r"[!-\u2e7f]+", text)), default=0)
-    longest = max(len(text) + len(re.findall(r"[\u2e80-\ud7ff]", text)) for text in texts)
-    return int(max(min(word, _LONG_WORD), min(longest, 3.5 * longest**0.5, 45))) + 4
+        columns = list(zip(*rows, strict=False))
+        for column, share in zip(columns, column_shares(columns), strict=True):
+            for cell in column:
+                cell.number = share
+        return Node("table", [Node("row", row[: len(columns)]) for row in rows])

@@ -13,8 +13,10 @@
 #show heading: set block(above: 1.6em, below: 0.9em)
 #show raw: set text(font: ("DejaVu Sans Mono", ..report.fonts))
 #show math.equation: set text(font: ("New Computer Modern Math", ..report.fonts))
+// Lines may break between these boxes, which add nothing to the text that is copied out.
+#let by-letter(it) = it.text.clusters().map(box).join()
 // An address or a hash would otherwise run off the page.
-#show regex("[!-~]{32,}"): it => it.text.clusters().map(box).join()
+#show regex("[!-~]{32,}"): by-letter
 
 #let formula(node) = {
   let (kind, children) = (node.kind, node.children)
@@ -45,6 +47,23 @@
   let width = measure(body).width
   if width > room.width { scale(room.width / width * 100%, reflow: true, box(width: width, body)) } else { body }
 })
+
+// Not of scripts whose letters join, or that break without spaces.
+#let word-letter = "[!-~¡-ԯḀ-ỿ]"
+// The words that are too wide for a column, and that no hyphen will break.
+#let too-wide(node, width, style) = {
+  if node.kind in ("text", "code", "verdict") {
+    let drawn(word) = style(if node.kind == "code" { raw(word) } else if node.kind == "verdict" { text(0.85em, strong(word)) } else { word })
+    let hyphenates(word) = (
+      node.kind != "code" and regex("^\\W?\\p{Lu}?\\p{Ll}+\\W{0,2}$") in word
+        and measure(drawn(word), width: width).height > measure(drawn(word)).height
+    )
+    let words = node.text.matches(regex(word-letter + "{3,}")).map(found => found.text)
+    words.filter(word => measure(drawn(word)).width > width and not hyphenates(word))
+  } else {
+    node.children.map(child => too-wide(child, width, if node.kind == "strong" { strong } else { style })).flatten()
+  }
+}
 
 #let show-node(node) = {
   let (kind, children) = (node.kind, node.children)
@@ -91,15 +110,24 @@
   else if kind == "table" {
     let head = children.first().children
     set text(size: if head.len() > 6 { 8pt } else { 9.5pt }, hyphenate: true)
-    table(
-      columns: head.map(cell => cell.number * 1fr),
-      align: head.map(cell => sides.at(cell.style)),
-      stroke: (x: none, y: hairline),
-      fill: (_, row) => if row == 0 { luma(240) },
-      inset: 6pt,
-      table.header(..head.map(cell => strong(all(cell.children)))),
-      ..children.slice(1).map(row => row.children.map(cell => all(cell.children))).flatten(),
-    )
+    let (inset, whole) = (6pt, head.map(cell => cell.number).sum())
+    layout(room => {
+      let show-cell(cell, style: it => it) = {
+        let wide = too-wide(cell, room.width * cell.number / whole - 2 * inset, style)
+        if wide == () { return style(all(cell.children)) }
+        show regex(word-letter + "{" + str(calc.min(..wide.map(word => word.codepoints().len()))) + ",}"): by-letter
+        style(all(cell.children))
+      }
+      table(
+        columns: head.map(cell => cell.number * 1fr),
+        align: head.map(cell => sides.at(cell.style)),
+        stroke: (x: none, y: hairline),
+        fill: (_, row) => if row == 0 { luma(240) },
+        inset: inset,
+        table.header(..head.map(show-cell.with(style: strong))),
+        ..children.slice(1).map(row => row.children.map(show-cell)).flatten(),
+      )
+    })
   }
   else if kind == "source" {
     set text(size: 10pt)

@@ -290,3 +290,31 @@ async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_clien
     for text in pdf_text(files["pdf"].content), word_text(files["docx"].content):
         assert "The output" in text and "(computed)" in text
     assert "](data:image/svg+xml;base64," in files["md"].text
+
+
+@pytest.mark.parametrize("columns", [2, 5, 9])
+@pytest.mark.parametrize(
+    "word",
+    ["`vacuum_analyze_scale_factor`", "**WWW_MAX_WAL_MEMORY**", "9f86d081884c7d659a2f", "`Größenänderung_a`"],
+)
+def test_a_long_word_stays_in_its_column_and_is_copied_whole(word, columns):
+    table = f"{f'| {word} ' * columns}|\n{'|---' * columns}|\n{f'| {word} ' * columns}|"
+    data = pdf.report_pdf(report(f"{table}\n\n{BODY.splitlines()[0]}"), [], print)
+
+    page, letters = pypdfium2.PdfDocument(data)[0], word.strip("`*")
+    layer, margin = page.get_textpage(), 2.4 / 2.54 * 72
+    drawn = [i for i in range(layer.count_chars()) if layer.get_text_range(i, 1).strip()]
+    start = "".join(layer.get_text_range(i, 1) for i in drawn).index(letters * 2 * columns)
+    width = (page.get_width() - 2 * margin) / columns
+    for place, index in enumerate(drawn[start : start + len(letters) * 2 * columns]):
+        left, _, right, _ = layer.get_charbox(index)
+        assert (left - margin) // width == (right - margin) // width == place // len(letters) % columns
+
+
+def test_a_column_is_widened_for_its_longest_word():
+    row = f"| `autovacuum_vacuum_insert_scale_factor` {'| 160 million of the rows ' * 4}|"
+    wide = report(f"| Setting | A | B | C | D |\n{'|---' * 5}|\n{row}\n\n{BODY.splitlines()[0]}")
+
+    assert "autovacuum_vacuum_insert_scale_factor" in pdf_text(pdf.report_pdf(wide, [], print))
+    first, *others = docx.Document(BytesIO(report_docx(wide, [], print))).tables[0].columns
+    assert first.width > 2 * max(column.width for column in others)

@@ -46,6 +46,10 @@ The mayor wrote "see \\[2] for 3 more" [E1]. It is granite.1
 |---|---|---|---|---|---|---|
 | Orvik | 12 [E1] | internationalisation notwithstanding telecommunications | | 3 | 4 [E2] | 5 |
 
+| Setting | Was | Is | Address |
+|---|---|---|---|
+| `harbour_crane_lifting_limit` | not HARBOUR_CRANE_LIFTING_LIMIT or SO | 9f86d081884c7d659a2feaa0c55ad0 [E1] | berth-4.harbour.test/cranes/limit |
+
 ```
 fare[1] = 7
 ```
