@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from difflib import SequenceMatcher
 
+from longdive.core.i18n import phrase
 from longdive.core.report.clean_draft import clean_draft
 from longdive.core.text.markdown import CELL_BORDER, CITATIONS, URL, blocks, mask, splice
 from longdive.core.text.sanitize import one_line
@@ -19,10 +20,13 @@ _WORD = re.compile(r"\w+|[^\w\s]")
 def patched(old: str, new: str, labels: Sequence[str], addresses: Container[str] = ()) -> str:
     """The new words, citing `labels` where the old ones did. Empty unless they can stand in their place.
 
-    They may give the `addresses` of its sources, and may lose none of its links.
+    They may give the `addresses` of its sources, but no others, and may lose none of its links.
     """
     words = cite(one_line(new, 2 * len(old) + 200), [])
     new = clean_draft(words, (), addresses).body
+    removed = phrase("en", "link_removed")
+    if new.count(removed) > words.count(removed):
+        return ""
     if _count_links(new) < max(_count_links(old), _count_links(words)):
         return ""
     # A stray backtick or dollar could pair with one in the next sentence, and hide what lies between.

@@ -74,6 +74,7 @@ def test_a_patch_cannot_change_the_shape_of_the_report(new):
         ("[Open](https://a.test/7) since 2021", True),
         ("Open since 2021", False),
         ("[Open](https://b.test/)", False),
+        ("[Open](https://a.test/7) since [2021](//b.test/)", False),
     ],
 )
 def test_a_patch_keeps_its_link_and_invents_none(new, stands):
