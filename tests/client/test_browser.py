@@ -217,7 +217,7 @@ async def test_a_problem_is_solved_and_a_report_is_checked(page, client, web):
         await page.get_by_label("The report").set_input_files(upload)
         await press(page, "Check")
         await expect(page.locator("article")).to_contain_text("The pump ran for 17 years")
-        await expect(page.locator("article")).to_contain_text("it has no web address")
+        await expect(page.locator("article")).to_contain_text("a local file that was not given")
 
 
 async def test_temporals_ui_shows_the_owner_a_runs_topics_and_queries(page, client, model):

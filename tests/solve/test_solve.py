@@ -51,11 +51,16 @@ async def test_a_solution_cites_a_numbered_theorem_and_shows_its_chart(client, m
 
     model.on("solve_step", with_chart)
     model.on("investigate", lambda _, reply: reply | {"open": ["Theorem 7"]})
+    links = "See [the proof](https://proofs.test/1) and [more](https://invented.test/)."
+    model.on("write_step", lambda _, reply: f"{reply}\n\n{links}")
+    docs = book(tmp_path)
+    docs.write_text(f"Proofs are at https://proofs.test/1 too.\n\n{docs.read_text()}")
     question = f"{PROBLEM} Use Theorem 1 and Theorem 7."
-    result = await solved(client, question, docs=book(tmp_path), agents="note_taker.model=openai:small")
+    result = await solved(client, question, docs=docs, agents="note_taker.model=openai:small")
 
     assert result.status == "complete"
     assert "N + M - 1" in result.final_answer
+    assert "See [the proof](https://proofs.test/1) and more (link removed)" in result.final_answer
     assert not any("circular shift" in item.quote for item in result.evidence)
     assert (
         "\n\n![Output &#91;y&#93;](artifacts/output-y.svg)\n\n[y.csv](artifacts/y.csv)\n"
