@@ -39,40 +39,37 @@ _EXCEPT = r"(?:,? (?:except|unless)\b[^.;:()]{1,60}(?<! ))?"
 _IN = r"(?<!resulted )(?<!results )(?<!resulting )(?<!brought )(?<!brings )\b(?:in|en|em|в) "
 _NO_NUMBER = r"(?<![\d.,])(?<!\d )"
 
-_PHRASE = re.compile(
-    "|".join(
-        [
-            r"(?:\bunits?|\bscale|\beinheit|\bunité|\bunidad|单位|單位|単位|단위) ?[:：] ?"
-            r"(?:[^.;。；()（）|]|\.(?=\S))+",
-            rf"{_IN}(?:{_SHORT}|{_MAGNITUDE}|{_PERCENT}|{_MEASURE}|{_SIGN}(?! ?\d)|1[,. ]?000s?\b){_OF}"
-            rf"(?: per {_WORD})?{_EXCEPT}",
-            r"\b(?:figures|amounts|values|numbers|data) (?:are|is) "
-            r"(?:(?:given|shown|stated|presented|reported|expressed|measured) (?:in|as) |(?=mean|median|n \(|number))"
-            rf"(?!{_MAGNITUDE}|{_SHORT}|{_MEASURE}|{_SIGN}|follows|the |an? )"
-            r"(?:[^.;:,\d]|\.(?=\w)|9[059] ?%){1,70}(?!\w)",
-            rf"(?:{_NO_NUMBER}|(?<=\b(?:19|20)\d\d )(?={_SIGN})){_SHORT}{_OF}{_EXCEPT}",
-            rf"{_NO_NUMBER}\b{_MAGNITUDE} (?:of |de |d['’])?{_MEASURE}{_EXCEPT}",
-            # In running text, "the percentage of" is seldom about the table.
-            rf"(?:\bas (?:an? )?|^|(?<=[,:.] )|(?<=shows the )|(?<=gives the )|{_NO_NUMBER}(?=%)){_PERCENT} "
-            rf"(?:of (?:the |all )?{_NOUNS}|change)",
-            rf"{_NO_NUMBER}{_RATE}(?: {_NOT_A_NOUN}{_WORD})?",
-            r"\b(?:1[89]|20)\d\d ?= ?100\b|[x×] ?1[,. ]?000\b",
-            # Set off at the end of a caption, a word needs no "in".
-            rf"(?:^|(?<=[,:–—-] ))(?:{_MAGNITUDE}|{_PERCENT}|{_MEASURE}|{_SIGN})(?: of {_WORD})?(?=[.:]?$)",
-        ]
-    ),
-    re.IGNORECASE,
+# The longest patterns are slow to compile, so that is left to their first use.
+_PHRASE = "(?i)" + "|".join(
+    [
+        r"(?:\bunits?|\bscale|\beinheit|\bunité|\bunidad|单位|單位|単位|단위) ?[:：] ?"
+        r"(?:[^.;。；()（）|]|\.(?=\S))+",
+        rf"{_IN}(?:{_SHORT}|{_MAGNITUDE}|{_PERCENT}|{_MEASURE}|{_SIGN}(?! ?\d)|1[,. ]?000s?\b){_OF}"
+        rf"(?: per {_WORD})?{_EXCEPT}",
+        r"\b(?:figures|amounts|values|numbers|data) (?:are|is) "
+        r"(?:(?:given|shown|stated|presented|reported|expressed|measured) (?:in|as) |(?=mean|median|n \(|number))"
+        rf"(?!{_MAGNITUDE}|{_SHORT}|{_MEASURE}|{_SIGN}|follows|the |an? )"
+        r"(?:[^.;:,\d]|\.(?=\w)|9[059] ?%){1,70}(?!\w)",
+        rf"(?:{_NO_NUMBER}|(?<=\b(?:19|20)\d\d )(?={_SIGN})){_SHORT}{_OF}{_EXCEPT}",
+        rf"{_NO_NUMBER}\b{_MAGNITUDE} (?:of |de |d['’])?{_MEASURE}{_EXCEPT}",
+        # In running text, "the percentage of" is seldom about the table.
+        rf"(?:\bas (?:an? )?|^|(?<=[,:.] )|(?<=shows the )|(?<=gives the )|{_NO_NUMBER}(?=%)){_PERCENT} "
+        rf"(?:of (?:the |all )?{_NOUNS}|change)",
+        rf"{_NO_NUMBER}{_RATE}(?: {_NOT_A_NOUN}{_WORD})?",
+        r"\b(?:1[89]|20)\d\d ?= ?100\b|[x×] ?1[,. ]?000\b",
+        # Set off at the end of a caption, a word needs no "in".
+        rf"(?:^|(?<=[,:–—-] ))(?:{_MAGNITUDE}|{_PERCENT}|{_MEASURE}|{_SIGN})(?: of {_WORD})?(?=[.:]?$)",
+    ]
 )
 _BRACKETED = re.compile(
     r"(?P<count>\b(?:[nN]|[nN]umber|No\.) ?)?[(（\[](?P<words>[^()（）\[\]]{1,120})[)）\]]"
 )
 _FOOTNOTE_MARK = re.compile(r"\^\w|[*†‡]+")
 _UNSPACED = r"[千万萬亿億][元円人吨噸]|百[万萬]|[천만억] ?원"
-_ANY = re.compile(
-    rf"\b{_MAGNITUDE}|{_SHORT}|(?<!\w){_SIGN}(?!\w)|\b{_MEASURE}|{_PERCENT}|{_RATE}|{_UNSPACED}|^0{{3}}$",
-    re.IGNORECASE,
+_ANY = (
+    rf"(?i)\b{_MAGNITUDE}|{_SHORT}|(?<!\w){_SIGN}(?!\w)|\b{_MEASURE}|{_PERCENT}|{_RATE}|{_UNSPACED}|^0{{3}}$"
 )
-_MULTIPLE = re.compile(rf"\b{_MAGNITUDE}|{_SHORT}|{_PERCENT}|{_RATE}|{_UNSPACED}|000", re.IGNORECASE)
+_MULTIPLE = rf"(?i)\b{_MAGNITUDE}|{_SHORT}|{_PERCENT}|{_RATE}|{_UNSPACED}|000"
 _NOT_A_FIGURE = re.compile(rf"{_RATE}|\b(?:1[89]|20)\d\d\b|(?<![\d,.])000|{_ZEROS}", re.IGNORECASE)
 _SUBJECT = re.compile(rf"(?:{_NOT_A_NOUN}\b{_WORD} ){{1,2}}(?:is |are )?$", re.IGNORECASE)
 
@@ -88,7 +85,7 @@ def scale_words(sentence: str) -> list[str]:
         for match in _BRACKETED.finditer(sentence)
         if names_a_unit(match["words"])
     }
-    for match in _PHRASE.finditer(sentence):
+    for match in re.finditer(_PHRASE, sentence):
         touched = [(start, end) for start, end in found if start < match.end() and match.start() < end]
         if all(match.start() < start and end <= match.end() for start, end in touched):
             found = {span: words for span, words in found.items() if span not in touched}
@@ -104,9 +101,9 @@ def scale_words(sentence: str) -> list[str]:
 
 def names_a_unit(cell: str) -> bool:
     """Whether a cell gives a unit or a scale, and no amount."""
-    return bool(_ANY.search(cell)) and not any(map(str.isdigit, _NOT_A_FIGURE.sub("", cell)))
+    return bool(re.search(_ANY, cell)) and not any(map(str.isdigit, _NOT_A_FIGURE.sub("", cell)))
 
 
 def multiplies(words: str) -> bool:
     """Whether they change the size of a figure, as "thousands" and "%" do and "euros" does not."""
-    return _MULTIPLE.search(words) is not None
+    return re.search(_MULTIPLE, words) is not None

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class IndexedPage:
         self.language = detect_language(snapshot.text[middle : middle + 1500])
         self._mentions: dict[Span, list[Mention]] = {}
         self._units: dict[Span, ParsedText] = {}
+        self._passages: dict[Span, str] = {}
 
     @cached_property
     def terms(self) -> list[set[str]]:
@@ -63,6 +64,11 @@ class IndexedPage:
 
     def passage(self, span: Span) -> str:
         """A quote with all that a reader would take as given: its surroundings, headings and title."""
+        if span not in self._passages:
+            self._passages[span] = self._passage(span)
+        return self._passages[span]
+
+    def _passage(self, span: Span) -> str:
         snapshot, layout = self.snapshot, layout_of(self.snapshot)
         if snapshot.computed:
             return snapshot.text
@@ -75,7 +81,8 @@ class IndexedPage:
     def dateline(self, passages: Sequence[str]) -> str:
         """As much of the publication date as these passages leave unsaid."""
         published = str(self.snapshot.published or "")
-        if not published or (said := parse_text("\n".join(passages), self.language)).years:
+        # With the arguments of a comparison, which then finds the text parsed.
+        if not published or (said := parse_text("\n".join(passages), self.language, dateline="")).years:
             return ""
         return " ".join(map(str, ParsedText(published, "en").years)) if said.dates else published
 
@@ -112,20 +119,28 @@ class IndexedPage:
         others = self._with_digits if foreign else range(min(len(self.sentences), 2 * _CANDIDATES))
         order = sorted({*ranks, *others}, key=lambda index: (-ranks[index], index))
         wanted = set(claim.facts if lacks is None else lacks)
-        holds = {}
-        for index in order[: _CANDIDATES * (20 if foreign else 1)]:
-            facts = wanted & self._facts_held(claim, self.sentences[index].span) if wanted else set()
-            holds[index] = {fact for fact in facts if not foreign or fact.kind in ("figure", "date")}
-        chosen: list[Span] = []
+        left, chosen = order[: _CANDIDATES * (20 if foreign else 1)], list[Span]()
 
-        def gain(index: int) -> float:
+        @cache
+        def holds(index: int) -> set[Fact]:
+            facts = self._facts_held(claim, self.sentences[index].span) if wanted else set()
+            return {fact for fact in facts if not foreign or fact.kind in ("figure", "date")}
+
+        def gain(index: int, facts: set[Fact]) -> float:
             new = sum(worth[t] for t in sorted(worth.keys() & self.terms[index])) if lacks is None else 0
-            facts = len(holds[index] & wanted)
-            return new + _FACT_WORTH * facts + (fits[index] / 4 if new or facts else 0)
+            return new + _FACT_WORTH * len(facts) + (fits[index] / 4 if new or facts else 0)
 
-        while holds and len(chosen) < limit and gain(best := max(holds, key=gain)):
+        while len(chosen) < limit:
+            best, most = None, 0.0
+            for index in left:
+                # Reading facts is slow, so it is spared a sentence that would lose even with all of them.
+                if gain(index, wanted) > most and (own := gain(index, holds(index) & wanted)) > most:
+                    best, most = index, own
+            if best is None:
+                break
             chosen.append(self.sentences[best].span)
-            wanted -= holds.pop(best)
+            left.remove(best)
+            wanted -= holds(best)
             worth = {term: value for term, value in worth.items() if term not in self.terms[best]}
         return chosen
 

@@ -7,8 +7,10 @@ import re
 import threading
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import TYPE_CHECKING, NamedTuple
+
+from longdive.core.verification.unit_definitions import registry_of
 
 if TYPE_CHECKING:
     from pint import UnitRegistry
@@ -239,6 +241,5 @@ def _in_root_units(value: float, unit: str) -> tuple[float, str]:
 
 @cache
 def _registry() -> "UnitRegistry[float]":
-    from pint import UnitRegistry  # It takes most of a second, which a text without units is spared.
-
-    return UnitRegistry()
+    terms = chain(*_BY_NAME.values(), *_BY_SYMBOL.values())
+    return registry_of([*(term.name for term in terms), *_ONLY_BELOW.values()])

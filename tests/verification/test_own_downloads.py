@@ -46,16 +46,16 @@ The mayor wrote "see \\[2] for 3 more" [E1]. It is granite.1
 |---|---|---|---|---|---|---|
 | Orvik | 12 [E1] | internationalisation notwithstanding telecommunications | | 3 | 4 [E2] | 5 |
 
-| Setting | Was | Is | Address |
-|---|---|---|---|
-| `harbour_crane_lifting_limit` | not HARBOUR_CRANE_LIFTING_LIMIT or SO | 9f86d081884c7d659a2feaa0c55ad0 [E1] | berth-4.harbour.test/cranes/limit |
+| Setting | Was | Is | Address | A | B | C |
+|---|---|---|---|---|---|---|
+| `harbour_crane_lifting_limit` | no HARBOUR_MAXIMUM_LOAD or SO | 9f86d081884c7d659a2feaa0c55ad0 [E1] | """
+    """berth-4.harbour.test/cranes/limit | 1 | 2 | 3 |
 
 ```
 fare[1] = 7
 ```
 
-"""
-    + "The long-lived ferry carries 40 cars on each of its crossings [E1]. " * 60
+""" + "The long-lived ferry carries 40 cars on each of its crossings [E1]. " * 60
 )
 
 
