@@ -28,6 +28,7 @@ from longdive.core.verification.rivals import (
     is_anchored,
     is_kin,
     is_of_its_kind,
+    is_physical,
     is_precise,
     is_short_slip,
     is_slip,
@@ -46,7 +47,10 @@ _MOST_FIGURES = 40  # Of one claim.
 # Counts that a sum may bring in without a source: a whole, a percentage, and the parts of a year or a day.
 _CONSTANTS = frozenset({1, 2, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 8760})
 _BESIDE_SIGN = re.compile(r"(?:[×*÷+−]| [-x/]) ?¦|¦ ?(?:[×*÷+−]|[-x/] )")
-_TOTAL = re.compile(r"\b(?:in all|total\w*|(?:al)?together|combined|between them|average)\b", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"\b(?:in all|total\w*|(?:al)?together|combined|between them|average|amounts? to)\b", re.IGNORECASE
+)
+_IN_OTHER_UNITS = re.compile(r" ?\((?:about |roughly |or |[≈~] ?)?")
 _OUT_OF = re.compile(r"(?: \w+){0,2} (?:in|out of|per)(?: every)? ")
 
 
@@ -127,7 +131,7 @@ class Alignment:
         """The ways in which it may follow from the source's figures."""
         around = [one.mention for one in self.stated if not one.quoted and mention.dates]
         # What the claim takes from the source is there already.
-        own = [other for other in self.claimed if other is not mention and other in self._worked_out]
+        own = [other for other in self.claimed if other is not mention and not self._matches[other]]
         # A period in the question is seldom meant to be added to a date, unless the claim repeats it.
         givens = [
             m for m in self._givens if m.dates or not mention.dates or any(c.says(m) for c in self._given)
@@ -178,6 +182,8 @@ class Alignment:
                 return twin.mention.described
         if mention in self._worked_out:
             return None
+        if amount and not matches and (converted := self._converted_from(mention)):
+            return converted
         if amount and not ways and mention not in self._sound and (wrong := self._wrong_derivation(mention)):
             return wrong
         rival = self._rival(mention, ways, self._at_least(mention, ways))
@@ -204,6 +210,27 @@ class Alignment:
             and (not is_derivable or is_short_slip(mention, other))
         ]
         return max(rivals, key=lambda other: mention.fit(other) - distance(mention, other) / 10, default=None)
+
+    def _converted_from(self, mention: Mention) -> str:
+        """The source's figure, where the claim gives it in two units, as in "12 miles (19 km)", and only one fits."""
+        mine = mention.amounts[0]
+        for first, second in pairwise(self.claimed) if is_physical(mine.measure) else ():
+            other = second if first is mention else first
+            is_pair = mention in (first, second) and _IN_OTHER_UNITS.fullmatch(
+                self.claim.text, first.end, second.start
+            )
+            theirs = next(
+                (f for f in other.amounts if f.measure == mine.measure and f.size != mine.size), None
+            )
+            if (
+                is_pair
+                and second.after.startswith(")")
+                and theirs
+                and self._matches[other]
+                and not allows(mention, other)
+            ):
+                return " = ".join(dict.fromkeys(match.described for match in self._matches[other][:2]))
+        return ""
 
     def _twin(self, mention: Mention) -> Stated | None:
         """The source's figure with the same digits, and so most likely the one that is meant."""
@@ -281,6 +308,7 @@ class Alignment:
                 # A figure of a digit or two follows from others by chance more often than it is a slip by chance.
                 if (
                     ways
+                    and not _TOTAL.search(self.claim.text)
                     and is_slip(mention, other)
                     and not (is_precise(mention.amounts[0]) or mention in self._sound)
                 ):
@@ -338,8 +366,8 @@ def _is_constant(mention: Mention) -> bool:
 
 
 def _is_one(figure: Quantity) -> bool:
-    """The words "one" and "first" seldom count anything."""
-    return figure.loose and figure.value <= 1
+    """The words "zero", "one" and "first" seldom count anything."""
+    return (figure.loose and figure.value <= 1) or figure.text.lower().startswith("zero")
 
 
 def _is_factor(figure: Quantity, share: Mention) -> bool:

@@ -36,7 +36,7 @@ _PER_PERIOD = re.compile(
 )
 _MULTIPLIES = re.compile(
     r"\b(?:per|each|every|apiece|average\w*|times|ratio|multiple|factor|cover\w*|turnover|total\w*|in all|would|"
-    r"impl\w+|equ\w+|works? out|comes? to|annual\w*|yearly|monthly|weekly|daily|"
+    r"impl\w+|equ\w+|works? out|(?:come|amount)s? to|annual\w*|yearly|monthly|weekly|daily|"
     r"an? (?:year|month|week|day|hour|head))\b|\d ?[x×]|fold\b|twice|/|[倍每均]",
     re.IGNORECASE,
 )

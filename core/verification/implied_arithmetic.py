@@ -31,6 +31,7 @@ _PER_YEAR = re.compile(
     r"annual|compound|CAGR|\b(?:a|per|each) year|adjust|constant|real|organic|like-for-like"
 )
 _LASTS = re.compile(rf"\b(?:aged?|at the age of|turned|lasted|ran(?: for)?|took|spann\w+|for) {_HEDGE}$")
+_GIVES = re.compile(r"\b(?:gives|implies|equals|works out)\b[^,;\d]*$")
 _APART = re.compile(r" (?:after|before|later|earlier|apart)\b")
 _AGED = re.compile(rf"\b(?:aged?|age of|turned) {_HEDGE}¦|\bwas {_HEDGE}¦ when\b")
 
@@ -130,6 +131,7 @@ def _of_pair(mention: Mention, first: Mention, second: Mention, *, is_own: bool)
     elif claimed.measure == "%" and measure != "%":
         between = second.before[first.end - second.start :]
         is_part = is_own and re.fullmatch(r"(?: \w+)? (?:out )?of (?:the |its |all )?", between)
+        is_part = is_part or (is_own and second.end < mention.start and _GIVES.search(mention.before))
         if is_part or (first.cell and second.cell and first.cell.header == second.cell.header):
             pair.sort(key=lambda one: abs(one.amounts[0].value))
             return _step(claimed, 100 * min(old, new) / max(old, new), "{} of {}", pair)

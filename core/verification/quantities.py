@@ -63,7 +63,8 @@ _LEAD = re.compile(r"\d+|[一二两三四五六七八九十]|\b(?P<word>[A-Za-z]
 _NUMERAL, _SHORT_WORD = re.compile(r"[\d一二两三四五六七八九十]"), re.compile(r"[a-z]{3,}")
 _LEADING_WORDS = frozenset([*_WORDS, *_SHARES, "hundred", "thousand", "million", "billion"])
 _LONGEST_PREFIX = 12
-_READINGS = 30  # More than the figures of one range have.
+_LISTED = 10  # Figures before one unit.
+_READINGS = 60  # More than those have.
 _YEAR_AND_WORD = re.compile(
     r"(?:1\d|20)\d\d(?: ?年| (?:second|day|week|month|year)|-(?:day|week|month|year))", re.IGNORECASE
 )
@@ -137,7 +138,7 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
     text = _VECTOR.sub(lambda vector: vector[0].replace(",", ";"), text)
     found: list[Quantity] = []
     last: list[Quantity] = []
-    chain: list[Quantity] = []  # Figures that share the unit of the last, as in "6 ± 4 versus 23 ± 9 kg".
+    chain: list[Quantity] = []  # Figures that share the unit of the last, as in "1, 5 and 25 mg".
     position = 0
     for lead in _LEAD.finditer(text):
         if lead.start() < position or (lead["word"] and lead["word"].lower() not in _LEADING_WORDS):
@@ -157,7 +158,7 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
                 year = last[0].value // 100 * 100 + readings[0].value
                 readings.insert(0, readings[0]._replace(measure="year", value=year, step=1))
             else:
-                chain = [*(f for f in chain[-3:] if not (f.measure or last[0].measure)), *last]
+                chain = [*(f for f in chain[-_LISTED:] if not (f.measure or last[0].measure)), *last]
                 shared = list(_as_start_of_range(chain, readings))
                 if any(figure.measure for figure in shared):
                     found[-_READINGS:] = [
@@ -168,7 +169,8 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
                 if match["before"] is None and not units and _CURRENCY.match(last[0].text):
                     readings = [end.in_unit(Unit(one.measure, one.size)) for end in readings for one in last]
         else:
-            chain = []
+            is_listed = last and text[last[0].end : match.start()] == ", "
+            chain = [*chain, *last] if is_listed and not last[0].measure else []
         found += readings
         last = readings
     return found

@@ -66,6 +66,10 @@ def _is_roughly(mine: Quantity, theirs: Quantity) -> bool:
     return same_quantity(mine, theirs) or (is_rough and same_quantity(theirs, mine))
 
 
+def is_physical(measure: str) -> bool:
+    return measure not in ("", "%", TIME) and not is_money(measure)
+
+
 def is_kin(one: Quantity, other: Quantity) -> bool:
     """Of one dimension, or both money."""
     return one.measure == other.measure or (is_money(one.measure) and is_money(other.measure))
@@ -144,8 +148,7 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     if stated.quoted and (is_slip(claimed, other) or _is_another_period(mine, theirs)):
         return 0 if measures or stated.scale_unsure else SOME
     # Sums of money, shares, periods and counts are everywhere. A length or a weight seldom has two subjects.
-    is_physical = bool(measures - {"", "%", TIME}) and not is_money(mine.measure)
-    if is_physical and not other.cell:
+    if any(map(is_physical, measures)) and not other.cell:
         return 0
     if distance(claimed, other) > FAR:
         is_named_alike = any(weight == other.near.get(term) == 1 for term, weight in claimed.near.items())

@@ -116,6 +116,8 @@ def in_cell(
     units = [unit for words in labels for unit in units_in(words) if unit.measure != "meter" or not given]
     if currency and (not units or (given and all(unit.measure == "%" for unit in units))):
         units = [*units_in(currency), *units]
+    if value.endswith(")%"):  # A negative share, as accounts write it.
+        units = list(units_in("%"))
     is_rate = _RATE.search(labels[0]) or re.search(r"\.\d\d\b", value)
     is_unsure = not given or is_rate or _may_be_excepted(value, " ".join(labels[:2]), labels[2])
     has_counts = "(" in value and _COUNT_AND_SHARE.search(" ".join(labels))

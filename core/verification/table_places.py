@@ -11,7 +11,7 @@ from longdive.core.verification.table_cells import Cell
 
 # What ties a figure to the name after it: "437 in 2023", "12% with placebo".
 _TIE = re.compile(
-    r"\)? ?(?:\([^()]*\) )?(?:(?!than|and|but|from|vs)[\w-]+ ){0,2}?(?:in|for|at|as of|with|on|among|under|during) "
+    r"\)? ?(?:\([^()]*\) )?(?:(?!than|and|but|from|vs|as )[\w-]+ ){0,2}?(?:in|for|at|as of|with|on|among|under|during) "
 )
 _CLAUSE_END = re.compile(
     r"[;,:()]|\b(?:and|but|while|whereas|than|versus|vs|against|compared|from|to|up|down)\b"
@@ -32,7 +32,8 @@ def misplaced(
     right = []
     for cell in dict.fromkeys(match.cell for match in matches if match.cell):
         named = _named_column(mention, claim, cell, claimed) or _named_row(mention, claim, cell, claimed)
-        if not named or _holds(named, [mention], claim.language):
+        is_same_sort = named and ("%" in named.value) == ("%" in cell.value)
+        if not (named and is_same_sort) or _holds(named, [mention], claim.language):
             return ""
         right.append(named)
     words = label_terms(f"{claim.caption} ; {claim.text}", claim.language)

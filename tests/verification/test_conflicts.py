@@ -313,6 +313,8 @@ DATED_SCALE = "| Results | Year to June 30, 2023 $ million |\n|---|---|\n| «Net
         ("It worked in about 93%.", "It worked in about 3%.", "Remission was detected in 93.3% of them."),
         ("The unit went in May 2017.", "The unit went in June 2017.", "In May 2017 we completed a sale."),
         ("It has 52 people, 24 on EMS.", "It has 52 people, 2 on EMS.", "Of 52, 24 had EMS and 28 had not."),
+        ("It spans 909 km (565 mi).", "It spans 909 km (55 mi).", "The border is 909 km long."),
+        ("The least was 200 µg.", "The least was 200 g.", "Doses of 0.2, 1, 5, 25 and 600 mg were given."),
         ("Grip was 7 kg.", "Grip was 7 g.", "Grip was lower (6.6 ± 4.4 versus 23.4 ± 8.9 kg)."),
         ("It grows to 500 MB.", "It grows to 900 MB.", "It grows to about half a gigabyte."),
         ("The default is 64 MB.", "The default is 128 MB.", "It defaults to 64 megabytes (64MB)."),
