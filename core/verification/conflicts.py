@@ -32,6 +32,7 @@ from longdive.core.verification.rivals import (
     is_precise,
     is_short_slip,
     is_slip,
+    is_spread,
     leaves_unsaid,
     needed,
     needed_for_unit,
@@ -79,13 +80,21 @@ class Alignment:
     def _matching(self, mine: Mention) -> list[Mention]:
         """A plain number that only stands near a quote bears out no figure with a unit."""
         has_unit = bool(mine.amounts and mine.amounts[0].measure) and not mine.dates
+        # Nor does any plain number, where the quote has the same digits with a unit of that kind.
+        has_twin = has_unit and any(
+            has_same_digits(mine, other) and is_kin(mine.amounts[0], other.amounts[0])
+            for other in self._quoted
+        )
         return [
             theirs
             for theirs, quoted, *_ in self.stated
             if mine.is_within(theirs)
             and allows(mine, theirs)
             and (
-                quoted or theirs.cell or not has_unit or any(f.measure or f.scale > 1 for f in theirs.amounts)
+                (quoted and not has_twin)
+                or theirs.cell
+                or not has_unit
+                or any(f.measure or f.scale > 1 for f in theirs.amounts)
             )
         ]
 
@@ -186,12 +195,38 @@ class Alignment:
             return converted
         if amount and not ways and mention not in self._sound and (wrong := self._wrong_derivation(mention)):
             return wrong
+        if self._needs_no_rival(mention):
+            return None
         rival = self._rival(mention, ways, self._at_least(mention, ways))
-        # The source has this date, so only a figure that it ties to another can tell against it.
-        is_loose = rival and quoted and not is_anchored(mention, rival)
         if not (rival or mention in self._sound):
-            return self._left_over(mention, is_derivable=bool(ways))
-        return None if is_loose else rival
+            rival = self._left_over(mention, is_derivable=bool(ways))
+        return rival
+
+    def _is_unused(self, other: Mention, mention: Mention) -> bool:
+        """A total is meant to differ from its parts, and a spread is seldom what a claim gives, but for a slip."""
+        is_unlikely = mention.amounts and (
+            _TOTAL.search(self.claim.text) or is_spread(other) > is_spread(mention)
+        )
+        return other not in self._accounted and not (is_unlikely and not is_short_slip(mention, other))
+
+    def _needs_no_rival(self, mention: Mention) -> bool:
+        """Whether so much speaks for it that no likeness of words can tell against it."""
+        if mention.dates:
+            year = mention.dates[0].year
+            says = [other for other in self._quoted if mention.says(other)]
+            is_listed = any(other.dates and other.dates[0].parts == (year, 0, 0) for other in says)
+            is_whole = any(map(mention.is_within, says))
+            # As in "December 31, 2016 and 2017".
+            days = {other.dates[0].parts[1:] for other in self._quoted if other.dates}
+            return is_whole or (is_listed and mention.dates[0].parts[1:] in days)
+        if not mention.amounts:
+            return False
+        # The user's own mark, against which the claim holds a figure of the source.
+        measure = mention.amounts[0].measure
+        return mention in self._given and any(
+            other not in self._given and other.amounts and other.amounts[0].measure == measure
+            for other in self.claimed
+        )
 
     def _left_over(self, mention: Mention, *, is_derivable: bool) -> Mention | None:
         """For a figure or date that the source lacks: a quoted one of its kind, which the claim leaves unused.
@@ -204,7 +239,7 @@ class Alignment:
         rivals = [
             other
             for other in self._quoted
-            if other not in self._accounted
+            if self._is_unused(other, mention)
             and is_of_its_kind(mention, other)
             and not self._is_of_another_time(mention, other)
             and (not is_derivable or is_short_slip(mention, other))
@@ -241,11 +276,17 @@ class Alignment:
                 least = max(needed_for_unit(mention, stated), GOOD if is_known else 0)
                 if leaves_unsaid(mention, stated, self.claim.caption):
                     least = 0 if stated.quoted or is_precise(mention.amounts[0]) else GOOD
-                elif other in self._accounted:
+                elif other in self._accounted and not self._is_only_converted(other, mention):
                     continue
                 if (fit := mention.fit(other)) >= least:
                     fits[stated] = fit + stated.quoted
         return max(fits, key=fits.__getitem__, default=None)
+
+    def _is_only_converted(self, stated: Mention, mention: Mention) -> bool:
+        """As 140 m is in "140 cm (460 ft)": the claim has it in another unit, and its digits beside that."""
+        users = [other for other in self.claimed if stated in self._matches[other]]
+        is_alike = is_kin(mention.amounts[0], stated.amounts[0]) and not self._matches[mention]
+        return is_alike and bool(users) and not any(has_same_digits(other, stated) for other in users)
 
     def _wrong_step(self, mention: Mention, *, is_aside: bool) -> Step | None:
         """Not where the source has every figure of it, and so the same slip or its own rounding."""
@@ -299,7 +340,11 @@ class Alignment:
         rivals = {}
         for stated in self.stated:
             other = stated.mention
-            if other in self._accounted or mention.says(other) or (least := needed(mention, stated)) is None:
+            if (
+                not self._is_unused(other, mention)
+                or mention.says(other)
+                or (least := needed(mention, stated)) is None
+            ):
                 continue
             floor = at_least
             if mention.amounts and other.amounts and not mention.dates:

@@ -14,7 +14,7 @@ _FEW_OPERANDS = 4
 _HEDGE = r"(?:(?:only|just|about|around|roughly|nearly|almost|some|over|more than|an?) )*"
 _CHANGE_BEFORE = re.compile(
     r"\+$|\b(?:(?<!ed )by|(?:(?:in|de)creas|reduc|declin|dropp|improv|rais|lower|miss|exceed)ed by|up|down|"
-    r"rose|risen|fell|fallen|grew|grown|jumped|climbed|dropped|declined|(?:in|de)creased|gained|"
+    r"rose|risen|fell|fallen|grew|grown|jumped|climbed|dropped|declined|(?:in|de)creased|gained|added|"
     rf"shrank|(?:rise|fall|drop|gain|gap|growth|difference|decline|(?:in|de)crease|reduction) (?:of|was|is)) {_HEDGE}$",
     re.IGNORECASE,
 )

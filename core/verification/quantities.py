@@ -77,12 +77,13 @@ _COUNTING = re.compile(
 )
 _HEDGE_CHARS = 20
 _TEX_COMMAS = re.compile(r"(?<!\d)\d++(?:\{,\}\d+)+")
+_INTERVAL = re.compile(r" ?\([^()]{0,20}\d[^()]{0,30}\)")  # Before a unit: "23.8 (21.7 to 25.9) kg".
 _LEVEL = re.compile(r" ?(?:CIs?\b|confidence|credible)")
 _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items()) + r") ?(?:an? |US)?$",
     re.IGNORECASE,
 )
-_RANGE = re.compile(r" ?(?:[-–—~～]|±|to|and|or|versus|vs\.?|bis|至|到) ?")
+_RANGE = re.compile(r" ?(?:[-–—~～/→]|±|to|and|or|versus|vs\.?|bis|至|到) ?")
 # In a vector, set or point, a comma parts figures. In round brackets it may also stand inside one.
 _VECTOR = re.compile(
     r"[\[{][-−\d., ]+\\?[\]}]|\((?![-−]?\d+(?:,\d+|(?:,\d{3})+[.\d]*)\)|[^)]* [-−] )[-−\d., ]+\)"
@@ -147,6 +148,8 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
             break
         before = "" if match["before"] == "百分之" else match["before"] or ""
         position, units = unit_at(text, match.end(), before)
+        if not units and (aside := _INTERVAL.match(text, position)):
+            units = unit_at(text, aside.end())[1]
         hedge = _HEDGE.search(text, max(0, match.start() - _HEDGE_CHARS), match.start())
         hedged = "over" if match["more"] else (hedge and hedge.lastgroup) or ""
         readings = [

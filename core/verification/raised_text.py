@@ -10,6 +10,7 @@ from longdive.core.text.stopwords import FUNCTION_WORDS
 _SMALL = re.compile(r"[⁻⁺]?[⁰¹²³⁴-⁹]+(?:[,˒⁻–-][⁰¹²³⁴-⁹]+)*")
 _FULL_SIZE = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺˒", "0123456789-+,")
 _WRAPPED = re.compile(r"\^[({]([-−–+]?\d{1,3})[)}]")
+_SPACED_POWER = re.compile(r"(?:(?<=[\d /]m)|(?<=[\d /][ckm]m)) (?=\^[23](?![\d,]\d))")  # As in "kg/m ^2".
 _RAISED = re.compile(
     r"`[^`\n]*`|(?<!\[)\^(?P<raised>[-+]?\d{1,4}(?:(?:[,–-]\^?|, \^)\d{1,3}(?!\d))*+(?!\.?\d)(?:,[a-h]\b)*"
     r"|[a-h](?:,[a-h\d])*\b|[*†‡§]+|\[\w{1,3}\]|\([a-h]\))(?:\^(?!\w))?"
@@ -35,7 +36,7 @@ def with_carets(text: str) -> str:
     text = _SMALL.sub(lambda small: f"^{small[0].translate(_FULL_SIZE)}", text)
     if "^" not in text:
         return text
-    text = _WRAPPED.sub(r"^\1", text)
+    text = _SPACED_POWER.sub("", _WRAPPED.sub(r"^\1", text))
     return re.sub(r"(?<=\d)\^(?=(?:st|nd|rd|th)\b)", "", re.sub(r"\^[−–](?=\d)", "^-", text))
 
 

@@ -23,6 +23,7 @@ _DOWN = re.compile(
 _DESIGNATED = re.compile(
     r"(?:(?<=[\w,;:|] )[A-Z][\w-]*|\b(?i:per|every|phase|day|week|month|year|version|table|figure|arm|no\.)) $"
 )
+_SPREAD = re.compile(r"(?:±|\bS[DE]M?\b[ :=]*) ?$|\b(?:CI|IQR)\b[\d\s:=,.−–-]*(?:to [−-]?)?$")
 _MAY_BE_NAME = re.compile(r"\d\d?[A-Z]")  # As 3M is.
 
 
@@ -45,6 +46,13 @@ def allows(claimed: Mention, stated: Mention) -> bool:
             # The unit of a table's label may not be this cell's.
             if is_guess and not theirs.abridged and not re.search(r"[^\d\s.,()−-]", theirs.text):
                 theirs = theirs._replace(measure=mine.measure, size=mine.size, zero=mine.zero)
+            # "Lost 37 lb" leaves the sign of −17 kg to its verb.
+            if (
+                theirs.value < 0 < mine.value
+                and mine.size != theirs.size
+                and _DOWN.search(claimed.before + claimed.header)
+            ):
+                theirs = theirs._replace(value=-theirs.value)
             if _is_roughly(mine, theirs):
                 return True
     return False
@@ -207,6 +215,11 @@ def _may_lack_its_scale(mine: Quantity, theirs: Quantity) -> bool:
     is_bare = not (theirs.measure or theirs.counts) and theirs.scale == 1
     factors = (0.01, 1e3, 1e6, 1e9) if is_bare and mine.measure and mine.measure != "%" else ()
     return any(rounds_to(mine, theirs.value * factor) for factor in factors)
+
+
+def is_spread(mention: Mention) -> bool:
+    """As the 5 of "83 ± 5" is, and the ends of an interval. It is no rival to the figure that it belongs to."""
+    return bool(_SPREAD.search(mention.before))
 
 
 def is_anchored(claimed: Mention, stated: Mention) -> bool:

@@ -143,6 +143,8 @@ _BY_NAME = _spellings()
 _BY_SYMBOL = {symbol.replace("µ", "μ"): [_Term(symbol)] for symbol in _SYMBOLS.split()}
 _BY_NAME["decade"] = [_Term("year", size=10)]  # To Pint it is a ratio, and "Nm" a count of yarn.
 _BY_SYMBOL["Nm"] = [_Term("newton * meter")]
+_BY_SYMBOL["ppb"] = _BY_NAME["parts per billion"] = [_Term("ppm", size=1e-3)]
+_BY_NAME["parts per trillion"] = [_Term("ppm", size=1e-6)]
 _BY_SYMBOL["pp"] = [_Term(own="%")]
 _BY_SYMBOL |= {"bps": [*_BY_NAME["bps"], _Term("bps")], "Mb": [_Term("Mbit")], "Gb": [_Term("Gbit")]}
 _LETTER = "A-Za-zÀ-ÿА-яμ"
