@@ -22,7 +22,7 @@ from longdive.core.text.table_headers import headed_context, quote_lines
 from longdive.core.verification.comparison import describe
 from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
-from longdive.core.verification.types import SOUND, ClaimToJudge, JudgeBatches, Judgment, Judgments
+from longdive.core.verification.types import SOUND, ClaimToJudge, JudgeBatches, Judgment, Judgments, overruled
 
 T = TypeVar("T")
 
@@ -186,7 +186,7 @@ def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -
         used = used or _likeliest(files, case)
         found = files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts
         if conflicts := [fact for fact in found if fact.certain or verdict == "supported"]:
-            verdict, reason = "unsupported", describe(conflicts)
+            verdict, reason = overruled(is_certain=any(f.certain for f in conflicts)), describe(conflicts)
     return Judgment(
         verdict=verdict,
         reason=reason,

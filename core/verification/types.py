@@ -13,6 +13,11 @@ FAILED: tuple[Verdict, ...] = ("partial", "unsupported")
 SOUND: tuple[Verdict, ...] = ("supported", "inferred", "computed")
 
 
+def overruled(*, is_certain: bool) -> Verdict:
+    """What a conflict makes of a claim that the judge accepted."""
+    return "unsupported" if is_certain else "partial"
+
+
 class Judgment(BaseModel):
     """A verdict of None means that the statement is no claim."""
 
@@ -81,7 +86,8 @@ class ClaimToJudge(Statement):
         if judged is None and self.labels:
             return self.by_code
         if bar := self.bar if judged is None or judged.verdict == "supported" else self.bar_if_inferred:
-            return (judged or self.by_code).model_copy(update={"verdict": "unsupported", "reason": bar})
+            verdict = overruled(is_certain=bool(self.bar_if_inferred))
+            return (judged or self.by_code).model_copy(update={"verdict": verdict, "reason": bar})
         if judged is None:
             return self.by_code
         if judged.verdict is None:

@@ -41,8 +41,8 @@ async def test_background_is_labelled_and_unjudged_but_a_cited_claim_under_the_m
     result = await finished_quickly(client, model)
 
     assert f"{LABEL}\n>\n> {KNOWN}\n\n" in result.report and result.report.count("Background") == 1
-    assert f"\n\n{FALSE} [1] ⚠ (unsupported)." in result.report
-    assert "Claims: 2 supported, 1 unsupported, 1 unchecked (background)." in result.report
+    assert f"\n\n{FALSE} [1] ⚠ (partly supported)." in result.report
+    assert "Claims: 2 supported, 1 partly supported, 1 unchecked (background)." in result.report
     assert (result.status, "could not be judged" in result.report) == ("complete", False)
     saved = json.loads((Path(result.output_dir) / "claims.json").read_text())
     assert [(c["text"], c["verdict"], c["evidence"]) for c in saved if c["background"]] == [

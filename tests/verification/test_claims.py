@@ -37,9 +37,11 @@ async def test_a_false_figure_is_marked_even_when_the_judge_says_yes(client, mod
     writes(model, lambda found: f"{found[0]} {FALSE} {label(found[0])}. You should get 3 offers.")
     result, report = await finished(client)
 
-    assert [claim.verdict for claim in result.claims] == ["supported", "unsupported", "unchecked"]
-    assert "*Claims: 1 supported, 1 unsupported, 1 unchecked. Resting on one source: 1.*" in result.report
-    assert f"{FALSE} [1] ⚠ (unsupported). You should get 3 offers." in result.report
+    assert [claim.verdict for claim in result.claims] == ["supported", "partial", "unchecked"]
+    assert (
+        "*Claims: 1 supported, 1 partly supported, 1 unchecked. Resting on one source: 1.*" in result.report
+    )
+    assert f"{FALSE} [1] ⚠ (partly supported). You should get 3 offers." in result.report
     assert all(report.labelled[c.start : c.end].startswith(c.text[:-1]) for c in report.claims)
     saved = json.loads((Path(result.output_dir) / "claims.json").read_text())
     assert "48,213,977" in saved[1]["reason"]

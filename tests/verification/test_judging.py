@@ -160,7 +160,7 @@ async def test_code_redoes_the_arithmetic_of_a_sentence_that_the_judge_takes_for
 @pytest.mark.parametrize(
     ("claim", "judged", "verdict"),
     [
-        ("Bosch makes 30 decibels of noise at night", "supported", "unsupported"),
+        ("Bosch makes 30 decibels of noise at night", "supported", "partial"),
         ("Behind a wall, Bosch makes 30 decibels of noise at night", "inferred", "inferred"),
         ("Ask for a Bosch that makes 30 decibels of noise at night", None, "unchecked"),
         ("Two make 38 + 3 = 44 decibels of noise at night", "inferred", "unsupported"),

@@ -175,7 +175,7 @@ async def test_a_download_gives_the_verdicts_of_its_run_and_a_planted_sentence_f
 
     *claims, added = checked.claims
     assert {source.url[:4] for source in result.sources} == {"file", "http"}
-    assert {claim.verdict for claim in result.claims} == {"supported", "unsupported"}
+    assert {claim.verdict for claim in result.claims} == {"supported", "partial"}
     assert [(c.text, c.verdict, c.sources) for c in claims] == [
         (c.text, c.verdict, c.sources) for c in result.claims
     ]
