@@ -34,7 +34,13 @@ from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
 from longdive.core.verification.computed_claims import with_inputs
-from longdive.core.verification.verdict_marks import checked_title, claim_limits, count_claims, mark_claims
+from longdive.core.verification.verdict_marks import (
+    checked_title,
+    claim_limits,
+    count_claims,
+    mark_claims,
+    was_repaired,
+)
 
 _QUERIES_NAMED = _SOURCES_NAMED = 8
 
@@ -104,7 +110,11 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     ]
     if review:
         limits += [words("reviewed_in_part")] if review.abridged else []
-        limits += [words("unsupported_point", text=gap) for gap in review.support_gaps]
+        limits += [
+            words("unsupported_point", text=gap)
+            for gap in review.support_gaps
+            if not was_repaired(gap, draft.claims)
+        ]
         if not review.approved:
             limits += [words("weak_section", section=heading) for heading in review.weak_sections]
             limits.append(review.assessment)

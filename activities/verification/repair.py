@@ -20,6 +20,7 @@ from longdive.activities.verification.judge import (
 )
 from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_addresses import SourceAddresses
+from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.passage_search import Quote
@@ -121,7 +122,10 @@ def check_repairs(ctx: RunContext, request: DraftInput) -> int:
         for case in cases:
             if (markdown := patches.get(case.key)) and (statement := case.reworded(markdown)).labels:
                 again.append(files.case(statement, statement.labels, case.before))
-                is_bare = case.kind == "heading" and not case.labels
+                # A heading gains no citation, and a cell none that its row has for it already.
+                is_bare = not cited_labels(case.markdown) and (
+                    case.kind == "heading" or set(statement.labels) == set(case.labels)
+                )
                 again[-1].markdown = cite(markdown, []) if is_bare else markdown
         return make_batches(ctx, files, again)
 

@@ -185,6 +185,8 @@ class _Reader:
             yield Node("equation" if element.get("display") == "block" else "math", [formula(element)])
         elif "cites" in classes:
             yield from (Node("citation", number=int(button.text_content())) for button in element)
+        elif classes == ["verdict", "inferred"] and element.xpath("ancestor::td"):
+            return  # On paper it opens nothing, and would crowd the table.
         elif "verdict" in classes:
             yield Node("verdict", text=element.text_content(), style=classes[-1])
         elif "figure" in classes:

@@ -22,6 +22,7 @@ from longdive.core.urls import is_web_url
 from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.verdict_marks import written_mark
 
+_UNMARKED = {("computed", "cell"), ("computed", "heading"), ("inferred", "heading")}
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
 
@@ -158,7 +159,7 @@ class _Renderer:
                 edits.append((start, match.end(), self._new_slot(buttons)))
         for claim in claims:
             # A block of background has its label, and a computed cell opens from its row's citation.
-            is_plain = claim.verdict == "supported" or (claim.verdict, claim.kind) == ("computed", "cell")
+            is_plain = claim.verdict == "supported" or (claim.verdict, claim.kind) in _UNMARKED
             if not (is_plain or claim.background):
                 edits += self._marked(claim, masked)
         return splice(text, edits)

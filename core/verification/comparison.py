@@ -71,11 +71,11 @@ class ClaimComparison:
     @cached_property
     def unfound(self) -> list[Fact]:
         """What code merely failed to find. The judge is asked about it."""
-        amounts = any(fact.kind in ("figure", "date") for fact in self._missing)
+        amounts = any(fact.kind in ("figure", "date") for fact in self.absent)
         settled = self._alignment.known | {fact.text for fact in self.conflicts} if amounts else set()
         return [
             fact._replace(firm=False) if self._is_named_elsewhere(fact) else fact
-            for fact in self._missing
+            for fact in self.absent
             if fact.text not in settled
         ]
 
@@ -84,7 +84,8 @@ class ClaimComparison:
         return [*self.conflicts, *self.unfound]
 
     @cached_property
-    def _missing(self) -> list[Fact]:
+    def absent(self) -> list[Fact]:
+        """What no passage has, though it may be known or worked out."""
         first, *others = (missing(self.claim, p, figures_only=self.computed) for p in self.passages)
         return [fact for fact in first if all(fact in other for other in others)]
 
@@ -100,7 +101,7 @@ class ClaimComparison:
                     unsure = snapshot.computed or mention.cell is not None or page.gives_scales
                     stated[mention] = Stated(mention, mention in quoted, wordless, unsure)
         given = mentions_in(parse_text(self._given, self.claim.language))
-        return Alignment(self.claim, list(stated.values()), given, {fact.text for fact in self._missing})
+        return Alignment(self.claim, list(stated.values()), given, {fact.text for fact in self.absent})
 
     def _is_named_elsewhere(self, fact: Fact) -> bool:
         """A source does not name its subject in every sentence, so only a judge can tell if a quote is about it."""

@@ -160,7 +160,11 @@ class Alignment:
         is_date = bool(mention.dates) or mention.figures[0].measure == "decade"
         found = self._instead(mention)
         if isinstance(found, Step):
-            return Fact("figure", mention.text, instead=found.right_text, working=found.working)
+            # Operands that the claim does not show are only code's guess.
+            is_shown = all(digits in self.claim.text for digits in re.findall(r"\d+", found.working))
+            return Fact(
+                "figure", mention.text, instead=found.right_text, working=found.working, certain=is_shown
+            )
         kind: Literal["date", "figure"] = "date" if is_date else "figure"
         if isinstance(found, Mention):
             return Fact(kind, mention.text, instead=found.described, certain=False)
@@ -187,8 +191,15 @@ class Alignment:
         if amount and not quoted and (twin := self._twin(mention)):
             if leaves_unsaid(mention, twin, self.claim.caption):
                 return None
-            if is_kin(amount, twin.mention.amounts[0]) or not (ways or mention in self._worked_out):
+            is_alike = is_kin(amount, twin.mention.amounts[0])
+            if (
+                is_alike
+                and mention.fit(twin.mention)
+                and is_worked_out(mention) <= is_worked_out(twin.mention)
+            ):
                 return twin.mention.described
+            if not (ways or mention in self._worked_out):
+                return twin.mention
         if mention in self._worked_out:
             return None
         if amount and not matches and (converted := self._converted_from(mention)):

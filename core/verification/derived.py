@@ -7,6 +7,7 @@ from itertools import combinations, groupby, permutations, product
 from typing import NamedTuple
 
 from longdive.core.verification.dates import Date
+from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.mentions import Mention
 from longdive.core.verification.quantities import Quantity, rounds_to
 from longdive.core.verification.rivals import is_precise
@@ -249,7 +250,8 @@ def _dates(claimed: Mention, others: Sequence[Mention]) -> Iterator[Derivation]:
     ]
     has_month = claimed.dates[0].month in {0, *(date.month for other in others for date in other.dates)}
     for other in others:
-        is_relative = _RELATIVE.search(f"{claimed.before} {claimed.after} {other.before} {other.after}")
+        sentence = other.unit_of.text if isinstance(other.unit_of, ParsedText) else ""
+        is_relative = _RELATIVE.search(f"{claimed.before} {claimed.after} {sentence}")
         for start in other.dates[:1] if other.dates and (other.dates[0].month or has_month) else ():
             for days, used in [*periods, *([(365.25, ())] if is_relative else [])]:
                 if any(_is_after(mine, start, sign * days) for mine in claimed.dates for sign in (1, -1)):

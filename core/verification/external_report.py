@@ -97,11 +97,20 @@ def _search(
     claim = files.wording(statement)
     pages = list(dict.fromkeys(page for some in covered.values() for page in _likeliest(claim, some)))
     limit = _QUOTES if len(pages) == 1 and statement.labels else 2
-    quotes = [
-        Quote(page, span)
-        for page in pages
-        for span in _passages(page, claim, carried.get(page.snapshot.id, []), limit)
-    ]
+
+    def found_for(words: ParsedText) -> list[Quote]:
+        return [
+            Quote(page, span)
+            for page in pages
+            for span in _passages(page, words, carried.get(page.snapshot.id, []), limit)
+        ]
+
+    quotes = found_for(claim)
+    if statement.subject and (not quotes or files.compare(statement, quotes).lacks):
+        # A cell may be worked out from the rest of its row.
+        quotes = list(
+            dict.fromkeys([*quotes[:limit], *found_for(files.wording(statement.whole_row))[:limit]])
+        )
     quotes.sort(key=lambda quote: -quote.page.bearing(claim, quote.span))
     return _Found(
         claim, [(url, page.snapshot) for url, some in covered.items() for page in some], pages, quotes

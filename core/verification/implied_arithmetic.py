@@ -100,6 +100,7 @@ def _pairs(mentions: Sequence[Mention]) -> Iterator[tuple[Mention, Mention]]:
         if (
             mention.amounts
             and not mention.dates
+            and (mention.cell or not is_worked_out(mention))
             and not (figure := mention.amounts[0]).loose
             and figure.value
         ):

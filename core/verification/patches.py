@@ -82,9 +82,10 @@ def _is_vague(words: str, new: ParsedText, old: ParsedText) -> bool:
 
 
 def _names_not_in(text: ParsedText, other: ParsedText) -> set[str]:
+    """Those of which the other text lacks a word."""
     words = set(re.findall(r"\w+", other.text.casefold()))
     names = (" ".join(name).casefold() for name, _ in text.names)
-    return {name for name in names if words.isdisjoint(re.findall(r"\w+", name))}
+    return {name for name in names if not words.issuperset(re.findall(r"\w+", name))}
 
 
 def _with_citations_of(old: str, new: str) -> str:

@@ -104,6 +104,7 @@ class ClaimPreparer(RunNotes):
             bar=describe(conflicts),
             bar_if_inferred=describe([fact for fact in conflicts if fact.certain]),
             unfound=[f.text for f in comparison.unfound if statement.labels and (f.firm or f.kind != "name")],
+            works_out=any(fact.kind == "figure" for fact in comparison.absent),
             has_figures=self._has_figures(statement),
             computed=[label for label in shown if self.quote(label).page.snapshot.computed],
         )
@@ -141,10 +142,8 @@ class ClaimPreparer(RunNotes):
                 self._has_figures(statement) if statement.kind == "heading" else self._is_factual(statement)
             )
             return Judgment(verdict="unchecked" if factual else None, reason="It cites nothing.")
-        if statement.row:
-            row = statement.model_copy(update={"text": statement.row, "header": statement.row_header})
-            if (whole := self.compare(row, comparison.quotes)).verbatim:
-                comparison = whole
+        if statement.row and (whole := self.compare(statement.whole_row, comparison.quotes)).verbatim:
+            comparison = whole
         # A writer paraphrases, so where there is a judge, only what code is sure of counts without it.
         if self.judged and not (comparison.conflicts or comparison.verbatim or comparison.is_a_cell):
             return Judgment(verdict="unchecked", reason="The judge gave no verdict.")

@@ -76,9 +76,9 @@ class RunNotes:
         return [noted[place].label for place in places]
 
     def compare(self, statement: Statement, quotes: Sequence[Quote], before: str = "") -> ClaimComparison:
-        """The headings above a statement are checked in their own right, so their figures count as known."""
+        """The headings above it and the other cells of its row are checked too, so their figures count as known."""
         above = [statement.heading, statement.subheading] if statement.kind != "heading" else []
-        given = "\n".join(filter(None, [self._given, *above]))
+        given = "\n".join(filter(None, [self._given, *above, *statement.other_cells]))
         return ClaimComparison(self.wording(statement), quotes, given, before)
 
     def wider(self, statement: Statement, labels: Sequence[str], limit: int) -> list[Quote]:

@@ -64,6 +64,16 @@ class Statement(BaseModel):
         column, value = self.header.rpartition(" | ")[2], self.text[len(self.subject) + 3 :]
         return f"{self.subject} | {column}: {value}" if column else self.text
 
+    @property
+    def whole_row(self) -> "Statement":
+        return self.model_copy(update={"text": self.row, "header": self.row_header})
+
+    @property
+    def other_cells(self) -> list[str]:
+        """Those of its row, but for the first."""
+        own = self.text[len(self.subject) + 3 :]
+        return [cell for cell in self.row.split(" | ")[1:] if cell != own] if self.subject else []
+
     def reworded(self, markdown: str) -> "Statement":
         """The statement in the same place, with other words and citations."""
         text = f"{self.subject} | {plain(markdown)}" if self.subject else plain(markdown)

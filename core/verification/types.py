@@ -43,6 +43,7 @@ class ClaimToJudge(Statement):
     bar_if_inferred: str = ""
     unfound: list[str] = []  # What code looked for in vain, and asks the judge about.
     has_figures: bool = False
+    works_out: bool = False  # It has a figure that none of its passages has.
     computed: list[str] = []  # Those of its evidence that are code runs.
     background: bool = False
     unread: str = ""  # The parts of its sources that were not read, and so may hold it.
@@ -92,7 +93,8 @@ class ClaimToJudge(Statement):
             return self.by_code
         if judged.verdict is None:
             return self._without_claim(judged)
-        if set(self.computed).intersection(self.rests_on(judged)):
+        is_own_result = judged.verdict == "inferred" and self.works_out
+        if not is_own_result and set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
         return judged
 

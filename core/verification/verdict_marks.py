@@ -11,6 +11,7 @@ from longdive.core.report.types import Claim, Verdict
 from longdive.core.sources.editions import families
 from longdive.core.text.markdown import as_citations, splice
 from longdive.core.text.sanitize import one_line
+from longdive.core.text.words import terms
 from longdive.core.verification.drop_claims import drop_claims, moved_by
 from longdive.core.verification.fact_match import ParsedText, missing
 from longdive.core.verification.statements import end_of_words
@@ -53,6 +54,17 @@ def checked_title(title: str, claims: Sequence[Claim], question: str, language: 
     return (
         "" if missing(ParsedText(title, language), ParsedText(known, language), figures_only=True) else title
     )
+
+
+def was_repaired(objection: str, claims: Sequence[Claim]) -> bool:
+    """Whether a reviewer, who reads the draft while it is checked, names the very words that a repair replaced."""
+    named = set(terms(objection))
+    for claim in claims:
+        was = set(terms(claim.original))
+        gone = was.difference(terms(claim.text))
+        if gone and gone <= named and len(named & was) > len(gone):
+            return True
+    return False
 
 
 def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], language: str) -> str:

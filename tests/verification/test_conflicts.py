@@ -358,6 +358,12 @@ def test_a_figure_that_nothing_explains_conflicts_with_the_one_that_the_claim_le
             {},
         ),
         ("It was 74 mg/dL, above the 70 mg/dL line.", "It was 74 ± 5 mg/dl.", {}),
+        (
+            "It left $12 million more than the dividend.",
+            "Of $735 million, $723 million went on a payout of 12.0 cents.",
+            {},
+        ),
+        ("Interest rose 92%.", "Interest of $259 million was $124 million higher than last year.", {}),
         ("It had 60 patients in all.", "It had 3 groups of 20 patients each.", {}),
         ("It was updated in July 2019.", "It was updated in July, and the other in May.", {}),
     ],

@@ -179,3 +179,13 @@ def test_a_result_or_advice_may_differ_from_the_sources_figure_but_not_from_its_
     )
 
     assert case.bar and case.outcome(Judgment(verdict=judged)).verdict == verdict
+
+
+async def test_the_limits_do_not_name_an_error_that_was_repaired(ask, model):
+    gaps = ["The noise of 83 decibels is in no note.", "No note gives the warranty."]
+    fixed = {"claim": 1, "text": "Bosch makes 38 decibels of noise.", "passages": [1]}
+    model.on("review", lambda _, reply: reply | {"support_gaps": gaps})
+    model.on("repair", lambda *_: {"repairs": [fixed]})
+    result = await ask("# Pumps\n\nBosch makes 83 decibels of noise {decibels}.")
+
+    assert "83" not in result.report and "38 decibels" in result.report and gaps[1] in result.report

@@ -22,6 +22,7 @@ def is_refused(old, new, quoted=""):
         ("Sales rose by 43%.", "Sales rose by about 40%."),
         ("It opened on 6 March 2020.", "It opened in March 2020."),
         ("It opened on 6 March 2020.", "It opened in 2020."),
+        ("Sales fell, CEO Peter Ames said.", "Sales fell, the CEO said."),
         ("Amazon spent the most.", "The largest firm spent the most."),
         ("It costs $9 and weighs 4 kg.", "It costs $8."),
         ("The pump is quiet and rarely needs costly servicing.", "The pump is quiet."),
