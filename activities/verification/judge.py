@@ -15,6 +15,7 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import UnusableReply
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.source_names import file_words
+from longdive.core.report.types import Verdict
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
@@ -181,7 +182,8 @@ def _prompt(ctx: RunContext, files: ClaimPreparer, cases: Sequence[ClaimToJudge]
 def _judgment(files: ClaimPreparer, case: ClaimToJudge, finding: VerdictReply) -> Judgment:
     named = {label.strip("[] ") for label in finding.passages}
     used = [index for index, label in enumerate(case.evidence) if label in named and label not in case.cited]
-    verdict, reason = None if finding.verdict == "none" else finding.verdict, one_line(finding.reason, 300)
+    verdict: Verdict | None = None if finding.verdict == "none" else finding.verdict
+    reason = one_line(finding.reason, 300)
     if not case.labels and verdict in SOUND:
         used = used or _likeliest(files, case)
         found = files.compare(case, [files.quote(case.evidence[index]) for index in used]).conflicts

@@ -215,9 +215,8 @@ class Alignment:
 
     def _is_unused(self, other: Mention, mention: Mention) -> bool:
         """A total is meant to differ from its parts, and a spread is seldom what a claim gives, but for a slip."""
-        is_unlikely = mention.amounts and (
-            _TOTAL.search(self.claim.text) or is_spread(other) > is_spread(mention)
-        )
+        is_total = _TOTAL.search(self.claim.text) and sum(bool(m.amounts) for m in self._quoted) > 1
+        is_unlikely = mention.amounts and (is_total or is_spread(other) > is_spread(mention))
         return other not in self._accounted and not (is_unlikely and not is_short_slip(mention, other))
 
     def _needs_no_rival(self, mention: Mention) -> bool:
@@ -247,11 +246,16 @@ class Alignment:
         is_result = is_worked_out(mention) or _TOTAL.search(self.claim.text)
         if (is_derivable and is_result) or any(map(mention.says, self._quoted)):
             return None
+        plain = [
+            m
+            for m in self._quoted
+            if m.amounts and not (m.amounts[0].measure or m.amounts[0].loose or m.dates)
+        ]
         rivals = [
             other
             for other in self._quoted
             if self._is_unused(other, mention)
-            and is_of_its_kind(mention, other)
+            and is_of_its_kind(mention, other, is_alone=plain == [other])
             and not self._is_of_another_time(mention, other)
             and (not is_derivable or is_short_slip(mention, other))
         ]

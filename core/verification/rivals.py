@@ -172,8 +172,11 @@ def needed(claimed: Mention, stated: Stated) -> float | None:
     )
 
 
-def is_of_its_kind(claimed: Mention, stated: Mention) -> bool:
-    """Two dates that both give a year or both a month, or two amounts that could be of one thing."""
+def is_of_its_kind(claimed: Mention, stated: Mention, *, is_alone: bool) -> bool:
+    """Two dates that both give a year or both a month, or two amounts that could be of one thing.
+
+    The stated one `is_alone` if the quotes have no other plain number.
+    """
     if claimed.dates and stated.dates:
         (year, month, _), (its_year, its_month, _) = claimed.dates[0].parts, stated.dates[0].parts
         return bool(its_year if year else month and its_month)
@@ -192,6 +195,14 @@ def is_of_its_kind(claimed: Mention, stated: Mention) -> bool:
         return False
     if mine.measure and mine.measure in _measures(stated):
         return distance(claimed, stated) < _UNRELATED or is_slip(claimed, stated)
+    if mine.counts and theirs.counts and _next_word(claimed) == _next_word(stated) and not theirs.loose:
+        return is_alone
+    if (
+        is_alone
+        and not (mine.measure or theirs.measure or theirs.loose)
+        and min(mine.value, theirs.value) >= 100
+    ):
+        return distance(claimed, stated) < FAR
     # A bare number of the source may be in a unit that code does not know.
     is_bare = not theirs.loose and (
         not theirs.measure

@@ -319,6 +319,8 @@ DATED_SCALE = "| Results | Year to June 30, 2023 $ million |\n|---|---|\n| «Net
         ("They lost 37.5 lb.", "They lost 17.0 g.", "Weight changed by −17.0 (95% CI: −18.7, −15.3) kg."),
         ("The limit is 0.07 ppb.", "The limit is 70 ppb.", "The limit is 70 parts per trillion."),
         ("BMI was 27.8 kg/m².", "BMI was 28.7 kg/m².", "Mean BMI was 27.8 kg/m ^2 in all."),
+        ("It has 31,000 staff.", "It has 47,000 staff.", "The company employs 31,000 people."),
+        ("The total was 7,220 cases.", "The total was 48,213,977 cases.", "The survey counted 7220 cases."),
         ("Grip was 7 kg.", "Grip was 7 g.", "Grip was lower (6.6 ± 4.4 versus 23.4 ± 8.9 kg)."),
         ("It grows to 500 MB.", "It grows to 900 MB.", "It grows to about half a gigabyte."),
         ("The default is 64 MB.", "The default is 128 MB.", "It defaults to 64 megabytes (64MB)."),
