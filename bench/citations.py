@@ -20,7 +20,7 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 
 from longdive.adapters.documents.with_links import read_linked
-from longdive.core.verification.external_citations import read_citations
+from longdive.core.verification.external.citations import read_citations
 from longdive.core.verification.statements import split_statements
 
 MARKS = re.compile(r"((?:⟦\d+⟧)+)([.,;:!?]?)")

@@ -18,7 +18,7 @@ from longdive.activities.verification.external_report import (
 from longdive.core.control import RunState
 from longdive.core.errors import BudgetSpent
 from longdive.core.runs import Status
-from longdive.core.verification.external_report import SUBMISSION
+from longdive.core.verification.external.report import SUBMISSION
 from longdive.workflows.base.activity_calls import Interrupted
 from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.steps.parallel import each

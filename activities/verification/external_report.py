@@ -17,18 +17,18 @@ from longdive.core.report.types import CitationCount, Claim, Report
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
 from longdive.core.urls import canonical_url, is_web_url
-from longdive.core.verification.external_numbers import NumberedSources
-from longdive.core.verification.external_places import NO_ADDRESS, NO_ENTRY, Places, count_citations
-from longdive.core.verification.external_report import (
+from longdive.core.verification.external.numbers import NumberedSources
+from longdive.core.verification.external.places import NO_ADDRESS, NO_ENTRY, Places, count_citations
+from longdive.core.verification.external.report import (
     CALCULATED,
     SUBMISSION,
     cited_by,
     is_dead,
     quoted_cases,
 )
-from longdive.core.verification.external_result import list_findings, result_language
+from longdive.core.verification.external.result import list_findings, result_language
+from longdive.core.verification.external.unread_parts import name_unread
 from longdive.core.verification.types import FAILED, ExternalReport, JudgeBatches
-from longdive.core.verification.unread_parts import name_unread
 from longdive.core.verification.verdict_marks import claim_limits, count_claims
 
 PAGES_A_STEP = 20

@@ -9,7 +9,7 @@ from longdive.adapters.documents.builder import SnapshotBuilder, link_destinatio
 from longdive.adapters.documents.own_downloads import LINE_BREAK, literal
 from longdive.adapters.documents.pdf.pdfium import opened
 from longdive.adapters.documents.pdf.tags import Piece, Tag, read_tags
-from longdive.core.verification.external_own import own_language
+from longdive.core.verification.external.own_downloads import own_language
 
 _NUMBER = re.compile(r"\u2060?\[\d+\]")
 

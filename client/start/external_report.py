@@ -22,10 +22,10 @@ from longdive.core.report.source_names import is_file_url
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import canonical_url, is_web_url
-from longdive.core.verification.external_citations import read_citations
-from longdive.core.verification.external_own import is_calculation
-from longdive.core.verification.external_places import NO_ADDRESS, NO_ENTRY
-from longdive.core.verification.external_report import CALCULATED, NO_SUCH_FILE, SUBMISSION
+from longdive.core.verification.external.citations import read_citations
+from longdive.core.verification.external.own_downloads import is_calculation
+from longdive.core.verification.external.places import NO_ADDRESS, NO_ENTRY
+from longdive.core.verification.external.report import CALCULATED, NO_SUCH_FILE, SUBMISSION
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.types import ExternalReport
 from longdive.store import Store

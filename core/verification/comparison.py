@@ -12,12 +12,12 @@ from longdive.core.text.markdown import blank
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of, split_sentences
 from longdive.core.text.words import is_unspaced, terms
-from longdive.core.verification.conflicts import Alignment
+from longdive.core.verification.conflicts.alignment import Alignment
+from longdive.core.verification.conflicts.mentions import Mention, mentions_in
+from longdive.core.verification.conflicts.rivals import Stated
 from longdive.core.verification.fact_match import Fact, ParsedText, missing, parse_text
-from longdive.core.verification.mentions import Mention, mentions_in
 from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.raised_text import with_carets, without_note_marks
-from longdive.core.verification.rivals import Stated
 from longdive.core.verification.table_cells import states_cell
 
 # Shares of a claim's terms that its passages hold. Under the first it is flagged, under the second unsupported.

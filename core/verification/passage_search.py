@@ -15,8 +15,8 @@ from longdive.core.text.name_keys import YEAR
 from longdive.core.text.sentences import layout_of, line_at, widened
 from longdive.core.text.table_headers import cells_of, head_of, headed_context
 from longdive.core.text.words import detect_language, terms
+from longdive.core.verification.conflicts.mentions import Mention, mentions_in, row_mentions
 from longdive.core.verification.fact_match import Fact, ParsedText, missing, parse_text
-from longdive.core.verification.mentions import Mention, mentions_in, row_mentions
 from longdive.core.verification.quantities import with_captions
 from longdive.core.verification.table_cells import Table
 

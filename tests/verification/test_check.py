@@ -11,8 +11,8 @@ import pytest
 from longdive.adapters.documents.with_links import read_linked
 from longdive.core.errors import StepFailed, UsageError
 from longdive.core.evidence import Snapshot
-from longdive.core.verification.external_citations import read_citations
-from longdive.core.verification.external_report import quoted_cases
+from longdive.core.verification.external.citations import read_citations
+from longdive.core.verification.external.report import quoted_cases
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import split_statements
 from tests.support.commands import Commands

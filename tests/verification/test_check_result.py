@@ -7,9 +7,9 @@ import docx
 import pytest
 
 from longdive.client.output_files.claims import evidence_lines
-from longdive.core.verification.external_citations import read_citations
-from longdive.core.verification.external_numbers import source_numbers
-from longdive.core.verification.external_result import result_language
+from longdive.core.verification.external.citations import read_citations
+from longdive.core.verification.external.numbers import source_numbers
+from longdive.core.verification.external.result import result_language
 from tests.support.loopback import Loopback, Response
 
 LIGHT, FERRY = "The lighthouse was built in 1871 of granite", "The ferry carries 40 cars on each crossing"

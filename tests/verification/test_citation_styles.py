@@ -2,7 +2,7 @@
 
 import pytest
 
-from longdive.core.verification.external_citations import read_citations
+from longdive.core.verification.external.citations import read_citations
 from longdive.core.verification.statements import split_statements
 
 SITE = "https://x.test/"

@@ -6,8 +6,8 @@ from zipfile import ZipFile
 import pytest
 
 from longdive.core.evidence import Position, Snapshot, Unread
-from longdive.core.verification.external_citations import read_citations
-from longdive.core.verification.external_report import quoted_cases
+from longdive.core.verification.external.citations import read_citations
+from longdive.core.verification.external.report import quoted_cases
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.types import Judgment
 

@@ -18,7 +18,7 @@ from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.citations import build_report
 from longdive.core.report.types import Claim
 from longdive.core.research.note_selection import note_on
-from longdive.core.verification.external_citations import read_citations
+from longdive.core.verification.external.citations import read_citations
 from longdive.core.verification.statements import split_statements
 from longdive.core.verification.verdict_marks import count_claims, mark_claims
 from tests.support.charts import pdf_of

@@ -7,7 +7,7 @@ from longdive.core.i18n import phrase
 from longdive.core.report.types import CitationCount, Unplaced
 from longdive.core.text.markdown import CELL_BORDER, LABEL, blocks, mask
 from longdive.core.text.sanitize import one_line
-from longdive.core.verification.external_numbers import source_numbers
+from longdive.core.verification.external.numbers import source_numbers
 from longdive.core.verification.statements import Statement, plain
 from longdive.core.verification.types import ExternalReport
 

@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from longdive.core.verification.mentions import Mention
+from longdive.core.verification.conflicts.mentions import Mention
 from longdive.core.verification.quantities import Quantity, rounds_to, same_quantity
 from longdive.core.verification.units import DAY_SECONDS, TIME, is_money
 

@@ -9,12 +9,12 @@ from longdive.core.evidence import Snapshot, Span
 from longdive.core.hashing import key_of
 from longdive.core.text.markdown import as_citations, cited_labels
 from longdive.core.text.sentences import layout_of
+from longdive.core.verification.external.unread_parts import describe_unread, is_contradicted
 from longdive.core.verification.fact_match import ParsedText
 from longdive.core.verification.passage_search import IndexedPage, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer
 from longdive.core.verification.statements import Statement, split_statements
 from longdive.core.verification.types import ClaimToJudge, ExternalReport, Judgment
-from longdive.core.verification.unread_parts import describe_unread, is_contradicted
 
 SUBMISSION = "submission"  # The key of the submitted report, and of its batches.
 NO_SUCH_FILE = "the file does not exist"

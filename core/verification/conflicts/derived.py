@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from itertools import combinations, groupby, permutations, product
 from typing import NamedTuple
 
+from longdive.core.verification.conflicts.mentions import Mention
+from longdive.core.verification.conflicts.rivals import is_precise
 from longdive.core.verification.dates import Date
 from longdive.core.verification.fact_match import ParsedText
-from longdive.core.verification.mentions import Mention
 from longdive.core.verification.quantities import Quantity, rounds_to
-from longdive.core.verification.rivals import is_precise
 from longdive.core.verification.units import DAY_SECONDS, TIME, YEAR_SECONDS
 
 _MOST_OPERANDS = 30

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longdive.core.verification.derived import days_between, derivations
-from longdive.core.verification.mentions import Mention
+from longdive.core.verification.conflicts.derived import days_between, derivations
+from longdive.core.verification.conflicts.mentions import Mention
+from longdive.core.verification.conflicts.shown_arithmetic import Step
 from longdive.core.verification.quantities import Quantity
-from longdive.core.verification.shown_arithmetic import Step
 from longdive.core.verification.units import DAY_SECONDS, TIME, YEAR_SECONDS
 
 _FEW_OPERANDS = 4

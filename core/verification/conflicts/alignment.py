@@ -11,12 +11,14 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from longdive.core.verification.derived import Derivation, derivations
-from longdive.core.verification.fact_match import Fact, ParsedText
-from longdive.core.verification.implied_arithmetic import implied_step, is_worked_out, misplaced_point
-from longdive.core.verification.mentions import Mention, claimed_mentions
-from longdive.core.verification.quantities import Quantity, rounds_to
-from longdive.core.verification.rivals import (
+from longdive.core.verification.conflicts.derived import Derivation, derivations
+from longdive.core.verification.conflicts.implied_arithmetic import (
+    implied_step,
+    is_worked_out,
+    misplaced_point,
+)
+from longdive.core.verification.conflicts.mentions import Mention, claimed_mentions
+from longdive.core.verification.conflicts.rivals import (
     CLOSE,
     FAR,
     GOOD,
@@ -37,8 +39,10 @@ from longdive.core.verification.rivals import (
     needed,
     needed_for_unit,
 )
-from longdive.core.verification.shown_arithmetic import Step, shown_steps
-from longdive.core.verification.table_places import at_named_place, misdated, misplaced
+from longdive.core.verification.conflicts.shown_arithmetic import Step, shown_steps
+from longdive.core.verification.conflicts.table_places import at_named_place, misdated, misplaced
+from longdive.core.verification.fact_match import Fact, ParsedText
+from longdive.core.verification.quantities import Quantity, rounds_to
 from longdive.core.verification.units import Unit, is_money
 
 _MARGIN = 0.4  # By which a rival must fit better than the place where the source has the claim's figure.

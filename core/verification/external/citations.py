@@ -8,13 +8,11 @@ from itertools import pairwise
 from longdive.core.text.markdown import HIDDEN, LABEL, blocks, mask, splice, sub_prose
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.urls import canonical_url
-from longdive.core.verification.author_year import find_author_years, named_in, works_of
-from longdive.core.verification.bare_numbers import find_bare_numbers
-from longdive.core.verification.external_own import without_marks
-from longdive.core.verification.external_tables import with_bracketed_columns, with_citations_in_place
-from longdive.core.verification.inline_html import as_seen
-from longdive.core.verification.raised_text import find_raised, with_carets
-from longdive.core.verification.reference_lists import (
+from longdive.core.verification.external.author_year import find_author_years, named_in, works_of
+from longdive.core.verification.external.bare_numbers import find_bare_numbers
+from longdive.core.verification.external.inline_html import as_seen
+from longdive.core.verification.external.own_downloads import without_marks
+from longdive.core.verification.external.reference_lists import (
     ADDRESS,
     BARE_ADDRESS,
     LINK,
@@ -27,6 +25,8 @@ from longdive.core.verification.reference_lists import (
     take_loose_entries,
     trimmed,
 )
+from longdive.core.verification.external.tables import with_bracketed_columns, with_citations_in_place
+from longdive.core.verification.raised_text import find_raised, with_carets
 from longdive.core.verification.statements import plain
 from longdive.core.verification.types import ExternalReport, cited_page
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from longdive.core.verification.conflicts.mentions import Mention, label_terms, mentions_in
+from longdive.core.verification.conflicts.rivals import allows, has_same_digits
 from longdive.core.verification.fact_match import ParsedText, parse_text
-from longdive.core.verification.mentions import Mention, label_terms, mentions_in
-from longdive.core.verification.rivals import allows, has_same_digits
 from longdive.core.verification.table_cells import Cell
 
 # What ties a figure to the name after it: "437 in 2023", "12% with placebo".

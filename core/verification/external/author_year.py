@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from longdive.core.text.words import fold, is_unspaced
 from longdive.core.verification.dates import MONTHS
-from longdive.core.verification.reference_lists import Entry
+from longdive.core.verification.external.reference_lists import Entry
 
 _YEAR = r"(?:(?:1[5-9]|20)\d\d(?:[a-z]\b)?(?![\d%])|n\. ?d\.(?:-[a-z]\b)?|in press|forthcoming)"
 _YEARS = rf"\[?{_YEAR}\]?(?:[,;，] ?(?:{_YEAR}|(?<=[a-z],)[a-z]\b(?!\.)|(?<=[a-z], )[a-z]\b(?!\.)))*"

@@ -8,7 +8,7 @@ from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import without_background_marks
 from longdive.core.report.types import Verdict
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
-from longdive.core.verification.reference_lists import LINK
+from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
 
 _ENTRY = re.compile(r"(?:- )?\[(\d{1,4})\] |(\d{1,4})\. ")

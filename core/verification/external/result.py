@@ -12,7 +12,7 @@ from longdive.core.text.sanitize import one_line
 from longdive.core.text.stopwords import FUNCTION_WORDS
 from longdive.core.text.table_headers import headed
 from longdive.core.text.words import detect_language
-from longdive.core.verification.external_report import is_dead
+from longdive.core.verification.external.report import is_dead
 
 _SECTIONS = "unsupported partial dead_links unplaced unchecked inferred computed supported".split()  # noqa: SIM905
 _QUOTE_CHARS = 400

@@ -1,0 +1,1 @@
+"""Where a source gives the same quantity as a claim, but otherwise."""
