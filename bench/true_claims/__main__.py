@@ -2,7 +2,7 @@
 
     uv run python -m bench.true_claims DATA [--half dev|held-out] [--file FILE] [--verdict inferred] [--show]
 
-The claims are model-written and model-labelled, and cite the documents under DATA. No document is in both halves.
+The claims are model-written and model-labelled, and cite the documents under DATA. No quote is in both halves.
 Each false claim is a true one with one seeded change. `--show` prints every wrong outcome with its quotes.
 """
 
