@@ -34,7 +34,7 @@ def patched(old: str, new: str, labels: Sequence[str], addresses: Container[str]
     is_one_piece = [block.kind for block in blocks(new)] == ["paragraph"] and "\n" not in new
     if stray or not is_one_piece or not any(map(str.isalnum, new)):
         return ""
-    if len(CELL_BORDER.findall(new)) > len(CELL_BORDER.findall(old)):
+    if len(CELL_BORDER.findall(new)) != len(CELL_BORDER.findall(old)):
         return ""
     return cite(_with_citations_of(old, new), labels)
 

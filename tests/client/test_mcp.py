@@ -125,6 +125,7 @@ async def test_a_call_chooses_only_what_the_operator_offers(new_client):
     assert await client.runs() == before
 
 
+@pytest.mark.slow
 async def test_a_knowledge_base_is_listed_and_searched_over_http_with_a_token(new_client):
     client = new_client(LONGDIVE_ACCESS_TOKEN=TOKEN)
     await client.kb.upload("plants", {"harlow.md": FACT.encode()})

@@ -114,6 +114,7 @@ def check_report(written, other):
 @example("a```\n<!--```", "\\[E9]")
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(WRITTEN, WRITTEN)
+@pytest.mark.slow
 def test_whatever_the_model_writes_only_sources_are_links_and_citations_resolve(written, other):
     check_report(written, other)
 

@@ -100,6 +100,7 @@ def test_a_report_names_a_flawed_section_until_it_is_written_anew():
 
 
 @pytest.mark.usefixtures("one_topic")
+@pytest.mark.slow
 async def test_a_draft_that_stays_flawed_is_published_and_says_so(client, model):
     model.on(
         "write", lambda _, reply: f"Here it is:\n\n```markdown\n{reply}\n\n## Why\n\nThe rise of the\n```"

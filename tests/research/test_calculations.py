@@ -20,6 +20,7 @@ def ordered(new_client, model):
     return new_client(sandbox="monty", max_react_tool_calls=1)
 
 
+@pytest.mark.slow
 async def test_a_report_gets_a_computed_table_and_a_chart(ordered, model):
     def write(call, reply):
         label, table = re.search(

@@ -45,6 +45,7 @@ async def test_plain_arithmetic_is_cheap_and_rests_on_the_computation_alone(clie
     assert (folder / "final_answer.md").read_text() == result.final_answer
 
 
+@pytest.mark.slow
 async def test_a_solution_cites_a_numbered_theorem_and_shows_its_chart(client, model, tmp_path):
     def with_chart(_, reply):
         reply["calls"][0]["input"] += "\nchart('Output [y]', range(5), y, kind='stem')\nsave('y.csv', y)"

@@ -54,6 +54,7 @@ async def test_background_is_labelled_and_unjudged_but_a_cited_claim_under_the_m
     assert remembered and not any("Kelvin" in memory.text for memory in remembered)
 
 
+@pytest.mark.slow
 async def test_strict_drops_background_and_says_so(client, model):
     writes_background(model)
     result = await finished_quickly(client, model, strict=True)

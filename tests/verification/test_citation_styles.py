@@ -3,6 +3,7 @@
 import pytest
 
 from longdive.core.verification.external.citations import read_citations
+from longdive.core.verification.external.numbers import source_numbers
 from longdive.core.verification.statements import split_statements
 
 SITE = "https://x.test/"
@@ -231,3 +232,11 @@ def test_a_short_report_with_level_numbers_is_read(text, lists):
         read(text + lists).removesuffix(" Sorting takes O(N^2) steps.")
         == "It is granite.<1> It has 40 cars.<2>"
     )
+
+
+def test_the_sources_of_a_report_with_no_numbers_are_numbered_from_one():
+    entries = "Alder, A. (2019). Lights. https://a.test/1\n\nBirch, B. (2021). Ferries. https://a.test/2"
+    text = (
+        f"It was built in 1871 (Alder, 2019). It holds 40 cars (Birch, 2021).\n\n## References\n\n{entries}\n"
+    )
+    assert source_numbers(read_citations(text, "file:///report.md")) == [1, 2]

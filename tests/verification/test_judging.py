@@ -104,6 +104,7 @@ async def test_what_code_does_not_find_is_asked_and_the_judge_decides(ask, model
 
 
 @pytest.mark.parametrize("chosen", [False, True])
+@pytest.mark.slow
 async def test_a_passage_that_code_finds_is_cited_only_if_the_judge_relies_on_it(ask, model, chosen):
     judges(model, lambda _, call: {"passages": [label_of("38 decibels", call)] * chosen})
     result = await ask(
@@ -113,6 +114,7 @@ async def test_a_passage_that_code_finds_is_cited_only_if_the_judge_relies_on_it
     assert ["decibels" in item.quote for item in result.evidence] == [False, True][: 1 + chosen]
 
 
+@pytest.mark.slow
 async def test_an_uncited_sentence_is_held_against_the_note_on_its_subject(ask, model):
     judges(model, lambda text, call: {"passages": [label_of("38 decibels", call)]})
     result = await ask("# Pumps\n\nHarlow is 2% slower {2% slower}. At night the noise is 38 decibels.")
@@ -133,6 +135,7 @@ async def test_repair_sees_the_question_and_the_paragraph_and_may_not_make_a_cla
     assert "Harlow is 7% slower [1] ⚠ (unsupported). So buy" in result.report
 
 
+@pytest.mark.slow
 async def test_the_repair_of_a_cell_leaves_the_rest_of_its_row_and_its_citations_alone(ask, model):
     def repair(call, _):
         return {"repairs": [{"claim": 1, "text": "$900", "passages": [int(label_of("$900", call))]}]}
@@ -149,6 +152,7 @@ async def test_the_repair_of_a_cell_leaves_the_rest_of_its_row_and_its_citations
     ]
 
 
+@pytest.mark.slow
 async def test_code_redoes_the_arithmetic_of_a_sentence_that_the_judge_takes_for_advice(ask):
     sums = "If you buy 8, you pay 8 × $900 = $7,200. If you buy 9, you pay 9 × $900 = $8,700."
     result = await ask(f"# Pumps\n\nHarlow is 2% slower {{2% slower}}. {sums}")
@@ -181,6 +185,7 @@ def test_a_result_or_advice_may_differ_from_the_sources_figure_but_not_from_its_
     assert case.bar and case.outcome(Judgment(verdict=judged)).verdict == verdict
 
 
+@pytest.mark.slow
 async def test_the_limits_do_not_name_an_error_that_was_repaired(ask, model):
     gaps = ["The noise of 83 decibels is in no note.", "No note gives the warranty."]
     fixed = {"claim": 1, "text": "Bosch makes 38 decibels of noise.", "passages": [1]}
