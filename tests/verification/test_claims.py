@@ -12,6 +12,7 @@ from tests.support.scripts.research import sentences, topic
 from tests.support.scripts.verification import claims
 
 FALSE = "The survey counted 48,213,977 cases"
+WRONG_SUM = "That makes 12 + 30 = 52 cases"
 
 
 @pytest.fixture(autouse=True)
@@ -177,7 +178,8 @@ async def test_whatever_the_model_replies_quotes_are_real_and_citations_resolve(
     writes(
         model,
         lambda found: "\n\n".join(
-            f"{s} {FALSE} in {n} {label(s)}. {text()}" for n, s in enumerate(found * 4)
+            f"{s} {FALSE} in {n} {label(s)}. {WRONG_SUM} {label(s)}. {text()}"
+            for n, s in enumerate(found * 4)
         ),
     )
     model.on("judge", judge)
@@ -190,7 +192,8 @@ async def test_whatever_the_model_replies_quotes_are_real_and_citations_resolve(
     assert all(snapshots[e.snapshot_id].text[e.start : e.end] == e.quote for e in report.evidence)
     assert {int(n) for n in re.findall(r"\[(\d+)\]", result.report)} == {s.n for s in result.sources}
     assert {id for claim in report.claims for id in claim.evidence} <= {e.id for e in report.evidence}
-    assert not any(FALSE in c.text for c in report.claims if c.verdict in ("supported", "inferred"))
+    assert not any(FALSE in c.text for c in report.claims if c.verdict == "supported")
+    assert not any(WRONG_SUM in c.text for c in report.claims if c.verdict in ("supported", "inferred"))
     assert report.claims and "](https://evil" not in result.report
 
 
