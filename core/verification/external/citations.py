@@ -111,7 +111,7 @@ class _Reader:
         listed = {**loose, **numbered} if is_printed else {**numbered, **loose}
         self.entries = self._followed(listed) | self.notes
         self.numbers = {_key(e.targets[0]): e.number for e in reversed(listed.values())}
-        names = self.entries if is_printed else self.notes
+        names = [*(name for name, entry in listed.items() if entry.number), *self.notes]
         self.highest = max([self.highest, *(int(_printed(name) or 0) for name in names)])
         linked = self._label_links(with_bracketed_columns(text) if self.entries else text)
         titles = " ".join(entry.words for entry in listed.values())
