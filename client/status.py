@@ -67,6 +67,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
         result.coverage, result.citations = report.coverage, report.citations
+        result.table = report.table
         result.changes = store.records.get(run_id, "report", WhatChanged)
     if run.kind.has_tasks:
         return eval_result(store, result)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Mode = Literal["deep", "quick", "thorough", "solve", "follow-up", "refresh", "check", "eval"]
+Mode = Literal["deep", "quick", "thorough", "table", "solve", "follow-up", "refresh", "check", "eval"]
 ResearchMode = Literal["deep", "quick", "thorough"]
 
 
@@ -47,6 +47,15 @@ RUN_KINDS: dict[Mode, RunKind] = {
     ),
     "quick": RunKind(
         "Research", max_notes=4, report_words=800, most_words=800, max_topics=5, single_pass=True
+    ),
+    "table": RunKind(
+        "Table",
+        report_words=250,
+        most_words=1000,
+        defaults={"max_tokens": 10_000_000, "max_concurrent_research_units": 8},
+        supervised=True,
+        multi_step=True,
+        reads_whole=True,
     ),
     "follow-up": RunKind(
         "FollowUp",

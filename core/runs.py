@@ -16,6 +16,7 @@ from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.settings import Settings
 from longdive.core.sources.filters import allows_url
 from longdive.core.sources.question_limits import MOST_LINKS, SourceLimits, links_in
+from longdive.core.table.types import Table
 from longdive.core.time_zones import parse_zone
 
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
@@ -38,9 +39,9 @@ class Usage(BaseModel):
 class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
-    The kinds: started, estimate, filters, plan, topic, search, tool, pages, step, topic_ended, round, brief,
-    draft, review, task, retry, warning, memory, waiting, resumed, command and ended. A `detail` event is shown only
-    when asked for.
+    The kinds: started, estimate, filters, plan, topic, search, tool, pages, step, topic_ended, row, round,
+    brief, draft, review, task, retry, warning, memory, waiting, resumed, command and ended. A `detail` event is
+    shown only when asked for.
     """
 
     kind: str
@@ -223,5 +224,6 @@ class RunResult(RunStatus):
     evidence: list[Evidence] = []
     claims: list[Claim] = []
     coverage: Coverage | None = None
+    table: Table | None = None
     citations: CitationCount | None = None  # Of a check.
     changes: WhatChanged | None = None  # Of a refresh.

@@ -15,11 +15,11 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import UnusableReply
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.source_names import file_words
-from longdive.core.report.types import Verdict
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import headed_context, quote_lines
+from longdive.core.verdicts import Verdict
 from longdive.core.verification.comparison import describe
 from longdive.core.verification.passage_search import CONTEXT_CHARS, Quote
 from longdive.core.verification.prepare_claims import ClaimPreparer

@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from longdive.core.evidence import Box, Extent, Reference, Working
+from longdive.core.table.types import Table
+from longdive.core.verdicts import Verdict
 
-Verdict = Literal["supported", "partial", "unsupported", "inferred", "computed", "unchecked"]
 ClaimKind = Literal["sentence", "cell", "heading"]
 ItemStatus = Literal["answered", "partly", "open"]
 # Where a quote's words come from: the file's own text, text recognised in a scan, or a model's reading of an image.
@@ -110,6 +111,7 @@ class Report(BaseModel):
     gaps: list[str] = []
     limits: list[str] = []
     coverage: Coverage | None = None
+    table: Table | None = None
     citations: CitationCount | None = None  # Of the report that `check` was given.
     sources: list[Source] = []
     evidence: list[Evidence] = []

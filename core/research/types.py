@@ -13,6 +13,7 @@ from longdive.core.research.outline import PlannedSection
 from longdive.core.runs import TopicEnding
 from longdive.core.sources.mcp_tools import ToolCall
 from longdive.core.sources.question_limits import SourceLimits
+from longdive.core.table.plan import TablePlan
 
 # With `no_evidence` the report lacks what was demanded and says so, which no rewrite can mend.
 DemandStatus = Literal["met", "unmet", "no_evidence"]
@@ -59,6 +60,7 @@ class Brief(Record, kind="brief"):
     named_documents: list[str] = []  # Or about each of these snapshots only, in a plan with no model.
     topics: list[Topic] = []  # Those that this version adds.
     dropped: list[str] = []  # The ids of those that it puts off topic.
+    table: TablePlan | None = None
 
 
 class NextActions(BaseModel):

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import chain
 
 from longdive.core.evidence import Span
-from longdive.core.report.types import Verdict
 from longdive.core.text.markdown import blank
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.sentences import layout_of, split_sentences
 from longdive.core.text.words import is_unspaced, terms
+from longdive.core.verdicts import Verdict
 from longdive.core.verification.conflicts.alignment import Alignment
 from longdive.core.verification.conflicts.mentions import Mention, mentions_in
 from longdive.core.verification.conflicts.rivals import Stated

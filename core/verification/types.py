@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from longdive.core.evidence import Span
 from longdive.core.records import Record
-from longdive.core.report.types import Claim, Verdict
+from longdive.core.report.types import Claim
+from longdive.core.verdicts import Verdict
 from longdive.core.verification.statements import Statement
 
 FAILED: tuple[Verdict, ...] = ("partial", "unsupported")

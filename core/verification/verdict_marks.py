@@ -7,11 +7,12 @@ from typing import get_args
 from longdive.core.evidence import Snapshot
 from longdive.core.i18n import phrase
 from longdive.core.report.background import MARK, background_label, background_spans
-from longdive.core.report.types import Claim, Verdict
+from longdive.core.report.types import Claim
 from longdive.core.sources.editions import families
 from longdive.core.text.markdown import as_citations, splice
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import terms
+from longdive.core.verdicts import Verdict
 from longdive.core.verification.drop_claims import drop_claims, moved_by
 from longdive.core.verification.fact_match import ParsedText, missing
 from longdive.core.verification.statements import end_of_words

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from longdive.core.i18n import catalogue, language_code, phrase
-from longdive.core.report.types import Verdict
+from longdive.core.verdicts import Verdict
 
 
 def placeholders(code):

@@ -6,8 +6,8 @@ from typing import NamedTuple, get_args
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import without_background_marks
-from longdive.core.report.types import Verdict
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
+from longdive.core.verdicts import Verdict
 from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
 

@@ -1,0 +1,1 @@
+"""Plans an evidence table, fills its rows and publishes it."""

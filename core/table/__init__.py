@@ -1,0 +1,1 @@
+"""Evidence tables: their columns, rows and cells."""

@@ -1,0 +1,74 @@
+"""Puts a table together from its plan and from what its rows have found so far."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from longdive.core.table.formulas import with_calculated
+from longdive.core.table.plan import RowTask, TablePlan
+from longdive.core.table.readings import FilledRow
+from longdive.core.table.types import Cell, Column, Row, Table
+
+
+def assemble(plan: TablePlan, tasks: Sequence[RowTask], filled: Sequence[FilledRow]) -> Table:
+    passes: dict[str, list[FilledRow]] = {}
+    for done in sorted(filled, key=lambda done: done.version):
+        passes.setdefault(done.row, []).append(done)
+    table = Table(
+        row_heading=plan.row_heading,
+        columns=plan.columns,
+        condition=plan.condition,
+        quotes_only=plan.quotes_only,
+    )
+    removed, screen = set(plan.removed), plan.screen
+    keys = {column.name: column.key for column in plan.columns}
+    for task in tasks:
+        for row, cells in _rows(plan, task, passes.get(task.id, [])):
+            if removed & {task.id, row.id}:
+                continue
+            belongs = cells.get(screen.key, Cell()) if screen else None
+            if belongs and is_settled(belongs):
+                row.reason, row.evidence = belongs.remark or row.reason, belongs.evidence
+                if not belongs.value:
+                    table.left_out.append(row)
+                    continue
+            elif belongs:
+                row.unconfirmed = row.filled
+            row.cells = {c.name: _given(task, c) or cells.get(keys[c.name]) or Cell() for c in plan.columns}
+            row.cells = with_calculated(plan.columns, row.cells)
+            table.rows.append(row)
+    return table
+
+
+def is_settled(belongs: Cell) -> bool:
+    """Whether a row's answer to the table's condition can be acted on."""
+    return isinstance(belongs.value, bool) and belongs.verdict not in ("partial", "unsupported")
+
+
+def cells_by_split(passes: Sequence[FilledRow]) -> dict[str, dict[str, Cell]]:
+    """By column key, with a later pass over an earlier one."""
+    found: dict[str, dict[str, Cell]] = {"": {}}
+    for done in passes:
+        for part in done.splits:
+            found.setdefault(part.split, {}).update(part.cells)
+    return found
+
+
+def _rows(
+    plan: TablePlan, task: RowTask, passes: Sequence[FilledRow]
+) -> Iterator[tuple[Row, Mapping[str, Cell]]]:
+    own = task.model_dump(include={"id", "name", "document", "other_names", "reason", "evidence"})
+    row, splits = Row(**own, filled=bool(passes)), cells_by_split(passes)
+    shared = splits.pop("")
+    if not (splits and plan.split_by):
+        yield row, shared
+        return
+    for number, (split, cells) in enumerate(splits.items(), 1):
+        named = {"id": f"{task.id}.{number}", "name": f"{task.name}: {split}"}
+        yield row.model_copy(update=named), shared | cells
+
+
+def _given(task: RowTask, column: Column) -> Cell | None:
+    if not column.given:
+        return None
+    if column.name not in task.values:
+        return Cell(status="not_reported")
+    return Cell(value=task.values[column.name], status="found", verdict="unchecked")
