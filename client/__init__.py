@@ -20,10 +20,13 @@ if TYPE_CHECKING:
     from longdive.core.runs import Event, RunResult, RunStatus, RunSummary
     from longdive.core.settings import Settings
     from longdive.core.solve.types import SolveResult
+    from longdive.core.table.types import Cell, Column, Row, Table
 
 __all__ = [
     "Artifact",
+    "Cell",
     "Client",
+    "Column",
     "Comparison",
     "EvalResult",
     "EvalRun",
@@ -37,6 +40,7 @@ __all__ = [
     "NoReport",
     "Receipt",
     "Report",
+    "Row",
     "Run",
     "RunNotFound",
     "RunResult",
@@ -47,6 +51,7 @@ __all__ = [
     "SolveResult",
     "SolveRun",
     "Surroundings",
+    "Table",
     "TransientError",
     "UsageError",
 ]
@@ -55,6 +60,7 @@ __all__ = [
 _MODULES = (
     "longdive.core.errors",
     "longdive.core.settings",
+    "longdive.core.table.types",
     "longdive.core.artifacts",
     "longdive.core.control",
     "longdive.core.evaluation.types",

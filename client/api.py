@@ -1,11 +1,11 @@
 """The Python API."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
 from pathlib import Path
-from typing import Self, get_args
+from typing import Self
 
 from longdive.client.evaluation import (
     SMOKE_TASKS,
@@ -23,7 +23,8 @@ from longdive.client.schedules import ScheduleClient
 from longdive.client.session import Session
 from longdive.client.solve_run import SolveRun
 from longdive.client.start.new_run import Docs, Kb, Out, RunOptions, launch
-from longdive.client.start.validate import as_paths, check_writable
+from longdive.client.start.table_request import MODE_SETTINGS, table_request
+from longdive.client.start.validate import as_paths, check_mode, check_writable
 from longdive.client.status import summaries
 from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
@@ -31,6 +32,7 @@ from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.evaluation.types import Comparison, EvalOptions, Experiment, TaskMode
 from longdive.core.run_kinds import ResearchMode
 from longdive.core.runs import RunSummary
+from longdive.core.table.columns import AskedColumn
 
 
 class Client:
@@ -95,9 +97,38 @@ class Client:
 
         `out` is the folder for its files: `outputs/<id>` by default, and none if False.
         """
-        if mode not in get_args(ResearchMode):
-            raise UsageError("The mode must be deep, quick or thorough.")
+        check_mode(mode)
         return await launch(self._session, mode, question, RunOptions(docs, kb, id, out, detach, settings))
+
+    async def table(
+        self,
+        question: str,
+        *,
+        columns: Sequence[AskedColumn] | str = (),
+        rows: Sequence[str] | str = (),
+        rows_file: str | Path | None = None,
+        rows_content: bytes | None = None,
+        row_per_document: bool = False,
+        mode: ResearchMode = "deep",
+        docs: Docs = (),
+        kb: Kb = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> Run:
+        """Starts filling an evidence table, and is otherwise like `start`. Its result has `table`.
+
+        A column is `NAME:TYPE:DESCRIPTION`, a `Column` or a dict; with none, they are proposed. The rows are those
+        named in `rows` and in `rows_file`, or the documents; with none, they are searched for. With `rows_content`,
+        `rows_file` is only its name.
+        """
+        check_mode(mode)
+        request = await asyncio.to_thread(table_request, self.config, columns, rows, row_per_document)
+        options = RunOptions(docs, kb, id, out, detach, settings)
+        return await launch(
+            self._session, "table", question, options, table=request, defaults=MODE_SETTINGS[mode]
+        )
 
     async def solve(
         self,

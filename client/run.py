@@ -27,7 +27,9 @@ from longdive.core.report.types import Report, Surroundings
 from longdive.core.runs import Event, RunRecord, RunResult, RunSetup, RunStatus
 from longdive.core.settings import Settings
 from longdive.core.settings.models import without_own_models
+from longdive.core.table.types import Table
 from longdive.store import Store
+from longdive.store.evidence_tables import current_table
 
 _RECEIPT_SECONDS = 20
 
@@ -95,6 +97,12 @@ class Run:
     async def report(self) -> Report | None:
         """The report with its parts, once there is one."""
         return await self._session.use(lambda store: load_report(store, self.id))
+
+    async def table(self) -> Table | None:
+        """The report's table, or until there is a report, the table as far as it is filled."""
+        if report := await self.report():
+            return report.table
+        return await self._session.use(lambda store: current_table(store.records, self.id))
 
     async def surroundings(self, chars: int = 600) -> dict[str, Surroundings]:
         """By evidence id, each cited quote in its saved passage."""

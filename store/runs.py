@@ -1,7 +1,7 @@
 """Runs, their state, and the workers that serve them."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,10 +20,11 @@ from sqlalchemy import (
 )
 
 from longdive.core.errors import RunNotFound
+from longdive.core.records import Record
 from longdive.core.run_kinds import RUN_KINDS, Mode
 from longdive.core.runs import UNFINISHED, RunRecord, RunSetup, Status, WaitingFor
 from longdive.store.database import Database, to_json
-from longdive.store.tables import runs, workers
+from longdive.store.tables import records, runs, workers
 
 # A longer silence between ticks means that nobody was working: a crash, or a laptop asleep.
 LONGEST_TICK_SECONDS = 3.0
@@ -88,8 +89,12 @@ class Runs:
         *,
         owner: str = "",
         parent_id: str | None = None,
+        asked: Mapping[str, Record] | None = None,
     ) -> RunRecord:
-        """Returns the run of this id, which is an older one if the id was taken."""
+        """Returns the run of this id, which is an older one if the id was taken.
+
+        `asked` has, by key, the records that are part of its request. No crash leaves the run without them.
+        """
         now = time.time()
         row: dict[str, str | None] = {
             "id": run_id,
@@ -101,7 +106,13 @@ class Runs:
         state = {"status": "running", "message": "", "created_at": now, "ticked_at": now, "worked_seconds": 0}
         with self.database.write() as db:
             self.database.insert_new(db, runs, [{**row, **state, "setup": to_json(setup)}])
-            return lock_run(db, run_id)
+            run = lock_run(db, run_id)
+            if asked and (run.mode, run.question) == (mode, question):
+                first = [{"kind": one.kind, "key": key, "body": to_json(one)} for key, one in asked.items()]
+                self.database.insert_new(
+                    db, records, [{**one, "run_id": run_id, "created_at": now} for one in first]
+                )
+            return run
 
     def get(self, run_id: str) -> RunRecord:
         with self.database.read() as db:

@@ -1,7 +1,7 @@
 """The steps by which a run of any kind is checked, recorded and started."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -29,6 +29,7 @@ from longdive.core.run_kinds import RUN_KINDS, Mode
 from longdive.core.runs import RunRecord, RunSetup
 from longdive.core.settings import Settings
 from longdive.core.sources.question_limits import links_in
+from longdive.core.table.plan import TABLE, TableRequest
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
 from longdive.store.inherit import take_over
@@ -60,8 +61,10 @@ async def launch(
     starts_from: RunRecord | None = None,
     prepare: Callable[[Store, str], None] | None = None,
     private: bool = False,
+    table: TableRequest | None = None,
+    defaults: Mapping[str, object] | None = None,
 ) -> Run:
-    """`prepare` saves what a run reads in place of sources."""
+    """`prepare` saves what a run reads in place of sources. `defaults` are settings that any other overrules."""
     config, kb, settings, out = session.config, KnowledgeBases(session), options.settings, options.out
     question = config.redact(clean_question(question), spare_words=True)
     run_id = new_id() if options.id is None else check_id(options.id)
@@ -77,7 +80,7 @@ async def launch(
         _check_sources(question, paths, bases, chosen, config)
 
     if earlier := await find_record(session, run_id):
-        _check_same(earlier, mode, question)
+        await session.use(lambda store: _check_same(store, earlier, mode, question, table))
         if out and str(folder) != earlier.setup.output_dir:
             await session.use(lambda store: _move_outputs(store, earlier, str(folder)))
         return await Run(session, run_id).resume(detach=options.detach, unpause=False, **settings)
@@ -87,7 +90,7 @@ async def launch(
     else:
         indexed = [await kb.add(None, *paths)] if paths else []
         setup = RunSetup(
-            settings=given(chosen),
+            settings={**(defaults or {}), **given(chosen)},
             ambient=given(config.ambient),
             collections=[*bases, *(some.name for some in indexed)],
             docs=[str(path.expanduser().resolve()) for path in paths],
@@ -103,10 +106,17 @@ async def launch(
     owner, parent_id = owner_of(chosen), starts_from.id if starts_from else None
     run = await session.use(
         lambda store: store.runs.create(
-            run_id, mode, question, queue, setup, owner=owner, parent_id=parent_id
+            run_id,
+            mode,
+            question,
+            queue,
+            setup,
+            owner=owner,
+            parent_id=parent_id,
+            asked={TABLE: table} if table else None,
         )
     )
-    _check_same(run, mode, question)
+    await session.use(lambda store: _check_same(store, run, mode, question, table))
     if starts_from:
         await session.use(lambda store: take_over(store, run))
     if prepare:
@@ -149,9 +159,14 @@ def _check_sources(
         )
 
 
-def _check_same(run: RunRecord, mode: Mode, question: str) -> None:
+def _check_same(store: Store, run: RunRecord, mode: Mode, question: str, table: TableRequest | None) -> None:
     if (run.mode, run.question) != (mode, question):
         raise UsageError(
             f"The id {run.id} belongs to a {run.mode} run of the question {one_line(run.question, 60)!r}. "
             f"Choose another, or remove that run with `longdive delete {run.id}`."
+        )
+    if table and table != store.records.get(run.id, TABLE, TableRequest):
+        raise UsageError(
+            f"The id {run.id} belongs to a table with other columns or rows. Choose another id, go on with that "
+            f"table with `longdive resume {run.id}`, or remove it with `longdive delete {run.id}`."
         )

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from longdive.adapters.llm.client import Models
 from longdive.adapters.llm.model_choice import check_model_names, choose_models
@@ -14,6 +15,7 @@ from longdive.core.config import Config
 from longdive.core.control import MAX_ID_CHARS
 from longdive.core.errors import UsageError
 from longdive.core.llm.types import NO_MODEL
+from longdive.core.run_kinds import ResearchMode
 from longdive.core.settings import Settings
 from longdive.core.settings.agents import NEEDS_A_MODEL, lacks_a_model
 from longdive.core.text.sanitize import one_line, printable
@@ -29,6 +31,11 @@ def clean_question(question: str) -> str:
     if not any(map(str.isalnum, question := printable(question).strip())):
         raise UsageError("The question is empty. Put it in quotes after the command.")
     return question
+
+
+def check_mode(mode: str) -> None:
+    if mode not in get_args(ResearchMode):
+        raise UsageError("The mode must be deep, quick or thorough.")
 
 
 def as_paths(docs: Sequence[str | Path] | str | Path) -> list[Path]:
