@@ -23,6 +23,9 @@ class Span(NamedTuple):
     def cut(self, text: str) -> str:
         return text[self.start : self.end]
 
+    def moved(self, by: int) -> "Span":
+        return Span(self.start + by, self.end + by)
+
 
 class Sentence(NamedTuple):
     """The smallest unit that can be quoted. A table row also knows its header row."""

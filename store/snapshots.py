@@ -2,11 +2,11 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
@@ -18,6 +18,7 @@ from longdive.store.tables import originals, origins, pages, snapshots, unread_p
 
 UNREAD = TypeAdapter(list[Unread])
 CACHE_CHARS = 8_000_000
+_HELD_CHARS = 30_000_000
 _IDS_A_QUERY = 500
 _BODIES_A_QUERY = 40
 
@@ -92,6 +93,15 @@ class Snapshots:
                 found[id] = self._remember(id, Snapshot.model_validate_json(body))
         return {id: snapshot for id, snapshot in found.items() if snapshot}
 
+    def on_demand(self, ids: Iterable[str]) -> "OnDemand":
+        """By id, each loaded when it is asked for. They must exist."""
+
+        @cached(LRUCache(_HELD_CHARS, lambda snapshot: min(len(snapshot.text), _HELD_CHARS)), key=str)
+        def load(id: str) -> Snapshot:
+            return self.get([id])[id]
+
+        return OnDemand(load, {id: id for id in ids})
+
     def add_pages(self, run_id: str, read: Mapping[str, tuple[Snapshot | None, str]]) -> None:
         """Records, by URL, the snapshot that a run read and why the page failed, if it did."""
         rows = [
@@ -136,6 +146,29 @@ class Snapshots:
             if len(snapshot.text) <= self._cache.maxsize:
                 self._cache[id] = snapshot
         return snapshot
+
+
+class OnDemand(Mapping[str, Snapshot]):
+    """Snapshots under any keys, where there may be too many to hold at once. `ids` has each key's snapshot."""
+
+    def __init__(self, load: Callable[[str], Snapshot], ids: Mapping[str, str]) -> None:
+        self._load, self._ids = load, ids
+
+    def __getitem__(self, key: str) -> Snapshot:
+        return self._load(self._ids[key])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def under(self, ids: Mapping[str, str]) -> "OnDemand":
+        """The same snapshots under other keys."""
+        return OnDemand(self._load, ids)
 
 
 def delete_snapshots(db: Connection, *conditions: ColumnElement[bool]) -> None:

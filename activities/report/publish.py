@@ -1,6 +1,6 @@
 """Turns the last draft into the report, with all that it lacks said plainly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.reading.already_read import usable_documents
@@ -11,6 +11,7 @@ from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.describe import describe_filters, describe_limits, unread_urls
 from longdive.core.budget import caps, describe_cap
+from longdive.core.evidence import Snapshot
 from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
 from longdive.core.reading.types import Shown
@@ -30,6 +31,9 @@ from longdive.core.research.types import (
 )
 from longdive.core.solve.computation import Computation, show_figures
 from longdive.core.solve.input_notes import with_input_notes
+from longdive.core.table.cell_claims import without_failed
+from longdive.core.table.cell_text import table_labels
+from longdive.core.table.markdown import with_table
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
@@ -41,6 +45,7 @@ from longdive.core.verification.verdict_marks import (
     mark_claims,
     was_repaired,
 )
+from longdive.store.evidence_tables import current_table
 
 _QUERIES_NAMED = _SOURCES_NAMED = 8
 
@@ -141,10 +146,20 @@ def checked_report(
     draft, language = ctx.store.records.put(ctx.run_id, "report", draft), brief.language
     body, claims, dropped = mark_claims(draft.body, draft.claims, language, strict=ctx.settings.strict)
     body, claims = show_figures(body, claims, ctx.all(Computation))
-    cited = with_input_notes([notes[label] for label in cited_labels(draft.body)], notes.values())
-    snapshots = ctx.store.snapshots.get(note.snapshot_id for note in cited)
+    title = checked_title(draft.title, claims, ctx.run.question, language_code(language))
+    table, table_span = current_table(ctx.store.records, ctx.run_id), None
+    table = table if table and (table.rows or table.left_out) else None
+    if table and ctx.settings.strict:
+        table, failed = without_failed(table, language)
+        dropped += failed
+    if table:
+        body, claims, table_span = with_table(body, claims, table, notes, language)
+    labels = [*cited_labels(draft.body), *(table_labels(table) if table else [])]
+    cited = with_input_notes([notes[label] for label in labels], notes.values())
+    snapshots = ctx.store.snapshots.on_demand(note.snapshot_id for note in cited)
     claims, doubts = with_inputs(claims, notes, snapshots, language)
-    sources = {label: snapshots[n.snapshot_id] for label, n in notes.items() if n.snapshot_id in snapshots}
+    ids = {label: note.snapshot_id for label, note in notes.items() if note.snapshot_id in snapshots}
+    sources: Mapping[str, Snapshot] = snapshots.under(ids)
     claims = mark_image_claims(claims, sources, language, digest=draft.digest)
     sources = {} if draft.digest else sources
 
@@ -171,7 +186,6 @@ def checked_report(
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),
     ]
     assumptions = when(brief.assumptions, "assumptions", text=brief.assumptions)
-    title = checked_title(draft.title, claims, ctx.run.question, language_code(language))
     report = build_report(
         title=ctx.settings.report_title or title or brief.title,
         body=body,
@@ -188,6 +202,8 @@ def checked_report(
         limits=list(dict.fromkeys(limits)),
         digest=draft.digest,
         claims=claims,
+        table=table,
+        table_span=table_span,
     )
     return report.model_copy(update={"dropped": dropped})
 

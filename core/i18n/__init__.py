@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from longdive.core.text.sanitize import one_line
+
 
 @dataclass(frozen=True)
 class Language:
@@ -37,3 +39,9 @@ def language_code(name: str) -> str:
 def phrase(language: str, key: str, **values: object) -> str:
     """Plain text, in English when the language has no phrases of its own."""
     return catalogue().get(language_code(language), catalogue()["en"]).phrases[key].format(**values)
+
+
+def labelled(language: str, key: str, value: object) -> str:
+    """A sentence of the form "Label: value."."""
+    text = one_line(str(value)).rstrip(".。")
+    return phrase(language, "label_and_value", label=phrase(language, key), value=text)

@@ -22,7 +22,8 @@ def with_changes(report: Report, changes: WhatChanged) -> Report:
     shift = len(block) + 2
     claims = [c.model_copy(update={"start": c.start + shift, "end": c.end + shift}) for c in report.claims]
     texts = {"markdown": insert(report.markdown), "labelled": insert(report.labelled)}
-    return report.model_copy(update={**texts, "claims": claims})
+    table_span = report.table_span and report.table_span.moved(shift)
+    return report.model_copy(update={**texts, "claims": claims, "table_span": table_span})
 
 
 def _lines(changes: WhatChanged, language: str) -> list[str]:

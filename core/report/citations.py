@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from urllib.parse import quote
 
 from longdive.core.evidence import Note, Reference, Snapshot, Span
@@ -12,6 +13,8 @@ from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, re
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
 from longdive.core.solve.input_notes import InputNotes
+from longdive.core.table.cell_text import table_labels
+from longdive.core.table.types import Table
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.text.sanitize import one_line
@@ -37,17 +40,23 @@ def build_report(
     claims: Sequence[Claim] = (),
     unquoted: Sequence[Source] = (),
     given: Mapping[str, int] | None = None,
+    table: Table | None = None,
+    table_span: Span | None = None,
 ) -> Report:
     """`body` is a cleaned draft or a digest, and cites only labels of `notes`. Other text is untrusted.
 
     The offsets of `claims` are into the body. Where someone else has numbered the sources, `given` has each label's
     number. `unquoted` sources are listed too, under their own numbers, unless those are cited. The quotes and
-    sources of a cited calculation's inputs follow those that the body cites.
+    sources of a cited calculation's inputs follow those that the body cites, and so do the other quotes of `table`,
+    which the body has at `table_span`.
     """
     # An image has a number of its own, so that a citation shows whether it is to the text or to a model's reading.
     numbers: dict[tuple[str, int | None], int] = {}
-    evidence, labels, inputs = [], cited_labels(body), InputNotes(notes.values())
-    behind = [note.label for note in inputs.behind(notes[label] for label in labels)]
+    before, grid, after = _around(body, table_span)
+    labels = [*cited_labels(before), *LABEL.findall(grid), *cited_labels(after)]
+    labels += table_labels(table) if table else []
+    inputs, quoted = InputNotes(notes.values()), dict[int, list[Evidence]]()
+    evidence, behind = [], [note.label for note in inputs.behind(notes[label] for label in labels)]
     for label in dict.fromkeys([*labels, *behind]):
         snapshot = snapshots[notes[label].snapshot_id]
         # Runs of code share their addresses with those of an earlier run.
@@ -57,8 +66,8 @@ def build_report(
         )
         number = given[label] if given else numbers.setdefault(place, len(numbers) + 1)
         evidence.append(_evidence(label, notes[label], snapshot, number, inputs))
+        quoted.setdefault(number, []).append(evidence[-1])
     cited = {item.id: item.source for item in evidence}
-    quoted = {n: [item for item in evidence if item.source == n] for n in cited.values()}
     sources = [_source(n, items, snapshots, cited) for n, items in quoted.items()]
     sources += [source for source in unquoted if source.n not in quoted]
     sources.sort(key=lambda source: source.n)
@@ -76,7 +85,13 @@ def build_report(
         parts += [f"## {phrase(language, 'limits')}", "\n".join(f"- {_escape_limit(x)}" for x in limits)]
     labelled = "\n\n".join(filter(None, parts)) + "\n"
 
-    markdown = sub_prose(_CITATIONS_AND_NEXT, lambda match: _numbered(match, cited), labelled)
+    table_span, numbered = table_span and table_span.moved(shift), partial(_numbered, cited=cited)
+    before, grid, after = _around(labelled, table_span)
+    markdown = (
+        sub_prose(_CITATIONS_AND_NEXT, numbered, before)
+        + CITATIONS.sub(lambda match: _numbers(match[0], cited), grid)
+        + sub_prose(_CITATIONS_AND_NEXT, numbered, after)
+    )
     if sources:
         urls = shown_urls(source.url for source in sources)
         # Markdown counts a list's items itself, whatever numbers they are written with.
@@ -98,13 +113,21 @@ def build_report(
         sources=sources,
         evidence=evidence,
         claims=[_placed(claim, shift, cited) for claim in claims],
+        table=table,
+        table_span=table_span,
     )
+
+
+def _around(text: str, table: Span | None) -> tuple[str, str, str]:
+    """A table that code wrote has no label in code or maths, so it need not be parsed, which takes long."""
+    return (text[: table.start], table.cut(text), text[table.end :]) if table else (text, "", "")
 
 
 def _placed(claim: Claim, shift: int, cited: Mapping[str, int]) -> Claim:
     labels = [label for label in claim.evidence if label in cited]
     sources = list(dict.fromkeys(cited[label] for label in labels))
-    return claim.moved(shift).model_copy(update={"evidence": labels, "sources": sources})
+    place = {"start": claim.start + shift, "end": claim.end + shift}
+    return claim.model_copy(update={"evidence": labels, "sources": sources, **place})
 
 
 def _evidence(label: str, note: Note, snapshot: Snapshot, number: int, inputs: InputNotes) -> Evidence:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from longdive.core.evidence import Box, Extent, Reference, Working
+from longdive.core.evidence import Box, Extent, Reference, Span, Working
 from longdive.core.table.types import Table
 from longdive.core.verdicts import Verdict
 
@@ -112,6 +112,8 @@ class Report(BaseModel):
     limits: list[str] = []
     coverage: Coverage | None = None
     table: Table | None = None
+    # Where `labelled` has that table, from its header to the end of its last row. None if it has no row.
+    table_span: Span | None = None
     citations: CitationCount | None = None  # Of the report that `check` was given.
     sources: list[Source] = []
     evidence: list[Evidence] = []

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from longdive.core.evidence import Snapshot
-from longdive.core.i18n import phrase
+from longdive.core.i18n import labelled, phrase
 from longdive.core.report.background import MARK, background_label, background_spans
 from longdive.core.report.types import Claim
 from longdive.core.sources.editions import families
 from longdive.core.text.markdown import as_citations, splice
-from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import terms
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.drop_claims import drop_claims, moved_by
@@ -19,6 +18,7 @@ from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.types import FAILED
 
 _CONFLICTS_NAMED = 8
+_THIN_CITED = 50
 
 
 def mark_claims(
@@ -76,12 +76,9 @@ def count_claims(claims: Sequence[Claim], sources: Mapping[str, Snapshot], langu
         listed.append(f"{background} {phrase(language, 'unchecked')} ({phrase(language, 'background')})")
     if not listed:
         return ""
-    line = _said(language, "claims", phrase(language, "comma").join(listed))
-    # Mirrors and editions of one text do not bear each other out.
-    cited = families(snapshot for claim in claims for snapshot in _read(claim, sources))
-    origin = {edition.snapshot.url: family[0].snapshot.url for family in cited for edition in family}
-    alone = sum(len({origin[snapshot.url] for snapshot in _read(claim, sources)}) == 1 for claim in claims)
-    return f"{line} {_said(language, 'one_source', alone)}" if alone else line
+    line = labelled(language, "claims", phrase(language, "comma").join(listed))
+    alone = sum(_is_one_source(_read(claim, sources)) for claim in claims)
+    return f"{line} {labelled(language, 'one_source', alone)}" if alone else line
 
 
 def claim_limits(
@@ -92,15 +89,15 @@ def claim_limits(
     unjudged: str,
 ) -> list[str]:
     conflicts = {claim.conflict: claim for claim in claims if claim.conflict}
-    limits = [_said(language, "conflict", text) for text in list(conflicts)[:_CONFLICTS_NAMED]]
+    limits = [labelled(language, "conflict", text) for text in list(conflicts)[:_CONFLICTS_NAMED]]
     thin = [c for c in claims if (read := _read(c, sources)) and all(s.extent != "full" for s in read)]
     if thin:
-        labels = as_citations(label for claim in thin for label in claim.evidence)
-        limits.append(_said(language, "excerpt", f"{len(thin)} {labels}"))
+        labels = as_citations(label for claim in thin[:_THIN_CITED] for label in claim.evidence)
+        limits.append(labelled(language, "excerpt", f"{len(thin)} {labels}"))
     if unjudged:
-        limits.append(_said(language, "unjudged", unjudged))
+        limits.append(labelled(language, "unjudged", unjudged))
     if dropped:
-        limits.append(_said(language, "dropped", len(dropped)))
+        limits.append(labelled(language, "dropped", len(dropped)))
     return limits
 
 
@@ -114,6 +111,6 @@ def _read(claim: Claim, sources: Mapping[str, Snapshot]) -> list[Snapshot]:
     return [snapshot for snapshot in found if not snapshot.computed]
 
 
-def _said(language: str, key: str, value: object) -> str:
-    text = one_line(str(value)).rstrip(".。")
-    return phrase(language, "label_and_value", label=phrase(language, key), value=text)
+def _is_one_source(read: Sequence[Snapshot]) -> bool:
+    """Mirrors and editions of one text do not bear each other out."""
+    return len({snapshot.url for snapshot in read}) == 1 or len(families(read)) == 1

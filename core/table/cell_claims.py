@@ -1,0 +1,75 @@
+"""A table's cells as a report's claims."""
+
+from collections.abc import Sequence
+
+from longdive.core.report.types import Claim
+from longdive.core.table.cell_text import labels_of, sides, value_text
+from longdive.core.table.formulas import with_calculated
+from longdive.core.table.types import Cell, Column, Row, Table, Value
+from longdive.core.verdicts import Verdict
+from longdive.core.verification.types import FAILED
+
+_WEAKEST_FIRST: Sequence[Verdict] = (
+    "unsupported",
+    "partial",
+    "unchecked",
+    "inferred",
+    "computed",
+    "supported",
+)
+
+
+def cell_claim(row: Row, column: Column, cell: Cell, language: str) -> Claim:
+    """Of a filled cell. A conflict is only as sound as its weaker side."""
+    weakest = min(sides(cell), key=lambda side: _WEAKEST_FIRST.index(side.verdict or "unchecked"))
+    text = f"{row.name} | {column.name}: {' / '.join(value_text(side, language) for side in sides(cell))}"
+    return Claim(
+        text=text,
+        kind="cell",
+        evidence=labels_of(cell),
+        verdict=weakest.verdict or "unchecked",
+        reason=weakest.reason or weakest.working,
+        conflict=text if cell.status == "conflict" else "",
+    )
+
+
+def without_failed(table: Table, language: str) -> tuple[Table, list[Claim]]:
+    """The table with no value that failed its check, nor one calculated from such; and the claims of those."""
+    rows, dropped = [], list[Claim]()
+    for row in table.rows:
+        kept = {name: _without_failed(cell) for name, cell in row.cells.items()}
+        if kept != row.cells:
+            anew = with_calculated(table.columns, dict(kept))
+            kept |= {c.name: anew[c.name] for c in table.columns if c.formula and sides(kept[c.name])}
+            for column in table.columns:
+                for side in filter(_has_failed, sides(row.cells[column.name])):
+                    claim = cell_claim(row, column, _as_cell(side), language)
+                    dropped.append(claim.model_copy(update={"evidence": []}))
+        rows.append(row.model_copy(update={"cells": kept}))
+    return table.model_copy(update={"rows": rows}), dropped
+
+
+def is_dropped(cell: Cell) -> bool:
+    return cell.verdict in FAILED and not sides(cell)
+
+
+def _has_failed(value: Value) -> bool:
+    return value.value is not None and value.verdict in FAILED
+
+
+def _as_cell(value: Value) -> Cell:
+    return Cell(**value.model_dump(include=set(Value.model_fields)), status="found")
+
+
+def _without_failed(cell: Cell) -> Cell:
+    if not any(map(_has_failed, [cell, *cell.values])):
+        return cell
+    standing = [side for side in sides(cell) if not _has_failed(side)]
+    if not standing:
+        return Cell(verdict=sides(cell)[0].verdict if sides(cell) else cell.verdict)
+    if cell.status != "conflict":
+        return cell.model_copy(update={"values": [v for v in cell.values if not _has_failed(v)]})
+    if not standing[1:]:
+        return _as_cell(standing[0])
+    evidence = list(dict.fromkeys(label for side in standing for label in side.evidence))
+    return cell.model_copy(update={"values": standing, "evidence": evidence})
