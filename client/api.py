@@ -24,7 +24,7 @@ from longdive.client.session import Session
 from longdive.client.solve_run import SolveRun
 from longdive.client.start.new_run import Docs, Kb, Out, RunOptions, launch
 from longdive.client.start.table_request import MODE_SETTINGS, table_request
-from longdive.client.start.validate import as_paths, check_mode, check_writable
+from longdive.client.start.validate import as_paths, check_mode, check_writable, clean_question
 from longdive.client.status import summaries
 from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
@@ -124,7 +124,17 @@ class Client:
         `rows_file` is only its name.
         """
         check_mode(mode)
-        request = await asyncio.to_thread(table_request, self.config, columns, rows, row_per_document)
+        request = await asyncio.to_thread(
+            table_request,
+            self.config,
+            self._session.notify,
+            clean_question(question),
+            columns=columns,
+            rows=rows,
+            file=rows_file,
+            content=rows_content,
+            row_per_document=row_per_document,
+        )
         options = RunOptions(docs, kb, id, out, detach, settings)
         return await launch(
             self._session, "table", question, options, table=request, defaults=MODE_SETTINGS[mode]

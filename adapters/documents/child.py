@@ -54,6 +54,12 @@ def _linked(data: bytes, progress: Progress, url: str) -> Iterator[bytes]:
     yield frames.UNREAD.dump_json(report.unread)
 
 
+def _rows(data: bytes, _: Progress, url: str, question: str) -> Iterator[bytes]:
+    from longdive.adapters.documents.row_list import read_row_list
+
+    yield read_row_list(data, url, question).model_dump_json().encode()
+
+
 def _image(data: bytes, _: Progress, page: int, box: list[float], most_pixels: int) -> Iterator[bytes]:
     from longdive.adapters.documents.page_image import page_image
 
@@ -64,6 +70,7 @@ def _image(data: bytes, _: Progress, page: int, box: list[float], most_pixels: i
 _TASKS: dict[str, Callable[..., Iterator[bytes]]] = {
     "documents": _documents,
     "linked": _linked,
+    "rows": _rows,
     "image": _image,
 }
 

@@ -8,7 +8,7 @@ from itertools import chain
 from clevercsv import Detector
 
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
-from longdive.adapters.documents.sheets import write_rows
+from longdive.adapters.documents.sheets import sheet_of, write_sheet
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Document
 
@@ -19,19 +19,22 @@ _SAMPLE_CHARS = 20_000
 
 
 def read(document: RawDocument) -> list[Document]:
-    text, builder = document.decode(), SnapshotBuilder(document.url)
-    if stated := _STATED.match(text):
-        text, delimiter = text[stated.end() :], stated[1]
-    elif _ONE_COLUMN.fullmatch(text):
-        delimiter = "\t"
-    else:
-        dialect = Detector().detect(text[:_SAMPLE_CHARS], delimiters="\t;|,")
-        delimiter = (dialect and dialect.delimiter) or "\t"  # A single column has none.
-    write_rows(_rows(text, delimiter), builder)
+    builder = SnapshotBuilder(document.url)
+    write_sheet(sheet_of(rows_in(*with_delimiter(document.decode()))), builder)
     return [builder.finish()]
 
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+def with_delimiter(text: str) -> tuple[str, str]:
+    """The text without any line that names its delimiter, and the delimiter."""
+    if stated := _STATED.match(text):
+        return text[stated.end() :], stated[1]
+    if _ONE_COLUMN.fullmatch(text):
+        return text, "\t"
+    dialect = Detector().detect(text[:_SAMPLE_CHARS], delimiters="\t;|,")
+    return text, (dialect and dialect.delimiter) or "\t"  # A single column has none.
+
+
+def rows_in(text: str, delimiter: str) -> Iterator[list[str]]:
     """A quote that opens a value may be an inch mark or a quotation, which would swallow the rows under it."""
     lines, sign = text.split("\n"), re.escape(delimiter)
     quoted = rf' *"((?:[^"]++|"")*+)" *(?={sign}|\Z)'

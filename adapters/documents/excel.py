@@ -51,6 +51,11 @@ def read(document: RawDocument) -> list[Document]:
         return [office.finish_workbook(builder, office.describe(archive, document.url))]
 
 
+def read_sheets(document: RawDocument, builder: SnapshotBuilder) -> list[Sheet]:
+    with office.opened(document.data, "Excel", ".xlsx") as archive:
+        return list(_Workbook(archive, builder).sheets.values())
+
+
 def _has(font: Element | None, name: str) -> bool:
     found = None if font is None else font.find(f"{{*}}{name}")
     return found is not None and found.get("val", "1") in _ON
@@ -111,10 +116,9 @@ class _Workbook:
         self.styles = _styles(office.part(archive, by_kind.get("styles", "")))
         self.epoch = MAC_EPOCH if any(e.get("date1904") in _ON for e in root.iter("{*}workbookPr")) else EPOCH
         self.wants_calculation = any(e.get("fullCalcOnLoad") in _ON for e in root.iter("{*}calcPr"))
-        self.sheets: dict[str, Sheet] = {}
+        self.sheets = {name: _SheetReader(self, name).read(part) for name, part in self.parts.items()}
 
     def write(self) -> None:
-        self.sheets = {name: _SheetReader(self, name).read(part) for name, part in self.parts.items()}
         for name, part in self.parts.items():
             before = self.builder.length
             sheets.write_sheet(self.sheets[name], self.builder)

@@ -1,6 +1,7 @@
 """Excel's format of 1997 to 2003, read as today's is."""
 
 import struct
+from collections.abc import Iterator
 from io import StringIO
 from itertools import pairwise
 from typing import Any
@@ -21,7 +22,16 @@ _DAMAGE = (xlrd.XLRDError, CompDocError, struct.error, AssertionError, Attribute
 
 
 def read(document: RawDocument) -> list[Document]:
-    builder, is_by_script = SnapshotBuilder(document.url), _SAVED_BY_SCRIPT in document.data
+    builder = SnapshotBuilder(document.url)
+    for sheet in read_sheets(document, builder):
+        sheets.write_sheet(sheet, builder)
+    if _CHART_START in document.data:
+        builder.leave_unread("its charts are not read, only its cells; save it as .xlsx")
+    return [office.finish_workbook(builder, Reference(url=document.url))]
+
+
+def read_sheets(document: RawDocument, builder: SnapshotBuilder) -> Iterator[sheets.Sheet]:
+    is_by_script = _SAVED_BY_SCRIPT in document.data
     try:
         with xlrd.open_workbook(
             file_contents=document.data,
@@ -35,15 +45,12 @@ def read(document: RawDocument) -> list[Document]:
                 if source.visibility:
                     sheets.leave_hidden_sheet(source.name, builder)
                 else:
-                    sheets.write_sheet(_sheet(book, source, is_by_script=is_by_script), builder)
+                    yield _sheet(book, source, is_by_script=is_by_script)
                 book.unload_sheet(index)
     except _DAMAGE as error:
         if "encrypted" in str(error) or office.is_encrypted(document.data):
             raise StepFailed(office.ENCRYPTED) from None
         raise StepFailed("it is damaged, or was not saved by Excel as .xls") from None
-    if _CHART_START in document.data:
-        builder.leave_unread("its charts are not read, only its cells; save it as .xlsx")
-    return [office.finish_workbook(builder, Reference(url=document.url))]
 
 
 def _sheet(book: Any, source: Any, *, is_by_script: bool) -> sheets.Sheet:

@@ -106,7 +106,7 @@ def read_document(
     """
     if not data or data.isspace():
         raise StepFailed("it is empty")
-    row = _format_of(data, url, _media_type(content_type))
+    row = format_of(data, url, _media_type(content_type))
     _check_size(len(data), row)
     charset = re.search(r"charset\s*=\s*[\"']?([\w.:-]+)", content_type, re.IGNORECASE)
     document = RawDocument(data, url, charset[1] if charset else None, progress)
@@ -168,7 +168,7 @@ def _media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
-def _format_of(data: bytes, url: str, media_type: str) -> Format:
+def format_of(data: bytes, url: str, media_type: str = "") -> Format:
     if (by_content := format_by_content(data)) is PDF:
         return PDF
     suffix = _suffix(url)

@@ -1,5 +1,7 @@
 """OpenDocument: texts, spreadsheets and presentations, each read as its Microsoft counterpart is."""
 
+from zipfile import ZipFile
+
 from longdive.adapters.documents import office, sheets, slides
 from longdive.adapters.documents.builder import RawDocument, SnapshotBuilder
 from longdive.adapters.documents.markup import Element
@@ -16,14 +18,10 @@ _ON_EVERY_SLIDE = ("page-number", "date-time", "header", "footer")
 def read(document: RawDocument) -> list[Document]:
     builder = SnapshotBuilder(document.url)
     with office.opened(document.data, "LibreOffice", "OpenDocument") as archive:
-        if office.part(archive, "META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
-            raise StepFailed(office.ENCRYPTED)
+        body, writer = _body(archive, builder)
         stated = office.part(archive, "meta.xml")
         title, authors = (stated.findtext(f"*/{{*}}{name}") or "" for name in ("title", "initial-creator"))
         about = office.reference(document.url, title, authors)
-        content = office.part(archive, "content.xml")
-        [body] = content.iterfind("{*}body/*")
-        writer = Writer(archive, body, Styles(office.part(archive, "styles.xml"), content), builder)
         if name_of(body) == "spreadsheet":
             for table in body.iterchildren("{*}table"):
                 _write_sheet(table, writer)
@@ -37,17 +35,39 @@ def read(document: RawDocument) -> list[Document]:
         return [office.finish(builder, about)]
 
 
-def _write_sheet(table: Element, writer: Writer) -> None:
-    name, builder = attribute(table, "name") or "", writer.builder
+def read_sheets(document: RawDocument, builder: SnapshotBuilder) -> list[sheets.Sheet]:
+    with office.opened(document.data, "LibreOffice", "OpenDocument") as archive:
+        body, writer = _body(archive, builder)
+        return [sheet for table in body.iterchildren("{*}table") if (sheet := _sheet(table, writer))]
+
+
+def _body(archive: ZipFile, builder: SnapshotBuilder) -> tuple[Element, Writer]:
+    if office.part(archive, "META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
+        raise StepFailed(office.ENCRYPTED)
+    content = office.part(archive, "content.xml")
+    [body] = content.iterfind("{*}body/*")
+    return body, Writer(archive, body, Styles(office.part(archive, "styles.xml"), content), builder)
+
+
+def _sheet(table: Element, writer: Writer) -> sheets.Sheet | None:
+    """None if it is hidden."""
+    name = attribute(table, "name") or ""
     if writer.styles.of("table", attribute(table, "style-name")).get("display") == "false":
-        sheets.leave_hidden_sheet(name, builder)
-        return
-    before, writer.where = builder.length, f' on the sheet "{name}"'
+        sheets.leave_hidden_sheet(name, writer.builder)
+        return None
+    writer.where = f' on the sheet "{name}"'
     sheet = grid(table, writer.styles, writer.cell_text)
     sheet.name = name
+    return sheet
+
+
+def _write_sheet(table: Element, writer: Writer) -> None:
+    builder, before = writer.builder, writer.builder.length
+    if not (sheet := _sheet(table, writer)):
+        return
     sheets.write_sheet(sheet, builder)
     if builder.length == before and table.find(".//{*}frame") is not None:
-        builder.heading(name, 2)
+        builder.heading(sheet.name, 2)
     writer.anchored(table)
 
 

@@ -17,6 +17,7 @@ from longdive.adapters.documents import frames
 from longdive.adapters.documents.pool import Job, ParseLimits, Pool
 from longdive.core.evidence import Document, PageImage, Snapshot
 from longdive.core.llm.types import Image
+from longdive.core.table.row_list import RowList
 from longdive.core.text.sanitize import one_line
 
 T = TypeVar("T")
@@ -56,6 +57,14 @@ def parse_linked(data: bytes, url: str) -> Snapshot:
 def _linked(url: str, parts: list[bytes]) -> Snapshot:
     text, unread = parts
     return Snapshot(url=url, text=text.decode(), unread=frames.UNREAD.validate_json(unread))
+
+
+def parse_row_list(data: bytes, url: str, question: str) -> RowList:
+    """As `read_row_list`."""
+    arguments: dict[str, object] = {"url": url, "question": question}
+    return _submit(
+        "rows", data, arguments, FILE, lambda parts: RowList.model_validate_json(parts[0])
+    ).result()
 
 
 def start_drawing(data: bytes, image: PageImage) -> "Future[Image]":

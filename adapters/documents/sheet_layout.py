@@ -29,7 +29,7 @@ _FIGURE = re.compile(
     r"(?:(?!st|nd|rd|th)[^\W\d]{1,4}(?:[/^]\w{1,4}|[.²³])?)?(?: \(in full .*)?"
 )
 _NO_VALUE = re.compile(r"\W*|#.*|n[./]?[ad]\.?|nan|null|none|nil|tb[acd]|unknown|x", re.IGNORECASE)
-_NOTE = re.compile(r"[*†^]|(?:notes?|sources?)\b", re.IGNORECASE)
+NOTE = re.compile(r"[*†^]|(?:notes?|sources?)\b", re.IGNORECASE)
 
 Kind = Literal["figure", "period", "word", "none"]
 
@@ -58,21 +58,21 @@ def tables_in(rows: list[Row]) -> Iterator[Table]:
 
 
 @lru_cache(4096)
-def _kind(cell: str) -> Kind:
+def kind_of(cell: str) -> Kind:
     cell = cell.strip()[:80]
     if _NO_VALUE.fullmatch(cell):
         return "none"
     return "period" if _PERIOD.fullmatch(cell) else "figure" if _FIGURE.fullmatch(cell) else "word"
 
 
-def _column_kind(rows: Sequence[Row], column: int) -> Kind:
-    kinds = Counter(_kind(row.cells[column]) for row in rows if column in row.cells and len(row.cells) > 1)
+def column_kind(rows: Sequence[Row], column: int) -> Kind:
+    kinds = Counter(kind_of(row.cells[column]) for row in rows if column in row.cells and len(row.cells) > 1)
     del kinds["none"]
     return kinds.most_common(1)[0][0] if kinds else "none"
 
 
 def _has_figures(row: Row) -> bool:
-    return any(_kind(cell) == "figure" and not names_a_unit(cell) for cell in row.cells.values())
+    return any(kind_of(cell) == "figure" and not names_a_unit(cell) for cell in row.cells.values())
 
 
 def _side_by_side(rows: list[Row]) -> list[list[Row]]:
@@ -97,13 +97,13 @@ def _are_apart(rows: list[Row], left_columns: list[int], right_columns: list[int
     left, right = ([row for row in side if len(row.cells) > 1] for side in sides)
     if len(left) < 2 or len(right) < 2:
         return False
-    label, name = _column_kind(right[1:], right_columns[0]), right[0].cells.get(right_columns[0], "")
+    label, name = column_kind(right[1:], right_columns[0]), right[0].cells.get(right_columns[0], "")
     if name == left[0].cells.get(left_columns[0]):
         return True
-    if label != "word" and not (label == "period" and _kind(name) == "word"):
+    if label != "word" and not (label == "period" and kind_of(name) == "word"):
         return False
     return len(left) != len(right) or all(
-        any(_column_kind(side[1:], column) in ("figure", "period") for column in columns[1:])
+        any(column_kind(side[1:], column) in ("figure", "period") for column in columns[1:])
         for side, columns in ((left, left_columns), (right, right_columns))
     )
 
@@ -147,7 +147,7 @@ def _count_titles(between: list[Row], header: Row) -> int:
         stands_alone = under is not header and under.follows_gap
         if (
             row.follows_gap
-            and not _NOTE.match(text := line_of(row))
+            and not NOTE.match(text := line_of(row))
             and not (stands_alone and scale_words(text))
         ):
             return len(between) - index
@@ -159,19 +159,19 @@ def _is_new_header(row: Row, header: Row, above: list[Row], below: list[Row], *,
         return True
     if _has_figures(row):
         return False
-    was = {column: _column_kind(above, column) for column in row.cells}
-    periods = [column for column, cell in row.cells.items() if _kind(cell) == "period"]
-    if any(was[column] == "period" == _column_kind(below, column) for column in periods):
+    was = {column: column_kind(above, column) for column in row.cells}
+    periods = [column for column, cell in row.cells.items() if kind_of(cell) == "period"]
+    if any(was[column] == "period" == column_kind(below, column) for column in periods):
         return False
     if row.stands_out and not above[-1].stands_out and not below[0].stands_out:
         return True
     seen = {cell for near in (*above, *below) for cell in near.cells.values()}
-    names = {c: cell for c, cell in row.cells.items() if _kind(cell) != "none" and cell not in seen}
+    names = {c: cell for c, cell in row.cells.items() if kind_of(cell) != "none" and cell not in seen}
     # Names stand over amounts, or where the table above had them.
     odd = [
         cell
         for column, cell in names.items()
-        if {was[column], _column_kind(below, column)} & {"figure", "period"} - {_kind(cell)}
+        if {was[column], column_kind(below, column)} & {"figure", "period"} - {kind_of(cell)}
     ]
     if years := [int(cell) for cell in odd if cell.isdecimal()]:
         return _are_years(years, header)
@@ -241,7 +241,7 @@ def _is_a_title(row: Row, under: Row, left: int) -> bool:
 def _is_a_fact(row: Row) -> bool:
     """As in a list of labels and values, which has no header."""
     label, *values = (row.cells[column].strip() for column in sorted(row.cells))
-    return len(values) == 1 and (label.endswith(":") or _kind(values[0]) == "figure") and not row.spans
+    return len(values) == 1 and (label.endswith(":") or kind_of(values[0]) == "figure") and not row.spans
 
 
 def _goes_on_naming(above: Row, rows: list[Row], left: int) -> bool:
@@ -249,7 +249,9 @@ def _goes_on_naming(above: Row, rows: list[Row], left: int) -> bool:
         return False
     if row.is_merged_upward and above.spans:
         return True
-    names = {c: cell for c, cell in row.cells.items() if c != left and (_kind(cell) != "none" or cell == "%")}
+    names = {
+        c: cell for c, cell in row.cells.items() if c != left and (kind_of(cell) != "none" or cell == "%")
+    }
     if not names or row.follows_gap:
         return False
     if above.spans and (left not in row.cells or (row.stands_out and not rows[1].stands_out)):
@@ -257,8 +259,8 @@ def _goes_on_naming(above: Row, rows: list[Row], left: int) -> bool:
     over_figures = [
         column
         for column, cell in names.items()
-        if _column_kind(rows[1:], column) in {"figure", "period"} - {_kind(cell)}
-        or (len(rows) > 2 and not _has_figures(rows[1]) and _column_kind(rows[2:], column) == "figure")
+        if column_kind(rows[1:], column) in {"figure", "period"} - {kind_of(cell)}
+        or (len(rows) > 2 and not _has_figures(rows[1]) and column_kind(rows[2:], column) == "figure")
     ]
     if len(over_figures) <= len(names) / 2 and not (above.spans and over_figures):
         return False

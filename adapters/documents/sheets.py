@@ -46,20 +46,22 @@ def check_cell_count(count: int) -> None:
         raise StepFailed(f"it has more than {MAX_CELLS:,} cells in one table; split it")
 
 
-def write_rows(given: Iterable[Sequence[str]], builder: SnapshotBuilder) -> None:
+def sheet_of(given: Iterable[Sequence[str]], most_rows: int | None = None) -> Sheet:
     sheet = Sheet()
     for number, row in enumerate(given):
         if filled := {column: cell for column, cell in enumerate(row) if cell.strip()}:
             sheet.cells[number] = filled
             sheet.size += len(filled)
             check_cell_count(sheet.size)
-    write_sheet(sheet, builder)
+            if len(sheet.cells) == most_rows:
+                break
+    return sheet
 
 
 def write_sheet(sheet: Sheet, builder: SnapshotBuilder) -> None:
     """Under its name, if it has one."""
-    _say_what_is_missing(sheet, builder)
-    if not (rows := _visible_rows(sheet)):
+    say_what_is_missing(sheet, builder)
+    if not (rows := visible_rows(sheet)):
         return
     builder.heading(sheet.name, 2)
     tables = list(tables_in(rows))
@@ -72,13 +74,13 @@ def write_sheet(sheet: Sheet, builder: SnapshotBuilder) -> None:
 
 def write_table(sheet: Sheet, builder: SnapshotBuilder) -> None:
     """For cells that are known to be one table, as on a slide."""
-    if rows := _visible_rows(sheet):
+    if rows := visible_rows(sheet):
         _write(table_of(rows), builder)
 
 
 def in_a_line(sheet: Sheet) -> str:
     """A table that lies in a cell of another, with each value after the name of its column."""
-    if not (rows := _visible_rows(sheet)):
+    if not (rows := visible_rows(sheet)):
         return ""
     titles, header, body = table_of(rows)
     lines = [
@@ -92,7 +94,7 @@ def leave_hidden_sheet(name: str, builder: SnapshotBuilder) -> None:
     builder.leave_unread(f'the sheet "{name}" is hidden, so it is left out; unhide it to have it read')
 
 
-def _say_what_is_missing(sheet: Sheet, builder: SnapshotBuilder) -> None:
+def say_what_is_missing(sheet: Sheet, builder: SnapshotBuilder) -> None:
     filled_columns = (
         {column for row in sheet.cells.values() for column in row} if sheet.hidden_columns else ()
     )
@@ -116,7 +118,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _visible_rows(sheet: Sheet) -> list[Row]:
+def visible_rows(sheet: Sheet) -> list[Row]:
     """A cell that is merged downward is in each of its rows. Hidden rows and columns leave no gap."""
     hidden = sorted(sheet.hidden_columns)
     numbers = sorted(sheet.cells.keys() - sheet.hidden_rows)

@@ -7,6 +7,7 @@ a `Typer` of them for a family such as `kb add`. Its module is imported only whe
 SECTIONS: dict[str, list[tuple[str, str, str]]] = {
     "Research": [
         ("ask", "research:ask", "Research a question and print a cited report."),
+        ("table", "table:table", "Fill a table of many things, with a quote behind every cell."),
         ("solve", "solve:solve", "Solve a problem step by step, with checked tools."),
         ("follow-up", "follow_up:follow_up", "Ask more, starting from a run's evidence."),
         ("refresh", "follow_up:refresh", "Update a report and say what changed, once or on a schedule."),

@@ -14,6 +14,7 @@ from longdive.client.session import Session
 from longdive.client.start.inherit import inherit
 from longdive.client.start.launch import ensure_started, given, new_id, with_permissions, zone_of
 from longdive.client.start.owner import owner_of
+from longdive.client.start.table_request import check_documents_given, check_documents_indexed
 from longdive.client.start.validate import (
     as_paths,
     check_id,
@@ -85,6 +86,9 @@ async def launch(
             await session.use(lambda store: _move_outputs(store, earlier, str(folder)))
         return await Run(session, run_id).resume(detach=options.detach, unpause=False, **settings)
 
+    if table and table.row_per_document:
+        urls = [*chosen.url, *links_in(question)]
+        await session.use(lambda store: check_documents_given(store, paths, bases, urls))
     if starts_from:
         setup = await inherit(session, starts_from, mode, settings, paths, bases)
     else:
@@ -97,6 +101,8 @@ async def launch(
             time_zone=zone_of(config, settings),
         )
         setup = with_permissions(setup, config, settings)
+    if table and table.row_per_document:
+        await session.use(lambda store: check_documents_indexed(store, setup.collections))
     setup.skipped = await session.use(lambda store: [*skipped_in(store, setup.collections).values()])
     setup.private |= private or bool(config.deployment.mcp_servers)
     setup.output_dir = str(folder) if folder else None

@@ -71,4 +71,4 @@ def _given(task: RowTask, column: Column) -> Cell | None:
         return None
     if column.name not in task.values:
         return Cell(status="not_reported")
-    return Cell(value=task.values[column.name], status="found", verdict="unchecked")
+    return Cell(value=task.values[column.name], unit=column.unit, status="found", verdict="unchecked")

@@ -26,6 +26,8 @@ AskedColumn = str | Column | Mapping[str, object]
 def parse_column(text: str) -> Column:
     """From `NAME:TYPE:DESCRIPTION`, of which only the name is needed."""
     name, kind, description = _PARTS.findall(text)[0]
+    if kind.startswith("="):
+        kind, description = "", text.partition(":")[2]
     return checked_column(Column(name=name, type=kind, description=description))
 
 

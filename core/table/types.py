@@ -22,7 +22,7 @@ class Column(BaseModel):
     type: str = "text"  # text, number, date, boolean or choice(a,b)
     description: str = ""
     formula: str = ""  # Arithmetic over other columns, as in `[profit] / [revenue] * 100`.
-    unit: str = ""  # Of the formula's result.
+    unit: str = ""  # Of the formula's result, or of the given values.
     given: bool = False  # It is kept from the user's file of rows, so it has no quotes.
 
     @property
