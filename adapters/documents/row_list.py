@@ -19,6 +19,7 @@ _WORKBOOKS = ("excel", "excel_97", "opendocument")
 _MOST_LINES = MOST_ROWS + 100  # With titles, headers and notes.
 _LINES_TO_THE_HEADER = 4
 _WORDS_OF_A_SENTENCE = 6
+_FENCE = re.compile(r"^```\w*$\n?", re.MULTILINE)  # Round a list that was copied from a chat.
 _VALUE = re.compile(r"[A-Z]{0,4}[\d./-]{4,}|\d+|\w+://\S+")  # An id, a date or an address.
 
 
@@ -31,7 +32,7 @@ def read_row_list(data: bytes, url: str, question: str) -> RowList:
     if form.module in _WORKBOOKS:
         sheets: list[Sheet] = [*import_module(f"{__package__}.{form.module}").read_sheets(document, builder)]
     elif form is TEXT or form.module == "delimited":
-        text, delimiter = delimited.with_delimiter(document.decode())
+        text, delimiter = delimited.with_delimiter(_FENCE.sub("", document.decode()))
         delimiter = "\t" if delimiter == "," and _has_commas_in_names(text, question) else delimiter
         sheets = [sheet_of(delimited.rows_in(text, delimiter), most_rows=_MOST_LINES + 1)]
     else:

@@ -8,7 +8,7 @@ from itertools import count, pairwise
 from pydantic import BaseModel
 
 from longdive.core.errors import StepFailed
-from longdive.core.table.given_values import typed_column
+from longdive.core.table.given_values import decimal_marks, typed_column
 from longdive.core.table.plan import GivenRow, TableRequest
 from longdive.core.text.sanitize import one_line, printable
 
@@ -30,7 +30,8 @@ def request_from(listed: RowList) -> TableRequest:
     """Raises StepFailed with the cause alone."""
     lines = [line for raw in listed.lines if any(line := [printable(cell).strip() for cell in raw])]
     header = listed.header or [""] * len(lines[0] if lines else ())
-    if len(lines) > 2 and _is_a_total(lines, listed.delimiter):
+    marks = decimal_marks(zip(*lines, strict=True), listed.delimiter)
+    if len(lines) > 2 and _is_a_total(lines, marks):
         lines.pop()
     if not lines:
         raise StepFailed("it has a header and no rows")
@@ -47,7 +48,7 @@ def request_from(listed: RowList) -> TableRequest:
     for at, texts in enumerate(zip(*lines, strict=True)):
         # Neither an empty column with no name nor a program's numbering of the lines is the user's.
         if at != naming and (header[at] or (at > naming and any(texts))):
-            column, values = typed_column(names[at], texts, listed.delimiter)
+            column, values = typed_column(names[at], texts, marks)
             request.columns.append(column)
             for row, text in zip(request.rows, texts, strict=True):
                 if text:
@@ -70,15 +71,15 @@ def _naming_column(header: Sequence[str], cells: Sequence[Sequence[str]]) -> int
 
 
 def _are_words(texts: Sequence[str]) -> bool:
-    return any(map(str.isalpha, "".join(texts))) and typed_column("", texts, "")[0].type == "text"
+    return any(map(str.isalpha, "".join(texts))) and typed_column("", texts)[0].type == "text"
 
 
-def _is_a_total(lines: Sequence[Sequence[str]], delimiter: str) -> bool:
+def _is_a_total(lines: Sequence[Sequence[str]], marks: str) -> bool:
     """Whether the last line adds up the others. Its name alone could be a company's."""
     if not _TOTAL.fullmatch(lines[-1][0]):
         return False
     for texts in zip(*lines, strict=True):
-        column, values = typed_column("", texts, delimiter)
+        column, values = typed_column("", texts, marks)
         if column.type == "number" and texts[-1]:
             *parts, whole = (float(values[text]) for text in texts if text)
             if len(parts) > 1 and math.isclose(sum(parts), whole):

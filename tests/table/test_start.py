@@ -15,7 +15,7 @@ from longdive.core.config import load_config
 from longdive.core.errors import StepFailed
 from longdive.core.runs import RunSetup
 from longdive.core.table.columns import asked_columns, parse_column
-from longdive.core.table.given_values import typed_column
+from longdive.core.table.given_values import decimal_marks, typed_column
 from longdive.core.table.plan import TABLE, TableRequest
 from longdive.core.table.row_list import request_from
 
@@ -132,6 +132,7 @@ async def test_too_many_documents_are_refused_before_any_is_read(new_client, own
         f"Our suppliers,,\n{CSV},,\n",
         "\n,Vendor,,Country,Staff,\n,Müller,,DE,12,\n,,,,,\n,Société Café,,FR,7,\n",
         ",Vendor,Country,Staff\n0,Müller,DE,12\n1,Société Café,FR,7\n",
+        f"```csv\n{CSV}```\n",
         f"{CSV}Total,,19\n",
         CSV.replace("12\n", "12\nVendor,Country,Staff\n"),
     ],
@@ -189,12 +190,20 @@ def test_blank_and_repeated_headings_lose_no_column():
         (["2024-03-05", "2023-12-31"], ",", "date", None),
         (["31/12/2023", "05/03/2024"], ",", "date", ["2023-12-31", "2024-03-05"]),
         (["01/02/2024", "05/03/2024"], ",", "text", None),
+        (["5 March 2024", "1 May 2023"], ",", "date", ["2024-03-05", "2023-05-01"]),
         (["Yes", "no", "TRUE"], ",", "boolean", [True, False, True]),
     ],
 )
 def test_a_kept_column_gets_a_type_only_if_nothing_is_lost(texts, delimiter, kind, values):
-    column, found = typed_column("Figure", texts, delimiter)
+    column, found = typed_column("Figure", texts, decimal_marks([texts], delimiter))
     assert (column.type, [found[text] for text in texts]) == (kind, values or texts)
+
+
+def test_one_clear_column_settles_the_decimal_mark_of_the_others():
+    assert read("Name;Staff;Price\nAcme;1.200;2,5\nBeta;7;3\n").rows[0].values == {
+        "Staff": 1200,
+        "Price": 2.5,
+    }
 
 
 def test_digits_that_name_something_stay_text():
