@@ -40,6 +40,8 @@ from longdive.activities.solve.investigate import describe_solving, frame_proble
 from longdive.activities.solve.plan import end_block, plan_blocks, plan_steps
 from longdive.activities.solve.steps import check_step, end_step, work_on_step, write_step
 from longdive.activities.solve.tools import begin_action, end_action
+from longdive.activities.table.publish import publish_table
+from longdive.activities.table.summary import plan_summary
 from longdive.activities.verification.claims import extract_claims, finalize_verdicts
 from longdive.activities.verification.external_report import (
     count_references,
@@ -87,6 +89,8 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     join_sections,
     review_report,
     publish_report,
+    plan_summary,
+    publish_table,
     # Verification
     extract_claims,
     finalize_verdicts,

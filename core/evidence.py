@@ -12,6 +12,7 @@ from longdive.core.hashing import key_of
 from longdive.core.urls import is_web_url
 
 COMPUTED = "computed:"  # How the URL of a code run's snapshot begins.
+TABLE_FIGURES = f"{COMPUTED}table/"  # And that of the counts and ranges of a report's own table.
 
 
 class Span(NamedTuple):
@@ -122,6 +123,10 @@ class Reference(BaseModel):
     @property
     def computed(self) -> bool:
         return self.url.startswith(COMPUTED)
+
+    @property
+    def sums_up_table(self) -> bool:
+        return self.url.startswith(TABLE_FIGURES)
 
 
 class Hit(Reference):

@@ -20,6 +20,7 @@ from longdive.core.runs import DOCUMENTS, RunRecord
 from longdive.core.solve.computation import Computation
 from longdive.core.solve.input_notes import with_input_notes, without_broken
 from longdive.core.sources.filters import is_excluded
+from longdive.core.table.cell_claims import CELL_LIMITS
 from longdive.core.urls import canonical_url
 from longdive.core.verification.types import Judgments
 from longdive.store import Store
@@ -197,5 +198,7 @@ def _add_report(store: Store, run: RunRecord, earlier: EarlierRun) -> None:
         earlier.draft, earlier.gaps = draft.model_copy(update={"title": report.title}), report.gaps
         earlier.coverage = report.coverage
         # What the claims' verdicts add to the limits is worked out anew each time.
-        by_claims = tuple(phrase(report.language, key) for key in ("conflict", "excerpt", "dropped", *DOUBTS))
+        by_claims = tuple(
+            phrase(report.language, key) for key in ("conflict", "excerpt", "dropped", *DOUBTS, *CELL_LIMITS)
+        )
         earlier.limits = [limit for limit in report.limits if not limit.startswith(by_claims)]

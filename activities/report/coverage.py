@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from longdive.activities.reading.already_read import reads_whole, shares_of_given, usable_documents
 from longdive.activities.report.findings import Findings
+from longdive.activities.report.shown_table import reported_table
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.describe import unread_urls
 from longdive.core.evidence import Note
@@ -20,6 +21,7 @@ from longdive.core.report.source_names import shown_urls
 from longdive.core.report.types import Coverage, DocumentCoverage
 from longdive.core.research.types import Review, Round, Topic
 from longdive.core.solve.input_notes import with_input_notes
+from longdive.core.table.cell_text import table_labels
 from longdive.core.text.sanitize import one_line
 from longdive.core.unread import describe_unread
 from longdive.core.urls import is_web_url
@@ -43,8 +45,18 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
     items = checklist_coverage(checklist, draft.sections, notes, review.grades if review else {}, growing)
     unmet = [demand for demand, grade in review.demands.items() if grade != "met"] if review else []
 
+    given = document_coverage(ctx, cited_documents(ctx, draft, notes), notes, owed=_owes_each(ctx))
+    limits = describe_checklist(items, review.lacking if review else {}, unmet, brief.language)
+    return CoverageReport(
+        Coverage(checklist=items, documents=given.coverage.documents), given.gaps, [*limits, *given.limits]
+    )
+
+
+def document_coverage(
+    ctx: RunContext, cited: set[str], notes: Mapping[str, Note], *, owed: bool
+) -> CoverageReport:
+    """With `owed`, what is lacking of any document is a gap. The report must use each."""
     given, shares = usable_documents(ctx), _shares(ctx)
-    cited = cited_documents(ctx, draft, notes)
     documents = [
         DocumentCoverage(url=d.url, title=d.title, read=shares[d.snapshot_id], cited=d.snapshot_id in cited)
         for d in given
@@ -55,11 +67,17 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
     documents += [
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()
     ]
-    gaps, limits = _describe_documents(ctx, given, shares, cited, notes)
+    gaps, limits = _describe_documents(ctx, given, shares, cited, notes, owed=owed)
     lacking = _describe_unread(ctx, _opened(ctx, given, shares), cited)
-    gaps, limits = ([*gaps, *lacking], limits) if _owes_each(ctx) else (gaps, [*limits, *lacking])
-    limits = [*describe_checklist(items, review.lacking if review else {}, unmet, brief.language), *limits]
-    return CoverageReport(Coverage(checklist=items, documents=documents), gaps, limits)
+    gaps, limits = ([*gaps, *lacking], limits) if owed else (gaps, [*limits, *lacking])
+    return CoverageReport(Coverage(documents=documents), gaps, limits)
+
+
+def skipped_files(ctx: RunContext, *, owed: bool) -> list[str]:
+    """The line on the given files that could not be read."""
+    files = [Path(file.path).name for file in ctx.run.setup.skipped]
+    files = files if owed or len(files) <= _NAMED else [f"{len(files):,}"]
+    return naming(ctx.require_brief().language, "documents_skipped", files, _NAMED_IF_OWED)
 
 
 def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -> CoverageReport:
@@ -83,7 +101,10 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
     checklist = checklist_coverage(list(grades), draft.sections, notes, grades)
     gaps: list[str] = []
     if ctx.require_brief().all_documents:
-        gaps, new = _describe_documents(ctx, new, shares, cited, notes)[0], _opened(ctx, new, shares)
+        gaps, new = (
+            _describe_documents(ctx, new, shares, cited, notes, owed=True)[0],
+            _opened(ctx, new, shares),
+        )
     # The earlier report has said what its own sources lack.
     kept = ctx.get(EARLIER, RecheckedSources).notes.values()
     gaps += _describe_unread(ctx, new, cited - _documents_of(ctx, kept))
@@ -91,13 +112,20 @@ def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -
 
 
 def cited_documents(ctx: RunContext, draft: ReportDraft, notes: Mapping[str, Note]) -> set[str]:
-    cited = [notes[label] for section in draft.sections for label in section.notes]
+    """By the draft, or by the table that code adds to it."""
+    table = reported_table(ctx)[0]
+    labels = [
+        *(label for section in draft.sections for label in section.notes),
+        *(table_labels(table) if table else []),
+    ]
+    cited = [notes[label] for label in labels]
     return _documents_of(ctx, with_input_notes(cited, notes.values()))
 
 
 def _documents_of(ctx: RunContext, notes: Iterable[Note]) -> set[str]:
     """A note from a model's reading of an image counts for the document that has the image."""
-    return {page.document_id for page in ctx.store.snapshots.get(note.snapshot_id for note in notes).values()}
+    pages = ctx.store.snapshots.on_demand(note.snapshot_id for note in notes)
+    return {page.document_id for page in pages.values()}
 
 
 def _with_all_answers(ctx: RunContext) -> dict[str, Note]:
@@ -166,12 +194,12 @@ def _describe_documents(
     shares: Mapping[str, float],
     cited: set[str],
     notes: Mapping[str, Note],
+    *,
+    owed: bool,
 ) -> tuple[list[str], list[str]]:
     """The gaps, and the limits."""
     brief, by_model = ctx.require_brief(), ctx.has_model("summarization")
     urls = shown_urls(document.url for document in given)
-    noted = _documents_of(ctx, notes.values())
-    owed = _owes_each(ctx)
 
     def line(key: str, documents: Sequence[Description]) -> list[str]:
         """A few names out of very many would only give away what the user's files are called."""
@@ -183,9 +211,7 @@ def _describe_documents(
             ]
         return naming(brief.language, key, names, _NAMED_IF_OWED) if owed or len(names) <= _NAMED else []
 
-    files = [Path(file.path).name for file in ctx.run.setup.skipped]
-    files = files if owed or len(files) <= _NAMED else [f"{len(files):,}"]
-    skipped = naming(brief.language, "documents_skipped", files, _NAMED_IF_OWED)
+    skipped = skipped_files(ctx, owed=owed)
     absent = [d for d in given if d.snapshot_id not in cited]
     if not by_model:
         absent = [d for d in absent if d.snapshot_id in brief.named_documents or not brief.named_documents]
@@ -211,6 +237,7 @@ def _describe_documents(
     limits = [*total, *line("documents_partly", [d for d in partly if d not in short])]
     if brief.each_document:
         read, own = [d for d in absent if shares[d.snapshot_id]], shares_of_given(ctx)
+        noted = _documents_of(ctx, notes.values())
         empty = [d for d in read if own[d.snapshot_id] == 1 and d.snapshot_id not in noted]
         gaps += line("documents_left_out", [d for d in read if d not in empty])
         limits += line("documents_empty", empty)

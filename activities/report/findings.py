@@ -5,10 +5,13 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from longdive.activities.llm.calls import limits
 from longdive.activities.reading.already_read import is_all_read, usable_documents
+from longdive.activities.report.shown_table import reported_table
 from longdive.activities.research.topics_from_reply import has_other_sources
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Note, Snapshot
+from longdive.core.llm.types import Stage
 from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.section_plan import place_notes
@@ -18,6 +21,7 @@ from longdive.core.research.types import Brief, Round, Topic
 from longdive.core.solve.input_notes import without_broken
 from longdive.core.sources.filters import why_filtered
 from longdive.core.sources.question_limits import SourceLimits
+from longdive.core.table.markdown import Excerpt, excerpt
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.table_headers import headed_context
@@ -26,6 +30,8 @@ from longdive.core.urls import is_web_url
 
 CONTEXT_CHARS = 200
 _TOKENS_AROUND_A_NOTE = 90
+_TABLE_TOKENS = 4000
+_SEE_THE_TABLE: list[Stage] = ["final_report", "review"]
 
 
 class NoteWithContext(NamedTuple):
@@ -95,6 +101,16 @@ class Findings:
         return not has_other_sources(self._work) and is_all_read(self._work, self.brief.checklist)
 
     @cached_property
+    def table(self) -> Excerpt | None:
+        """The evidence table that code adds to the report."""
+        if not (self.brief.table and (table := reported_table(self._work)[0]) and table.rows):
+            return None
+        windows = [
+            limits(self._work, stage).window_tokens for stage in _SEE_THE_TABLE if self._work.has_model(stage)
+        ]
+        return excerpt(table, self.brief.language, min([_TABLE_TOKENS, *(size // 8 for size in windows)]))
+
+    @cached_property
     def allowed(self) -> list[Note]:
         barred = barred_sources(self._work, self.snapshots)
         return without_broken([note for note in self.by_label.values() if note.snapshot_id not in barred])
@@ -122,7 +138,7 @@ class Findings:
         """Those of the sources that a model's reply cites, in whatever form it writes the labels."""
         labels = LABEL.findall(normalise_citations(text, self.by_label))
         cited = {self.by_label[label].snapshot_id for label in labels if label in self.by_label}
-        return SourceAddresses(self.snapshots[id] for id in cited)
+        return SourceAddresses(self._work.store.snapshots.get(cited).values())
 
     def with_context(
         self, notes: Iterable[Note], context_chars: int = CONTEXT_CHARS

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.report.coverage import cited_documents, report_coverage
+from longdive.activities.report.shown_table import reported_table, row_gaps
 from longdive.activities.report.unseen_figures import failed_looks, unoffered_figures
 from longdive.activities.research.calculate import failed_calculations
 from longdive.activities.runtime.context import ActivityInput, RunContext
@@ -31,9 +32,11 @@ from longdive.core.research.types import (
 )
 from longdive.core.solve.computation import Computation, show_figures
 from longdive.core.solve.input_notes import with_input_notes
-from longdive.core.table.cell_claims import without_failed
+from longdive.core.table.cell_claims import cell_limits
 from longdive.core.table.cell_text import table_labels
 from longdive.core.table.markdown import with_table
+from longdive.core.table.plan import row_of
+from longdive.core.table.readings import FilledRow
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.words import detect_language
@@ -45,7 +48,6 @@ from longdive.core.verification.verdict_marks import (
     mark_claims,
     was_repaired,
 )
-from longdive.store.evidence_tables import current_table
 
 _QUERIES_NAMED = _SOURCES_NAMED = 8
 
@@ -65,7 +67,7 @@ def publish_report(ctx: RunContext, request: PublishInput) -> RunOutcome:
         )
 
     if not request.key:
-        return _without_evidence(ctx, request)
+        return without_evidence(ctx, request, "Nothing usable was found, so no report was written.")
     return save_report(ctx, lambda: _build(ctx, request), summary)
 
 
@@ -77,7 +79,7 @@ def save_report(ctx: RunContext, build: Callable[[], Report], summary: Callable[
 
 
 def topic_gaps(ctx: RunContext, language: str) -> list[str]:
-    ends = [end for end in ctx.all(TopicEnd) if end.ending in ("lost", "unfinished")]
+    ends = [end for end in _topic_ends(ctx) if end.ending in ("lost", "unfinished")]
     gaps = [phrase(language, f"topic_{end.ending}", topic=end.title, reason=end.reason) for end in ends]
     warnings = ctx.store.events.after(ctx.run_id, kinds=["warning"])
     if failed := [event.data for event in warnings if "failure" in event.data]:
@@ -93,6 +95,11 @@ def topic_gaps(ctx: RunContext, language: str) -> list[str]:
     return gaps
 
 
+def _topic_ends(ctx: RunContext) -> list[TopicEnd]:
+    """Without those of a table's rows, which the table and `row_gaps` account for."""
+    return [end for end in ctx.all(TopicEnd) if not row_of(end.topic_id)]
+
+
 def _build(ctx: RunContext, request: PublishInput) -> Report:
     language, draft = ctx.require_brief().language, ctx.get(request.key, VerifiedDraft)
 
@@ -103,7 +110,7 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     gaps += [words("topic_lost", topic=url, reason=cause) for url, cause in unread_urls(ctx).items()]
     fruitful = {step.topic_id for step in ctx.all(Step) if step.labels}
     fruitful |= {note.topic_id for note in ctx.store.notes.all(ctx.run_id).values()}
-    empty = [end for end in ctx.all(TopicEnd) if end.ending == "done" and end.topic_id not in fruitful]
+    empty = [end for end in _topic_ends(ctx) if end.ending == "done" and end.topic_id not in fruitful]
     review = ctx.store.records.get(ctx.run_id, request.key, Review)
     covered = report_coverage(ctx, draft, review)
     gaps += covered.gaps
@@ -147,13 +154,14 @@ def checked_report(
     body, claims, dropped = mark_claims(draft.body, draft.claims, language, strict=ctx.settings.strict)
     body, claims = show_figures(body, claims, ctx.all(Computation))
     title = checked_title(draft.title, claims, ctx.run.question, language_code(language))
-    table, table_span = current_table(ctx.store.records, ctx.run_id), None
-    table = table if table and (table.rows or table.left_out) else None
-    if table and ctx.settings.strict:
-        table, failed = without_failed(table, language)
-        dropped += failed
+    (table, failed), table_span = reported_table(ctx), None
+    dropped += failed
     if table:
         body, claims, table_span = with_table(body, claims, table, notes, language)
+        filled = ctx.all(FilledRow)
+        unjudged = next((done.unjudged for done in filled if done.unjudged), "")
+        gaps = [*row_gaps(ctx, table, filled), *gaps]
+        limits = [*cell_limits(table, described_cap(ctx, unjudged), language), *limits]
     labels = [*cited_labels(draft.body), *(table_labels(table) if table else [])]
     cited = with_input_notes([notes[label] for label in labels], notes.values())
     snapshots = ctx.store.snapshots.on_demand(note.snapshot_id for note in cited)
@@ -222,7 +230,7 @@ def _language_name(code: str) -> str:
     return known.names[0].capitalize() if known else f"“{code}”"
 
 
-def _without_evidence(ctx: RunContext, request: PublishInput) -> RunOutcome:
+def without_evidence(ctx: RunContext, request: PublishInput, opening: str) -> RunOutcome:
     if lost := [end for end in ctx.all(TopicEnd) if end.ending == "lost"]:
         message = f"No evidence was gathered, and {counted(len(lost), 'topic')} failed. {lost[0].reason}"
         return RunOutcome(run_id=ctx.run_id, status="failed", message=message)
@@ -230,7 +238,7 @@ def _without_evidence(ctx: RunContext, request: PublishInput) -> RunOutcome:
     queries = list(dict.fromkeys(f"“{found.query}”" for found in results))
     sources = {id for gathered in ctx.all(StepSources) for id in gathered.snapshot_ids}
     sources |= {id for shown in ctx.all(Shown) for id in shown.spans}
-    parts = ["Nothing usable was found, so no report was written."]
+    parts = [opening]
     if queries:
         more = f" and {len(queries) - _QUERIES_NAMED} more" if len(queries) > _QUERIES_NAMED else ""
         parts.append(

@@ -83,6 +83,7 @@ def _review(ctx: RunContext, request: ReviewReportInput) -> Review:
     headings, brief = [section.heading for section in draft.sections if section.heading], findings.brief
     values = research_values(ctx) | {
         "all_read": findings.all_read,
+        "table": findings.table,
         "last": request.retry_count > 0 or findings.all_read,
         "length": word_count(LABEL.sub("", draft.body).replace("|", " ")),
         # Their quotes have been held against the claims already, and would be most of a long prompt.

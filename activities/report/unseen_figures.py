@@ -33,7 +33,9 @@ def unoffered_figures(ctx: RunContext, cited: set[str], language: str) -> list[s
     if not (reason := why_not_look(ctx)):
         return []
     given = [document.snapshot_id for document in usable_documents(ctx)]
-    documents = ctx.store.snapshots.get([*sorted(cited), *(given if len(given) <= _DOCUMENTS_NAMED else [])])
+    documents = ctx.store.snapshots.on_demand(
+        [*sorted(cited), *(given if len(given) <= _DOCUMENTS_NAMED else [])]
+    )
     asked = {(done.look.snapshot_id, done.look.page, done.look.box) for done in ctx.all(ImageRead)}
     pages = {
         id: own

@@ -27,7 +27,7 @@ from longdive.core.report.sections import (
     place_for_new,
     split_sections,
 )
-from longdive.core.text.markdown import cited_labels
+from longdive.core.text.markdown import LABEL, blocks, cited_labels
 from longdive.core.text.words import estimate_tokens
 
 _CONDENSING_CALLS = 4
@@ -122,8 +122,11 @@ def prompt_for(ctx: RunContext, findings: Findings, assignment: Assignment, **va
         "thesis": findings.thesis,
         "open": findings.open,
         "all_read": findings.all_read,
+        "table": None if assignment.lines else findings.table,
     }
-    material = findings.with_context(findings.by_label[label] for label in assignment.notes)
+    material = assignment.lines or findings.with_context(
+        findings.by_label[label] for label in assignment.notes
+    )
     values = shared | shared_plan | assignment.values | values
     return Prompt(
         "final_report", assignment.template, assignment.output_tokens, values, material, use_reserve=True
@@ -158,6 +161,7 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
     if assignment.template == "write_opening":  # It says only what the sections say.
         if not (labels := cited_labels(join_text(so_far))):
             return Edit(failed=True)
+        labels = [*labels, *LABEL.findall("".join(findings.table.rows if findings.table else []))]
         prompt = prompt_for(ctx, findings, assignment, report=shortened(so_far, room * 4 // 5))
     else:
         prompt = prompt_for(ctx, findings, assignment, so_far=shortened(so_far, room // 2))
@@ -171,6 +175,8 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
             clean_draft, labels=labels, addresses=findings.addresses_cited_in(reply), language=language
         )
         draft = clean(reply)
+        if assignment.template == "write_summary":
+            draft = clean(_only_prose(draft.body)).model_copy(update={"removed": draft.removed})
         end, is_foreign = unfinished_end(draft.body), is_in_other_language(draft.body, language)
         body = (draft if is_free else _cited(draft, labels)).body + " […]" * bool(end)
         sections = _placed(plan.base.sections, assignment, body, clean)
@@ -240,6 +246,12 @@ def _under_its_heading(
     if not (text := "\n\n".join(filter(None, texts))):
         raise UnusableReply("The section is empty. Write its text under its heading.")
     return split_sections(clean(f"## {heading}\n\n{text}").body)
+
+
+def _only_prose(body: str) -> str:
+    """A table's summary is the report's opening, and the table follows it."""
+    kept = [b for b in blocks(body) if b.depth == 0 and b.kind not in ("heading", "table", "hr")]
+    return "\n\n".join(body[block.start : block.end].rstrip() for block in kept)
 
 
 def _cited(draft: CleanDraft, labels: Collection[str]) -> CleanDraft:

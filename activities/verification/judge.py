@@ -13,8 +13,11 @@ from longdive.activities.report.write import BatchInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import UnusableReply
+from longdive.core.evidence import Note
 from longdive.core.report.read_by import ocr_pages_of
+from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_names import file_words
+from longdive.core.table.plan import row_of
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.sanitize import one_line
@@ -30,6 +33,7 @@ T = TypeVar("T")
 _CLAIMS_A_CALL = 30  # A cell counts as half a claim, since a row shares its passages.
 _QUESTION_CHARS = 2000
 _RIVALS_A_CALL = 3
+_SOURCES_OF_ROWS = 30
 _TOKENS_A_VERDICT = 70
 
 
@@ -62,7 +66,7 @@ class ShownQuote(NamedTuple):
 
 
 def claim_preparer(ctx: RunContext) -> ClaimPreparer:
-    notes = ctx.store.notes.all(ctx.run_id)
+    notes = _notes_in_play(ctx)
     snapshots = ctx.store.snapshots.get(note.snapshot_id for note in notes.values())
     return ClaimPreparer(
         notes,
@@ -72,6 +76,19 @@ def claim_preparer(ctx: RunContext) -> ClaimPreparer:
         given=ctx.run.question,
         barred=barred_sources(ctx, snapshots),
     )
+
+
+def _notes_in_play(ctx: RunContext) -> dict[str, Note]:
+    """Of the sources of a large table's rows, only the first few and those that a draft cites."""
+    notes = ctx.store.notes.all(ctx.run_id)
+    of_rows = list(dict.fromkeys(note.snapshot_id for note in notes.values() if row_of(note.topic_id)))
+    if not (spare := set(of_rows[_SOURCES_OF_ROWS:])):
+        return notes
+    cited = {label for draft in ctx.all(ReportDraft) for section in draft.sections for label in section.notes}
+    spare -= {
+        note.snapshot_id for label, note in notes.items() if label in cited or not row_of(note.topic_id)
+    }
+    return {label: note for label, note in notes.items() if note.snapshot_id not in spare}
 
 
 def asked(ctx: RunContext) -> str:
@@ -124,6 +141,11 @@ def split_to_fit(items: list[T], has_room: Callable[[Sequence[T]], bool]) -> Ite
 
 def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
     snapshot, span = quote.page.snapshot, quote.span
+    if snapshot.sums_up_table:
+        about_table = (
+            "worked out by code over all rows of the report's own table, from cells that were checked"
+        )
+        return ShownQuote(label, f"{snapshot.title} | {about_table}", f"«{quote.text}»")
     if snapshot.computed:  # What a figure means is in the inputs and the code, whose lines must stay lines.
         text = f"{snapshot.text[: span.start]}«{quote.text}»{snapshot.text[span.end :]}"
         return ShownQuote(label, f"{one_line(snapshot.title, 120)} | a run of code", text)

@@ -43,6 +43,8 @@ def assumption_lines(working: Working) -> list[str]:
 
 def how_computed(source: Source, language: str) -> str:
     """For its entry in a list of sources, in the place of an address."""
+    if source.sums_up_table:
+        return phrase(language, "computed_from_table")
     numbers = source.inputs_from or []
     key = (
         "computed_from_sources" if numbers[1:] else "computed_from_source" if numbers else "computed_by_code"

@@ -68,9 +68,10 @@ class VerifiedDraft(ReportDraft, kind="verified_draft"):
 class Assignment(BaseModel):
     """What one model call is to write."""
 
-    template: Literal["write", "write_section", "write_opening", "rewrite", "update"]
+    template: Literal["write", "write_section", "write_opening", "write_summary", "rewrite", "update"]
     places: list[int]  # The indexes of the sections that it may replace.
     notes: list[str]  # The labels of those that its prompt shows, best first.
+    lines: list[str] = []  # What its prompt shows in the place of notes, if anything; the most needed first.
     output_tokens: int
     wave: int = 0  # It is made when all of a lower wave are done, and sees what they wrote.
     values: dict[str, Any] = {}  # For the template.

@@ -1,14 +1,19 @@
 """A table's cells as a report's claims."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from longdive.core.i18n import labelled, phrase
 from longdive.core.report.types import Claim
-from longdive.core.table.cell_text import labels_of, sides, value_text
+from longdive.core.table.cell_text import labels_of, researched, sides, value_text
 from longdive.core.table.formulas import with_calculated
-from longdive.core.table.types import Cell, Column, Row, Table, Value
+from longdive.core.table.types import Cell, CellStatus, Column, Row, Table, Value
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.types import FAILED
 
+CELL_LIMITS = ("cells_empty", "cells_conflicting", "cells_unjudged")  # The phrases that open them.
+
+_EMPTY: Sequence[CellStatus] = ("not_reported", "not_read")
 _WEAKEST_FIRST: Sequence[Verdict] = (
     "unsupported",
     "partial",
@@ -47,6 +52,21 @@ def without_failed(table: Table, language: str) -> tuple[Table, list[Claim]]:
                     dropped.append(claim.model_copy(update={"evidence": []}))
         rows.append(row.model_copy(update={"cells": kept}))
     return table.model_copy(update={"rows": rows}), dropped
+
+
+def cell_limits(table: Table, unjudged: str, language: str) -> list[str]:
+    """How many cells are empty, in conflict or unjudged. `unjudged` is why a judge could not be asked."""
+    cells = [cell for _, _, cell in researched(table)]
+    counts = Counter(cell.status for cell in cells if not is_dropped(cell))
+    empty = [f"{counts[name]} {phrase(language, f'cell_{name}')}" for name in _EMPTY if counts[name]]
+    unchecked = sum(any(side.verdict in (None, "unchecked") for side in sides(cell)) for cell in cells)
+    why = f" ({unjudged.rstrip('.')})" if unjudged else ""
+    said = [
+        phrase(language, "comma").join(empty),
+        counts["conflict"],
+        unchecked and not table.quotes_only and f"{unchecked}{why}",
+    ]
+    return [labelled(language, key, value) for key, value in zip(CELL_LIMITS, said, strict=True) if value]
 
 
 def is_dropped(cell: Cell) -> bool:

@@ -1,6 +1,8 @@
 """The section of a report that holds its evidence table. Code writes it, and all that it is given stays text."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from longdive.core.evidence import Note, Span
@@ -12,10 +14,12 @@ from longdive.core.table.types import Cell, Column, Row, Table, Value
 from longdive.core.table.values import shown_value
 from longdive.core.text.markdown import as_citations, blocks, escape
 from longdive.core.text.sanitize import one_line
+from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.types import FAILED
 from longdive.core.verification.verdict_marks import written_mark
 
 _QUOTE_CHARS = 300
+_FEWEST_TOKENS_A_CELL = 2
 
 
 class _Shared(NamedTuple):
@@ -23,6 +27,24 @@ class _Shared(NamedTuple):
 
     unit: str
     date: str
+
+
+class Excerpt(NamedTuple):
+    """A table's first rows, for a prompt."""
+
+    header: str
+    rows: list[str]
+    legend: str
+    total: int  # Of rows.
+
+
+def excerpt(table: Table, language: str, tokens: int) -> Excerpt:
+    most = tokens // (len(table.columns) + 1) // _FEWEST_TOKENS_A_CELL + 1
+    lines = grid(table.model_copy(update={"rows": table.rows[:most]}), language)[0].split("\n")
+    fitting = bisect_right(list(accumulate(map(estimate_tokens, lines))), tokens)
+    return Excerpt(
+        "\n".join(lines[:2]), lines[2 : max(3, fitting)], "\n".join(legend(table, language)), len(table.rows)
+    )
 
 
 def with_table(

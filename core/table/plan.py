@@ -64,3 +64,8 @@ class RowTask(GivenRow, Record, kind="row"):
 def row_id(*identity: object) -> str:
     """The same in a retry, and in a refresh."""
     return f"row-{key_of(*identity)[:12]}"
+
+
+def row_of(id: str) -> str:
+    """The id of the `RowTask` that a row or a topic comes from. Empty for any other topic."""
+    return id[: len(row_id())] if id.startswith("row-") else ""

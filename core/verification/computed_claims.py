@@ -54,6 +54,8 @@ def _doubts(run: Note, inputs: InputNotes, snapshots: Mapping[str, Snapshot], la
         value = f"“{snapshots[run.snapshot_id].title}”" + (f" ({detail})" if detail else "")
         return phrase(language, "label_and_value", label=phrase(language, key), value=value)
 
+    if snapshots[run.snapshot_id].sums_up_table:  # Its inputs are the cells, each of which is a claim.
+        return
     if not run.working:
         yield said("unchecked_input")
         return

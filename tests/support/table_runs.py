@@ -1,14 +1,21 @@
 """A table run as its rows leave it in the store, for the steps that come after them."""
 
+import asyncio
 from contextlib import asynccontextmanager, closing
 
+from longdive.activities.report.publish import PublishInput
+from longdive.activities.report.write import BatchInput, DraftInput, join_sections, write_sections
 from longdive.activities.runtime.context import ActivityInput, RunContext, Services
+from longdive.activities.table.publish import publish_table
+from longdive.activities.table.summary import plan_summary
+from longdive.activities.verification.claims import FinalizeVerdictsInput, extract_claims, finalize_verdicts
+from longdive.activities.verification.judge import judge_claims
 from longdive.core.config import load_config
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.knowledge import Description
 from longdive.core.reading.types import GIVEN, GivenDocuments, Shown
 from longdive.core.research.note_selection import note_on
-from longdive.core.research.types import Brief, TopicEnd
+from longdive.core.research.types import Brief, PublishedReport, TopicEnd
 from longdive.core.runs import RunSetup
 from longdive.core.table.plan import RowTask, TablePlan, row_id
 from longdive.core.table.readings import FilledRow, SplitCells, filled_key
@@ -27,10 +34,14 @@ async def services_in(folder, environment):
 
 
 class TableRun:
-    def __init__(self, services, columns, *, mode="table", language="English", settings=None, **plan):
+    def __init__(
+        self, services, columns, *, mode="table", language="English", settings=None, skipped=(), **plan
+    ):
         self.store, self.question = services.store, "What did each trial find?"
         self.plan = TablePlan(row_heading="Trial", columns=columns, **plan)
-        self.store.runs.create(RUN, mode, self.question, "queue", RunSetup(settings=settings or {}))
+        self.store.runs.create(
+            RUN, mode, self.question, "queue", RunSetup(settings=settings or {}, skipped=list(skipped))
+        )
         self.put("1", Brief(text=self.question, title="Trials", language=language, table=self.plan))
         self.ctx = RunContext(services, ActivityInput(run_id=RUN))
         self.ctx.refresh()
@@ -43,12 +54,17 @@ class TableRun:
         page = Snapshot(url=f"file:///papers/{name}.md", title=name, text=text)
         self.store.snapshots.add_pages(RUN, {page.url: (page, "")})
         if read:
-            self.put(page.id, Shown(topic_id="row", spans={page.id: [Span(0, int(len(text) * read))]}))
+            self.put(
+                page.id, Shown(topic_id=row_id(page.title), spans={page.id: [Span(0, int(len(text) * read))]})
+            )
         return page
 
     def give(self, *pages):
         documents = [
-            Description(snapshot_id=p.id, url=p.url, title=p.title, chars=len(p.text)) for p in pages
+            Description(
+                snapshot_id=p.id, url=p.url, title=p.title, chars=len(p.text), language="en", opening=""
+            )
+            for p in pages
         ]
         self.put(GIVEN, GivenDocuments(documents=documents))
 
@@ -56,7 +72,10 @@ class TableRun:
         """The label of a note on these words."""
         start = page.text.index(quote)
         note = note_on(
-            page, Span(start, start + len(quote)), topic_id="row", point=f"{page.title} | {column}: {quote}"
+            page,
+            Span(start, start + len(quote)),
+            topic_id=row_id(page.title),
+            point=f"{page.title} | {column}: {quote}",
         )
         return self.store.notes.add(RUN, [note.model_copy(update={"answers": [column] if column else []})])[
             0
@@ -79,3 +98,25 @@ class TableRun:
             filled = FilledRow(row=id, version=1, ending=ending, reason=why, unjudged=unjudged, splits=splits)
             self.put(filled_key(id, 1), filled)
             self.put(id, TopicEnd(topic_id=id, title=name, ending=ending, reason=why))
+
+    async def call(self, activity, request):
+        """As a worker does, on a thread of its own."""
+        return await asyncio.to_thread(activity.function, self.ctx, request)
+
+    async def sum_up(self, key="v1"):
+        """Writes and checks the summary, without repairs. Returns its key, if there is one."""
+        draft = DraftInput(run_id=RUN, key=key)
+        if await self.call(plan_summary, draft) is None:
+            return ""
+        await self.call(write_sections, BatchInput(run_id=RUN, key=key, index=0))
+        await self.call(join_sections, draft)
+        for index in range(await self.call(extract_claims, draft)):
+            await self.call(judge_claims, BatchInput(run_id=RUN, key=key, index=index))
+        await self.call(finalize_verdicts, FinalizeVerdictsInput(run_id=RUN, key=key))
+        return key
+
+    async def publish(self, **request):
+        """The run's outcome, and its report if it has one."""
+        outcome = await self.call(publish_table, PublishInput(run_id=RUN, **request))
+        saved = self.store.records.get(RUN, "report", PublishedReport)
+        return outcome, saved and saved.report

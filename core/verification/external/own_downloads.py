@@ -66,7 +66,7 @@ def without_marks(report: str) -> OwnReport:
 
 def is_calculation(entry: str) -> bool:
     """Whether an entry with no address is that of a run of code."""
-    keys = "computed_by_code", "computed_from_source", "computed_from_sources"
+    keys = "computed_by_code", "computed_from_source", "computed_from_sources", "computed_from_table"
     wordings = [_pattern(language.phrases[key]) for language in catalogue().values() for key in keys]
     return re.search("|".join([COMPUTED, *wordings]), entry) is not None
 

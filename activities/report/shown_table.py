@@ -1,0 +1,47 @@
+"""A run's table as its report has it, and what the report must say that the table lacks."""
+
+from longdive.activities.runtime.context import RunContext
+from longdive.core.report.coverage import naming
+from longdive.core.report.types import Claim
+from longdive.core.research.types import TopicEnd
+from longdive.core.table.cell_claims import without_failed
+from longdive.core.table.plan import row_of
+from longdive.core.table.readings import FilledRow
+from longdive.core.table.types import Table
+from longdive.core.text.sanitize import one_line
+from longdive.store.evidence_tables import current_table
+
+_ROWS_NAMED = 5
+_REASONS = 3
+
+
+def reported_table(ctx: RunContext) -> tuple[Table | None, list[Claim]]:
+    """None if there is nothing to show. The claims are those of the values that `strict` has dropped."""
+    table = current_table(ctx.store.records, ctx.run_id)
+    if not (table and (table.rows or table.left_out)):
+        return None, []
+    return without_failed(table, ctx.require_brief().language) if ctx.settings.strict else (table, [])
+
+
+def lost_rows(ctx: RunContext) -> dict[str, str]:
+    """By the id of a `RowTask`, why it failed."""
+    ends = {row_of(end.topic_id): end.reason for end in ctx.all(TopicEnd) if end.ending == "lost"}
+    return {id: reason for id, reason in ends.items() if id}
+
+
+def row_gaps(ctx: RunContext, table: Table, filled: list[FilledRow]) -> list[str]:
+    """A few lines, however many rows failed or were not finished."""
+    brief = ctx.require_brief()
+    lost = lost_rows(ctx) | {done.row: done.reason for done in filled if done.ending == "lost"}
+    asked_in = brief.table.asked_in if brief.table else 0
+    finished = {done.row for done in filled if done.version >= asked_in}
+    finished -= {done.row for done in filled if done.ending == "unfinished"}
+    failed = {row.name: lost[row_of(row.id)] for row in table.rows if row_of(row.id) in lost}
+    unfinished = [r.name for r in table.rows if row_of(r.id) not in finished and row_of(r.id) not in lost]
+
+    def line(key: str, names: list[str]) -> list[str]:
+        return naming(brief.language, key, [one_line(name, 100) for name in names], _ROWS_NAMED)
+
+    reasons = list(dict.fromkeys(one_line(reason, 300) for reason in failed.values()))[:_REASONS]
+    lost_line = [" ".join([text, *reasons]) for text in line("rows_lost", list(failed))]
+    return [*lost_line, *line("rows_unfinished", unfinished)]

@@ -1,0 +1,90 @@
+"""Publishes a table with its summary, or says why there is none."""
+
+from longdive.activities.lifecycle import RunOutcome
+from longdive.activities.report.coverage import cited_documents, document_coverage, skipped_files
+from longdive.activities.report.publish import (
+    PublishInput,
+    checked_report,
+    save_report,
+    topic_gaps,
+    without_evidence,
+)
+from longdive.activities.report.shown_table import lost_rows, reported_table
+from longdive.activities.report.unseen_figures import unoffered_figures
+from longdive.activities.runtime.context import RunContext
+from longdive.activities.runtime.definition import run_activity
+from longdive.activities.sources.describe import unread_urls
+from longdive.core.i18n import phrase
+from longdive.core.report.sections import VerifiedDraft
+from longdive.core.report.types import Coverage, ItemCoverage, ItemStatus, Report
+from longdive.core.table.cell_claims import is_dropped
+from longdive.core.table.cell_text import filled_cells, researched, sides
+from longdive.core.table.types import Column, Table
+from longdive.core.text.sanitize import counted
+from longdive.core.verification.types import FAILED
+
+
+@run_activity
+def publish_table(ctx: RunContext, request: PublishInput) -> RunOutcome:
+    """`request.key` is that of the verified summary, if there is one."""
+    if not _is_result(reported_table(ctx)[0]):
+        return _without_table(ctx, request)
+    return save_report(ctx, lambda: _build(ctx, request), _closing_words)
+
+
+def _is_result(table: Table | None) -> bool:
+    """That a source does not report something is a finding, and so is that a row does not belong."""
+    cells = (cell for _, _, cell in researched(table or Table()))
+    is_found = any(sides(cell) or is_dropped(cell) or cell.status == "not_reported" for cell in cells)
+    return bool(table and table.left_out) or is_found
+
+
+def _build(ctx: RunContext, request: PublishInput) -> Report:
+    language, notes = ctx.require_brief().language, ctx.store.notes.all(ctx.run_id)
+    draft = ctx.get(request.key, VerifiedDraft) if request.key else VerifiedDraft()
+    cited = cited_documents(ctx, draft, notes)
+    # What a row lacks of its document shows in its cells. A file that could not be read has no row.
+    documents = document_coverage(ctx, cited, notes, owed=False)
+    gaps = [*topic_gaps(ctx, language), *skipped_files(ctx, owed=True)]
+    gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
+    limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
+    report = checked_report(ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language)])
+    table = report.table or Table()
+    asked = [column for column in table.columns if not (column.given or column.formula)]
+    checklist = [_column_coverage(table, column, language) for column in asked]
+    report.coverage = Coverage(checklist=checklist, documents=documents.coverage.documents)
+    return report
+
+
+def _column_coverage(table: Table, column: Column, language: str) -> ItemCoverage:
+    """It is answered if every row has a value that has not failed, or is known to report none."""
+    cells = [row.cells[column.name] for row in table.rows]
+    standing = sum(any(side.verdict not in FAILED for side in sides(cell)) for cell in cells)
+    if not standing:
+        return ItemCoverage(item=column.name, status="open")
+    is_whole = standing + sum(cell.status == "not_reported" for cell in cells) == len(cells)
+    status: ItemStatus = "answered" if is_whole and not table.quotes_only else "partly"
+    return ItemCoverage(item=column.name, status=status, sections=[phrase(language, "table_heading")])
+
+
+def _closing_words(report: Report) -> str:
+    table = report.table or Table()
+    left_out = f" ({len(table.left_out):,} left out)" if table.left_out else ""
+    cells, sources = sum(1 for _ in researched(table)), sum(not source.computed for source in report.sources)
+    return (
+        f"The table has {counted(len(table.rows), 'row')}{left_out}, with {filled_cells(table):,} of "
+        f"{counted(cells, 'cell')} filled from {counted(sources, 'source')}."
+    )
+
+
+def _without_table(ctx: RunContext, request: PublishInput) -> RunOutcome:
+    if lost := list(lost_rows(ctx).values()):
+        message = f"No cell was filled, and {counted(len(lost), 'row')} failed. {lost[0]}"
+        return RunOutcome(run_id=ctx.run_id, status="failed", message=message)
+    table = reported_table(ctx)[0]
+    opening = (
+        f"No cell of the table's {counted(len(table.rows), 'row')} could be filled."
+        if table
+        else "No row was found for the table. Name some with --row or --rows, or give --docs and --row-per-document."
+    )
+    return without_evidence(ctx, request, " ".join([opening, *skipped_files(ctx, owed=True)]))
