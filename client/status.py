@@ -12,6 +12,7 @@ from longdive.core.evidence import Span
 from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.types import Evidence, Surroundings
 from longdive.core.runs import Event, ResearcherProgress, RunRecord, RunResult, RunStatus, RunSummary, Steer
+from longdive.core.table.progress import RowCounter
 from longdive.core.text.table_headers import headed_context
 from longdive.store import Store
 
@@ -60,6 +61,7 @@ def result_of(store: Store, run_id: str) -> RunResult:
         output_dir=run.setup.output_dir,
         brief=next((event.data["brief"] for event in reversed(events) if "brief" in event.data), None),
         researchers=_researchers(events, finished=run.finished),
+        rows=RowCounter(events).count,
         sources_read=sources_read(events),
     )
     _add_steering(result, events)

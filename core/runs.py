@@ -64,6 +64,11 @@ class ResearcherProgress(BaseModel):
     last: str = ""
 
 
+class RowCount(BaseModel):
+    done: int
+    total: int  # So far, while rows are being searched for.
+
+
 class Steer(BaseModel):
     """One steer. The brief after it is None until the revision is done."""
 
@@ -211,6 +216,7 @@ class RunStatus(RunSummary):
     models: dict[str, str] = {}
     caps: dict[str, float] = {}
     researchers: list[ResearcherProgress] = []
+    rows: RowCount | None = None  # Of its table.
     sources_read: int = 0
     output_dir: str | None = None
     steering_history: list[Steer] = []

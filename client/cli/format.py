@@ -37,7 +37,7 @@ def state(run: "RunSummary") -> str:
 
 
 def gauges(run: "RunStatus") -> list[str]:
-    """Sources, spend and time, each against its cap where it has one."""
+    """Rows, sources, spend and time, each against its cap where it has one."""
     tokens = short_count(run.usage.input_tokens + run.usage.output_tokens)
     spent = "cost unknown" if run.usage.cost_usd is None else dollars(run.usage.cost_usd)
     worked = clock(run.worked_seconds)
@@ -51,7 +51,8 @@ def gauges(run: "RunStatus") -> list[str]:
     if set(run.models.values()) == {"none"}:
         paid = ["no model", spent] if run.usage.cost_usd else ["no model"]
     read = [] if run.kind.has_tasks else [f"{counted(run.sources_read, 'source')} read"]
-    return [*read, *paid, worked]
+    rows = [f"{run.rows.done:,} of {counted(run.rows.total, 'row')}"] if run.rows else []
+    return [*rows, *read, *paid, worked]
 
 
 def closing_lines(run: "RunStatus") -> list[str]:
@@ -67,6 +68,8 @@ def near(path: Path) -> str:
 
 
 def status_lines(run: "RunStatus") -> list[str]:
+    from longdive.core.table.progress import is_of_a_row, without_idle_rows
+
     rows = [
         ("Run", f"{run.id} ({run.mode})"),
         ("Question", run.question),
@@ -76,8 +79,11 @@ def status_lines(run: "RunStatus") -> list[str]:
         ("Used", ", ".join(gauges(run))),
         ("Files", run.output_dir),
         *(
-            ("Topic", f"{r.title}: {r.state}, {counted(r.steps, 'step')}, {counted(r.notes, 'note')}")
-            for r in run.researchers
+            (
+                "Row" if is_of_a_row(r.topic_id) else "Topic",
+                f"{r.title}: {r.state}, {counted(r.steps, 'step')}, {counted(r.notes, 'note')}",
+            )
+            for r in without_idle_rows(run)
         ),
         *(("Steer", f"{steer.at.astimezone():%H:%M:%S} {steer.text}") for steer in run.steering_history),
         *(("Warning", warning) for warning in run.steering_warnings),

@@ -25,9 +25,10 @@ from longdive.core.errors import LongdiveError, Need, TransientError
 from longdive.core.runs import Event, RunStatus
 
 _REFRESH_SECONDS = 0.3
+_SLOWEST_SECONDS = 2.0
 _FRAMES_A_SECOND = 8
 # The board shows these, so they leave no line behind.
-_ON_THE_BOARD = ("topic", "search", "pages", "step", "topic_ended", "draft", "resumed")
+_ON_THE_BOARD = ("topic", "search", "pages", "step", "topic_ended", "row", "draft", "resumed")
 _DOING = {"started": "Planning", "topic": "Researching", "round": "Choosing what comes next"}
 _STYLES = {"started": "bright_black", "warning": "yellow", "retry": "yellow", "waiting": "bold"}
 _OUTCOMES = {"applied": "green", "refused": "yellow"}
@@ -94,6 +95,7 @@ class LiveView:
 
     async def _refresh(self) -> None:
         while True:
+            began = time.monotonic()
             with suppress(TransientError):  # `events` says so.
                 queued = await self._run.has_queued_commands()
                 status = await self._run.status()
@@ -107,7 +109,8 @@ class LiveView:
                     status.status, status.waiting_for = "running", None
                 self._status = status
                 self._app.invalidate()
-            await asyncio.sleep(_REFRESH_SECONDS)
+            # The status of a long run is slow to read, and this process may be its worker too.
+            await asyncio.sleep(max(_REFRESH_SECONDS, min(10 * (time.monotonic() - began), _SLOWEST_SECONDS)))
 
     def _in_place(self, status: RunStatus) -> str:
         """A wait's message ends with the commands for another terminal; here the input line says how."""

@@ -13,6 +13,7 @@ from rich.text import Text
 from longdive.client.cli.format import gauges, state
 from longdive.client.cli.streams import tidy
 from longdive.core.runs import ResearcherProgress, RunStatus
+from longdive.core.table.progress import is_of_a_row, without_idle_rows
 from longdive.core.text.sanitize import one_line, printable
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -60,7 +61,8 @@ def board(run: RunStatus, doing: str, *, width: int, height: int) -> RenderableT
     head = _line(Text.assemble(mark, " ", (one_line(doing), "" if active else "yellow")))
     if run.waiting_for == "worker":
         head.no_wrap, head.overflow, height = False, "fold", height - 1
-    rows = _researchers(run, width, height - 3) if run.researchers and height > 5 else []
+    shown = without_idle_rows(run)
+    rows = _researchers(shown, width, height - 3, active=active) if shown and height > 5 else []
     foot = _line(Text("  " + "  ·  ".join(gauges(run)), "bright_black"))
     frame = Table.grid()
     frame.add_column(width=width)
@@ -73,21 +75,24 @@ def _line(text: Text) -> Text:
     return text
 
 
-def _researchers(run: RunStatus, width: int, height: int) -> list[RenderableType]:
+def _researchers(
+    researchers: list[ResearcherProgress], width: int, height: int, *, active: bool
+) -> list[RenderableType]:
     """When not all fit, those at work stay."""
-    room = len(run.researchers) if len(run.researchers) < height else height - 2
-    ranked = sorted(run.researchers, key=lambda researcher: list(_MARKS).index(researcher.state))
+    room = len(researchers) if len(researchers) < height else height - 2
+    ranked = sorted(researchers, key=lambda researcher: list(_MARKS).index(researcher.state))
     hidden = ranked[room:]
     free = max(12, width - 24)
-    longest = max(Text(one_line(researcher.title)).cell_len for researcher in run.researchers)
+    longest = max(Text(one_line(researcher.title)).cell_len for researcher in researchers)
     titles = max(10, min(longest, free * 11 // 20))
     table = Table(box=None, padding=(0, 1, 0, 0), header_style="not bold bright_black", pad_edge=False)
-    for name, size in ("", 1), ("Researcher", titles), ("Steps", 5), ("Sources", 7), ("Notes", 5):
+    heading = "Row" if all(is_of_a_row(researcher.topic_id) for researcher in researchers) else "Researcher"
+    for name, size in ("", 1), (heading, titles), ("Steps", 5), ("Sources", 7), ("Notes", 5):
         table.add_column(name, width=size, no_wrap=True, justify="left" if size in (1, titles) else "right")
     table.add_column("", width=max(1, free - titles), no_wrap=True)
-    for researcher in run.researchers:
+    for researcher in researchers:
         if researcher not in hidden:
-            table.add_row(*_cells(researcher, active=run.status == "running"))
+            table.add_row(*_cells(researcher, active=active))
     if not hidden:
         return [table]
     counts = ", ".join(f"{count} {name}" for name, count in Counter(r.state for r in hidden).items())

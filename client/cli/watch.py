@@ -10,6 +10,7 @@ from longdive.client.cli.format import closing_lines, event_line
 from longdive.client.cli.invocation import Invocation
 from longdive.client.cli.streams import can_converse, can_draw, emit, emit_json, is_terminal
 from longdive.core.errors import TransientError
+from longdive.core.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from longdive.client import Run
@@ -92,10 +93,22 @@ async def _leave_to_worker(call: Invocation, run: "Run") -> int:
 
 
 async def _follow_in_lines(call: Invocation, run: "Run", after: int, serving: bool) -> None:
+    from longdive.core.table.progress import RowCounter, is_of_a_row
+
     async def print_events() -> None:
         held = None  # The closing lines say why a run waits, so the wait is printed here only if it passes.
-        async for event in run.events(after):
-            if event.kind == "ended" or (event.detail and not call.verbose):
+        rows = RowCounter()
+        async for event in run.events():
+            rows.add(event)
+            if event.number <= after:
+                continue
+            if event.kind == "row" and (count := rows.count):
+                event.text = f"[{count.done:,}/{count.total:,}] {one_line(event.text)}"
+            # A row's own steps would be thousands of lines. It has one when it is done.
+            is_minor = event.detail or (
+                is_of_a_row(event.topic_id) and event.kind not in ("warning", "retry")
+            )
+            if event.kind == "ended" or (is_minor and not call.verbose):
                 continue
             if event.kind == "waiting" and not (await run.settings()).checkpoint_timeout_seconds:
                 held = event

@@ -4,11 +4,14 @@ from collections import Counter
 
 from pydantic import BaseModel, Field
 
+from longdive.client.mcp.table_pages import TablePage, page_of, without_table
 from longdive.client.start.request_limits import Offer
 from longdive.core.knowledge import Extract, KnowledgeBase
-from longdive.core.report.types import Claim, Evidence, ItemCoverage, Source
+from longdive.core.report.types import Claim, Evidence, ItemCoverage, Report, Source
 from longdive.core.run_kinds import Mode
-from longdive.core.runs import RunResult, RunStatus, Status, Usage, WaitingFor
+from longdive.core.runs import RowCount, RunResult, RunStatus, Status, Usage, WaitingFor
+from longdive.core.table.progress import without_idle_rows
+from longdive.core.table.types import Table
 
 _POLL = "Call `status` with wait_seconds."
 _WHEN_WAITING = {
@@ -27,7 +30,10 @@ class Progress(BaseModel):
     message: str = Field(description="The run's question, why it waits, or how it ended.")
     next: str = Field(description="What to do now.")
     brief: str | None
-    topics: dict[str, str] = Field(description="The state of each, by its title.")
+    topics: dict[str, str] = Field(
+        description="The state of each, by its title. Of a table's rows, those at work."
+    )
+    rows: RowCount | None = Field(description="How far its table has come.")
     sources_read: int
     gaps: list[str]
     usage: Usage
@@ -35,6 +41,10 @@ class Progress(BaseModel):
 
 class Result(Progress):
     report: str | None
+    table: TablePage | None = Field(
+        description="One page of it. If it has more, `report` comes with the first alone and lacks the table, and "
+        "`sources`, `claims` and `evidence` are those of that page."
+    )
     short_answer: str | None = Field(description="Of `solve`.")
     sources: list[Source]
     checklist: list[ItemCoverage] = Field(
@@ -60,23 +70,55 @@ def progress_of(status: RunStatus) -> Progress:
     return Progress(
         **{name: value for name, value in status if name in Progress.model_fields},
         next=_next(status),
-        topics={researcher.title: researcher.state for researcher in status.researchers},
+        topics={researcher.title: researcher.state for researcher in without_idle_rows(status)},
     )
 
 
-def result_of(result: RunResult, *, evidence: bool) -> Result:
-    claims = [claim for claim in result.claims if evidence or claim.verdict in ("partial", "unsupported")]
-    cited = {label for claim in claims for label in claim.evidence}
+def result_of(
+    result: RunResult, report: Report | None, table: Table | None, first_row: int, *, evidence: bool
+) -> Result:
+    text, claims, quotes, sources, page = result.report, result.claims, result.evidence, result.sources, None
+    if table:
+        page, cited = page_of(table, quotes, first_row, with_quotes=evidence)
+        if report and len(page.rows) < page.total_rows:
+            text = None if first_row else without_table(report)
+            prose = [] if first_row else [claim for claim in claims if not _is_in_table(claim, report)]
+            names = tuple(f"{row['name']} | " for row in page.rows)
+            cells = [
+                claim for claim in claims if _is_in_table(claim, report) and claim.text.startswith(names)
+            ]
+            claims, cited = [*prose, *cells], cited.union(*(claim.evidence for claim in prose))
+            quotes = [item for item in quotes if item.id in cited]
+            numbers = {item.source for item in quotes}
+            sources = [source for source in sources if source.n in numbers]
+    # The table says what a claim of its own would, but for the reason of a failed one.
+    claims = [
+        claim
+        for claim in claims
+        if claim.verdict in ("partial", "unsupported") or (evidence and not _is_in_table(claim, report))
+    ]
+    doubted = {label for claim in claims for label in claim.evidence}
+    said = progress_of(result)
+    if page and page.next_row is not None and result.finished:
+        said.next = f"For more rows, call `result` with first_row {page.next_row}."
+    elif result.finished:
+        said.next = ""
     return Result(
-        **dict(progress_of(result)) | ({"next": ""} if result.finished else {}),
-        report=result.report,
+        **dict(said),
+        report=text,
+        table=page,
         short_answer=getattr(result, "short_answer", None),
-        sources=result.sources,
+        sources=sources,
         checklist=result.coverage.checklist if result.coverage else [],
         verdicts=Counter[str](claim.verdict for claim in result.claims),
         claims=claims,
-        evidence=[item for item in result.evidence if evidence or item.id in cited],
+        evidence=[item for item in quotes if evidence or item.id in doubted],
     )
+
+
+def _is_in_table(claim: Claim, report: Report | None) -> bool:
+    span = report.table_span if report else None
+    return span is not None and span.start <= claim.start < span.end
 
 
 def _next(status: RunStatus) -> str:

@@ -23,8 +23,8 @@ Tool = Callable[..., Coroutine[Any, Any, Any]]
 CALL_SECONDS = 45.0  # Many clients give up on a call after a minute.
 _INSTRUCTIONS = (
     "Longdive researches questions and writes reports in which every claim cites a quoted source. A run takes "
-    "minutes and goes on without you: call `start`, then `status` with wait_seconds, doing what its `next` says, "
-    "then `result`. Keep the run's id; it works in any later connection."
+    "minutes and goes on without you: call `start` or `table`, then `status` with wait_seconds, doing what its "
+    "`next` says, then `result`. Keep the run's id; it works in any later connection."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ACTS = ToolAnnotations(destructive_hint=False)
@@ -63,7 +63,7 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
         for tool in group:
             server.add_tool(bounded(tool), description=inspect.getdoc(tool), annotations=hints)
 
-    add(_ACTS, tools.start, tools.check, tools.steer, tools.answer, tools.finish, tools.resume)
+    add(_ACTS, tools.start, tools.table, tools.check, tools.steer, tools.answer, tools.finish, tools.resume)
     add(_READS, tools.status, tools.result, tools.search_kb, tools.options)
     add(_ENDS, tools.cancel)
     return server
