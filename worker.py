@@ -39,10 +39,14 @@ from longdive.workflows.research import Research
 from longdive.workflows.researcher import Researcher
 from longdive.workflows.solve import Solve
 from longdive.workflows.solve_steps import SolveSteps
+from longdive.workflows.table import Table
+from longdive.workflows.table_row import TableRow
 
 WORKFLOWS: list[type] = [
     Research,
     Researcher,
+    Table,
+    TableRow,
     Solve,
     Investigation,
     SolveSteps,

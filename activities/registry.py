@@ -40,7 +40,18 @@ from longdive.activities.solve.investigate import describe_solving, frame_proble
 from longdive.activities.solve.plan import end_block, plan_blocks, plan_steps
 from longdive.activities.solve.steps import check_step, end_step, work_on_step, write_step
 from longdive.activities.solve.tools import begin_action, end_action
+from longdive.activities.table.find_values import (
+    choose_row_sections,
+    find_values_in_part,
+    find_values_in_passages,
+)
+from longdive.activities.table.next_search import plan_next_search
+from longdive.activities.table.plan import plan_table
+from longdive.activities.table.preview import describe_preview
 from longdive.activities.table.publish import publish_table
+from longdive.activities.table.revise import revise_table
+from longdive.activities.table.rows import list_open_rows, start_row
+from longdive.activities.table.settle import settle_row
 from longdive.activities.table.summary import plan_summary
 from longdive.activities.verification.claims import extract_claims, finalize_verdicts
 from longdive.activities.verification.external_report import (
@@ -89,8 +100,6 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     join_sections,
     review_report,
     publish_report,
-    plan_summary,
-    publish_table,
     # Verification
     extract_claims,
     finalize_verdicts,
@@ -102,6 +111,19 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     read_references,
     quote_references,
     publish_check,
+    # Tables
+    plan_table,
+    revise_table,
+    list_open_rows,
+    start_row,
+    plan_next_search,
+    find_values_in_passages,
+    find_values_in_part,
+    choose_row_sections,
+    settle_row,
+    describe_preview,
+    plan_summary,
+    publish_table,
     # Solve
     frame_problem,
     investigate,

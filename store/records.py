@@ -1,6 +1,7 @@
 """What each step of a run produced, by kind and key. The first write wins."""
 
 import time
+from collections.abc import Mapping
 from typing import TypeVar
 
 from sqlalchemy import Integer, Select, bindparam, func, select
@@ -33,6 +34,23 @@ class Records:
             self.database.insert_new(db, records, [{**row, "body": to_json(record)}])
             body = db.execute(_ONE, row).scalar_one()
         return type(record).model_validate_json(body)
+
+    def put_all(self, run_id: str, new: Mapping[str, Record]) -> None:
+        """By key, all or none. They are listed in this order."""
+        now = time.time()
+        rows = [
+            {
+                "run_id": run_id,
+                "kind": one.kind,
+                "key": key,
+                "created_at": now + n * 1e-6,
+                "body": to_json(one),
+            }
+            for n, (key, one) in enumerate(new.items())
+        ]
+        with self.database.write() as db:
+            lock_run(db, run_id)
+            self.database.insert_new(db, records, rows)
 
     def get(self, run_id: str, key: str, kind: type[R]) -> R | None:
         found = self._load(kind, _ONE, run_id=run_id, key=key)

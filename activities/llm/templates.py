@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 DIVIDER = "\0"
 _MAX_PROMPT_BYTES = 200_000
 _FENCE = re.compile(
-    r"<(?=\s*/?\s*(?:source|notes|links|brief|checklist|question|topic|report|findings|steer|data|documents|results|contents)\b)",
+    r"<(?=\s*/?\s*(?:source|notes|links|brief|checklist|question|topic|report|findings|steer|data|documents|results|contents"
+    r"|rows?|columns|cells)\b)",
     re.IGNORECASE,
 )
 

@@ -18,6 +18,8 @@ def reads_whole(ctx: RunContext) -> bool:
 
 def items_to_read_for(ctx: RunContext, brief: Brief, topic: Topic) -> list[str]:
     """The items of the checklist for which a reader of whole sources notes all that it sees."""
+    if topic.is_row:
+        return []
     if (topic.all_documents and not topic.items) or (ctx.run.kind.reads_all and not topic.all_documents):
         return brief.checklist
     return [item for item in topic.items if item in brief.checklist]
@@ -32,7 +34,7 @@ def already_read(ctx: RunContext, topic: Topic) -> Spans:
     )
     return union(
         shown.spans
-        for shown in ctx.all(Shown)
+        for shown in ctx.all(Shown, "" if needed else f"{topic.id}/")
         if shown.topic_id == topic.id or (needed and needed.issubset(shown.items))
     )
 
@@ -50,16 +52,23 @@ def given_documents(ctx: RunContext) -> GivenDocuments:
 
 
 def usable_documents(ctx: RunContext) -> list[Description]:
-    """The given ones, less any page that the question links to only in order to exclude it."""
-    links = [canonical_url(url) for url in ctx.run.links if url not in ctx.run.given_urls]
-    pages = ctx.store.snapshots.pages(ctx.run_id, links).values() if links else []
-    excluded = {page.snapshot_id for page in pages}
+    excluded = _excluded(ctx)
     return [document for document in given_documents(ctx).documents if document.snapshot_id not in excluded]
 
 
 def usable(ctx: RunContext, ids: Sequence[str]) -> list[str]:
-    allowed = {document.snapshot_id for document in usable_documents(ctx)}
-    return [id for id in ids if id in allowed]
+    excluded = _excluded(ctx)
+    return [id for id in ids if id not in excluded]
+
+
+def _excluded(ctx: RunContext) -> set[str | None]:
+    """The snapshots of pages that the question links to only in order to exclude them."""
+    links = [canonical_url(url) for url in ctx.run.links if url not in ctx.run.given_urls]
+    return (
+        {page.snapshot_id for page in ctx.store.snapshots.pages(ctx.run_id, links).values()}
+        if links
+        else set()
+    )
 
 
 def shares_of_given(ctx: RunContext) -> dict[str, float]:

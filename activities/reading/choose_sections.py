@@ -11,7 +11,7 @@ from longdive.activities.reading.read_part import PartInput, part_chars
 from longdive.activities.research.notes_from_reply import lines_of_memory
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.evidence import Note, Snapshot
+from longdive.core.evidence import Snapshot
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.reading.contents import Entry, contents
 from longdive.core.reading.parts import cut_evenly, pack
@@ -39,24 +39,31 @@ def choose_sections(ctx: RunContext, request: PartInput) -> PartRead:
 
 
 def _choose(ctx: RunContext, request: PartInput) -> PartRead:
+    source = request.part.contents_of
+    items = items_to_read_for(ctx, ctx.require_brief(), ctx.get(request.topic_id, Topic))
+    own = {
+        source,
+        *(id for read in ctx.all(ImageRead) if read.look.snapshot_id == source for id in read.spans),
+    }
+    notes = [note for note in ctx.store.notes.all(ctx.run_id).values() if note.snapshot_id in own]
+    missing = [item for item in items if not any(item in note.answers for note in notes)]
+    return open_by_contents(ctx, request, [one_line(note.point, 200) for note in notes], missing)
+
+
+def open_by_contents(ctx: RunContext, request: PartInput, noted: list[str], missing: list[str]) -> PartRead:
+    """`noted` is what the source has given so far, and `missing` what is still wanted from it."""
     part, topic = request.part, ctx.get(request.topic_id, Topic)
     if not (snapshot := ctx.store.snapshots.get([part.contents_of]).get(part.contents_of)):
         return PartRead()
     items = items_to_read_for(ctx, ctx.require_brief(), topic)
-    seen_in_it = (
-        id for read in ctx.all(ImageRead) if read.look.snapshot_id == snapshot.id for id in read.spans
-    )
-    own = {snapshot.id, *seen_in_it}
-    notes = [note for note in ctx.store.notes.all(ctx.run_id).values() if note.snapshot_id in own]
-    missing = [item for item in items if not any(item in note.answers for note in notes)]
     base = part.key.partition("@")[0]
     pointers = [done.elsewhere for done in ctx.all(PartRead, f"{base}@{part.turn - 1}.") if done.elsewhere]
-    if part.turn > 1 and notes and not (missing or pointers):
+    if part.turn > 1 and noted and not (missing or pointers):
         return PartRead()
 
     seen = already_read(ctx, topic).get(snapshot.id, [])
     prompt = _prompt(
-        topic, snapshot, items, notes[-min(_EARLIER_POINTS, lines_of_memory(ctx)) :], pointers[:5]
+        topic, snapshot, items, noted[-min(_EARLIER_POINTS, lines_of_memory(ctx)) :], pointers[:5]
     )
     queries = [*topic.queries, *pointers, *(missing or items or [topic.question])]
     read = {(snapshot.id, passage.span.start) for passage in passages_in(snapshot, seen)}
@@ -99,13 +106,13 @@ def _choose(ctx: RunContext, request: PartInput) -> PartRead:
 
 
 def _prompt(
-    topic: Topic, snapshot: Snapshot, items: list[str], notes: list[Note], pointers: list[str]
+    topic: Topic, snapshot: Snapshot, items: list[str], noted: list[str], pointers: list[str]
 ) -> Prompt:
     values = {
         "topic": topic,
         "items": items,
         "page": snapshot,
-        "earlier": [one_line(note.point, 200) for note in notes],
+        "earlier": noted,
         "pointers": pointers,
         "most": _MOST_CHOSEN,
     }

@@ -76,6 +76,7 @@ class PlanResult(BaseModel):
     question: str = ""  # For the user, in place of a plan.
     topics: list[Topic] = []
     dropped: list[str] = []
+    removed_rows: list[str] = []
     calculations: int = 0  # Those that the last round ordered.
     rounds: int = 0
     revisions: int = 0  # Of the brief.
@@ -101,10 +102,10 @@ def announce(ctx: RunContext, brief: Brief) -> PlanResult:
     text = text if brief.topics else "Nothing needs research."
     apply_limits(ctx)
     ctx.emit("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
-    return _saved_plan(ctx)
+    return saved_plan(ctx)
 
 
-def _saved_plan(ctx: RunContext) -> PlanResult:
+def saved_plan(ctx: RunContext) -> PlanResult:
     """The plan as far as the run has come. Topics that ended since the last round stay, to be supervised."""
     briefs, rounds = ctx.all(Brief), ctx.all(Round)
     events = ctx.store.events.after(ctx.run_id, kinds=["topic_ended", "round", "draft"])

@@ -62,19 +62,23 @@ class ReviseInput(ActivityInput):
 def revise_brief(ctx: RunContext, request: ReviseInput) -> PlanResult:
     revise = _by_rules if request.no_model or not ctx.has_model("research") else _by_model
     brief = ctx.get_or_create(f"steer/{request.steer.id}", Brief, lambda: revise(ctx, request))
+    announce_revision(ctx, request.steer.id, brief)
+    return PlanResult(topics=brief.topics, dropped=brief.dropped)
+
+
+def announce_revision(ctx: RunContext, steer_id: str, brief: Brief) -> None:
     before = next(other for other in ctx.all(Brief) if other.version == brief.version - 1)
     added = f" New topics: {titles(brief.topics)}" if brief.topics else ""
     ctx.emit(
-        request.steer.id,
+        steer_id,
         "brief",
         f"The brief is now: {one_line(brief.text, 400)}{added}",
-        steer_id=request.steer.id,
+        steer_id=steer_id,
         before=before.text,
         brief=brief.text,
         topics=listed(brief.topics),
     )
     apply_limits(ctx)
-    return PlanResult(topics=brief.topics, dropped=brief.dropped)
 
 
 def _by_model(ctx: RunContext, request: ReviseInput) -> Brief:

@@ -39,6 +39,7 @@ class Topic(Record, kind="topic"):
     documents: list[str] = []  # Snapshots of given documents. If there are any, it reads no other source.
     all_documents: bool = False  # It reads each given document for the whole checklist.
     by_document: ByDocument | None = None  # Only in a plan that was made with no model.
+    is_row: bool = False  # Of a table. Its readers find values, and answer no item.
 
 
 class Brief(Record, kind="brief"):
@@ -188,6 +189,8 @@ class ResearchState(RunState):
     draft: str = ""  # The key of the newest.
     rewrite_due: bool = False  # The reviewer has objections to it.
     retries: int = 0
+    removed_rows: list[str] = []  # Of its table, by steers.
+    previewed: bool = False  # The user has been shown its first rows.
 
 
 class ResearcherState(ChildState):

@@ -43,11 +43,16 @@ def is_settled(belongs: Cell) -> bool:
     return isinstance(belongs.value, bool) and belongs.verdict not in ("partial", "unsupported")
 
 
-def cells_by_split(passes: Sequence[FilledRow]) -> dict[str, dict[str, Cell]]:
-    """By column key, with a later pass over an earlier one."""
+def is_left_out(plan: TablePlan, cells: Mapping[str, Cell]) -> bool:
+    belongs = cells.get(plan.screen.key) if plan.screen else None
+    return bool(belongs and is_settled(belongs) and not belongs.value)
+
+
+def cells_by_split(plan: TablePlan, passes: Sequence[FilledRow]) -> dict[str, dict[str, Cell]]:
+    """By column key, with a later pass over an earlier one. Passes that split otherwise than the plan do not count."""
     found: dict[str, dict[str, Cell]] = {"": {}}
     for done in passes:
-        for part in done.splits:
+        for part in done.splits if done.split_by == plan.split_by else []:
             found.setdefault(part.split, {}).update(part.cells)
     return found
 
@@ -56,9 +61,9 @@ def _rows(
     plan: TablePlan, task: RowTask, passes: Sequence[FilledRow]
 ) -> Iterator[tuple[Row, Mapping[str, Cell]]]:
     own = task.model_dump(include={"id", "name", "document", "other_names", "reason", "evidence"})
-    row, splits = Row(**own, filled=bool(passes)), cells_by_split(passes)
+    row, splits = Row(**own, filled=bool(passes)), cells_by_split(plan, passes)
     shared = splits.pop("")
-    if not (splits and plan.split_by):
+    if not splits or is_left_out(plan, shared):
         yield row, shared
         return
     for number, (split, cells) in enumerate(splits.items(), 1):

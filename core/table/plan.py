@@ -55,6 +55,7 @@ class RowTask(GivenRow, Record, kind="row"):
     id: str
     documents: list[str] = []  # Snapshots. If there are any, it reads no other source.
     document: str = ""  # The URL, if there is just one.
+    missing: str = ""  # The name of its document, if there is none of that name.
     urls: list[str] = []  # Pages to begin with.
     other_names: list[str] = []
     reason: str = ""  # Why discovery lists it.

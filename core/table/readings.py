@@ -2,19 +2,43 @@
 
 from pydantic import BaseModel
 
+from longdive.core.control import ChildState
+from longdive.core.reading.types import Part
 from longdive.core.records import Record
+from longdive.core.research.types import NextActions
 from longdive.core.runs import TopicEnding
 from longdive.core.table.types import Cell, Column, Value
+
+
+class RowState(ChildState):
+    row: str
 
 
 class RowPass(Record, kind="row_pass"):
     """One reading of a row's sources. A steer that adds a column leads to another, for that column alone."""
 
-    id: str  # Also that of its topic.
     row: str
     version: int  # Of the brief.
     columns: list[Column]
     split_by: str = ""
+    splits: list[str] = []  # The rows that earlier passes found in its documents.
+
+    @property
+    def id(self) -> str:
+        """Also that of its topic."""
+        return f"{self.row}-v{self.version}"
+
+    @property
+    def key(self) -> str:
+        """Of its `FilledRow`."""
+        return filled_key(self.row, self.version)
+
+
+class RowSearch(Record, kind="row_search"):
+    """Where one step of a row looks."""
+
+    empty: int  # Columns, before that step.
+    next: NextActions
 
 
 class FoundValue(Value):
@@ -24,13 +48,19 @@ class FoundValue(Value):
     split: str = ""  # Which of a document's rows it is for. If empty, for all.
     place: str = ""  # Its row and column in the source's table.
     refused: str = ""  # Why code did not accept it. It then has no value.
+    is_superseded: bool = False  # A later edition of its source does not say it.
+    # The judge's view of it beside the other values of its cell.
+    is_best: bool = False
+    is_disputed: bool = False
 
 
 class FoundValues(Record, kind="found_values"):
     """From one call."""
 
-    values: list[FoundValue]
-    queries: list[str] = []
+    values: list[FoundValue] = []
+    parts: list[Part] = []  # What is left to read: the rest of the text, and figures.
+    elsewhere: str = ""
+    next: NextActions = NextActions()
 
 
 class SplitCells(BaseModel):
@@ -43,6 +73,7 @@ class FilledRow(Record, kind="filled_row"):
 
     row: str
     version: int
+    split_by: str = ""
     ending: TopicEnding
     reason: str = ""  # Why it was lost.
     unjudged: str = ""  # Why no model judged its cells.

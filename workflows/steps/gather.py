@@ -13,13 +13,13 @@ from longdive.activities.research.search import (
     score_passages,
     search,
 )
-from longdive.activities.research.take_notes import ReadPassagesInput, ReadPassagesResult, read_passages
+from longdive.activities.research.take_notes import ReadPassagesInput, ReadPassagesResult
 from longdive.activities.runtime.context import ActivityInput
 from longdive.core.errors import BudgetSpent, StepFailed, TransientError
 from longdive.core.research.types import NextActions
 from longdive.core.runs import DOCUMENTS
 from longdive.workflows.base.activity_calls import ActivityCaller
-from longdive.workflows.steps.read import read_parts
+from longdive.workflows.steps.read import NOTE_TAKERS, Readers, read_parts
 
 
 async def gather(
@@ -30,6 +30,7 @@ async def gather(
     *,
     only_new: bool = False,
     goes_on: bool = False,
+    readers: Readers = NOTE_TAKERS,
 ) -> ReadPassagesResult:
     """`only_new` is for a refresh. A reader who `goes_on` is asked where to look next even if nothing was found."""
     step = f"Step {at.step}"
@@ -40,8 +41,8 @@ async def gather(
     if not ((passages := await caller.call(score, at, f"{step}: rank the passages")) or goes_on):
         return ReadPassagesResult()
     reading = ReadPassagesInput(**at.model_dump())
-    noted = await caller.call(read_passages, reading, f"{step}: read {passages} passages")
-    noted.notes += sum(done.notes for done in await read_parts(caller, at, noted.parts))
+    noted = await caller.call(readers.passages, reading, f"{step}: read {passages} passages")
+    noted.notes += sum(done.notes for done in await read_parts(caller, at, noted.parts, readers=readers))
     return noted
 
 

@@ -49,7 +49,10 @@ async def make_plan(run: RunWorkflow[Any], planner: RunActivity[PlanInput, PlanR
 
 
 async def revise_plan(
-    run: RunWorkflow[Any], reviser: RunActivity[ReviseInput, PlanResult], request: ReviseInput
+    run: RunWorkflow[Any],
+    reviser: RunActivity[ReviseInput, PlanResult],
+    request: ReviseInput,
+    by_rules: RunActivity[ReviseInput, PlanResult] = revise_brief,
 ) -> PlanResult:
     """A steer that no model can work in is added to the brief as it was typed."""
     try:
@@ -58,7 +61,7 @@ async def revise_plan(
     except StepFailed as error:
         await run.warn(f"steer/{request.steer.id}", f"A steer is added to the brief as it was typed: {error}")
     request.no_model = True
-    return await run.call_store(revise_brief, request, "Add a steer to the brief, without a model")
+    return await run.call_store(by_rules, request, "Add a steer to the brief, without a model")
 
 
 async def offer_checkpoint(run: RunWorkflow[Any], describe: RunActivity[ActivityInput, str]) -> None:

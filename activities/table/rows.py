@@ -1,0 +1,170 @@
+"""Says which rows are still to be filled, and begins the work on one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from longdive.activities.runtime.context import ActivityInput, RunContext
+from longdive.activities.runtime.definition import run_activity
+from longdive.core.evidence import Snapshot
+from longdive.core.reading.parts import shares_read
+from longdive.core.reading.spans import union
+from longdive.core.reading.types import Shown
+from longdive.core.research.types import StepSources, Topic
+from longdive.core.table.assemble import cells_by_split, is_left_out
+from longdive.core.table.plan import RowTask, TablePlan
+from longdive.core.table.readings import FilledRow, FoundValue, FoundValues, RowPass, filled_key
+from longdive.core.table.types import Column
+from longdive.core.text.sanitize import one_line
+
+_STEPS_IN_A_DOCUMENT = 2  # Searches of a long one, for what its chosen sections did not have.
+
+
+class OpenRowsInput(ActivityInput):
+    most: int
+    first: int | None = None  # Look only at so many rows from the top.
+
+
+class RowInput(ActivityInput):
+    row: str
+
+
+class RowStart(BaseModel):
+    topic_id: str
+    failure: str = ""
+    reads_whole: bool = False  # It begins with its documents.
+    in_order: bool = False  # Each reader must know the rows that earlier parts gave.
+    steps: int = 0
+    backends: list[str] = []
+    until: float | None = None
+
+
+@dataclass
+class RowContext:
+    """One pass over a row, and what it has read and found so far."""
+
+    ctx: RunContext
+    own: RowPass
+
+    @classmethod
+    def of_topic(cls, ctx: RunContext, topic_id: str) -> "RowContext":
+        return cls(ctx, ctx.get(topic_id, RowPass))
+
+    @cached_property
+    def plan(self) -> TablePlan:
+        return table_plan(self.ctx)
+
+    @cached_property
+    def task(self) -> RowTask:
+        return self.ctx.get(self.own.row, RowTask)
+
+    @cached_property
+    def readings(self) -> list[FoundValues]:
+        return self.ctx.all(FoundValues, f"{self.own.id}/")
+
+    @property
+    def values(self) -> list[FoundValue]:
+        return [found for reading in self.readings for found in reading.values]
+
+    @property
+    def empty(self) -> list[Column]:
+        filled = {found.column for found in self.values if not found.refused}
+        return [column for column in self.own.columns if column.key not in filled]
+
+    @property
+    def fails_condition(self) -> bool:
+        screen = self.plan.screen
+        said = {
+            found.value for found in self.values if screen and found.column == screen.key and not found.split
+        }
+        return said == {False}
+
+    @cached_property
+    def sources(self) -> dict[str, Snapshot]:
+        found = [id for step in self.ctx.all(StepSources, f"{self.own.id}/") for id in step.snapshot_ids]
+        return self.ctx.store.snapshots.get(self.task.documents or found)
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """By source, how much of it a model was shown."""
+        shown = union(one.spans for one in self.ctx.all(Shown, f"{self.own.id}/") if one.by_model)
+        return shares_read({id: len(page.text) for id, page in self.sources.items()}, shown)
+
+
+def table_plan(ctx: RunContext) -> TablePlan:
+    if plan := ctx.require_brief().table:
+        return plan
+    raise LookupError(f"Run {ctx.run_id} has no table.")
+
+
+@run_activity
+def list_open_rows(ctx: RunContext, request: OpenRowsInput) -> list[str]:
+    """It loads no record, only their keys."""
+    if not (plan := ctx.require_brief().table):
+        return []
+    keys = (key.partition("/") for key in ctx.store.records.keys(ctx.run_id, FilledRow))
+    filled, removed = {row for row, _, version in keys if int(version) >= plan.asked_in}, set(plan.removed)
+    rows = [row for row in ctx.store.records.keys(ctx.run_id, RowTask) if row not in removed]
+    return [row for row in rows[: request.first] if row not in filled][: request.most]
+
+
+@run_activity
+def start_row(ctx: RunContext, request: RowInput) -> RowStart:
+    row = current_pass(ctx, request.row)
+    own, task = row.own, row.task
+    if not own.columns:
+        return RowStart(topic_id=own.id)
+    if task.missing:
+        return RowStart(topic_id=own.id, failure=f"None of the documents is called “{task.missing}”.")
+    ctx.store.records.put(ctx.run_id, own.id, _topic(row))
+    ctx.emit(own.id, "topic", f"Filling: {task.name}", topic_id=own.id, title=task.name)
+    start = RowStart(topic_id=own.id, steps=ctx.settings.max_react_tool_calls, in_order=bool(own.split_by))
+    if not task.documents:
+        start.backends = ctx.run.backends
+        start.until = ctx.run.worked_seconds + ctx.settings.researcher_minutes * 60
+    elif row.plan.quotes_only:
+        start.steps = 1
+    else:
+        is_short = all(len(page.text) <= ctx.settings.short_source_chars for page in row.sources.values())
+        start.reads_whole, start.steps = True, 0 if is_short else min(start.steps, _STEPS_IN_A_DOCUMENT)
+    return start
+
+
+def current_pass(ctx: RunContext, row: str) -> RowContext:
+    """One that was begun goes on, whatever steers came since, so that its readings are not paid for again."""
+    brief, plan = ctx.require_brief(), table_plan(ctx)
+    passes, filled = ctx.all(RowPass, f"{row}-v"), ctx.all(FilledRow, f"{row}/")
+    done = {filled_key(row, one.version) for one in filled}
+    if passes and (passes[-1].key not in done or passes[-1].version >= plan.asked_in):
+        return RowContext(ctx, passes[-1])
+    known = cells_by_split(plan, filled)
+    asked = {key for cells in known.values() for key in cells}
+    columns = [] if is_left_out(plan, known[""]) else [c for c in plan.asked if c.key not in asked]
+    own = RowPass(
+        row=row, version=brief.version, columns=columns, split_by=plan.split_by, splits=[*filter(None, known)]
+    )
+    return RowContext(ctx, ctx.store.records.put(ctx.run_id, own.id, own))
+
+
+def column_words(plan: TablePlan, column: Column) -> str:
+    """To search by."""
+    is_screen = column == plan.screen
+    own = column.description if is_screen else f"{column.name} {column.description}"
+    return one_line(plan.searches.get(column.name) or own, 150)
+
+
+def _topic(row: RowContext) -> Topic:
+    """The shared steps rank passages and choose sections by it."""
+    task, columns = row.task, row.own.columns
+    about = "; ".join([task.name, *(f"{name}: {value}" for name, value in task.values.items())])
+    wanted = "; ".join(f"{c.name} ({c.description})" if c.description else c.name for c in columns)
+    each = f", for each {row.own.split_by}" if row.own.split_by else ""
+    return Topic(
+        id=row.own.id,
+        title=task.name,
+        question=f"{one_line(about, 1000)}{each}: {wanted}",
+        queries=[column_words(row.plan, column) for column in columns],
+        documents=task.documents,
+        is_row=True,
+    )

@@ -1,0 +1,113 @@
+"""Ends the work on a row: has its values judged, and says of each empty cell why it is empty."""
+
+from longdive.activities.runtime.context import RunContext
+from longdive.activities.runtime.definition import run_activity
+from longdive.activities.table.judge import judge_values
+from longdive.activities.table.rows import RowContext, RowInput, current_pass
+from longdive.core.research.types import TopicEnd
+from longdive.core.runs import TopicEnding
+from longdive.core.table.assemble import is_left_out
+from longdive.core.table.readings import FilledRow, FoundValue, SplitCells
+from longdive.core.table.settle import settle_cell
+from longdive.core.table.types import Cell
+from longdive.core.text.sanitize import counted
+from longdive.core.unread import describe_unread
+
+_VALUES_A_CELL = 6
+
+
+class SettleRowInput(RowInput):
+    ending: TopicEnding = "done"
+    reason: str = ""
+    cap: str = ""
+    unjudged: str = ""  # Why the judge is not to be asked.
+
+
+@run_activity
+def settle_row(ctx: RunContext, request: SettleRowInput) -> None:
+    row = current_pass(ctx, request.row)
+    done = ctx.get_or_create(row.own.key, FilledRow, lambda: _settle(row, request))
+    name, topic_id = row.task.name, row.own.id
+    end = TopicEnd(topic_id=topic_id, title=name, ending=done.ending, reason=done.reason, cap=request.cap)
+    ctx.store.records.put(ctx.run_id, topic_id, end)
+    text = f"{name}: {_outcome(row, done)}"
+    ctx.emit(topic_id, "row", text, row=request.row)
+    ctx.emit(topic_id, "topic_ended", text, topic_id=topic_id, detail=True, title=name, ending=done.ending)
+
+
+def _outcome(row: RowContext, done: FilledRow) -> str:
+    if is_left_out(row.plan, done.splits[0].cells):
+        return "left out, since it does not meet the condition"
+    screen = row.plan.screen.key if row.plan.screen else ""
+    cells = [cell for part in done.splits for key, cell in part.cells.items() if key != screen]
+    rows = f" in {counted(len(done.splits) - 1, 'row')}" if done.splits[1:] else ""
+    filled = counted(sum(bool(cell.evidence) for cell in cells), "cell")
+    return (
+        f"{filled} filled{rows}{'' if done.ending == 'done' else f'; {done.ending}'}. {done.reason}".rstrip(
+            ". "
+        )
+    )
+
+
+def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
+    by_cell: dict[tuple[str, str], list[FoundValue]] = {}
+    for found in row.values:
+        if not found.refused:
+            found.verdict = "unchecked"
+            by_cell.setdefault((found.split, found.column), []).append(found)
+    by_cell = {cell: _most_varied(values) for cell, values in by_cell.items()}
+    unjudged = request.unjudged if by_cell else ""
+    if by_cell and not (unjudged or row.plan.quotes_only) and request.ending != "stopped":
+        if row.ctx.has_model("review"):
+            judge_values(row, list(by_cell.values()))
+        else:
+            unjudged = "no model is set for judging"
+
+    splits = {split: SplitCells(split=split, cells={}) for split in ["", *(split for split, _ in by_cell)]}
+    columns = {column.key: column for column in row.own.columns}
+    for (split, key), values in by_cell.items():
+        splits[split].cells[key] = settle_cell(columns[key], values)
+    # Its other cells stay open, for the steer that lifts the condition.
+    if not is_left_out(row.plan, splits[""].cells):
+        splits[""].cells = dict.fromkeys(columns, _empty(row, request)) | splits[""].cells
+    for found in row.values:
+        if found.refused and found.split in splits and (found.split, found.column) not in by_cell:
+            reason = f"The reader's value was not in its quote. {found.refused}"
+            splits[found.split].cells[found.column] = Cell(reason=reason)
+    return FilledRow(
+        row=request.row,
+        version=row.own.version,
+        split_by=row.own.split_by,
+        ending=request.ending,
+        reason=request.reason,
+        unjudged=unjudged,
+        splits=list(splits.values()),
+    )
+
+
+def _most_varied(values: list[FoundValue]) -> list[FoundValue]:
+    """Where a cell has very many, repeats give way to those that differ."""
+    said = [found.value for found in values]
+    by_repeat = sorted(enumerate(values), key=lambda pair: said[: pair[0]].count(pair[1].value))
+    return [found for _, found in by_repeat[:_VALUES_A_CELL]]
+
+
+def _empty(row: RowContext, request: SettleRowInput) -> Cell:
+    sources, shares = row.sources, row.shares
+    if request.ending != "done":
+        return Cell(reason=request.reason or "The run ended before this row was read to its end.")
+    if row.plan.quotes_only:
+        return Cell(reason="No sentence has the column's words.")
+    if not sources:
+        return Cell(reason="No source was found.")
+    if not row.task.documents and not all(
+        shares[id] == 1 and page.extent == "full" for id, page in sources.items()
+    ):
+        return Cell(reason=f"It is not in the passages that were read of {counted(len(sources), 'source')}.")
+    if min(shares.values()) < 1:
+        read = sum(share * len(sources[id].text) for id, share in shares.items())
+        share = read / sum(len(page.text) for page in sources.values())
+        return Cell(reason=f"It is not in the {min(max(share, 0.01), 0.99):.0%} of the text that was read.")
+    if unread := [part for page in sources.values() for part in page.unread]:
+        return Cell(reason=f"It may be in what could not be read: {describe_unread(unread)}.")
+    return Cell(status="not_reported")

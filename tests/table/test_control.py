@@ -1,0 +1,113 @@
+"""A table run under its user's commands, its caps and a crash."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from tests.support.processes import Shell, finish, wait_until
+from tests.support.runs import until
+from tests.support.scripts.table import columns_in, row_name
+from tests.support.trials import TRIAL_COLUMNS, TRIALS_QUESTION, start_trials, statuses, values, write_trials
+
+pytestmark = pytest.mark.slow
+
+
+async def test_the_first_three_rows_wait_with_the_cost_of_the_rest_and_a_steer_reads_only_what_is_new(
+    client, model
+):
+    write_trials(9, more=lambda _: ["The funder was a charity."])
+    run = await start_trials(client, enable_steering=True, input_price=100, output_price=100)
+    shown = await run.result()
+
+    assert (shown.waiting_for, len(model.asked("fill_row"))) == ("checkpoint", 3)
+    assert "- trial-0003.md: patients = 103; result = The main finding" in shown.message
+    spent = sum(call.tokens for call in model.calls if call.kind != "plan_table") / 10_000
+    assert float(re.search(r"other 6 rows .* \$([\d.]+)\.$", shown.message, re.M)[1]) == pytest.approx(
+        2 * spent, 0.03
+    )
+
+    await run.steer("Add the column funder; drop the column result; drop the row trial-0009.md")
+    table = (await run.result()).table
+    assert [column.name for column in table.columns] == ["patients", "funder"]
+    assert (values(table, "patients"), set(statuses(table, "funder"))) == (list(range(101, 109)), {"found"})
+    asked = Counter(
+        " ".join(name for _, name, *_ in columns_in(call)) for call in model.asked("fill_row")[3:]
+    )
+    assert asked == {"funder": 3, "patients funder": 5}
+
+
+async def test_a_steer_in_mid_row_keeps_that_reading_and_adds_its_column_and_its_row(client, model):
+    write_trials(2, more=lambda _: ["The funder was a charity."])
+    gate = model.hold("fill_row")
+    run = await client.table(TRIALS_QUESTION, docs="papers", rows=["trial-0001"], columns=TRIAL_COLUMNS)
+    await until(lambda: model.asked("fill_row"))
+    await run.steer("Add the column funder; add the row trial-0002")
+    await until(lambda: model.answered("revise_table"))
+    gate.set()
+    table = (await run.result()).table
+
+    assert (values(table, "patients"), statuses(table, "funder")) == ([101, 102], ["found", "found"])
+    assert sorted(len(columns_in(call)) for call in model.asked("fill_row")) == [1, 2, 3]
+
+
+async def test_a_paused_table_starts_no_row_and_finish_publishes_those_that_are_filled(client, model):
+    write_trials(6)
+    gate = model.hold("judge_cells", lambda call: "0002" in row_name(call))
+    run = await start_trials(client, max_concurrent_research_units=1)
+    await until(lambda: len(model.asked("judge_cells")) == 2)
+    await run.pause()
+    gate.set()
+
+    async def second_row():
+        return (await run.table()).rows[1].filled
+
+    await until(second_row)
+    await run.finish()
+    result = await run.result()
+
+    assert (result.status, len(model.asked("fill_row"))) == ("partial", 2)
+    assert statuses(result.table, "patients") == ["found"] * 2 + ["not_read"] * 4
+    assert result.gaps[0] == "Research was ended early on request."
+
+
+async def test_a_cap_ends_the_table_within_it(client, model):
+    write_trials(30)
+    result = await (await start_trials(client, max_tokens=25_000)).result()
+
+    filled = Counter(statuses(result.table, "patients"))
+    assert (result.status, set(filled), filled.total()) == ("partial", {"found", "not_read"}, 30)
+    assert sum(call.tokens for call in model.calls) <= 25_000
+    assert "max_tokens" in result.gaps[0]
+
+
+async def test_a_long_table_continues_as_new_between_its_batches(new_client, model):
+    write_trials(104)
+    client = new_client(LONGDIVE_HISTORY_EVENTS="200")
+    run = await start_trials(client, TRIAL_COLUMNS[:1])
+    table = (await run.result()).table
+
+    assert (values(table, "patients"), len(model.asked("fill_row"))) == (list(range(101, 205)), 104)
+    history = await (await client._session.temporal()).get_workflow_handle(run.id).fetch_history()
+    assert history.events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+
+
+@pytest.mark.parametrize("victim", ["command", "both"])
+def test_a_kill_halfway_repeats_only_the_calls_in_flight(model, web, tmp_path, victim):
+    write_trials(8, tmp_path / "papers")
+    gate = model.hold("fill_row", lambda call: row_name(call) > "trial-0005")
+    with Shell(model, web, tmp_path) as shell:
+        flags = ["--docs", "papers", "--row-per-document", "--max-concurrent-research-units", "2", "--json"]
+        command = shell.start(
+            "table", TRIALS_QUESTION, "--id", "trials", "--column", TRIAL_COLUMNS[0], *flags
+        )
+        wait_until(lambda: len(model.asked("fill_row")) == 6)
+        command = shell.kill(victim, command)
+        gate.set()
+        result = finish(command)
+
+    assert [row["cells"]["patients"]["value"] for row in result["table"]["rows"]] == list(range(101, 109))
+    asked = Counter((call.kind, row_name(call)) for call in model.calls)
+    assert {call for call, count in asked.items() if count > 1} == {
+        ("fill_row", f"trial-000{n}.md") for n in (5, 6)
+    }

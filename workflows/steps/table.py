@@ -1,0 +1,60 @@
+"""The table step: a child workflow for each open row, as many at once as the settings allow."""
+
+from functools import partial
+from typing import Literal
+
+from longdive.activities.table.preview import PREVIEW_ROWS, describe_preview
+from longdive.activities.table.rows import OpenRowsInput, list_open_rows
+from longdive.activities.table.settle import SettleRowInput, settle_row
+from longdive.core.errors import StepFailed
+from longdive.core.research.types import ResearchState
+from longdive.core.table.readings import RowState
+from longdive.workflows.base.run import RunWorkflow
+from longdive.workflows.steps.parallel import each
+from longdive.workflows.steps.plan import offer_checkpoint
+from longdive.workflows.table_row import TableRow
+
+# Only between two batches can the run continue as new, since that would end its children.
+_ROWS_A_BATCH = 100
+
+
+async def preview_rows(run: RunWorkflow[ResearchState]) -> None:
+    """With `enable_steering`, fills the first rows and waits for the user, once."""
+    if run.config.settings.enable_steering and not run.state.previewed:
+        await fill_rows(run, first=PREVIEW_ROWS)
+        await offer_checkpoint(run, describe_preview)
+        run.state.previewed = True
+
+
+async def fill_rows(run: RunWorkflow[ResearchState], first: int | None = None) -> None:
+    """The store says which rows are open, so a steer may add rows or columns at any time."""
+    state = run.state
+    while True:
+        await run.renew_if_long()
+        request = OpenRowsInput(run_id=run.run_id, most=_ROWS_A_BATCH, first=first)
+        rows = await run.call_store(list_open_rows, request, "List the open rows")
+        state.finished_early |= state.finishing and bool(rows)
+        if not rows or state.finishing or state.cap:
+            return
+        await each(rows, partial(_fill, run), run.config.settings.max_concurrent_research_units)
+
+
+async def _fill(run: RunWorkflow[ResearchState], row: str) -> None:
+    state = run.state
+
+    def stop() -> Literal["", "stopped", "unfinished"]:
+        return "stopped" if row in state.removed_rows else "unfinished" if state.finishing else ""
+
+    await run.wait_until_active()
+    if stop() or state.cap:
+        return
+    child = RowState(run_id=run.run_id, config=run.config, control=run.control, row=row)
+    try:
+        cap = await run.run_child(TableRow.run, child, row, "Fill a row", stop)
+        state.cap = state.cap or cap
+        state.finished_early |= state.finishing
+    except StepFailed as error:
+        lost = SettleRowInput(
+            run_id=run.run_id, row=row, ending="lost", reason=str(error), unjudged=str(error)
+        )
+        await run.call_store(settle_row, lost, "Give a row up")
