@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longdive.adapters.documents.formats import SAVE_AS, SIGNATURE_BYTES, SUFFIXES, is_jats, unread_format
-from longdive.client.output_files.folder import FILES
+from longdive.client.output_files.folder import FILES, TABLE_FILES
 from longdive.client.output_files.overwrite_guard import outputs_in
 from longdive.core.text.sanitize import cause_of
 from longdive.store import Store
@@ -26,7 +26,7 @@ _PROJECT_FILE = re.compile(
 _FOLDER_OF_TOOLS = re.compile(
     "build|dist|target|vendor|coverage|fixtures|testdata|__snapshots__|locales|i18n"
 )
-_NAMES_OF_OUTPUTS = {name for files in FILES.values() for name in files}
+_NAMES_OF_OUTPUTS = {name for files in [*FILES.values(), TABLE_FILES] for name in files}
 _LARGEST_JSON_BESIDE_CODE = 200_000
 _LINK_ELSEWHERE = "it is a link to a {} elsewhere; give it as a path of its own"
 

@@ -13,17 +13,19 @@ from longdive.client.output_files.redaction import handout, handout_json
 from longdive.client.start.validate import check_writable
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import UsageError
+from longdive.core.runs import RunRecord
 from longdive.core.text.markdown import sub_prose
 from longdive.core.text.sanitize import one_line
 from longdive.store import Store
 
-Format = Literal["md", "json", "html", "docx", "pdf", "bibtex"]
+Format = Literal["md", "json", "html", "docx", "pdf", "bibtex", "csv", "xlsx"]
 
 
 class FileType(NamedTuple):
     label: str
     suffix: str
     media_type: str
+    needs_table: bool = False
 
 
 FORMATS: dict[str, FileType] = {
@@ -32,6 +34,13 @@ FORMATS: dict[str, FileType] = {
     "docx": FileType(
         "Word", ".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
     ),
+    "xlsx": FileType(
+        "Excel, with evidence",
+        ".xlsx",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        needs_table=True,
+    ),
+    "csv": FileType("CSV", ".csv", "text/csv", needs_table=True),
     "md": FileType("Markdown", ".md", "text/markdown"),
     "bibtex": FileType("BibTeX", ".bib", "application/x-bibtex"),
     "json": FileType("JSON", ".json", "application/json"),
@@ -41,6 +50,10 @@ _FILE_LINK = re.compile(r"\]\(artifacts/([^()\s]+)\)")
 
 class NoReport(UsageError):
     """The run has written none, or none yet."""
+
+
+class NoTable(UsageError):
+    """Its report has none."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +69,31 @@ def export_report(store: Store, run_id: str, format: Format) -> Exported:
         raise UsageError(
             f"There is no format {one_line(str(format), 40)!r}. Choose from: {', '.join(FORMATS)}."
         )
-    run = store.runs.get(run_id)
-    if not (made := handout(store, run)):
+    run, kind, warnings = store.runs.get(run_id), FORMATS[format], list[str]()
+    content = (_tables if kind.needs_table else _report)(store, run, format, warnings.append)
+    if content is None:
         raise NoReport(f"The run {run.id} has no report. `longdive status {run.id}` says why.")
-    report, artifacts, warnings = made.report, store.records.all(run.id, Artifact), list[str]()
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    return Exported(run.id + kind.suffix, kind.media_type, data, list(dict.fromkeys(warnings)))
+
+
+def _tables(store: Store, run: RunRecord, format: Format, warn: Callable[[str], None]) -> bytes | None:
+    from longdive.client.exports.sheets.files import run_tables
+
+    if not (tables := run_tables(store, run)):
+        return None
+    if not tables.grids:
+        raise NoTable(
+            f"The report of {run.id} has no table, so there is nothing to put in {format}. "
+            "Export it as docx, pdf, html or md, or make a table with `longdive table`."
+        )
+    return tables.csv(warn) if format == "csv" else tables.xlsx(warn)
+
+
+def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], None]) -> str | bytes | None:
+    if not (made := handout(store, run)):
+        return None
+    report, artifacts = made.report, store.records.all(run.id, Artifact)
     content: str | bytes
     match format:
         case "md":
@@ -85,14 +119,12 @@ def export_report(store: Store, run_id: str, format: Format) -> Exported:
         case "docx":
             from longdive.client.exports.word import report_docx
 
-            content = report_docx(report, artifacts, warnings.append)
+            content = report_docx(report, artifacts, warn)
         case "pdf":
             from longdive.client.exports.pdf import report_pdf
 
-            content = report_pdf(report, artifacts, warnings.append)
-    data = content.encode(errors="replace") if isinstance(content, str) else content
-    kind = FORMATS[format]
-    return Exported(run.id + kind.suffix, kind.media_type, data, list(dict.fromkeys(warnings)))
+            content = report_pdf(report, artifacts, warn)
+    return content
 
 
 def write_export(

@@ -55,6 +55,7 @@ _SOLVE: dict[str, Content] = {
     "citation_memory.json": solve.citation_memory,
     **_ACCOUNTS,
 }
+TABLE_FILES = ("table.csv", "table.xlsx")  # Of any run that has an evidence table.
 _CHECK: dict[str, Content] = {"report.md": _report, "claims.json": claims_file, **_ACCOUNTS}
 FILES: dict[str, dict[str, Content]] = {
     "check": _CHECK,
@@ -77,7 +78,8 @@ _POLL_SECONDS = 0.5
 def check_outputs(store: Store, mode: Mode, setup: RunSetup) -> None:
     """Before a run is paid for: refuses a place where its files would replace the user's."""
     if setup.output_dir:
-        names = FILES[RUN_KINDS[mode].outputs]
+        kind = RUN_KINDS[mode]
+        names = [*FILES[kind.outputs], *(TABLE_FILES if kind.workflow == "Table" else ())]
         refuse_to_overwrite(users_files(store, [Path(setup.output_dir, name) for name in names]))
     if (copy := setup.settings.get("report_output")) and copy != setup.named_output:
         refuse_to_overwrite(users_files(store, [Path(copy)]), "name it with --report-output")
@@ -159,9 +161,19 @@ def _files(store: Store, run: RunRecord, folder: Path, names: Collection[str] = 
     made = {name: make(store, run) for name, make in makers.items() if not names or name in names}
     if not names:
         made |= {f"artifacts/{file.name}": file.data for file in store.records.all(run.id, Artifact)}
+        made |= _table_files(store, run)
     if run.kind.has_tasks and not names:
         made |= evaluation.export_files(store, run)
     return {folder / name: _encoded(content) for name, content in made.items() if content is not None}
+
+
+def _table_files(store: Store, run: RunRecord) -> dict[str, bytes]:
+    from longdive.client.exports.sheets.files import run_tables
+
+    if not (tables := run_tables(store, run, written=False)):
+        return {}
+    # The files themselves say what a warning would.
+    return dict(zip(TABLE_FILES, [tables.csv(lambda _: None), tables.xlsx(lambda _: None)], strict=True))
 
 
 def _encoded(content: object) -> bytes:

@@ -110,6 +110,8 @@ def _adopt(store: Store, folder: Path, run_id: str) -> None:
                 in_one_pass = abs(lead) < _ONE_PASS_SECONDS and (lead >= 0 or path.suffix != ".md")
                 if in_one_pass or _digest_at(path) in known:
                     found.append(path)
+        # People edit these, and a copy has lost the time of that.
+        found += [path for path in folder.glob("table.*") if _digest_at(path) in known]
     if new := {
         path: _digest_at(path) for path in found if path.is_file() and not store.written_files.at(path)
     }:

@@ -1,18 +1,23 @@
 """A report as it is handed on: of a private source it has the name and the cited words, and nothing else."""
 
 import json
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
 from longdive.client.output_files.claims import load_report
 from longdive.client.status import result_of
+from longdive.core.evidence import Span
 from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.citations import link_destination
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Report
 from longdive.core.runs import RunRecord
+from longdive.core.table.types import Table
 from longdive.core.text.markdown import escape
 from longdive.core.text.sanitize import one_line
 from longdive.store import Store
@@ -23,29 +28,36 @@ class Handout:
     report: Report
     private: set[str]  # The ids of the evidence whose surroundings stay at home.
     urls: dict[str, str]  # What stands in the place of each URL that is not shown whole.
+    renamed: Callable[[str], str]  # Makes those changes in any text.
 
 
 def handout(store: Store, run: RunRecord) -> Handout | None:
-    if not (report := load_report(store, run.id)):
-        return None
-    pages = store.snapshots.get(item.snapshot_id for item in report.evidence)
+    return redacted(store, run, report) if (report := load_report(store, run.id)) else None
+
+
+def redacted(store: Store, run: RunRecord, report: Report) -> Handout:
+    """It changes the report in place."""
+    pages = store.snapshots.on_demand(item.snapshot_id for item in report.evidence)
     # A program is the evidence for what it printed, so all of it is cited.
     hidden = {id for id, page in pages.items() if page.private and not page.computed}
     private = {item.id for item in report.evidence if item.snapshot_id in hidden}
     urls = _shown(store, run, report)
-    renamed = _url_replacer(urls)
+    renamed = _UrlReplacer(urls)
 
     for item in report.evidence:
         item.heading = "" if item.id in private else item.heading
-    in_text = _url_replacer(urls, report.labelled)
+    moved = renamed.offsets_in(report.labelled)
     for claim in report.claims:
-        claim.start, claim.end = (len(in_text(report.labelled[:at])) for at in (claim.start, claim.end))
+        claim.start, claim.end = moved(claim.start), moved(claim.end)
+    report.table_span = report.table_span and Span(*map(moved, report.table_span))
+    if report.table:
+        _rename_in_table(report.table, urls, renamed)
     for source in report.sources:
         if (title := shown_title(source)) != source.title:
             report.markdown = report.markdown.replace(escape(one_line(source.title)), escape(title))
         source.title, source.url = renamed(title), _readable(source.url, urls)
     report.markdown, report.labelled = renamed(report.markdown), renamed(report.labelled)
-    report.gaps = list(map(renamed, report.gaps))
+    report.gaps, report.limits = list(map(renamed, report.gaps)), list(map(renamed, report.limits))
     if report.coverage:
         names = shown_urls(document.url for document in report.coverage.documents)
         names |= urls
@@ -54,7 +66,7 @@ def handout(store: Store, run: RunRecord) -> Handout | None:
             document.title = renamed(document.title) if document.cited else ""
         said = "\n".join([*report.gaps, *report.limits])
         report.coverage.documents = [d for d in report.coverage.documents if d.cited or d.url in said]
-    return Handout(report, private, urls)
+    return Handout(report, private, urls, renamed)
 
 
 def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
@@ -62,16 +74,18 @@ def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
     result, report = result_of(store, run.id), made.report
     result.report, result.output_dir = report.markdown, None
     result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
-    result.coverage = report.coverage
+    result.coverage, result.table = report.coverage, report.table
     if run.private:  # Plans and queries are made from all that was read.
         result.brief, result.researchers, result.steering_history = None, [], []
         result.steering_warnings = []
-    parsed: dict[str, Any] = json.loads(_url_replacer(made.urls)(result.model_dump_json()))
+    parsed: dict[str, Any] = json.loads(made.renamed(result.model_dump_json()))
     return parsed
 
 
 def _shown(store: Store, run: RunRecord, report: Report) -> dict[str, str]:
     urls = [source.url for source in report.sources]
+    if table := report.table:
+        urls += [row.document for row in [*table.rows, *table.left_out] if row.document]
     if changes := store.records.get(run.id, "report", WhatChanged):
         urls += [*changes.skipped, *(x.url for x in changes.claims), *(x.url for x in changes.new_findings)]
         urls += [link.url for link in changes.dead_links]
@@ -86,20 +100,31 @@ def _readable(url: str, urls: Mapping[str, str]) -> str:
     return unquote(urls[url]) if is_file_url(url) else urls.get(url, url)
 
 
-def _url_replacer(urls: Mapping[str, str], within: str | None = None) -> Callable[[str], str]:
-    """Only the run's own sources are renamed, so an address that a quote mentions stays as it is.
+def _rename_in_table(table: Table, urls: Mapping[str, str], renamed: Callable[[str], str]) -> None:
+    for row in [*table.rows, *table.left_out]:
+        row.name, row.reason = renamed(row.name), renamed(row.reason)
+        row.document = _readable(row.document, urls)
+        for value in (value for cell in row.cells.values() for value in (cell, *cell.values)):
+            if value.reason or value.remark:
+                value.reason, value.remark = renamed(value.reason), renamed(value.remark)
 
-    It is quicker for parts of a text that it knows beforehand as `within`.
-    """
-    longest_first = sorted(urls, key=len, reverse=True)
-    pairs = [
-        (spell(url), spell(urls[url])) for url in longest_first for spell in (link_destination, escape, str)
-    ]
-    pairs = [(whole, shown) for whole, shown in dict.fromkeys(pairs) if within is None or whole in within]
 
-    def renamed(text: str) -> str:
-        for whole, shown in pairs:
-            text = text.replace(whole, shown)
-        return text
+class _UrlReplacer:
+    """Only the run's own sources are renamed, so an address that a quote mentions stays as it is."""
 
-    return renamed
+    def __init__(self, urls: Mapping[str, str]) -> None:
+        self._shown = {spell(url): spell(urls[url]) for url in urls for spell in (link_destination, escape, str)}
+        longest_first = sorted(self._shown, key=len, reverse=True)
+        # The first letters spare most of a text the trial of thousands of addresses.
+        opening = "|".join({re.escape(url[:5]) for url in longest_first})
+        self._pattern = re.compile(f"(?={opening})(?:{'|'.join(map(re.escape, longest_first))})" if urls else "(?!)")
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(lambda match: self._shown[match[0]], text)
+
+    def offsets_in(self, text: str) -> Callable[[int], int]:
+        """Where an offset into the text is once it is renamed."""
+        found = list(self._pattern.finditer(text))
+        ends = [match.end() for match in found]
+        shifts = [0, *accumulate(len(self._shown[match[0]]) - len(match[0]) for match in found)]
+        return lambda offset: offset + shifts[bisect_right(ends, offset)]

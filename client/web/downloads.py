@@ -10,11 +10,21 @@ from longdive.client.exports.pdf import has_typst
 from longdive.client.output_files.overwrite_guard import digest_of
 from longdive.client.web.context import TheClient, TheRun
 from longdive.core.errors import TransientError
+from longdive.core.report.types import Report
+from longdive.core.text.markdown import parse
 from longdive.core.text.sanitize import one_line
 
 router = APIRouter(tags=["runs"])
 
-FORMATS = {name: kind.label for name, kind in formats.FORMATS.items() if name != "pdf" or has_typst()}
+
+def offered_formats(report: Report) -> dict[str, str]:
+    """The label of each that this report can be had in."""
+    has_table = bool(report.table) or any(block.kind == "table" for block in parse(report.labelled).blocks)
+    return {
+        name: kind.label
+        for name, kind in formats.FORMATS.items()
+        if (name != "pdf" or has_typst()) and (has_table or not kind.needs_table)
+    }
 
 
 @router.get("/runs/{run_id}/export", response_class=Response)
@@ -24,6 +34,8 @@ async def export_run(client: TheClient, run: TheRun, format: formats.Format = "m
         file = await exported(run, format)
     except formats.NoReport:
         raise HTTPException(409, f"The run is {(await run.status()).status}, and has no report.") from None
+    except formats.NoTable:
+        raise HTTPException(409, "The report has no table.") from None
     with suppress(TransientError):
         await client._session.use(lambda store: store.written_files.add_download(digest_of(file.data)))
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}

@@ -11,8 +11,8 @@ from longdive.client.cli.invocation import Invocation, command
 
 Calls = Annotated[bool, typer.Option("--calls", help="Add calls.json, with every prompt and reply.")]
 Format = Annotated[
-    Literal["md", "json", "html", "docx", "pdf", "bibtex"] | None,
-    typer.Option("--format", help="Write only the report, as one file."),
+    Literal["md", "json", "html", "docx", "pdf", "bibtex", "csv", "xlsx"] | None,
+    typer.Option("--format", help="Write only the report, as one file; csv and xlsx hold its tables."),
 ]
 Out = Annotated[
     Path | None,

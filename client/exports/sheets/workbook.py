@@ -1,0 +1,189 @@
+"""Tables and their evidence as an Excel workbook."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from io import BytesIO
+from typing import Any
+
+import xlsxwriter
+
+from longdive.client.exports.sheets.csv_file import looks_like_formula, sheet_text
+from longdive.client.exports.sheets.evidence_sheets import EvidenceSheets
+from longdive.client.exports.sheets.table_sheet import table_sheet
+from longdive.client.exports.sheets.types import Grid, Sheet, Slot
+from longdive.core.errors import UsageError
+from longdive.core.i18n import phrase
+from longdive.core.report.types import Report
+from longdive.core.text.sanitize import one_line
+
+# Excel's limits. It counts text in UTF-16.
+_MOST_LINES = 1_048_576
+_MOST_UNITS = 32_767
+_MOST_DIGITS = 15
+_MOST_LINKS = 65_530
+_MOST_URL_CHARS = 2000
+_NAME_UNITS = 31
+_FIRST_DAY = date(1900, 3, 1)
+
+_NARROWEST, _WIDEST, _WIDEST_HEADER = 10, 50, 22
+_MARKS: dict[str, dict[str, object]] = {
+    "": {},
+    "heading": {"bold": True, "bg_color": "#DDE6EE", "bottom": 1, "bottom_color": "#1F5A8C"},
+    "empty": {"bg_color": "#F0F0F0", "font_color": "#5F5F5F"},
+    "computed": {"italic": True},
+    "doubted": {"bg_color": "#FFF0C2"},
+    "unsupported": {"bg_color": "#FAD4D0"},
+}
+
+
+def tables_xlsx(
+    report: Report,
+    grids: Sequence[Grid],
+    question: str,
+    made: datetime,
+    warn: Callable[[str], None],
+    *,
+    unfinished: bool,
+) -> bytes:
+    """The first table, the evidence of all, the other tables, and the rest."""
+    evidence, language = EvidenceSheets(report, grids), report.language
+    lines, last = evidence.first_lines()
+    if last > _MOST_LINES:
+        raise UsageError(f"The quotes need {last:,} lines, which is more than a sheet holds. Export csv and json.")
+    fixed = [phrase(language, f"sheet_{key}") for key in ("evidence", "rows", "about")]
+    names = _sheet_names([grid.title for grid in grids], fixed, phrase(language, "table_heading"))
+    first, *others = (
+        table_sheet(grid, language, _within_limit(own))._replace(name=name)
+        for grid, own, name in zip(grids, lines, names, strict=True)
+    )
+    rows = evidence.rows(report.table) if report.table else None
+    about = evidence.about(question, names, unfinished=unfinished)
+    output = BytesIO()
+    with xlsxwriter.Workbook(output, {"constant_memory": True, "use_zip64": True}) as book:
+        book.set_properties({"title": one_line(sheet_text(report.title), 255), "created": made})
+        writer = _Writer(book, fixed[0], warn)
+        for sheet in filter(None, [first, evidence.cells(names), *others, rows, about]):
+            writer.write(sheet)
+    return output.getvalue()
+
+
+class _Writer:
+    def __init__(self, book: Any, evidence_name: str, warn: Callable[[str], None]) -> None:
+        self._book, self._evidence_name, self._warn = book, evidence_name, warn
+        self._styles: dict[tuple[object, ...], Any] = {}
+
+    def write(self, sheet: Sheet) -> None:
+        page = self._book.add_worksheet(sheet.name)
+        for index, width in enumerate(sheet.widths or _widths(sheet)):
+            page.set_column(index, index, width)
+        for index, name in enumerate(sheet.header):
+            self._cell(page, 0, index, Slot(name, "heading"))
+        number = links = 0
+        for number, row in enumerate(sheet.rows, 1):
+            for index, slot in enumerate(row):
+                if links < _MOST_LINKS and (target := self._target(slot)):
+                    links += 1
+                    page.write_url(number, index, target, string=" ")
+                elif slot.value in (None, "") and not slot.mark:
+                    continue
+                self._cell(page, number, index, slot)
+        page.freeze_panes(1, sheet.frozen_columns)
+        if sheet.has_filter:
+            page.autofilter(0, 0, number, len(sheet.header) - 1)
+        page.set_landscape()
+        page.repeat_rows(0)
+        if sheet.frozen_columns:
+            page.repeat_columns(0, sheet.frozen_columns - 1)
+        else:
+            page.fit_to_pages(1, 0)
+
+    def _target(self, slot: Slot) -> str:
+        if slot.line:
+            return f"internal:'{self._evidence_name}'!A{slot.line}"
+        # Escaping can make an address three times as long, and a character of another script nine times.
+        is_plain = slot.url.isascii() and re.fullmatch(r"https?://[!#-;=?-Z_a-z~]+", slot.url)
+        return slot.url if is_plain and len(slot.url) <= _MOST_URL_CHARS else ""
+
+    def _cell(self, page: Any, row: int, column: int, slot: Slot) -> None:
+        value = slot.value
+        if isinstance(value, Decimal) and len("".join(map(str, value.as_tuple().digits)).strip("0")) > _MOST_DIGITS:
+            value = f"{value:f}"  # As a number it would lose its last digits.
+        elif isinstance(value, date) and value < _FIRST_DAY:
+            value = value.isoformat()
+        match value:
+            case None | "":
+                page.write_blank(row, column, None, self._style(slot))
+            case bool():
+                page.write_boolean(row, column, value, self._style(slot))
+            case Decimal():
+                page.write_number(row, column, float(value), self._style(slot, _number_format(slot, value)))
+            case date():
+                page.write_datetime(row, column, value, self._style(slot, "yyyy-mm-dd"))
+            case str():
+                text = sheet_text(value)
+                if len(text) > _MOST_UNITS // 2 and text != (text := _cut(text, _MOST_UNITS)):
+                    self._warn(f"Text of over {_MOST_UNITS:,} characters is cut. The format json has all of it.")
+                page.write_string(row, column, text, self._style(slot, is_quoted=looks_like_formula(text)))
+
+    def _style(self, slot: Slot, number_format: str = "", *, is_quoted: bool = False) -> Any:
+        """Text that `is_quoted` stays text when someone edits its cell."""
+        key = (slot.mark, number_format, is_quoted, bool(slot.url))
+        if key not in self._styles:
+            style = {"valign": "top", "text_wrap": not slot.url, "quote_prefix": is_quoted, **_MARKS[slot.mark]}
+            style |= {"num_format": number_format} if number_format else {}
+            style |= {"font_color": "#1F5A8C", "underline": 1} if slot.url else {}
+            self._styles[key] = self._book.add_format(style)
+        return self._styles[key]
+
+
+def _number_format(slot: Slot, number: Decimal) -> str:
+    """It shows the decimals that the number has. One that was worked out shows two, or three digits."""
+    decimals = max(0, -int(number.as_tuple().exponent))
+    if slot.mark == "computed" or decimals > 8:
+        decimals = min(decimals, max(2, 2 - number.adjusted()))
+    if decimals > 12 or number.adjusted() > 20:
+        return "0.00E+00"
+    return ("#,##0" if slot.is_amount else "0") + ("." + "0" * decimals if decimals else "")
+
+
+def _widths(sheet: Sheet) -> list[int]:
+    """A header may wrap, and leaves room for its filter's button."""
+
+    def width(slot: Slot) -> int:
+        if isinstance(slot.value, Decimal):
+            return max(slot.value.adjusted(), 0) * 4 // 3 + len(_number_format(slot, slot.value).lstrip("#,")) + 1
+        text = str(slot.value or "")[:_WIDEST]
+        return len(text) + len(re.findall("[\u2e80-\ud7ff]", text))
+
+    widths = [max(_NARROWEST, min(width(Slot(name)) + 4, _WIDEST_HEADER)) for name in sheet.header]
+    for row in sheet.rows:
+        widths = [max(old, min(width(slot) + 2, _WIDEST)) for old, slot in zip(widths, row, strict=True)]
+    return widths
+
+
+def _within_limit(lines: list[list[int]]) -> list[list[int]]:
+    """Where the cells are too many to link, each row's name links to its first line."""
+    if sum(map(len, lines)) <= _MOST_LINKS:
+        return lines
+    return [[next(filter(None, row), 0), *[0] * len(row[1:])] for row in lines]
+
+
+def _sheet_names(titles: Sequence[str], taken: Sequence[str], otherwise: str) -> list[str]:
+    names, used = [], {name.casefold() for name in [*taken, "History"]}  # Excel keeps that one for itself.
+    for title in titles:
+        words = one_line(re.sub(r"[\[\]:*?/\\]", " ", sheet_text(title.partition(" · ")[0])))
+        words = words.lstrip("'=+-@ ").rstrip("' ") or otherwise
+        name, number = _cut(words, _NAME_UNITS), 1
+        while name.casefold() in used:
+            number += 1
+            name = f"{_cut(words, _NAME_UNITS - len(str(number)) - 1)} {number}"
+        used.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def _cut(text: str, units: int) -> str:
+    encoded = text.encode("utf-16-le")
+    return text if len(encoded) <= 2 * units else encoded[: 2 * units - 2].decode("utf-16-le", "ignore") + "…"
