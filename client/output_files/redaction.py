@@ -113,11 +113,15 @@ class _UrlReplacer:
     """Only the run's own sources are renamed, so an address that a quote mentions stays as it is."""
 
     def __init__(self, urls: Mapping[str, str]) -> None:
-        self._shown = {spell(url): spell(urls[url]) for url in urls for spell in (link_destination, escape, str)}
+        self._shown = {
+            spell(url): spell(urls[url]) for url in urls for spell in (link_destination, escape, str)
+        }
         longest_first = sorted(self._shown, key=len, reverse=True)
         # The first letters spare most of a text the trial of thousands of addresses.
         opening = "|".join({re.escape(url[:5]) for url in longest_first})
-        self._pattern = re.compile(f"(?={opening})(?:{'|'.join(map(re.escape, longest_first))})" if urls else "(?!)")
+        self._pattern = re.compile(
+            f"(?={opening})(?:{'|'.join(map(re.escape, longest_first))})" if urls else "(?!)"
+        )
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(lambda match: self._shown[match[0]], text)

@@ -14,7 +14,7 @@ from longdive.adapters.temporal.connection import ui_url
 from longdive.client.start.request_limits import is_private_by_default, offer
 from longdive.client.web.access import Access
 from longdive.client.web.context import TheClient, TheRun, Words
-from longdive.client.web.downloads import FORMATS
+from longdive.client.web.downloads import offered_formats
 from longdive.client.web.reader import passages, report_values
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
 from longdive.client.web.templating import TEMPLATES
@@ -75,7 +75,8 @@ async def report_or_progress(client: TheClient, run: TheRun) -> Response:
     # A private run's follow-up or refresh searches the web only if its own request says so.
     private = await client._session.use(lambda store: store.runs.get(run.id).private)
     backends = [name for name in offer(client.config).search_apis if private and name != "none"]
-    values = {"run": status, "temporal_url": temporal_url, "formats": FORMATS, "backends": backends}
+    formats = await asyncio.to_thread(offered_formats, report)
+    values = {"run": status, "temporal_url": temporal_url, "formats": formats, "backends": backends}
     return await asyncio.to_thread(lambda: show("reader.html", **values, **report_values(*parts, images)))
 
 

@@ -282,7 +282,8 @@ async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_clien
     async with served(client) as http:
         run = await client.solve(PROBLEM, out=False)
         await run.result()
-        files = {name: await http.get(f"runs/{run.id}/export", params={"format": name}) for name in FORMATS}
+        names = [name for name, kind in FORMATS.items() if not kind.needs_table]
+        files = {name: await http.get(f"runs/{run.id}/export", params={"format": name}) for name in names}
 
     for name, reply in files.items():
         assert reply.headers["content-type"].startswith(FORMATS[name].media_type)

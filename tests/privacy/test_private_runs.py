@@ -57,7 +57,8 @@ def text_of(file):
 
 
 async def downloads(run):
-    return {format: text_of(await exported(run, format)) for format in FORMATS}
+    formats = [name for name, kind in FORMATS.items() if not kind.needs_table]
+    return {format: text_of(await exported(run, format)) for format in formats}
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from datetime import date
 from decimal import Decimal
 from io import StringIO
 
-from longdive.client.exports.sheets.types import Grid, Typed
 from longdive.client.exports.sheets.table_sheet import table_sheet
+from longdive.client.exports.sheets.types import Grid, Typed
 from longdive.core.text.sanitize import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")

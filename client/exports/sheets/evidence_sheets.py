@@ -67,7 +67,9 @@ class EvidenceSheets:
         told = [row for row in table.rows if row.reason or row.evidence or row.other_names or row.unconfirmed]
         listed = [(row, "row_unconfirmed" if row.unconfirmed else "row_included") for row in told]
         listed += [(row, "rows_left_out") for row in table.left_out]
-        header, widths = self._header({"row": 24, "status": 16, "reason": 40, "other_names": 20} | _QUOTE | _ADDRESS)
+        header, widths = self._header(
+            {"row": 24, "status": 16, "reason": 40, "other_names": 20} | _QUOTE | _ADDRESS
+        )
         lines = [
             [
                 Slot(row.name),
@@ -89,7 +91,9 @@ class EvidenceSheets:
         lines += [(Slot(say("gaps").rstrip(" :：\xa0"), "doubted"), gap) for gap in report.gaps]
         lines += [(Slot(say("limits")), limit) for limit in report.limits]
         if table := report.table:
-            lines += [(Slot(say("head_quote"), "doubted"), say("table_quotes_only"))] if table.quotes_only else []
+            lines += (
+                [(Slot(say("head_quote"), "doubted"), say("table_quotes_only"))] if table.quotes_only else []
+            )
             lines += [(Slot(say("table_condition")), table.condition)] if table.condition else []
             lines += [(Slot(), ""), (Slot(say("head_column"), "heading"), "")]
             for column in table.columns:
@@ -99,7 +103,9 @@ class EvidenceSheets:
                     say("column_given") if column.given else "",
                 ]
                 lines.append((Slot(column.name), "\n".join(filter(None, said))))
-        if written := [(Slot(name), g.title) for name, g in zip(names, self._grids, strict=True) if g.is_written]:
+        if written := [
+            (Slot(name), g.title) for name, g in zip(names, self._grids, strict=True) if g.is_written
+        ]:
             lines += [(Slot(), ""), (Slot(say("table_heading"), "heading"), ""), *written]
         lines += [(Slot(), ""), (Slot(say("head_note"), "heading"), "")]
         for word, (meaning, mark) in _MEANINGS.items():
@@ -138,11 +144,16 @@ class EvidenceSheets:
                         value_slot(value, column),
                         Slot(value.unit),
                         Slot(value.date),
-                        Slot(status, "doubted" if cell.status == "conflict" else mark if mark == "empty" else ""),
+                        Slot(
+                            status,
+                            "doubted" if cell.status == "conflict" else mark if mark == "empty" else "",
+                        ),
                         Slot(value.verdict and self._say(value.verdict), "" if mark == "empty" else mark),
                         *self._quoted(item),
                         Slot(value.remark),
-                        Slot(value.working or (item.calculation.formula if item and item.calculation else "")),
+                        Slot(
+                            value.working or (item.calculation.formula if item and item.calculation else "")
+                        ),
                         Slot(value.reason or cell.reason * (not is_earlier)),
                         *([Slot(str(written or ""))] if has_written else []),
                         self._address(item),

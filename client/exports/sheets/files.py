@@ -52,10 +52,10 @@ def run_tables(store: Store, run: RunRecord, *, written: bool = True) -> RunTabl
         return None
     if not written:
         report.markdown, report.labelled, report.claims, report.table_span = "", "", [], None
-    made = redacted(store, run, report)
-    grids = [evidence_grid(report.table, report.language, unfinished=not published)] if report.table else []
+    made, unfinished = redacted(store, run, report), not published and run.status != "no_evidence"
+    grids = [evidence_grid(report.table, report.language, unfinished=unfinished)] if report.table else []
     grids += written_grids(report)
-    return RunTables(run, report, made.renamed(run.question), grids, unfinished=not published)
+    return RunTables(run, report, made.renamed(run.question), grids, unfinished)
 
 
 def _so_far(store: Store, run: RunRecord) -> Report | None:

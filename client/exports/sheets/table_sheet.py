@@ -1,6 +1,7 @@
 """A table as a sheet: each value alone in its cell, and what else must be known in the header or beside it."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -97,7 +98,7 @@ def _columns(
         dates.add("")
         units |= {""} if len(typed) * 2 <= len(filled) else set()
     said = [words for some in (units, dates) if len(some) == 1 for words in some if words]
-    said = [words for words in said if f"({words})" not in column.name and words != column.name]
+    said = [words for words in said if not _says(column.name, words)]
     shared = []  # The words that would be in every cell's note.
     if not column.given and filled:
         shared += [phrase(language, "computed")] if column.formula else []
@@ -119,6 +120,13 @@ def _columns(
     if any(notes):
         slots = [Slot(note or None, mark if note else "") for note, mark in zip(notes, marks, strict=True)]
         yield beside("head_note"), slots
+
+
+def _says(name: str, words: str) -> bool:
+    """Whether a column's name already has this unit or date."""
+    if len(words) == 1:
+        return f"({words})" in name if words.isalnum() else words in name
+    return re.search(rf"(?<![\w/]){re.escape(words)}(?![\w/])", name) is not None
 
 
 def _note(cell: Cell, shared: Sequence[str], language: str) -> str:

@@ -51,7 +51,9 @@ def tables_xlsx(
     evidence, language = EvidenceSheets(report, grids), report.language
     lines, last = evidence.first_lines()
     if last > _MOST_LINES:
-        raise UsageError(f"The quotes need {last:,} lines, which is more than a sheet holds. Export csv and json.")
+        raise UsageError(
+            f"The quotes need {last:,} lines, which is more than a sheet holds. Export csv and json."
+        )
     fixed = [phrase(language, f"sheet_{key}") for key in ("evidence", "rows", "about")]
     names = _sheet_names([grid.title for grid in grids], fixed, phrase(language, "table_heading"))
     first, *others = (
@@ -108,7 +110,10 @@ class _Writer:
 
     def _cell(self, page: Any, row: int, column: int, slot: Slot) -> None:
         value = slot.value
-        if isinstance(value, Decimal) and len("".join(map(str, value.as_tuple().digits)).strip("0")) > _MOST_DIGITS:
+        if (
+            isinstance(value, Decimal)
+            and len("".join(map(str, value.as_tuple().digits)).strip("0")) > _MOST_DIGITS
+        ):
             value = f"{value:f}"  # As a number it would lose its last digits.
         elif isinstance(value, date) and value < _FIRST_DAY:
             value = value.isoformat()
@@ -124,14 +129,21 @@ class _Writer:
             case str():
                 text = sheet_text(value)
                 if len(text) > _MOST_UNITS // 2 and text != (text := _cut(text, _MOST_UNITS)):
-                    self._warn(f"Text of over {_MOST_UNITS:,} characters is cut. The format json has all of it.")
+                    self._warn(
+                        f"Text of over {_MOST_UNITS:,} characters is cut. The format json has all of it."
+                    )
                 page.write_string(row, column, text, self._style(slot, is_quoted=looks_like_formula(text)))
 
     def _style(self, slot: Slot, number_format: str = "", *, is_quoted: bool = False) -> Any:
         """Text that `is_quoted` stays text when someone edits its cell."""
         key = (slot.mark, number_format, is_quoted, bool(slot.url))
         if key not in self._styles:
-            style = {"valign": "top", "text_wrap": not slot.url, "quote_prefix": is_quoted, **_MARKS[slot.mark]}
+            style = {
+                "valign": "top",
+                "text_wrap": not slot.url,
+                "quote_prefix": is_quoted,
+                **_MARKS[slot.mark],
+            }
             style |= {"num_format": number_format} if number_format else {}
             style |= {"font_color": "#1F5A8C", "underline": 1} if slot.url else {}
             self._styles[key] = self._book.add_format(style)
@@ -153,7 +165,11 @@ def _widths(sheet: Sheet) -> list[int]:
 
     def width(slot: Slot) -> int:
         if isinstance(slot.value, Decimal):
-            return max(slot.value.adjusted(), 0) * 4 // 3 + len(_number_format(slot, slot.value).lstrip("#,")) + 1
+            return (
+                max(slot.value.adjusted(), 0) * 4 // 3
+                + len(_number_format(slot, slot.value).lstrip("#,"))
+                + 1
+            )
         text = str(slot.value or "")[:_WIDEST]
         return len(text) + len(re.findall("[\u2e80-\ud7ff]", text))
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from longdive.client.exports.sheets.types import Grid, WrittenCell
@@ -25,9 +26,12 @@ from longdive.core.verification.verdict_marks import written_mark
 _BLANK = re.compile(r"[\s\-–—…]*")
 _FIGURE = re.compile(r"[-−]?[\d.,]+")  # Other names of rows stay text, such as "3M" and "5 mg".
 _ASIDE = re.compile(r"(.+?)(?: \(|（)([^()（）]+)[)）]")
-_PERIOD = re.compile(r"(?:(?:FY|CY|[QH][1-4]) ?)?(?:19|20)\d\d(?:[-–/]\d{2,4}| ?[QH][1-4]| ?[年년]度?)?|FY ?\d\d")
+_PERIOD = re.compile(
+    r"(?:(?:FY|CY|[QH][1-4]) ?)?(?:19|20)\d\d(?:[-–/]\d{2,4}| ?[QH][1-4]| ?[年년]度?)?|FY ?\d\d"
+)
 # Their 3.10 comes after 3.9.
-_NO_AMOUNTS = re.compile(r"(?i)\bvers(?:ion|ión|ão)|верси|版本|バージョン|버전")
+_VERSION = re.compile(r"(?i)\bvers(?:ion|ión|ão)|верси|版本|バージョン|버전")
+_SPREAD = re.compile(r"\b(?:S\.?[ED]\b|(?i:errors?|deviations?|t[- ]stat))")
 _CAPTION_CHARS = 300
 
 
@@ -53,7 +57,9 @@ def _tables(text: str, at: int, heading: str) -> Iterator[_Written]:
             caption = text[block.start : block.end].lstrip("> ")
         elif block.kind == "table":
             cells = [Span(*cell).moved(at) for cell in tree.cells if block.start <= cell[0] < block.end]
-            rows = [b for b in tree.blocks if b.kind in ("thead", "tr") and block.start <= b.start < block.end]
+            rows = [
+                b for b in tree.blocks if b.kind in ("thead", "tr") and block.start <= b.start < block.end
+            ]
             width = sum(cell.start < rows[0].end + at for cell in cells)
             last = re.split(r"(?<=[a-z)\]]{2}\.) (?=[A-Z])|(?<=。)(?=.)", plain(caption))[-1]
             leads_in = len(last) <= _CAPTION_CHARS and (not last.endswith((".", "。")) or scale_words(last))
@@ -67,14 +73,14 @@ def _grid(report: Report, table: _Written) -> Grid:
     names = [plain(span.cut(report.labelled)) for span in head]
     rows = [_row(report, spans) for spans in body]
     mark = decimal_mark((str(cell.value or "") for row in rows for cell in row), language)
-    scale, columns = ", ".join(scale_words(table.caption)), []
+    # The corner says it, since a CSV has no caption. Only the caption's words tell which columns it is about.
+    if scale_words(table.caption):
+        names[0] = f"{names[0]} ({table.caption})".strip()
+    labels = [str(row[0].value or "") for row in rows]
     for index, name in enumerate(names):
-        cells = [row[index] for row in rows]
-        if index or all(_FIGURE.fullmatch(str(cell.value)) or read_date(str(cell.value)) for cell in cells):
-            labels = [str(row[0].value or "") for row in rows]
-            if _type_column(cells, labels, name, scale, language, mark) and scale and index:
-                name = f"{name} ({scale})".strip()
-        columns.append(Column(name=name))
+        if index or all(_FIGURE.fullmatch(label) or read_date(label) for label in labels):
+            _type_column([row[index] for row in rows], labels, name, names[0], language, mark)
+    columns = [Column(name=name) for name in names]
     title = " · ".join(filter(None, [table.heading, table.caption]))
     return Grid(title, columns, [list(row) for row in rows], is_written=True)
 
@@ -88,7 +94,10 @@ def _row(report: Report, spans: Sequence[Span]) -> list[WrittenCell]:
     cells = []
     for span, text in zip(spans, texts, strict=True):
         claim = next((c for c in claims if c.start < span.end and span.start < c.end), None)
-        words, own = plain(text.replace(written_mark(claim, report.language), "") if claim else text), cited_labels(text)
+        words, own = (
+            plain(text.replace(written_mark(claim, report.language), "") if claim else text),
+            cited_labels(text),
+        )
         if _BLANK.fullmatch(words):
             # A column of citations would otherwise be empty.
             cited = {known.get(label) for label in own}
@@ -109,45 +118,66 @@ def _row(report: Report, spans: Sequence[Span]) -> list[WrittenCell]:
 
 
 def _type_column(
-    cells: Sequence[WrittenCell], labels: Sequence[str], header: str, scale: str, language: str, mark: str
-) -> bool:
-    """Gives each cell its type. Returns whether some number depends on the scale of the table's caption."""
+    cells: Sequence[WrittenCell], labels: Sequence[str], header: str, above: str, language: str, mark: str
+) -> None:
+    """`labels` are the names of its rows, and `above` is what the table says of all its columns."""
     filled = [(cell, label) for cell, label in zip(cells, labels, strict=True) if cell.value is not None]
-    answers = {word.casefold(): key == "yes" for key in ("yes", "no") for word in (key, phrase(language, key))}
+    answers = {
+        word.casefold(): key == "yes" for key in ("yes", "no") for word in (key, phrase(language, key))
+    }
     if all(str(cell.value).casefold() in answers for cell, _ in filled):
         for cell, _ in filled:
             cell.typed = answers[str(cell.value).casefold()]
-        return False
+        return
     read: list[tuple[WrittenCell, str, Amount, str]] = []
     for cell, label in filled:
-        words, aside = str(cell.value), ""
-        if _NO_AMOUNTS.search(f"{header} {label}") and re.fullmatch(r"\d+(?:\.\d+)+(?: \(.*\))?", words):
+        words, aside = _without_aside(str(cell.value), language)
+        if _VERSION.search(f"{header} {label}") and re.fullmatch(r"\d+(?:\.\d+)+", words):
             continue
-        if (parts := _ASIDE.fullmatch(words)) and not stated_powers(f"({parts[2]})", language):
-            words, aside = parts.groups() if re.search(r"\d", parts[1]) else (words, "")
         if day := read_date(str(cell.value)):
             cell.typed = day
         elif amount := read_amount(words, language, mark):
             read.append((cell, label, amount, aside))
-    nouns = Counter(amount.unit for _, _, amount, _ in read)
+    units = Counter(amount.unit for _, _, amount, _ in read)
     all_bracketed = all(amount.is_bracketed for _, _, amount, _ in read)
-    has_bare = False
     for cell, label, amount, aside in read:
-        if amount.is_noun and (nouns[amount.unit] < 2 or len(nouns) > 1):
+        if amount.is_noun and (units[amount.unit] < 2 or len(units) > 1):
             continue
-        # Brackets also hold a year, a note's number, and the error of the figure above.
-        is_plain = not (amount.unit or amount.power) and re.fullmatch(r"\(\d+(?:\.\d+)?\)", str(cell.value))
-        if amount.is_bracketed and (not label or (is_plain and (all_bracketed or _PERIOD.search(str(cell.value))))):
+        if amount.is_bracketed and not _is_negative(
+            str(cell.value), label, header, all_bracketed=all_bracketed
+        ):
             continue
-        own = stated_powers(header, language) | stated_powers(label, language)
-        powers = own or stated_powers(scale, language)
-        if amount.power and len(powers) > 1:
-            continue
-        # Under "$ million", $1.2 billion is 1,200.
-        cell.typed, cell.unit = amount.in_power(max(powers, default=0) if amount.power else 0), amount.unit
+        cell.typed, cell.unit = _in_scale(amount, label, header, above, language)
         if _PERIOD.fullmatch(aside) or read_date(aside):
             cell.date = aside
         elif aside:
             cell.remark = "; ".join(filter(None, [aside, cell.remark]))
-        has_bare |= not own and "%" not in amount.unit + header
-    return has_bare
+
+
+def _without_aside(words: str, language: str) -> tuple[str, str]:
+    """As in "45 (estimated)". A scale is no aside."""
+    parts = _ASIDE.fullmatch(words)
+    if parts and re.search(r"\d", parts[1]) and not stated_powers(f"({parts[2]})", language):
+        return parts[1], parts[2]
+    return words, ""
+
+
+def _is_negative(words: str, label: str, header: str, *, all_bracketed: bool) -> bool:
+    """Brackets also hold a year, a note's number, and the error of the figure above."""
+    if not label or _SPREAD.search(f"{header} {label}"):
+        return False
+    return not (
+        re.fullmatch(r"\(\d+(?:\.\d+)?\)", words) and (all_bracketed or _PERIOD.fullmatch(words[1:-1]))
+    )
+
+
+def _in_scale(amount: Amount, label: str, header: str, above: str, language: str) -> tuple[Decimal, str]:
+    """In ones, but under "$ million", $1.2 billion is 1,200. If a scale only may hold, the unit keeps its own."""
+    if not amount.power:
+        return amount.number, amount.unit
+    sure = stated_powers(" ".join(scale_words(header) + scale_words(label)), language)
+    if len(sure) == 1:
+        return amount.in_power(*sure), amount.unit
+    if sure or stated_powers(header, language) or stated_powers(above, language):
+        return amount.number, amount.scaled_unit
+    return amount.in_power(0), amount.unit

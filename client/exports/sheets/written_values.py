@@ -21,11 +21,14 @@ _AMOUNT = re.compile(
     re.ASCII,
 )
 _IN_BRACKETS = re.compile(rf"((?:{_CURRENCY})? ?)\(([^()]+)\)([^()]*)")
-_SCALE = re.compile(r" ?([百千]?[万萬亿億]|万亿|十亿|[千兆]|[백천]?[만억조]|천|[^\W\d]+\.?)(?: (?:of |de |d')|(?= )|)")
+_SCALE = re.compile(
+    r" ?([百千]?[万萬亿億]|万亿|十亿|[千兆]|[백천]?[만억조]|천|[^\W\d]+\.?)(?: (?:of |de |d')|(?= )|)"
+)
 _LETTERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
 # A billion is a million millions in some of these, and "mil" is no thousand in English.
 _UNSURE_SCALES = {"billion": "de fr es pt nl", "trillion": "de fr es pt nl", "mil": "en", "兆": "zh"}
 _COUNTED = re.compile(r" [^\W\d_]{2,}| ?[\u3040-\ud7ff]{1,3}")
+_PER = re.compile(r"(?:/|\b(?:per|pro|par|por|je|на) |每)[^,;()]*(?:,\d+)*")
 _MOST_CHARS = 80
 
 
@@ -33,6 +36,7 @@ class Amount(NamedTuple):
     number: Decimal  # Without its scale.
     power: int  # Of ten: 6 for "million".
     unit: str
+    scaled_unit: str  # With the words of its scale.
     is_noun: bool = False  # Its unit is no known one, but a word such as "patients".
     is_bracketed: bool = False
 
@@ -75,7 +79,8 @@ def read_amount(text: str, language: str, mark: str) -> Amount | None:
         return None
     unit = f"{currency}{unit}" if unit.startswith("/") else f"{currency} {unit}".strip()
     number = number.copy_negate() if signs == ["-"] and number else number
-    return Amount(number, power, unit, not (is_known or is_rate), bool(bracketed))
+    scaled_unit = f"{currency} {match['rest'].strip()}".strip()
+    return Amount(number, power, unit, scaled_unit, not (is_known or is_rate), bool(bracketed))
 
 
 def read_date(text: str) -> date | None:
@@ -91,12 +96,14 @@ def read_date(text: str) -> date | None:
 
 def stated_powers(label: str, language: str) -> set[int]:
     """Those of the scales that a header or a caption names, as "$m" and "in millions" do."""
-    label = _normal(label, None)
-    words = re.findall(r"(?<!per )\b[^\W\d]{2,}|[百千十]?[万萬亿億]+|[千兆]|[백천]?[만억조](?= ?원)|천(?= ?원)", label)
+    label = _PER.sub("", _normal(label, None))
+    words = re.findall(r"\b[^\W\d]{2,}|[百千十]?[万萬亿億]+|[千兆]|[백천]?[만억조](?= ?원)|천(?= ?원)", label)
     powers = {_power_of(word, language) or 0 for word in words}
     letters = rf"(?:{_CURRENCY}) ?(mm|MM|[mMbBkK])\b|\(([MBkK])\)|\b([kKM])(?={_CURRENCY})"
     powers |= {_LETTERS["".join(found).lower()] for found in re.findall(letters, label)}
-    powers |= {3} if re.search(r"(?<![\d,. ])000|^000| 000s|\b(?:Tsd|TEUR|milliers|miles de)\b", label) else set()
+    powers |= (
+        {3} if re.search(r"(?<![\d,. ])000|^000| 000s|\b(?:Tsd|TEUR|milliers|miles de)\b", label) else set()
+    )
     return powers - {0}
 
 
