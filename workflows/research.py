@@ -7,9 +7,7 @@ from longdive.activities.report.plan_draft import PlanDraftInput, plan_draft
 from longdive.activities.report.plan_rewrite import PlanRewriteInput, plan_rewrite
 from longdive.activities.report.publish import publish_report
 from longdive.activities.report.review import ReviewReportInput, ReviewReportResult, review_report
-from longdive.activities.research.calculate import CalculateInput, calculate
-from longdive.activities.research.plan import PlanResult, plan_run
-from longdive.activities.research.supervise import SuperviseInput, supervise
+from longdive.activities.research.plan import plan_run
 from longdive.activities.runtime.definition import RunActivity
 from longdive.core.control import Command
 from longdive.core.errors import BudgetSpent, StepFailed
@@ -17,10 +15,10 @@ from longdive.core.research.types import ResearchState
 from longdive.core.run_kinds import RUN_KINDS
 from longdive.core.runs import Status
 from longdive.workflows.base.run import RunWorkflow
-from longdive.workflows.steps.parallel import each
 from longdive.workflows.steps.plan import look_around, make_plan, offer_checkpoint
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.research import research_topics, revise_topics, take_up
+from longdive.workflows.steps.supervise import calculate_all, supervise_round
 from longdive.workflows.steps.verify import verify
 from longdive.workflows.steps.write import In, draft_key, write
 
@@ -45,7 +43,8 @@ class Research(RunWorkflow[ResearchState]):
         while True:
             while await self._has_open_topics():
                 await research_topics(self)
-                await self._supervise()
+                if RUN_KINDS[self.config.mode].supervised and await supervise_round(self):
+                    await offer_checkpoint(self, describe_checkpoint)
                 await self.renew_if_long()
             revisions = state.revisions
             await self._write()
@@ -62,42 +61,12 @@ class Research(RunWorkflow[ResearchState]):
         await look_around(self)
         plan = await make_plan(self, self.planner)
         take_up(self, plan)
-        await self._calculate(plan)
+        await calculate_all(self, plan)
         await offer_checkpoint(self, describe_checkpoint)
 
     async def _has_open_topics(self) -> bool:
         await self.wait_until_active()
         return bool(self.state.queue)
-
-    async def _supervise(self) -> None:
-        state = self.state
-        rounds_left = state.rounds < self.config.settings.max_researcher_iterations
-        if not RUN_KINDS[self.config.mode].supervised or not rounds_left or state.cap or state.retries:
-            return
-        await self.wait_until_active()
-        state.rounds, revisions = state.rounds + 1, state.revisions
-        request = SuperviseInput(run_id=self.run_id, round=state.rounds)
-        try:
-            with self.within_limits():
-                plan = await self.until_finish(self.call(supervise, request, f"Round {state.rounds}"))
-                state.queue += plan.topics
-                if self.is_current(revisions):
-                    await self._calculate(plan)
-                else:  # They were chosen for a brief that is gone.
-                    state.dropped += [topic.id for topic in plan.topics]
-        except StepFailed as error:
-            text = f"Research ended early, because supervising failed: {error}"
-            await self.warn(f"round{state.rounds}", text, gap=True)
-        await offer_checkpoint(self, describe_checkpoint)
-
-    async def _calculate(self, plan: PlanResult) -> None:
-        async def one(index: int) -> None:
-            request = CalculateInput(run_id=self.run_id, round=plan.rounds, index=index)
-            await self.call(calculate, request, "Calculate")
-
-        if plan.calculations:
-            with self.within_limits():
-                await self.until_finish(each(range(plan.calculations), one))
 
     async def _write(self) -> None:
         """Each brief gets a draft of its own, and a rewrite of it answers the review."""
