@@ -1,5 +1,6 @@
 """Checks the rows and columns that a table is asked with."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -24,6 +25,7 @@ from longdive.store import Store
 MOST_FILE_BYTES = 5_000_000
 MOST_ROW_NAME_CHARS = 500
 MOST_VALUE_CHARS = 10_000
+_FOR_PEOPLE = re.compile(r"(?:note|comment|remark)s?", re.IGNORECASE)
 # A table is one kind of run at any depth, so its mode stands for these settings.
 MODE_SETTINGS: dict[ResearchMode, dict[str, object]] = {
     "deep": {},
@@ -143,13 +145,14 @@ def _understood(name: str, listed: RowList, request: TableRequest) -> str:
     parts = [f"{counted(rows, 'row')} {heading}, from {first!r} to {last!r}"]
     if repeats := len(request.rows) - rows:
         parts.append(f"{counted(repeats, 'repeated line')} left out")
-    if request.columns:
-        parts.append(f"{counted(len(request.columns), 'other column')} kept")
     return one_line(f"Rows from {name}{sheet}: {'; '.join([*parts, *listed.remarks])}.")
 
 
 def _joined(request: TableRequest, asked: Sequence[Column]) -> list[Column]:
-    """The file's columns, then those that are asked for. One of these may stand in for an empty one of the file."""
+    """The file's columns, then those that are asked for. One of these takes the place of an empty one of its name.
+
+    With none asked for, the file is a form, and its empty columns are filled.
+    """
     filled = {name.casefold() for row in request.rows for name in row.values} | {
         request.row_heading.casefold()
     }
@@ -159,5 +162,10 @@ def _joined(request: TableRequest, asked: Sequence[Column]) -> list[Column]:
                 f"The file of rows already has values under {one_line(column.name, 40)!r}. "
                 "Give --column another name, or empty that column in the file."
             )
-    names = {column.name.casefold() for column in asked}
-    return [*(column for column in request.columns if column.name.casefold() not in names), *asked]
+    empty = [
+        c.name
+        for c in request.columns
+        if c.name.casefold() not in filled and not _FOR_PEOPLE.fullmatch(c.name)
+    ]
+    columns = [*request.columns, *(asked or [Column(name=name) for name in empty])]
+    return list({column.name.casefold(): column for column in columns}.values())

@@ -16,7 +16,7 @@ class GivenRow(BaseModel):
 
 
 class TableRequest(Record, kind="table_request"):
-    columns: list[Column] = []  # Those that are `given` come first.
+    columns: list[Column] = []  # Those of the file of rows come first.
     rows: list[GivenRow] = []
     row_heading: str = ""  # From the file of rows.
     row_per_document: bool = False

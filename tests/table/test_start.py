@@ -260,9 +260,14 @@ def test_named_rows_add_to_a_file_whose_empty_column_is_filled():
     request = asked(content, columns=["price:number"], rows=["Beta", "Acme", "Beta"])
     assert rows_of(request) == [("Acme", {"Country": "DE"}), ("Acme", {"Country": "FR"}), ("Beta", {})]
     assert [(column.name, column.given) for column in request.columns] == [
-        ("Country", True),
         ("price", False),
+        ("Country", True),
     ]
+
+
+def test_with_no_column_asked_for_the_empty_ones_of_a_file_are_filled():
+    request = asked(b"Vendor,Price,Country,Notes\nAcme,,DE,\nBeta,,FR,\n")
+    assert [column.name for column in request.columns if not column.given] == ["Price"]
 
 
 def test_a_run_is_saved_with_its_request_and_keeps_the_first(store):
