@@ -101,6 +101,8 @@ def _value(node: ast.expr, amounts: Mapping[str, Amount]) -> Amount:
         case ast.Constant(value=int() | float() as value):
             return Amount(float(value), factor=float(value) or 1)
         case ast.Name():
+            if node.id not in amounts:
+                raise NoResult(f"“{node.id}” is no figure.")
             return amounts[node.id]
         case ast.UnaryOp():
             one = _value(node.operand, amounts)

@@ -24,7 +24,7 @@ _ABBREVIATED = {"d": "day", "mo": "month", "y": "year", "annum": "year"}
 _NO_UNIT = frozenset(["", "-", "n", "n/a", "no", "none", "null", "number", "count", "unitless", "unscaled"])
 _SCALE_WORD = re.compile(r"(?<![^\W\d])(?:in |of )?(?P<word>['’]?000s?\b|[^\W\d]+\.?)(?: of\b| de\b)?")
 _SHORT_SCALE = re.compile(r"(?P<currency>[$€£¥₹]|\b[A-Z]{3}) ?(?P<letter>mm|MM|[mMbBkK])(?![\w²³/])")
-_PER = re.compile(r" ?/ ?|(?:^| )per ")
+_PER = re.compile(r" ?/ ?|(?:^| )per | (?:an?|each|every) (?=\w+$)")
 
 
 class CellUnit(NamedTuple):
@@ -38,12 +38,13 @@ def cell_unit(written: str) -> CellUnit:
     text = one_line(written, _UNIT_CHARS).replace("μ", "µ")
     if text.lower().rstrip(".") in _NO_UNIT:
         return CellUnit("")
-    above, *below = _PER.split(text)
+    text = re.sub(r"(?i)^per ?cent(?:age)?\b(?![ -]point)", "%", text)
+    above, *below = [text] if text.startswith("parts per") else _PER.split(text)
     above, scale = _unscaled(above)
     name = _spelled(above)
     for part in below:
         under = _spelled(_ABBREVIATED.get(part, part))
-        is_spelled_out = not name or part[:1].isdigit()
+        is_spelled_out = not name or part[:1].isdigit() or _unscaled(part)[1] != 1
         name += f" per {part}" if is_spelled_out else f"/{_BELOW.get(under, under)}"
     return CellUnit(name.strip(), scale)
 
@@ -58,11 +59,21 @@ def readings_of(unit: str) -> tuple[Unit, ...]:
     return tuple(one for one in units if not one.abridged) if text and end == len(text) else ()
 
 
+@lru_cache(maxsize=4096)
+def opening_units(unit: str) -> tuple[Unit, ...]:
+    """Those that it begins with, as "USD/seat" and "% of patients" do."""
+    if (code := CURRENCY_CODE.match(unit)) and code[0].lower() not in CURRENCIES:
+        return (Unit(code[0].lower()),)
+    return tuple(unit_at(unicodedata.normalize("NFKC", unit), 0)[1])
+
+
 def currency_of(unit: str) -> str:
     return code[0] if (code := CURRENCY_CODE.search(unit)) else ""
 
 
 def _unscaled(text: str) -> tuple[str, float]:
+    if readings_of(text):
+        return text, 1
     if (short := _SHORT_SCALE.search(text)) and readings_of(short["currency"]):
         scale = find_quantities(f"$1{short['letter']}", "en")[0].scale
         return text.replace(short[0], short["currency"]), scale

@@ -154,7 +154,10 @@ def _result(formula: _Formula, amounts: Sequence[Amount], asked: str) -> tuple[f
         unit = unit.replace(currency_of(unit), currencies[0])
     if not asked:
         like = [one.unit for one in amounts if one.dimensions and one.dimensions == result.dimensions]
-        unit = result.unit or (like[0] if like and result.factor == 1 else "")
+        is_share = (
+            result.factor == 100 and not result.dimensions and any("/" in p for p in formula.parts[::2])
+        )
+        unit = result.unit or ("%" if is_share else like[0] if like and result.factor == 1 else "")
     target = amount_of(1, unit)
     is_convertible = result.dimensions and target.dimensions == result.dimensions
     return result.in_size(target.size) if is_convertible else result.number, unit

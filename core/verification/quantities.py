@@ -89,7 +89,8 @@ _VECTOR = re.compile(
     r"[\[{][-−\d., ]+\\?[\]}]|\((?![-−]?\d+(?:,\d+|(?:,\d{3})+[.\d]*)\)|[^)]* [-−] )[-−\d., ]+\)"
 )
 _CAPTION = re.compile(
-    rf"(?:\bin |[(（]|单位[:：] ?|, |(?=[$€£]))(?:[$€£] ?|[A-Z]{{3}} ?|US\$ ?)?(?P<scale>{_SCALE}){_END}|"
+    rf"(?:\bin |[(（]|单位[:：] ?|, |(?=[$€£]))"
+    rf"(?:[$€£] ?|(?-i:[A-Z]{{3}})|[A-Z]{{3}} |US\$ ?)?(?P<scale>{_SCALE}){_END}|"
     r"[$€£](?P<letter>[mb])\b",
     re.IGNORECASE,
 )
@@ -177,6 +178,16 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
         found += readings
         last = readings
     return found
+
+
+def hedge_words(text: str, figure: Quantity) -> str:
+    """As in "no more than", before a figure that was found in this text."""
+    if not (hedge := _HEDGE.search(text, max(0, figure.start - _HEDGE_CHARS), figure.start)):
+        return "≥" if figure.hedge else ""  # As in 500+.
+    before, words = text[: hedge.start()], hedge[hedge.lastgroup or 0].lower()
+    if re.search(r"[a-z]$", before[-1:]) and words[0].isascii() and words[0].isalpha():
+        return ""  # The end of a longer word.
+    return f"no {words}" if re.search(r"(?i)\bnot? $", before[-5:]) else words
 
 
 def _as_start_of_range(first: Sequence[Quantity], ends: Sequence[Quantity]) -> Iterator[Quantity]:
