@@ -40,11 +40,13 @@ from longdive.activities.solve.investigate import describe_solving, frame_proble
 from longdive.activities.solve.plan import end_block, plan_blocks, plan_steps
 from longdive.activities.solve.steps import check_step, end_step, work_on_step, write_step
 from longdive.activities.solve.tools import begin_action, end_action
+from longdive.activities.table.discover import add_found_rows, budget_discovery
 from longdive.activities.table.find_values import (
     choose_row_sections,
     find_values_in_part,
     find_values_in_passages,
 )
+from longdive.activities.table.merge_candidates import merge_candidates
 from longdive.activities.table.next_search import plan_next_search
 from longdive.activities.table.plan import plan_table
 from longdive.activities.table.preview import describe_preview
@@ -114,6 +116,9 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     # Tables
     plan_table,
     revise_table,
+    budget_discovery,
+    merge_candidates,
+    add_found_rows,
     list_open_rows,
     start_row,
     plan_next_search,

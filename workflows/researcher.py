@@ -100,7 +100,8 @@ class Researcher(ChildWorkflow):
                 await self.call_store(salvage_notes, at, "Quote the best passages, without a model")
 
     def _at(self, step: int) -> StepInput:
-        return StepInput(run_id=self.run_id, topic_id=self.state.topic.id, step=step, until=self.state.until)
+        limits = self.state.model_dump(include={"until", "budget_share"})
+        return StepInput(run_id=self.run_id, topic_id=self.state.topic.id, step=step, **limits)
 
     def _end(self, ending: TopicEnding, reason: str = "", cap: str = "") -> TopicEnd:
         topic = self.state.topic

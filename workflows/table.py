@@ -14,6 +14,7 @@ from longdive.core.errors import BudgetSpent, StepFailed
 from longdive.core.research.types import ResearchState
 from longdive.core.runs import Status
 from longdive.workflows.base.run import RunWorkflow
+from longdive.workflows.steps.discover import discover_rows
 from longdive.workflows.steps.plan import look_around, make_plan, revise_plan
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.research import take_up
@@ -39,6 +40,7 @@ class Table(RunWorkflow[ResearchState]):
         while True:
             await self.wait_until_active()
             revisions = self.state.revisions
+            await discover_rows(self)
             await preview_rows(self)
             await fill_rows(self)
             if await self.is_outdated(revisions):

@@ -185,7 +185,7 @@ def _for_research(ctx: RunContext) -> Spend:
             thinking = ctx.services.models.limits(model, ctx.settings).thinking_tokens
             kept += _worst_case(ctx, model, 4000 + read_per_word * words, thinking + written_per_word * words)
     cap = spend_cap(ctx.settings)
-    return cap - kept.at_most(cap.times(_KEPT_BACK_AT_MOST))
+    return (cap - kept.at_most(cap.times(_KEPT_BACK_AT_MOST))).times(ctx.budget_share)
 
 
 def _planned_words(ctx: RunContext) -> int:

@@ -65,7 +65,9 @@ def _notes(said: NoteReply, excerpts: Excerpts, topic: Topic, brief: Brief) -> l
     if not (quotes := excerpts.quote(said.first, said.last)):
         return []
     answers = numbered_items(brief.checklist, said.checklist)
-    if "checklist" not in said.model_fields_set and len(topic.items) == 1:
+    if brief.lists_rows and said.entry:
+        answers = brief.checklist
+    elif "checklist" not in said.model_fields_set and len(topic.items) == 1:
         answers = topic.items
     point, why, confidence = one_line(said.point, 1000), one_line(said.why, 300), as_share(said.confidence)
     notes = [

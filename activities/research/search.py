@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from longdive.activities.reading.already_read import already_read, given_documents, reads_whole, usable
 from longdive.activities.runtime.context import ActivityInput, RunContext
@@ -211,22 +211,23 @@ def _gather(ctx: RunContext, request: FetchPagesInput) -> StepSources:
     )
 
 
-def links_to_offer(ctx: RunContext, snapshots: Sequence[Snapshot], queries: Sequence[str]) -> list[Link]:
-    """The unread links whose words best fit the queries. A private run leaves its own hosts only if it may search."""
+def may_follow(ctx: RunContext) -> Callable[[str], bool]:
+    """Says of a link whether the run may open it. A private run leaves its own hosts only if it may search."""
     run, settings = ctx.run, ctx.settings
-    if not (run.searches_web or run.given_urls):
-        return []
     own = {host_of(url) for url in run.given_urls if is_private_address(url, settings.allow_hosts)}
-    stays_home = run.private and not run.searches_web
+    is_free = run.searches_web or (bool(run.given_urls) and not run.private)
+    return lambda url: is_web_url(url) and allows_url(settings, url) and (is_free or host_of(url) in own)
+
+
+def links_to_offer(ctx: RunContext, snapshots: Sequence[Snapshot], queries: Sequence[str]) -> list[Link]:
+    """The unread links whose words best fit the queries."""
+    is_allowed = may_follow(ctx)
     wanted = set(keyword_terms(" ".join(queries)))
     fitting = [
         (overlap, link)
         for snapshot in snapshots
         for link in snapshot.links
-        if (overlap := len(wanted.intersection(terms(link.text))))
-        and is_web_url(link.url)
-        and allows_url(settings, link.url)
-        and (not stays_home or host_of(link.url) in own)
+        if (overlap := len(wanted.intersection(terms(link.text)))) and is_allowed(link.url)
     ]
     best = sorted(fitting, key=lambda pair: -pair[0])[: 4 * _LINKS_OFFERED]
     by_key = {canonical_url(link.url): link for _, link in best}

@@ -38,6 +38,8 @@ _CALCULATIONS = 3
 # Two rounds that found nothing at all say more about the sources than about the queries.
 _BARREN_ROUNDS = 2
 
+_Material = list[dict[str, object]]
+
 
 class RoundReply(BaseModel):
     reflection: str = ""
@@ -47,6 +49,17 @@ class RoundReply(BaseModel):
     thesis: str = ""
     topics: list[NewTopic] = up_to(MAX_TOPICS)
     calculations: list[str] = up_to(_CALCULATIONS)
+
+
+class RowsRoundReply(BaseModel):
+    reflection: str = ""
+    is_closed: bool = False
+    topics: list[NewTopic] = up_to(MAX_TOPICS)
+
+    def as_round(self) -> RoundReply:
+        """Of a checklist whose one item is the list of rows."""
+        topics = [topic.model_copy(update={"items": [1]}) for topic in self.topics]
+        return RoundReply(reflection=self.reflection, closed_lists=[1] * self.is_closed, topics=topics)
 
 
 class SuperviseInput(ActivityInput):
@@ -101,12 +114,23 @@ def _reflect(ctx: RunContext, number: int) -> Round:
     unanswered = [count.item for count in counts if not count.notes] or [ctx.run.question]
     values = research_values(ctx, document_lines(ctx, unanswered) if rounds_left > 0 else [])
     values |= {"outline": findings.outline, "rounds_left": rounds_left, "counts": counts, "growing": growing}
-    prompt = Prompt("research", "supervise", 5000, values, _material(ctx, findings, topics))
+    if brief.lists_rows:
+        things, _, _, names = counts[0]
+        values |= {"total": len(names), "added": len(names) - before.get(things, 0)}
+        material = _in_turns(_ended(ctx, topics), [{"topic": None, "text": name} for name in names])
+        prompt = Prompt("research", "supervise_rows", 2000, values, material)
+        return ask_json(ctx, str(number), prompt, RowsRoundReply, lambda reply: use(reply.as_round()))
+    prompt = Prompt("research", "supervise", 5000, values, _in_turns(_ended(ctx, topics), _points(findings)))
     return ask_json(ctx, str(number), prompt, RoundReply, use)
 
 
-def _material(ctx: RunContext, findings: Findings, topics: Sequence[Topic]) -> list[dict[str, object]]:
-    """The topics, newest first, in turns with the points: so a prompt that is cut keeps some of each."""
+def _in_turns(topics: _Material, points: _Material) -> _Material:
+    """So a prompt that is cut keeps some of each."""
+    return [entry for entry in chain.from_iterable(zip_longest(topics, points)) if entry]
+
+
+def _ended(ctx: RunContext, topics: Sequence[Topic]) -> _Material:
+    """Newest first."""
     summaries = {
         # What a researcher said before it read its sources whole is out of date.
         step.topic_id: "" if step.next.more else step.findings
@@ -114,12 +138,15 @@ def _material(ctx: RunContext, findings: Findings, topics: Sequence[Topic]) -> l
         if step.findings
     }
     ends = {end.topic_id: end.ending for end in ctx.all(TopicEnd)}
-    done: list[dict[str, object]] = [
+    return [
         {"topic": topic, "ending": ends.get(topic.id, "done"), "text": summaries.get(topic.id, "")}
         for topic in reversed(topics)
     ]
+
+
+def _points(findings: Findings) -> _Material:
     numbers = {item: number for number, item in enumerate(findings.brief.checklist, 1)}
-    points: list[dict[str, object]] = [
+    return [
         {
             "topic": None,
             "items": ", ".join(str(numbers[item]) for item in note.answers if item in numbers),
@@ -128,7 +155,6 @@ def _material(ctx: RunContext, findings: Findings, topics: Sequence[Topic]) -> l
         }
         for note in with_points_alone(in_turns(findings.notes)[:_MOST_POINTS], findings.snapshots)
     ]
-    return [entry for entry in chain.from_iterable(zip_longest(done, points)) if entry]
 
 
 def _overlooked(

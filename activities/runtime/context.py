@@ -42,6 +42,7 @@ class ActivityInput(BaseModel):
 
     run_id: str
     until: float | None = None  # The run's worked seconds at which a researcher gives up.
+    budget_share: float = 1  # Of the caps on research, at which it gives up.
 
 
 class Services:
@@ -77,7 +78,7 @@ class RunContext:
 
     def __init__(self, services: Services, request: ActivityInput) -> None:
         self.services, self.store = services, services.store
-        self.run_id, self._until = request.run_id, request.until
+        self.run_id, self._until, self.budget_share = request.run_id, request.until, request.budget_share
         self._cancelled = threading.Event()
         self._awaited: Future[Any] | None = None
 
@@ -140,7 +141,7 @@ class RunContext:
     def seconds_left(self, *, use_reserve: bool = False, margin: float = 0.0) -> float:
         """Working time left for research, or for writing and checking. Raises when there is none."""
         worked, minutes = self.run.worked_seconds, self.settings.max_minutes or math.inf
-        of_run = minutes * 60 * (1 if use_reserve else RESEARCH_SHARE_OF_TIME) - worked
+        of_run = minutes * 60 * (1 if use_reserve else RESEARCH_SHARE_OF_TIME * self.budget_share) - worked
         of_researcher = math.inf if self._until is None else self._until - worked
         if of_run <= margin:
             raise BudgetSpent("max_minutes")

@@ -1,5 +1,7 @@
 """The checklist is a run's contract. This counts what the notes hold for each item."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -7,6 +9,10 @@ from longdive.core.evidence import Note
 from longdive.core.text.words import terms
 
 MOST_ITEMS = 100
+
+_DECORATION = re.compile(r"[™®©`\"“”„«»'‘’]")
+# Between two digits, a space or a hyphen parts two numbers.
+_JOINT = re.compile(r"((?<=\d)[\s_‐–-]+(?=\d))|(?<=\w)[\s_‐–-]+(?=\w)|\s+")
 
 
 class Tally(NamedTuple):
@@ -32,11 +38,17 @@ def tally(checklist: Sequence[str], notes: Iterable[Note]) -> list[Tally]:
     ]
 
 
+def entry_key(name: str) -> str:
+    """The same for names that differ only in case, spacing or decoration. C, C# and C++ stay three."""
+    plain = unicodedata.normalize("NFKC", _DECORATION.sub("", name)).casefold().strip()
+    return _JOINT.sub(lambda joint: "-" * bool(joint[1]), plain)
+
+
 def entries_of(notes: Iterable[Note]) -> list[str]:
-    found: dict[object, str] = {}
+    found: dict[str, str] = {}
     for note in notes:
         if note.entry:
-            found.setdefault("".join(note.entry.casefold().replace("-", " ").split()), note.entry)
+            found.setdefault(entry_key(note.entry), note.entry)
     return list(found.values())
 
 

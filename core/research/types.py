@@ -63,6 +63,11 @@ class Brief(Record, kind="brief"):
     dropped: list[str] = []  # The ids of those that it puts off topic.
     table: TablePlan | None = None
 
+    @property
+    def lists_rows(self) -> bool:
+        """Whether all that its researchers are to find is which rows its table has."""
+        return bool(self.table and self.checklist == [self.table.discover])
+
 
 class NextActions(BaseModel):
     """Where a researcher looks next."""
@@ -190,11 +195,13 @@ class ResearchState(RunState):
     rewrite_due: bool = False  # The reviewer has objections to it.
     retries: int = 0
     removed_rows: list[str] = []  # Of its table, by steers.
+    budget_share: float = 1  # Of the caps, at which its researchers and their supervisor stop.
     previewed: bool = False  # The user has been shown its first rows.
 
 
 class ResearcherState(ChildState):
     topic: Topic
+    budget_share: float = 1
     lead: NextActions = NextActions()
     backends: list[str] | None = None  # None until it has taken the topic up.
     step: int = 1

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from longdive.core.research.checklist import entry_key
+from longdive.core.table.candidates import Rejected
 from longdive.core.table.formulas import with_calculated
 from longdive.core.table.plan import RowTask, TablePlan
 from longdive.core.table.readings import FilledRow
 from longdive.core.table.types import Cell, Column, Row, Table
 
 
-def assemble(plan: TablePlan, tasks: Sequence[RowTask], filled: Sequence[FilledRow]) -> Table:
+def assemble(
+    plan: TablePlan, tasks: Sequence[RowTask], filled: Sequence[FilledRow], rejected: Sequence[Rejected] = ()
+) -> Table:
     passes: dict[str, list[FilledRow]] = {}
     for done in sorted(filled, key=lambda done: done.version):
         passes.setdefault(done.row, []).append(done)
@@ -35,6 +39,9 @@ def assemble(plan: TablePlan, tasks: Sequence[RowTask], filled: Sequence[FilledR
             row.cells = {c.name: _given(task, c) or cells.get(keys[c.name]) or Cell() for c in plan.columns}
             row.cells = with_calculated(plan.columns, row.cells)
             table.rows.append(row)
+    # A steer may have made a row of one since.
+    names = {entry_key(name) for task in tasks if rejected for name in [task.name, *task.other_names]}
+    table.left_out += [Row(**dict(one)) for one in rejected if entry_key(one.name) not in names]
     return table
 
 

@@ -79,6 +79,7 @@ async def _research_topic(run: RunWorkflow[ResearchState], topic: Topic) -> None
         if not stop() and not (state.cap and state.started):
             state.started += 1
             child = ResearcherState(run_id=run.run_id, config=run.config, control=run.control, topic=topic)
+            child.budget_share = state.budget_share
             end = await run.run_child(Researcher.run, child, topic.id, topic.title, stop)
     except StepFailed as error:
         end.ending, end.reason = "lost", str(error)

@@ -16,7 +16,7 @@ async def supervise_round(run: RunWorkflow[ResearchState]) -> bool:
         return False
     await run.wait_until_active()
     state.rounds, revisions = state.rounds + 1, state.revisions
-    request = SuperviseInput(run_id=run.run_id, round=state.rounds)
+    request = SuperviseInput(run_id=run.run_id, round=state.rounds, budget_share=state.budget_share)
     try:
         with run.within_limits():
             plan = await run.until_finish(run.call(supervise, request, f"Round {state.rounds}"))

@@ -113,8 +113,25 @@ def look(call):
     return {"blocks": [{"text": text, "rows": []}]}
 
 
+def entries(call):
+    """For a table's rows: the first long word of each sentence with a year, until five things are known."""
+    known = re.findall(r"[^;\s][^;]*", "".join(re.findall(r"look for others: (.*)", call.prompt)))
+    found = {}
+    for number, line in (pair for lines in sources_in(call).values() for pair in lines):
+        word = re.search(r"\b[^\W\d]{5,}", line)
+        if word and re.search(r"\b(?:19|20)\d\d\b", line) and len({*known, *found}) < 5:
+            found.setdefault(word[0].title(), note(number, line, [1]) | {"entry": word[0].title()})
+    return list(found.values())
+
+
+def lists_rows(call):
+    return "Only the checklist's list is wanted" in call.system
+
+
 def read_part(call):
     """From each source, the sentences with a figure that share most with the topic: one for each item."""
+    if lists_rows(call):
+        return {"notes": entries(call)}
     wanted, items = set((call.tag("topic") or call.tag("question")).lower().split()), own_items(call)
     known, notes = set(re.findall(r"^- (.*)", call.prompt, re.M)), []
     for lines in sources_in(call).values():
@@ -148,7 +165,8 @@ def read(call):
             number, line = max(lines, key=lambda pair: len(wanted & set(pair[1].lower().split())))
             known.add(line)
             notes.append(note(number, line, own_items(call)))
-    more = "Already noted" not in call.prompt and "Further steps" in call.prompt
+    notes = entries(call) if lists_rows(call) else notes
+    more = not lists_rows(call) and "Already noted" not in call.prompt and "Further steps" in call.prompt
     return {
         "scores": [{"source": number, "score": 0.9} for number in sources],
         "notes": notes,
