@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, case, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, false, func, insert, select, update
 
 from longdive.core.budget import Spend, evaluation_cap_reached
 from longdive.core.errors import BudgetSpent, RunPaused
@@ -14,12 +14,19 @@ from longdive.core.llm.types import ModelReply
 from longdive.core.runs import RunRecord, Usage
 from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_evaluation, lock_run, next_number, with_tasks, worker_is_alive
-from longdive.store.tables import calls, runs
+from longdive.store.tables import RESERVING, calls, runs
 
 # `lost` and `timed_out` may have been billed, so they keep their reservation. `rejected` (by a rate limit,
 # say) and `errored` (at the provider) cost nothing.
 Ending = Literal["lost", "timed_out", "rejected", "errored"]
 SEARCH_STAGE = "search"
+_REPLIES = (
+    select(calls.c.reply, calls.c.ended_at)
+    .where(
+        calls.c.run_id == bindparam("run_id"), calls.c.key == bindparam("key"), calls.c.state == "answered"
+    )
+    .order_by(calls.c.ended_at)
+)
 
 
 class Attempt(BaseModel):
@@ -84,7 +91,7 @@ class Ledger:
             if whole.kind.has_tasks and not _evaluation_has_room(db, whole, attempt):
                 _write_off_forgotten(db, run)
                 return None
-            spent, reserved = _totals(db, calls.c.run_id == run_id)
+            spent, reserved = _totals(db, runs.c.id == run_id)
             if cap := (spent + attempt.spend).passes(limit):
                 raise BudgetSpent(cap)
             if (spent + reserved + attempt.spend).passes(limit) or (team and _is_taken(db, run_id, attempt)):
@@ -98,22 +105,25 @@ class Ledger:
     def settle(self, run_id: str, number: int, prompt: str, reply: ModelReply) -> ModelReply:
         """Saves a reply, and returns the first that was saved under the same key."""
         used = reply.model_dump(include={"input_tokens", "output_tokens", "cost_usd"})
+        this = (calls.c.run_id == run_id) & (calls.c.number == number)
         with self.database.write() as db:
             lock_run(db, run_id)
-            latest = db.scalar(select(func.max(calls.c.ended_at)).where(calls.c.run_id == run_id)) or 0
-            key = db.execute(
-                update(calls)
-                .where(calls.c.run_id == run_id, calls.c.number == number)
-                .values(
-                    state="answered",
-                    ended_at=max(time.time(), latest + 1e-6),  # In order, even if the clock steps back.
-                    prompt=prompt,
-                    reply=to_json(reply),
-                    **used,
+            key, state = db.execute(select(calls.c.key, calls.c.state).where(this)).one()
+            earlier = db.execute(_REPLIES, {"run_id": run_id, "key": key}).all()
+            if state != "answered":  # It is if the connection broke as an earlier try committed.
+                # In order, even if the clock steps back.
+                ended_at = max([time.time(), *(one.ended_at + 1e-6 for one in earlier)])
+                saved = {"state": "answered", "ended_at": ended_at, "prompt": prompt, "reply": to_json(reply)}
+                db.execute(update(calls).where(this), saved | used)
+                db.execute(
+                    update(runs)
+                    .where(runs.c.id == run_id)
+                    .values(
+                        answered_tokens=runs.c.answered_tokens + reply.input_tokens + reply.output_tokens,
+                        answered_cost_usd=runs.c.answered_cost_usd + (reply.cost_usd or 0.0),
+                    )
                 )
-                .returning(calls.c.key)
-            ).scalar_one()
-            return _first_reply(db, run_id, key) or reply
+            return ModelReply.model_validate_json(earlier[0].reply if earlier else to_json(reply))
 
     def abandon(self, run_id: str, number: int, ending: Ending) -> None:
         free = {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0}
@@ -129,14 +139,16 @@ class Ledger:
     def spent(self, run_id: str) -> Spend:
         """What is gone for good, attempts that died with their worker included."""
         with self.database.read() as db:
-            return _totals(db, calls.c.run_id == run_id)[0]
+            return _totals(db, runs.c.id == run_id)[0]
 
-    def attempts(self, run_id: str) -> list[Attempt]:
+    def attempts(self, run_id: str, key: str | None = None) -> list[Attempt]:
+        """Oldest first: those under one key, or all."""
         state = case(((calls.c.state == "open") & ~_in_flight(), "lost"), else_=calls.c.state)
         columns = [state.label(name) if name == "state" else calls.c[name] for name in Attempt.model_fields]
+        query = select(*columns).where(calls.c.run_id == run_id, *([calls.c.key == key] if key else []))
         with self.database.read() as db:
-            rows = db.execute(select(*columns).where(calls.c.run_id == run_id).order_by(calls.c.number))
-            return [Attempt.model_validate(row._asdict()) for row in rows]
+            found = [Attempt.model_validate(row._asdict()) for row in db.execute(query)]
+        return sorted(found, key=lambda one: one.number)  # Asked to sort, SQLite would read them all.
 
     def exchanges(self, run_id: str) -> list[Exchange]:
         """Every answered call, with its prompt and reply."""
@@ -183,7 +195,7 @@ def _evaluation_has_room(db: Connection, evaluation: RunRecord, attempt: Attempt
     _refuse_if_held(evaluation)
     if not (cap := evaluation.settings.max_cost):
         return True
-    spent, reserved = _totals(db, calls.c.run_id.in_(select(runs.c.id).where(with_tasks(evaluation.id))))
+    spent, reserved = _totals(db, with_tasks(evaluation.id))
     limit = Spend(math.inf, cap)
     if (spent + attempt.spend).passes(limit):
         raise evaluation_cap_reached(evaluation.id, evaluation.settings)
@@ -208,32 +220,22 @@ def _is_taken(db: Connection, run_id: str, attempt: Attempt) -> bool:
 def _write_off_forgotten(db: Connection, run: RunRecord) -> None:
     """A worker whose connection broke as it committed an attempt does not know of it, and never settles it."""
     overdue = calls.c.started_at < time.time() - run.settings.model_timeout_seconds - 60
-    db.execute(
-        update(calls).where(calls.c.run_id == run.id, calls.c.state == "open", overdue).values(state="lost")
-    )
+    forgotten = calls.c.run_id == run.id, RESERVING, calls.c.state == "open", overdue
+    db.execute(update(calls).where(*forgotten).values(state="lost"))
 
 
-def _totals(db: Connection, which: ColumnElement[bool]) -> tuple[Spend, Spend]:
-    """What is spent, and what is reserved."""
-    rows = (
-        select(
-            case((_in_flight(), 1), else_=0).label("reserved"),
-            (calls.c.input_tokens + calls.c.output_tokens).label("tokens"),
-            calls.c.cost_usd,
-        )
-        .where(which)
-        .subquery()
+def _totals(db: Connection, which_runs: ColumnElement[bool]) -> tuple[Spend, Spend]:
+    """What is spent, and what is reserved. One statement sees each call once, whenever it is settled."""
+    answered = select(false(), runs.c.answered_tokens, runs.c.answered_cost_usd).where(which_runs)
+    reserving = select(_in_flight(), calls.c.input_tokens + calls.c.output_tokens, calls.c.cost_usd).where(
+        calls.c.run_id.in_(select(runs.c.id).where(which_runs)), RESERVING
     )
-    query = select(rows.c.reserved, func.sum(rows.c.tokens), func.sum(rows.c.cost_usd)).group_by(
-        rows.c.reserved
-    )
-    totals = {reserved: Spend(int(tokens), cost or 0.0) for reserved, tokens, cost in db.execute(query)}
-    return totals.get(0, Spend()), totals.get(1, Spend())
+    totals = {False: Spend(), True: Spend()}
+    for is_reserved, tokens, cost in db.execute(answered.union_all(reserving)):
+        totals[is_reserved] += Spend(tokens, cost or 0.0)
+    return totals[False], totals[True]
 
 
 def _first_reply(db: Connection, run_id: str, key: str) -> ModelReply | None:
-    query = select(calls.c.reply).where(
-        calls.c.run_id == run_id, calls.c.key == key, calls.c.state == "answered"
-    )
-    body = db.scalar(query.order_by(calls.c.ended_at).limit(1))
+    body = db.scalar(_REPLIES, {"run_id": run_id, "key": key})
     return ModelReply.model_validate_json(body) if body else None

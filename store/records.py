@@ -1,13 +1,14 @@
 """What each step of a run produced, by kind and key. The first write wins."""
 
+import sys
 import time
 from collections.abc import Mapping
 from typing import TypeVar
 
-from sqlalchemy import Integer, Select, bindparam, func, select
+from sqlalchemy import Select, bindparam, select
 
 from longdive.core.records import Record
-from longdive.store.database import AnyText, Database, to_json
+from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_run
 from longdive.store.tables import records
 
@@ -17,9 +18,9 @@ _OF_KIND = select(records.c.body).where(
     records.c.run_id == bindparam("run_id"), records.c.kind == bindparam("kind")
 )
 _ONE = _OF_KIND.where(records.c.key == bindparam("key"))
-_PREFIXED = _OF_KIND.where(
-    func.substr(records.c.key, 1, bindparam("length", type_=Integer)) == bindparam("prefix", type_=AnyText)
-).order_by(records.c.created_at, records.c.key)
+_PREFIXED = _OF_KIND.where(records.c.key >= bindparam("prefix"), records.c.key < bindparam("last")).order_by(
+    records.c.created_at, records.c.key
+)
 
 
 class Records:
@@ -64,7 +65,7 @@ class Records:
 
     def all(self, run_id: str, kind: type[R], prefix: str = "") -> list[R]:
         """Oldest first."""
-        return self._load(kind, _PREFIXED, run_id=run_id, prefix=prefix, length=len(prefix))
+        return self._load(kind, _PREFIXED, run_id=run_id, prefix=prefix, last=prefix + chr(sys.maxunicode))
 
     def keys(self, run_id: str, kind: type[Record]) -> list[str]:
         """Oldest first."""

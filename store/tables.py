@@ -11,11 +11,14 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 from longdive.store.database import AnyText
 
 metadata = MetaData()
+# The calls that keep their reservation. A query uses their index only if it has these very words.
+RESERVING = text("state IN ('open', 'lost', 'timed_out')")
 
 
 def _run_id() -> Column[str]:
@@ -39,6 +42,9 @@ runs = Table(
     Column("setup", Text, nullable=False),
     Column("owner", AnyText, nullable=False, server_default=""),
     Column("parent_id", Text),  # No foreign key, because a follow-up or a refresh outlives its parent.
+    # The sums of its answered calls, which every new call is held against.
+    Column("answered_tokens", BigInteger, nullable=False, server_default="0"),
+    Column("answered_cost_usd", Double, nullable=False, server_default="0"),
     Index("runs_by_age", "created_at"),
     Index("runs_by_owner", "owner"),
     Index("runs_by_parent", "parent_id"),
@@ -62,6 +68,7 @@ events = Table(
     Column("kind", Text, nullable=False),
     Column("body", Text, nullable=False),
     Index("events_by_key", "run_id", "key", unique=True),
+    Index("events_by_kind", "run_id", "kind", "number"),
 )
 
 records = Table(
@@ -69,7 +76,8 @@ records = Table(
     metadata,
     _run_id(),
     Column("kind", Text, primary_key=True),
-    Column("key", AnyText, primary_key=True),
+    # Sorted by bytes, as in SQLite, so that the keys with one prefix are a range of the index.
+    Column("key", AnyText().with_variant(AnyText(collation="C"), "postgresql"), primary_key=True),
     Column("created_at", Double, nullable=False),
     Column("body", Text, nullable=False),
 )
@@ -93,6 +101,7 @@ calls = Table(
     Column("reply", Text),
     Column("prompt", AnyText),
     Index("calls_by_key", "run_id", "key"),
+    Index("calls_reserving", "run_id", sqlite_where=RESERVING, postgresql_where=RESERVING),
 )
 
 snapshots = Table(

@@ -42,8 +42,8 @@ def call_with_budget(
     try:
         return _attempt(ctx, key, stage, request, use_reserve)
     except TransientError as error:
-        attempts = ctx.store.ledger.attempts(ctx.run_id)
-        endings = [one.state for one in attempts if (one.key, one.model) == (key, request.model)]
+        attempts = ctx.store.ledger.attempts(ctx.run_id, key)
+        endings = [one.state for one in attempts if one.model == request.model]
         if isinstance(error, CallTimedOut):
             ctx.refresh()
             ctx.seconds_left(use_reserve=use_reserve, margin=1.5)  # The run's clock moves once a second.

@@ -123,8 +123,8 @@ def _ask(
             output_tokens *= 2 if reply.stop == "cut_off" else 1
             ctx.emit(call_key, "retry", f"A reply to `{prompt.template}` was unusable: {fault}", detail=True)
     cause = fault.partition(". ")[0].rstrip(".")
-    tried = [one.model for one in ctx.store.ledger.attempts(ctx.run_id) if one.key == call_key]
-    raise UnusableReply(f"{tried[-1]} gave no usable reply in {TRIES} tries. {cause}.")
+    model = ctx.store.ledger.attempts(ctx.run_id, call_key)[-1].model
+    raise UnusableReply(f"{model} gave no usable reply in {TRIES} tries. {cause}.")
 
 
 def _send(

@@ -177,7 +177,7 @@ def _pay(
     ctx: RunContext, attempt: Attempt, query: str, call: Callable[[], ModelReply], name: str
 ) -> ModelReply:
     """The reply is saved in the ledger under its query, so a run buys each query once."""
-    lost = [a for a in ctx.store.ledger.attempts(ctx.run_id) if a.key == attempt.key and a.state == "lost"]
+    lost = [a for a in ctx.store.ledger.attempts(ctx.run_id, attempt.key) if a.state == "lost"]
     if len(lost) >= _PAID_TRIES:  # Each may have been billed, and keeps its share of the budget.
         raise StepFailed(f"{name} gave no whole reply in {_PAID_TRIES} tries.")
     return search_with_budget(ctx, attempt, query, call)

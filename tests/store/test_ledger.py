@@ -108,3 +108,15 @@ def test_a_call_in_flight_on_another_worker_is_waited_for_until_that_one(store, 
     else:
         monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_400)
     assert 2 in [store.ledger.reserve(run, again, NO_CAP, team=True) for _ in range(2)]
+
+
+def test_a_reply_that_is_saved_again_is_paid_for_once(store, run):
+    number = store.ledger.reserve(run, attempt(), NO_CAP)
+    assert [store.ledger.settle(run, number, "Prompt", reply()) for _ in range(2)] == [reply()] * 2
+    assert store.ledger.spent(run) == Spend(30, 0.125)
+
+
+def test_a_reply_to_a_call_that_was_taken_for_lost_replaces_its_reservation(store, run):
+    store.ledger.abandon(run, number := store.ledger.reserve(run, attempt(), NO_CAP), "lost")
+    store.ledger.settle(run, number, "Prompt", reply())
+    assert store.ledger.spent(run) == Spend(30, 0.125)
