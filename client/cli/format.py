@@ -37,7 +37,7 @@ def state(run: "RunSummary") -> str:
 
 
 def gauges(run: "RunStatus") -> list[str]:
-    """Rows, sources, spend and time, each against its cap where it has one."""
+    """Sources, spend and time, each against its cap where it has one."""
     tokens = short_count(run.usage.input_tokens + run.usage.output_tokens)
     spent = "cost unknown" if run.usage.cost_usd is None else dollars(run.usage.cost_usd)
     worked = clock(run.worked_seconds)
@@ -51,12 +51,15 @@ def gauges(run: "RunStatus") -> list[str]:
     if set(run.models.values()) == {"none"}:
         paid = ["no model", spent] if run.usage.cost_usd else ["no model"]
     read = [] if run.kind.has_tasks else [f"{counted(run.sources_read, 'source')} read"]
-    rows = [f"{run.rows.done:,} of {counted(run.rows.total, 'row')}"] if run.rows else []
-    return [*rows, *read, *paid, worked]
+    return [*read, *paid, worked]
+
+
+def rows_done(run: "RunStatus") -> list[str]:
+    return [f"{run.rows.done:,} of {counted(run.rows.total, 'row')}"] if run.rows else []
 
 
 def closing_lines(run: "RunStatus") -> list[str]:
-    lines = [f"Run {run.id}: {state(run)}. {', '.join(gauges(run))}."]
+    lines = [f"Run {run.id}: {state(run)}. {', '.join(rows_done(run) + gauges(run))}."]
     if run.finished and run.output_dir and (folder := Path(run.output_dir)).is_dir():
         lines.append(f"Files: {near(folder)}")
     return [*lines, run.message] if run.message else lines
@@ -74,6 +77,7 @@ def status_lines(run: "RunStatus") -> list[str]:
         ("Run", f"{run.id} ({run.mode})"),
         ("Question", run.question),
         ("Status", state(run)),
+        ("Filled", "".join(rows_done(run))),
         ("Brief", run.brief),
         ("Models", ", ".join(dict.fromkeys(run.models.values()))),
         ("Used", ", ".join(gauges(run))),

@@ -1,20 +1,17 @@
 """What a terminal is shown, drawn with rich. Text from outside is only ever a `Text`, never markup."""
 
-import sys
 from collections import Counter
 from io import StringIO
 
 from rich.console import Console, Group, RenderableType
 from rich.rule import Rule
-from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from longdive.client.cli.format import gauges, state
-from longdive.client.cli.streams import tidy
+from longdive.client.cli.format import gauges, rows_done, state
 from longdive.core.runs import ResearcherProgress, RunStatus
 from longdive.core.table.progress import is_of_a_row, without_idle_rows
-from longdive.core.text.sanitize import one_line, printable
+from longdive.core.text.sanitize import one_line
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MARKS = {
@@ -39,17 +36,6 @@ def ansi(drawing: RenderableType, width: int, *, color: bool = True) -> str:
     return file.getvalue().removesuffix("\n")
 
 
-def print_markdown(text: str) -> None:
-    from rich.markdown import Markdown
-
-    console = Console(file=sys.stdout)
-    options = console.options.update(width=min(console.width, 100))
-    # Markdown's character references can spell what `tidy` has just removed.
-    segments = console.render(Markdown(tidy(text), hyperlinks=False), options)
-    console.print(Segments(Segment(printable(part.text), part.style) for part in segments))
-    console.print()
-
-
 def board(run: RunStatus, doing: str, *, width: int, height: int) -> RenderableType:
     """The run at a glance, in at most `height` lines. `doing` is the latest word on the run as a whole."""
     width = min(width, _MAX_WIDTH)
@@ -57,6 +43,7 @@ def board(run: RunStatus, doing: str, *, width: int, height: int) -> RenderableT
     active = run.status == "running"
     if not active:
         doing = run.message if run.waiting_for == "worker" else state(run).capitalize()
+    doing = "  ·  ".join([*rows_done(run), doing])
     mark = (SPINNER[0], "cyan") if active else ("‖", "yellow")
     head = _line(Text.assemble(mark, " ", (one_line(doing), "" if active else "yellow")))
     if run.waiting_for == "worker":

@@ -70,7 +70,7 @@ def print_result(call: Invocation, result: "RunResult") -> None:
     if call.as_json:
         emit_json(result)
     elif result.report and can_draw(sys.stdout):
-        from longdive.client.cli.render import print_markdown
+        from longdive.client.cli.report_view import print_markdown
 
         print_markdown(result.report)
     elif result.report:

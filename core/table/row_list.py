@@ -40,9 +40,9 @@ def request_from(listed: RowList) -> TableRequest:
     # Lines that were numbered ahead, and never filled.
     lines = [line for line in lines if any(line[naming:])]
     if nameless := next((line for line in lines if not line[naming]), None):
-        values = one_line(", ".join(filter(None, nameless)), 60)
+        others = one_line(", ".join(filter(None, nameless)), 60)
         where = repr(one_line(header[naming], 40)) if header[naming] else "the first column"
-        raise StepFailed(f"the row with {values!r} has no name in {where}; name it or delete it")
+        raise StepFailed(f"the row with {others!r} has no name in {where}; name it or delete it")
     request, names = TableRequest(row_heading=header[naming]), _own_names(header, naming)
     request.rows = [GivenRow(name=one_line(line[naming])) for line in lines]
     for at, texts in enumerate(zip(*lines, strict=True)):

@@ -12,6 +12,7 @@ from longdive.activities.report.publish import PublishInput, checked_report
 from longdive.client import Column, Event, RunResult, RunStatus, UsageError
 from longdive.client.cli.format import status_lines
 from longdive.client.cli.render import ansi, board
+from longdive.client.cli.report_view import print_markdown
 from longdive.client.mcp.replies import progress_of, result_of
 from longdive.client.mcp.server import create_server
 from longdive.client.mcp.table_pages import PAGE_CHARS
@@ -40,6 +41,19 @@ def test_a_thousand_rows_show_as_a_count_and_those_at_work():
         assert "212 of 1,000 rows" in text
         assert text.count("Plant ") == text.count("Plant 212") == 1
     assert progress_of(run).topics == {"Plant 212": "running"}
+
+
+@pytest.mark.parametrize("columns", [2, 5, 6, 12])
+def test_a_terminal_cuts_no_figure_of_a_wide_table(columns, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = [
+        ["Plant", *["Revenue"] * columns],
+        ["---"] * (columns + 1),
+        ["Harlow", *["1,234,567.89 USD"] * columns],
+    ]
+    print_markdown("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    shown = capsys.readouterr().out
+    assert shown.count("1,234,567.89") == shown.count("Revenue") == columns
 
 
 @pytest.mark.parametrize("evidence", [False, True])
@@ -83,7 +97,7 @@ def test_the_command_fills_a_file_of_rows_after_a_look_at_the_first(environment)
     with Commands(environment) as longdive:
         waiting = longdive(*table, "--enable-steering", code=5)
         assert "4 rows under 'Plant'" in waiting.stderr and "- Derby: Staff = 300" in waiting.stderr
-        assert "3 of 4 rows" in longdive("status", "plants").stdout
+        assert "3 of 4 rows" in waiting.stderr
         assert "other columns or rows" in longdive(*table, "--row", "York", code=2).stderr
         longdive("continue", "plants")
         done = longdive(*table, "--json")
