@@ -12,6 +12,7 @@ from longdive.activities.sources.describe import (
     warn_of_unread_documents,
 )
 from longdive.activities.sources.destinations import describe_destinations
+from longdive.activities.table.rows import describe_plan, row_count
 from longdive.core.budget import caps, describe_cap, describe_usage
 from longdive.core.command_log import restore_control
 from longdive.core.control import ControlState, Receipt, RunConfig, WaitReason
@@ -130,9 +131,12 @@ def describe_checkpoint(ctx: RunContext, request: ActivityInput) -> str:
             brief.checklist,
             brief.topics,
         )
+    upcoming = [topic.title for topic in topics]
+    if brief.table and not rounds:
+        upcoming.insert(0, f"a table with {describe_plan(ctx, row_count(ctx))}")
     lines += [
         f"Still open: {'; '.join(still_open) or 'nothing'}",
-        f"Next: {'; '.join(topic.title for topic in topics) or 'writing the report'}",
+        f"Next: {'; '.join(upcoming) or 'writing the report'}",
         f"Spent: {describe_usage(ctx.store.ledger.usage([ctx.run_id])[ctx.run_id])}",
     ]
     return "\n".join(lines)

@@ -19,6 +19,7 @@ from longdive.workflows.steps.plan import look_around, make_plan, offer_checkpoi
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.research import research_topics, revise_topics, take_up
 from longdive.workflows.steps.supervise import calculate_all, supervise_round
+from longdive.workflows.steps.table import fill_rows
 from longdive.workflows.steps.verify import verify
 from longdive.workflows.steps.write import In, draft_key, write
 
@@ -41,11 +42,7 @@ class Research(RunWorkflow[ResearchState]):
         if not state.planned:
             await self._plan()
         while True:
-            while await self._has_open_topics():
-                await research_topics(self)
-                if RUN_KINDS[self.config.mode].supervised and await supervise_round(self):
-                    await offer_checkpoint(self, describe_checkpoint)
-                await self.renew_if_long()
+            await self._research()
             revisions = state.revisions
             await self._write()
             if state.draft and self.is_current(revisions):
@@ -63,6 +60,19 @@ class Research(RunWorkflow[ResearchState]):
         take_up(self, plan)
         await calculate_all(self, plan)
         await offer_checkpoint(self, describe_checkpoint)
+
+    async def _research(self) -> None:
+        while True:
+            revisions = self.state.revisions
+            if self.state.has_table:
+                await fill_rows(self)
+            while await self._has_open_topics():
+                await research_topics(self)
+                if RUN_KINDS[self.config.mode].supervised and await supervise_round(self):
+                    await offer_checkpoint(self, describe_checkpoint)
+                await self.renew_if_long()
+            if not self.state.has_table or self.is_current(revisions):  # A steer may have opened rows.
+                return
 
     async def _has_open_topics(self) -> bool:
         await self.wait_until_active()

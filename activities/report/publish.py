@@ -34,6 +34,7 @@ from longdive.core.solve.computation import Computation, show_figures
 from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.table.cell_claims import cell_limits
 from longdive.core.table.cell_text import table_labels
+from longdive.core.table.coverage import column_coverage
 from longdive.core.table.markdown import with_table
 from longdive.core.table.plan import row_of
 from longdive.core.table.readings import FilledRow
@@ -137,6 +138,7 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
     why_digest = "digest_budget" if ctx.has_model("final_report") else "digest_no_model"
     report = checked_report(ctx, request, draft, gaps, limits, [words(why_digest)] if draft.digest else [])
+    covered.coverage.checklist[:0] = column_coverage(report.table, language)
     return report.model_copy(update={"coverage": covered.coverage})
 
 

@@ -24,6 +24,8 @@ from longdive.activities.research.topics_from_reply import (
 )
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.activities.table.rows import describe_plan, row_count
+from longdive.activities.table.table_from_reply import NewTable, add_rows, names_in, new_table, rows_from
 from longdive.core.control import Clarification
 from longdive.core.errors import UnusableReply
 from longdive.core.llm.reply_parsing import lines, up_to
@@ -33,6 +35,7 @@ from longdive.core.no_model.researcher import first_queries
 from longdive.core.report.sections import ReportDraft
 from longdive.core.research.checklist import MOST_ITEMS, numbered_items
 from longdive.core.research.types import Brief, Round, Topic, TopicEnd
+from longdive.core.table.plan import TableRequest
 from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.core.text.words import detect_language, estimate_tokens
 
@@ -60,6 +63,10 @@ class PlanReply(BaseModel):
         return [one_line(item, 400) for item in self.checklist[:MOST_ITEMS]]
 
 
+class PlanReplyWithTable(PlanReply):
+    table: NewTable = NewTable()
+
+
 class PlanInput(ActivityInput):
     may_ask: bool = False
     clarifications: list[Clarification] = []
@@ -76,6 +83,7 @@ class PlanResult(BaseModel):
     question: str = ""  # For the user, in place of a plan.
     topics: list[Topic] = []
     dropped: list[str] = []
+    has_table: bool = False
     removed_rows: list[str] = []
     calculations: int = 0  # Those that the last round ordered.
     rounds: int = 0
@@ -100,6 +108,8 @@ def plan_run(ctx: RunContext, request: PlanInput) -> PlanResult:
 def announce(ctx: RunContext, brief: Brief) -> PlanResult:
     text = f"Planned {counted(len(brief.topics), 'topic')}: {titles(brief.topics)}"
     text = text if brief.topics else "Nothing needs research."
+    if brief.table:
+        text = f"{text if brief.topics else 'Planned no topic'}. The table has {describe_plan(ctx, row_count(ctx))}"
     apply_limits(ctx)
     ctx.emit("brief", "plan", text, brief=brief.text, topics=listed(brief.topics))
     return saved_plan(ctx)
@@ -119,6 +129,7 @@ def saved_plan(ctx: RunContext) -> PlanResult:
         topics=[t for source in (briefs, rounds) for item in source for t in item.topics if t.id not in past],
         dropped=[id for brief in briefs for id in brief.dropped],
         calculations=sum(len(done.calculations) for done in current),
+        has_table=bool(ctx.require_brief().table),
         rounds=len(rounds),
         revisions=len(briefs) - 1,
         ended=ctx.all(TopicEnd),
@@ -179,14 +190,19 @@ def _plan(ctx: RunContext, request: PlanInput) -> Brief | str:
         if question := question_from(request, reply):
             return question
         brief = brief_from(ctx, reply)
-        if not (brief.topics and brief.text):
+        table = reply.table if isinstance(reply, PlanReplyWithTable) else NewTable()
+        rows = rows_from(ctx, names_in(table.rows), table.rows) if table.columns else []
+        brief.table = new_table(ctx, table, TableRequest(), brief.language) if rows else None
+        if not ((brief.topics or brief.table) and brief.text):
             raise UnusableReply("The plan has no brief or no topics. Give both, and ask nothing back.")
         if reply.limits_sources:
             brief.limits = read_limits(ctx, request.key, all_said(ctx, request), "", brief.limits)
+        add_rows(ctx, rows)
         return brief
 
-    prompt = Prompt("research", "plan", plan_tokens(ctx), plan_values(ctx, request))
-    return ask_json(ctx, request.key, prompt, PlanReply, use)
+    compares = reads_whole(ctx)
+    prompt = Prompt("research", "plan", plan_tokens(ctx), plan_values(ctx, request) | {"compares": compares})
+    return ask_json(ctx, request.key, prompt, PlanReplyWithTable if compares else PlanReply, use)
 
 
 def plan_by_rules(ctx: RunContext) -> Brief:

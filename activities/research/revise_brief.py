@@ -28,6 +28,7 @@ from longdive.activities.research.topics_from_reply import (
 )
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.activities.table.table_from_reply import TableChanges, add_rows, changed_table, row_names
 from longdive.core.control import Command
 from longdive.core.errors import UnusableReply
 from longdive.core.llm.reply_parsing import lines, up_to
@@ -52,6 +53,10 @@ class RevisionReply(BaseModel):
     topics: list[NewTopic] = up_to(MAX_TOPICS)
 
 
+class RevisionReplyWithTable(RevisionReply):
+    table: TableChanges = TableChanges()
+
+
 class ReviseInput(ActivityInput):
     steer: Command
     open_topics: list[Topic] = []
@@ -63,7 +68,8 @@ def revise_brief(ctx: RunContext, request: ReviseInput) -> PlanResult:
     revise = _by_rules if request.no_model or not ctx.has_model("research") else _by_model
     brief = ctx.get_or_create(f"steer/{request.steer.id}", Brief, lambda: revise(ctx, request))
     announce_revision(ctx, request.steer.id, brief)
-    return PlanResult(topics=brief.topics, dropped=brief.dropped)
+    removed = brief.table.removed if brief.table else []
+    return PlanResult(topics=brief.topics, dropped=brief.dropped, removed_rows=removed)
 
 
 def announce_revision(ctx: RunContext, steer_id: str, brief: Brief) -> None:
@@ -108,6 +114,9 @@ def _by_model(ctx: RunContext, request: ReviseInput) -> Brief:
         )
         if reply.limits_sources:
             brief.limits = read_limits(ctx, request.steer.id, steer, ctx.run.question, old.limits)
+        if isinstance(reply, RevisionReplyWithTable):
+            brief.table, rows = changed_table(ctx, reply.table, brief.version)
+            add_rows(ctx, rows)
         brief.each_document &= bool(given_documents(ctx).documents)
         _read_documents_again(
             ctx, old, brief, list(known.values()), [q for t in reply.topics for q in t.queries]
@@ -115,11 +124,14 @@ def _by_model(ctx: RunContext, request: ReviseInput) -> Brief:
         return brief
 
     old, steer = ctx.require_brief(), request.steer.text
-    known = {topic.id: topic for topic in [*request.open_topics, *ctx.all(Topic)]}
+    known = {topic.id: topic for topic in [*request.open_topics, *ctx.all(Topic)] if not topic.is_row}
     values = research_values(ctx, document_lines(ctx, [steer]))
     values |= {"steer": steer, "open": listed(request.open_topics)}
+    values["rows"] = list(row_names(ctx).values()) if old.table else []
     prompt = Prompt("research", "revise_brief", plan_tokens(ctx), values, list(known.values()))
-    return ask_json(ctx, request.steer.id, prompt, RevisionReply, use)
+    return ask_json(
+        ctx, request.steer.id, prompt, RevisionReplyWithTable if old.table else RevisionReply, use
+    )
 
 
 def _read_documents_again(

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.llm.prompt import Prompt
-from longdive.activities.reading.already_read import given_documents, usable, usable_documents
+from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.research.plan import (
     MAX_BRIEF_CHARS,
     PlanInput,
@@ -19,28 +17,29 @@ from longdive.activities.research.source_limits import apply_limits, read_limits
 from longdive.activities.research.topics_from_reply import MAX_TOPICS, NewTopic, listed, make_topics
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.table.columns_from_reply import NewColumn, make_columns, searches_of
-from longdive.activities.table.rows import table_plan
+from longdive.activities.table.rows import describe_plan, row_count
+from longdive.activities.table.table_from_reply import (
+    ROWS_NAMED,
+    NewTable,
+    add_rows,
+    names_in,
+    new_table,
+    rows_from,
+)
 from longdive.core.errors import StepFailed, UnusableReply
 from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.research.types import Brief
-from longdive.core.table.plan import TABLE, GivenRow, RowTask, TablePlan, TableRequest
-from longdive.core.table.row_tasks import named_rows, rows_of_documents
-from longdive.core.table.types import MOST_COLUMNS, MOST_ROWS, Column
-from longdive.core.text.sanitize import counted, one_line, printable
+from longdive.core.table.plan import TABLE, RowTask, TablePlan, TableRequest
+from longdive.core.table.row_tasks import rows_of_documents
+from longdive.core.table.types import MOST_ROWS, Column
+from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.words import detect_language
 
 PLAN_TOKENS = 5000
-_ROWS_NAMED = 100  # By a planner, or to it.
 
 
-class NewRow(BaseModel):
-    name: str
-    documents: list[int] = up_to(10)
-
-
-class TableReply(BaseModel):
+class TableReply(NewTable):
     """What a plan and its revision share."""
 
     title: str = ""
@@ -48,12 +47,8 @@ class TableReply(BaseModel):
     brief: str = ""
     assumptions: str = ""
     limits_sources: bool = False
-    row_heading: str = ""
-    columns: list[NewColumn] = up_to(MOST_COLUMNS)
     condition: str = ""
     split_by: str = ""
-    subject: str = ""
-    rows: list[NewRow] = up_to(_ROWS_NAMED)
     discover: str = ""
     topics: list[NewTopic] = up_to(MAX_TOPICS)
 
@@ -86,44 +81,6 @@ def plan_table(ctx: RunContext, request: PlanInput) -> PlanResult:
     return saved_plan(ctx)
 
 
-def add_rows(ctx: RunContext, tasks: Sequence[RowTask]) -> None:
-    """Those that the run has already stay as they are."""
-    ctx.store.snapshots.hold(ctx.run_id, {id for task in tasks for id in task.documents})
-    ctx.store.records.put_all(ctx.run_id, {task.id: task for task in tasks})
-
-
-def row_count(ctx: RunContext) -> int:
-    return len(set(ctx.store.records.keys(ctx.run_id, RowTask)) - set(table_plan(ctx).removed))
-
-
-def describe_plan(ctx: RunContext, rows: int) -> str:
-    plan = table_plan(ctx)
-    known = (
-        f"a row for each {plan.split_by} in {counted(rows, 'source')}"
-        if plan.split_by
-        else counted(rows, "row")
-    )
-    sources = [known] * bool(rows or not plan.discover) + [f"rows to be found ({plan.discover})"] * bool(
-        plan.discover
-    )
-    condition = f". Condition: {plan.condition}" if plan.condition else ""
-    return f"{' and '.join(sources)}. Columns: {'; '.join(c.name for c in plan.columns if not c.given)}{condition}"
-
-
-def rows_from(ctx: RunContext, given: Sequence[GivenRow], proposed: Sequence[NewRow]) -> list[RowTask]:
-    """With the documents that they name, or that the planner chose for them."""
-    documents = given_documents(ctx)
-    chosen = {
-        one_line(row.name, 200).casefold(): usable(ctx, documents.ids(row.documents)) for row in proposed
-    }
-    return named_rows(given, usable_documents(ctx), chosen, searches_web=ctx.run.searches_web)
-
-
-def names_in(proposed: Sequence[NewRow]) -> list[GivenRow]:
-    names = {name.casefold(): name for row in proposed if (name := one_line(row.name, 200))}
-    return [GivenRow(name=name) for name in names.values()]
-
-
 def with_discovery(ctx: RunContext, brief: Brief, prefix: str, proposed: Sequence[NewTopic]) -> None:
     """Researchers list the rows as they would the entries of any list that a checklist asks for."""
     assert brief.table
@@ -139,22 +96,14 @@ def _by_model(ctx: RunContext, request: PlanInput, wanted: TableRequest) -> tupl
         if request.may_ask and (question := printable(reply.clarifying_question).strip()[:2000]):
             return question
         is_open = not (wanted.rows or wanted.row_per_document)
-        columns = make_columns(reply.columns, wanted.columns)
         language = (
             ctx.settings.output_language or one_line(reply.language, 50) or detect_language(ctx.run.question)
         )
-        plan = TablePlan(
-            row_heading=wanted.row_heading
-            or one_line(reply.row_heading, 60)
-            or phrase(language, "table_row"),
-            columns=columns,
-            searches=searches_of(reply.columns, columns),
-            subject=one_line(reply.subject, 80),
-            condition=one_line(reply.condition, 500),
-            split_by="" if wanted.rows else one_line(reply.split_by, 200),
-            per_document=wanted.row_per_document
-            or (is_open and reply.per_document and bool(usable_documents(ctx))),
-            quotes_only=not ctx.has_model("summarization"),
+        plan = new_table(ctx, reply, wanted, language)
+        plan.condition = one_line(reply.condition, 500)
+        plan.split_by = "" if wanted.rows else one_line(reply.split_by, 200)
+        plan.per_document = wanted.row_per_document or (
+            is_open and reply.per_document and bool(usable_documents(ctx))
         )
         plan.discover = one_line(reply.discover, 400) if is_open and not plan.per_document else ""
         tasks = (
@@ -178,7 +127,7 @@ def _by_model(ctx: RunContext, request: PlanInput, wanted: TableRequest) -> tupl
         return brief, tasks
 
     is_fixed = bool(wanted.rows or wanted.row_per_document)
-    values = plan_values(ctx, request) | {"wanted": wanted, "rows_named": _ROWS_NAMED, "is_fixed": is_fixed}
+    values = plan_values(ctx, request) | {"wanted": wanted, "rows_named": ROWS_NAMED, "is_fixed": is_fixed}
     return ask_json(
         ctx, request.key, Prompt("research", "plan_table", PLAN_TOKENS, values), TablePlanReply, use
     )

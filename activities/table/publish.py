@@ -16,12 +16,12 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.describe import unread_urls
 from longdive.core.i18n import phrase
 from longdive.core.report.sections import VerifiedDraft
-from longdive.core.report.types import Coverage, ItemCoverage, ItemStatus, Report
+from longdive.core.report.types import Coverage, Report
 from longdive.core.table.cell_claims import is_dropped
 from longdive.core.table.cell_text import filled_cells, researched, sides
-from longdive.core.table.types import Column, Table
+from longdive.core.table.coverage import column_coverage
+from longdive.core.table.types import Table
 from longdive.core.text.sanitize import counted
-from longdive.core.verification.types import FAILED
 
 
 @run_activity
@@ -49,22 +49,9 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
     limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
     report = checked_report(ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language)])
-    table = report.table or Table()
-    asked = [column for column in table.columns if not (column.given or column.formula)]
-    checklist = [_column_coverage(table, column, language) for column in asked]
+    checklist = column_coverage(report.table, language)
     report.coverage = Coverage(checklist=checklist, documents=documents.coverage.documents)
     return report
-
-
-def _column_coverage(table: Table, column: Column, language: str) -> ItemCoverage:
-    """It is answered if every row has a value that has not failed, or is known to report none."""
-    cells = [row.cells[column.name] for row in table.rows]
-    standing = sum(any(side.verdict not in FAILED for side in sides(cell)) for cell in cells)
-    if not standing:
-        return ItemCoverage(item=column.name, status="open")
-    is_whole = standing + sum(cell.status == "not_reported" for cell in cells) == len(cells)
-    status: ItemStatus = "answered" if is_whole and not table.quotes_only else "partly"
-    return ItemCoverage(item=column.name, status=status, sections=[phrase(language, "table_heading")])
 
 
 def _closing_words(report: Report) -> str:

@@ -16,7 +16,7 @@ from longdive.core.table.assemble import cells_by_split, is_left_out
 from longdive.core.table.plan import RowTask, TablePlan
 from longdive.core.table.readings import FilledRow, FoundValue, FoundValues, RowPass, filled_key
 from longdive.core.table.types import Column
-from longdive.core.text.sanitize import one_line
+from longdive.core.text.sanitize import counted, one_line
 
 _STEPS_IN_A_DOCUMENT = 2  # Searches of a long one, for what its chosen sections did not have.
 
@@ -96,6 +96,24 @@ def table_plan(ctx: RunContext) -> TablePlan:
     if plan := ctx.require_brief().table:
         return plan
     raise LookupError(f"Run {ctx.run_id} has no table.")
+
+
+def row_count(ctx: RunContext) -> int:
+    return len(set(ctx.store.records.keys(ctx.run_id, RowTask)) - set(table_plan(ctx).removed))
+
+
+def describe_plan(ctx: RunContext, rows: int) -> str:
+    plan = table_plan(ctx)
+    known = (
+        f"a row for each {plan.split_by} in {counted(rows, 'source')}"
+        if plan.split_by
+        else counted(rows, "row")
+    )
+    sources = [known] * bool(rows or not plan.discover) + [f"rows to be found ({plan.discover})"] * bool(
+        plan.discover
+    )
+    condition = f". Condition: {plan.condition}" if plan.condition else ""
+    return f"{' and '.join(sources)}. Columns: {'; '.join(c.name for c in plan.columns if not c.given)}{condition}"
 
 
 @run_activity

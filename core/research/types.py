@@ -194,8 +194,9 @@ class ResearchState(RunState):
     draft: str = ""  # The key of the newest.
     rewrite_due: bool = False  # The reviewer has objections to it.
     retries: int = 0
-    removed_rows: list[str] = []  # Of its table, by steers.
     budget_share: float = 1  # Of the caps, at which its researchers and their supervisor stop.
+    has_table: bool = False
+    removed_rows: list[str] = []  # By steers.
     previewed: bool = False  # The user has been shown its first rows.
 
 

@@ -146,9 +146,7 @@ async def test_a_document_gives_a_row_for_each_outcome_however_many_replies_that
     write_trials(1, more=lambda _: [f"Outcome {n} had {n + 20} events." for n in range(1, 131)])
     model.on("plan_table", lambda _, reply: reply | {"split_by": "outcome"})
     model.on("fill_row", by_outcome)
-    run = await start_trials(
-        client, [TRIAL_COLUMNS[0], "events:number"], context_window=200_000
-    )
+    run = await start_trials(client, [TRIAL_COLUMNS[0], "events:number"], context_window=200_000)
     table = (await run.result()).table
 
     assert [row.name for row in table.rows] == [f"trial-0001.md: Outcome {n}" for n in range(1, 131)]

@@ -20,6 +20,7 @@ def take_up(run: RunWorkflow[ResearchState], plan: PlanResult) -> None:
     """Starts from the plan, and from whatever an earlier workflow of the run has done of it."""
     state = run.state
     state.queue, state.dropped, state.rounds = plan.topics, plan.dropped, plan.rounds
+    state.has_table = plan.has_table
     state.ended = [end.topic_id for end in plan.ended]
     unfinished = [end for end in plan.ended if end.ending == "unfinished"]
     state.earlier_cap = next((end.cap for end in unfinished if end.cap), "")
@@ -58,6 +59,7 @@ async def revise_topics(run: RunWorkflow[ResearchState], steer: Command) -> None
     request = ReviseInput(run_id=run.run_id, steer=steer, open_topics=[*state.running.values(), *state.queue])
     plan = await revise_plan(run, revise_brief, request)
     state.dropped += plan.dropped
+    state.removed_rows = plan.removed_rows
     state.queue[:0] = plan.topics
 
 

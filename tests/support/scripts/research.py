@@ -46,6 +46,17 @@ def source_limits(call):
     }
 
 
+def compared(call):
+    """For "Compare A, B and C on X and Y"."""
+    asked = re.match(r"compare (.+?) (?:on|by) (.+?)[.?]?$", call.tag("question"), re.I)
+    if not (asked and "`table`" in call.system):
+        return {}
+    rows, columns = (
+        [{"name": name} for name in re.split(r", (?:and )?| and ", part)] for part in asked.groups()
+    )
+    return {"table": {"row_heading": "Subject", "rows": rows, "columns": columns}, "each_document": False}
+
+
 def plan(call):
     about = subject(call.tag("question"))
     words = int(given[1]) if (given := re.search(r"about (\d+) words in all", call.system)) else 1000
@@ -69,7 +80,7 @@ def plan(call):
         ],
         "checklist": [f"The {angle}" for angle in ANGLES],
         "topics": [topic(about, angle) | {"items": [n]} for n, angle in enumerate(ANGLES, 1)],
-    }
+    } | compared(call)
 
 
 def revise_brief(call):
