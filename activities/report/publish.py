@@ -74,7 +74,9 @@ def publish_report(ctx: RunContext, request: PublishInput) -> RunOutcome:
 
 def save_report(ctx: RunContext, build: Callable[[], Report], summary: Callable[[Report], str]) -> RunOutcome:
     """A report with gaps ends its run as `partial`."""
-    report = ctx.get_or_create("report", PublishedReport, lambda: PublishedReport(report=build())).report
+    if not ctx.store.records.get(ctx.run_id, "report", PublishedReport):
+        ctx.store.records.put_all(ctx.run_id, {"report": PublishedReport(report=build())})
+    report = ctx.get("report", PublishedReport).report  # Only now, so that a large one is not held twice.
     message = " ".join([summary(report), *report.gaps])
     return RunOutcome(run_id=ctx.run_id, status="partial" if report.gaps else "complete", message=message)
 
@@ -160,9 +162,8 @@ def checked_report(
     dropped += failed
     if table:
         body, claims, table_span = with_table(body, claims, table, notes, language)
-        filled = ctx.all(FilledRow)
-        unjudged = next((done.unjudged for done in filled if done.unjudged), "")
-        gaps = [*row_gaps(ctx, table, filled), *gaps]
+        unjudged = next((done.unjudged for done in ctx.all(FilledRow) if done.unjudged), "")
+        gaps = [*row_gaps(ctx, table), *gaps]
         limits = [*cell_limits(table, described_cap(ctx, unjudged), language), *limits]
     labels = [*cited_labels(draft.body), *(table_labels(table) if table else [])]
     cited = with_input_notes([notes[label] for label in labels], notes.values())

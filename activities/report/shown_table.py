@@ -29,9 +29,9 @@ def lost_rows(ctx: RunContext) -> dict[str, str]:
     return {id: reason for id, reason in ends.items() if id}
 
 
-def row_gaps(ctx: RunContext, table: Table, filled: list[FilledRow]) -> list[str]:
+def row_gaps(ctx: RunContext, table: Table) -> list[str]:
     """A few lines, however many rows failed or were not finished."""
-    brief = ctx.require_brief()
+    brief, filled = ctx.require_brief(), ctx.all(FilledRow)
     lost = lost_rows(ctx) | {done.row: done.reason for done in filled if done.ending == "lost"}
     asked_in = brief.table.asked_in if brief.table else 0
     finished = {done.row for done in filled if done.version >= asked_in}

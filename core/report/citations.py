@@ -97,8 +97,7 @@ def build_report(
         # Markdown counts a list's items itself, whatever numbers they are written with.
         marker = "{}. " if sources[-1].n == len(sources) else "- [{}] "
         entries = "\n".join(
-            marker.format(source.n)
-            + _entry(source, urls[source.url], quoted.get(source.n, []), snapshots, language)
+            marker.format(source.n) + _entry(source, urls[source.url], quoted.get(source.n, []), language)
             for source in sources
         )
         markdown += f"\n## {phrase(language, 'sources')}\n\n{entries}\n"
@@ -204,12 +203,9 @@ def _escape_limit(limit: str) -> str:
     return re.sub(r"\\(\[E\d+\])(:?)", lambda m: m[1] + (m[2] and "\\:"), escape(limit)).replace("](", "] (")
 
 
-def _entry(
-    source: Source, url: str, quoted: list[Evidence], snapshots: Mapping[str, Snapshot], language: str
-) -> str:
+def _entry(source: Source, url: str, quoted: list[Evidence], language: str) -> str:
     authors = ", ".join(source.authors[:_MAX_AUTHORS]) + (" et al." if source.authors[_MAX_AUTHORS:] else "")
     pages = sorted({item.page for item in quoted if item.page is not None})
-    extents = {snapshots[item.snapshot_id].extent for item in quoted}
     details = [
         authors,
         source.venue,
@@ -217,7 +213,7 @@ def _entry(
         source.doi and f"DOI {source.doi}",
         "" if source.image_page or pages == source.ocr_pages else named_pages(pages, language),
         how_read(source, language),
-        phrase(language, f"{source.extent}_only") if extents and "full" not in extents else "",
+        phrase(language, f"{source.extent}_only") if quoted and source.extent != "full" else "",
         source.failure and f"⚠ {source.failure}",
     ]
     title = one_line(shown_title(source)) or one_line(url)
