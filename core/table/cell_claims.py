@@ -7,13 +7,13 @@ from longdive.core.i18n import labelled, phrase
 from longdive.core.report.types import Claim
 from longdive.core.table.cell_text import labels_of, researched, sides, value_text
 from longdive.core.table.formulas import with_calculated
-from longdive.core.table.types import Cell, CellStatus, Column, Row, Table, Value
+from longdive.core.table.types import Cell, Column, Row, Table, Value
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.types import FAILED
 
 CELL_LIMITS = ("cells_empty", "cells_conflicting", "cells_unjudged")  # The phrases that open them.
+EMPTY = ("cell_not_reported", "cell_not_read", "cell_not_calculable")
 
-_EMPTY: Sequence[CellStatus] = ("not_reported", "not_read")
 _WEAKEST_FIRST: Sequence[Verdict] = (
     "unsupported",
     "partial",
@@ -57,13 +57,13 @@ def without_failed(table: Table, language: str) -> tuple[Table, list[Claim]]:
 def cell_limits(table: Table, unjudged: str, language: str) -> list[str]:
     """How many cells are empty, in conflict or unjudged. `unjudged` is why a judge could not be asked."""
     cells = [cell for _, _, cell in researched(table)]
-    counts = Counter(cell.status for cell in cells if not is_dropped(cell))
-    empty = [f"{counts[name]} {phrase(language, f'cell_{name}')}" for name in _EMPTY if counts[name]]
+    counts = Counter(why_empty(column, cell) for _, column, cell in researched(table) if not sides(cell))
+    empty = [f"{counts[word]} {phrase(language, word)}" for word in EMPTY if counts[word]]
     unchecked = sum(any(side.verdict in (None, "unchecked") for side in sides(cell)) for cell in cells)
     why = f" ({unjudged.rstrip('.')})" if unjudged else ""
     said = [
         phrase(language, "comma").join(empty),
-        counts["conflict"],
+        sum(cell.status == "conflict" for cell in cells),
         unchecked and not table.quotes_only and f"{unchecked}{why}",
     ]
     return [labelled(language, key, value) for key, value in zip(CELL_LIMITS, said, strict=True) if value]
@@ -71,6 +71,15 @@ def cell_limits(table: Table, unjudged: str, language: str) -> list[str]:
 
 def is_dropped(cell: Cell) -> bool:
     return cell.verdict in FAILED and not sides(cell)
+
+
+def why_empty(column: Column, cell: Cell) -> str:
+    """The phrase that stands in the place of its value."""
+    if is_dropped(cell):
+        return "cell_dropped"
+    if column.formula:
+        return "cell_not_calculable"
+    return "cell_not_reported" if cell.status == "not_reported" else "cell_not_read"
 
 
 def _has_failed(value: Value) -> bool:

@@ -1,6 +1,6 @@
 """A table's cells in words, and which quotes they rest on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from longdive.core.table.types import Cell, Column, Row, Table, Value
 from longdive.core.table.values import shown_value
@@ -36,7 +36,11 @@ def table_labels(table: Table) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
-def value_text(value: Value, language: str, *more: str) -> str:
-    """On one line, with its date, its remark and `more` in brackets."""
-    details = "; ".join(filter(None, [value.date, value.remark.rstrip(".。"), *more]))
-    return one_line(shown_value(value, language) + (f" ({details})" if details else ""))
+def value_text(value: Value, language: str) -> str:
+    return with_details(shown_value(value, language), [value.date, value.remark])
+
+
+def with_details(text: str, details: Iterable[str]) -> str:
+    """On one line, with the details in brackets."""
+    said = "; ".join(detail.rstrip(".。") for detail in details if detail)
+    return one_line(f"{text} ({said})" if said else text)

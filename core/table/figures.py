@@ -10,10 +10,11 @@ from longdive.core.evidence import TABLE_FIGURES, Note, Snapshot, Span
 from longdive.core.hashing import key_of
 from longdive.core.i18n import phrase
 from longdive.core.table.arithmetic import amount_of, tidy
+from longdive.core.table.cell_claims import why_empty
 from longdive.core.table.cell_text import sides
 from longdive.core.table.cell_units import readings_of
 from longdive.core.table.types import Cell, Column, Row, Table, Value
-from longdive.core.table.values import shown_value
+from longdive.core.table.values import rounded, shown_value
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.verification.types import SOUND
 
@@ -23,10 +24,12 @@ _RANKED_WHOLE, _AT_EACH_END = 12, 3
 _UNITS = 4
 _KINDS = 12
 _NAME_CHARS = 120
+_UNSOUND = "A value that no check bore out"
 _EMPTY = {
-    "not_reported": "Not reported by the row's sources, which were read whole",
-    "not_read": "No value found, in sources that were not read whole",
-    "conflict": "Sources disagree",
+    "cell_not_reported": "Not reported by the row's sources, which were read whole",
+    "cell_not_read": "No value found, though the sources may have one",
+    "cell_not_calculable": "Not calculable, since an input is missing, disputed or unusable",
+    "cell_dropped": _UNSOUND,
 }
 
 
@@ -78,13 +81,11 @@ def _of_column(table: Table, column: Column) -> Iterator[str]:
         cell = row.cells[column.name]
         if cell.value is not None and (cell.verdict in SOUND or column.given):
             sound.append(_Entry(_name(row), cell))
+        elif cell.status == "conflict":
+            said = " or ".join(map(_said, cell.values))
+            others.setdefault("Sources disagree", []).append(f"{_name(row)}: {said}")
         else:
-            is_unsound = cell.status != "conflict" and (sides(cell) or cell.verdict)
-            why = (
-                "A value that no check bore out"
-                if is_unsound
-                else _EMPTY.get(cell.status, _EMPTY["not_read"])
-            )
+            why = _UNSOUND if sides(cell) else "Empty" if column.given else _EMPTY[why_empty(column, cell)]
             others.setdefault(why, []).append(_name(row))
     about = "from the user's file" if column.given else column.description or column.formula
     yield (
@@ -133,6 +134,7 @@ def _of_like_numbers(entries: Sequence[_Entry], unit: str) -> Iterator[str]:
     def shown(number: float) -> str:
         """Converted values have no exact median."""
         is_converted = any(entry.cell.unit != unit for entry in entries)
+        number = rounded(number) if any(entry.cell.working for entry in entries) else number
         value = Value(value=tidy(float(f"{number:.3g}") if is_converted else number), unit=unit)
         return f"{'about ' if is_converted else ''}{_said(value)}"
 
@@ -178,4 +180,5 @@ def _of_words(entries: Sequence[_Entry], column: Column) -> Iterator[str]:
         kinds.setdefault(shown_value(entry.cell).casefold(), []).append(entry)
     if column.kind in ("boolean", "choice") or len(kinds) <= min(_KINDS, len(entries) - 1):
         for same in sorted(kinds.values(), key=len, reverse=True):
-            yield f"“{_said(same[0].cell)}”: {_rows([entry.name for entry in same])}."
+            share = f"{len(same) / len(entries):.1%} of those with a value"
+            yield f"“{_said(same[0].cell)}”: {_rows([entry.name for entry in same])}, {share}."

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from longdive.core.evidence import Note, Span
 from longdive.core.i18n import labelled, phrase
 from longdive.core.report.types import Claim
-from longdive.core.table.cell_claims import cell_claim, is_dropped
-from longdive.core.table.cell_text import researched, sides, value_text
+from longdive.core.table.cell_claims import EMPTY, cell_claim, why_empty
+from longdive.core.table.cell_text import researched, sides, with_details
 from longdive.core.table.types import Cell, Column, Row, Table, Value
 from longdive.core.table.values import shown_value
 from longdive.core.text.markdown import as_citations, blocks, escape
@@ -87,7 +87,7 @@ def grid(table: Table, language: str, start: int = 0) -> tuple[str, list[Claim]]
                 claim.end = claim.start + len(text)
                 claims.append(claim)
             else:
-                text = f"*{phrase(language, _why_empty(cell))}*"
+                text = f"*{phrase(language, why_empty(column, cell))}*"
             line += f" {text} |"
         lines.append(line)
         at += len(line) + 1
@@ -106,9 +106,9 @@ def legend(table: Table, language: str) -> Iterator[str]:
             yield f"- **{_text(column.name)}** — {_text(' '.join(said))}"
     if table.condition:
         yield f"- {_text(labelled(language, 'table_condition', table.condition))}"
-    used = {_why_empty(cell) for _, _, cell in researched(table) if not sides(cell)}
+    used = {why_empty(column, cell) for _, column, cell in researched(table) if not sides(cell)}
     used |= {"row_unconfirmed" for row in table.rows if row.unconfirmed}
-    for word in ("cell_not_reported", "cell_not_read", "row_unconfirmed"):
+    for word in (*EMPTY, "row_unconfirmed"):
         if word in used:
             yield f"- *{phrase(language, word)}* — {phrase(language, 'means_' + word.partition('_')[2])}"
 
@@ -148,24 +148,17 @@ def _name(row: Row, language: str) -> str:
     return f"{name} ⚠ *{phrase(language, 'row_unconfirmed')}*" if row.unconfirmed else name
 
 
-def _why_empty(cell: Cell) -> str:
-    if is_dropped(cell):
-        return "cell_dropped"
-    return "cell_not_reported" if cell.status == "not_reported" else "cell_not_read"
-
-
 def _filled(table: Table, column: Column, cell: Cell, shared: _Shared, language: str) -> str:
     def said(value: Value) -> str:
         if table.quotes_only:
             return _cited(_text(f"“{value.value}”"), value.evidence)
-        own = value.model_copy(update={name: "" for name, words in shared._asdict().items() if words})
-        is_worked_out = not column.formula and (value.working or cell.status == "computed")
-        working = (
-            f"{phrase(language, 'computed')} {value.working and f'= {value.working}'}"
-            if is_worked_out
-            else ""
-        )
-        return _cited(_text(value_text(own, language, working.strip())), value.evidence)
+        # With its unit, a number is written as an amount and not as a year or an id would be.
+        figure = shown_value(value, language).removesuffix(shared.unit).rstrip()
+        working = ""
+        if not column.formula and (value.working or cell.status == "computed"):
+            working = ": ".join(filter(None, [phrase(language, "computed"), value.working]))
+        details = ["" if shared.date else value.date, value.remark, working]
+        return _cited(_text(with_details(figure, details)), value.evidence)
 
     values = " / ".join(map(said, sides(cell)))
     return f"*{phrase(language, 'cell_conflict')}*: {values}" if cell.status == "conflict" else values

@@ -184,10 +184,15 @@ def shown_value(value: Value, language: str = "en") -> str:
         bound = BOUND.fullmatch(held) if value.unit else None
         text = bound[1] + _shown_number(float(bound[2]), language) if bound else held
     elif value.unit or value.working or held % 1 or (abs(held) >= _LARGE and held % 1000 == 0):
-        text = _shown_number(held, language)
+        text = _shown_number(rounded(held) if value.working else held, language)
     else:  # It may be a year, a postcode or an id.
         text = str(int(held))
     return f"{text}{'' if value.unit.startswith('%') else ' '}{value.unit}" if value.unit else text
+
+
+def rounded(result: float) -> float:
+    """Of arithmetic, for people: four digits, and at least two decimals."""
+    return round(result, max(2, 3 - Decimal(result).adjusted()))
 
 
 def _shown_number(number: float, language: str) -> str:

@@ -105,7 +105,9 @@ def parse(text: str) -> Tree:
             if columns:
                 offsets = [at for at in range(*tree.cells[-1]) if not text.startswith("\\|", at)]
             else:
-                lines = zip(starts[token.map[0] : token.map[1]], ends[token.map[0] :], strict=False)
+                lines = zip(
+                    starts[token.map[0] : token.map[1]], ends[token.map[0] : token.map[1]], strict=False
+                )
                 offsets = _offsets(token.content, text, lines)
                 for wrap in re.finditer(r"\n[ \t]*(?=.)", token.content):
                     tree.wraps.append((offsets[wrap.start()], offsets[wrap.end()]))

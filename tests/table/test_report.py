@@ -5,6 +5,8 @@ from functools import partial
 import pytest
 
 from longdive.activities.report.publish import PublishInput, checked_report
+from longdive.core.refresh.change_summary import with_changes
+from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.sections import Section, VerifiedDraft
 from longdive.core.report.types import Claim
 from longdive.core.table.plan import CONDITION
@@ -144,3 +146,33 @@ async def test_with_no_model_the_cells_are_said_to_be_quotes_in_the_reports_lang
 
     assert rows_of(report)[2] == "| Alpha | “Es waren 120.” [E1] | *nicht gelesen* |"
     assert "## Tabelle\n\n*Jede Zelle enthält das Zitat" in report.markdown
+
+
+async def test_a_calculated_column_is_rounded_and_its_formula_stands_under_the_table(new_run):
+    each = Column(name="Each", type="number", formula="[Dose] / [Patients]", unit="mg")
+    run = new_run([PATIENTS, DOSE, each])
+    dose = partial(run.found, unit="mg")
+    run.row(
+        "Alpha", {"Patients": run.found(7, "Of 3 and 4.", working="3 + 4"), "Dose": dose(12000, "12,000 mg.")}
+    )
+    run.row("Beta", {"Dose": dose(9, "Up to 9 mg.")})
+
+    report = published(run)
+
+    assert rows_of(report)[::2] == [
+        "| Trial | Patients | Dose (mg) | Each (computed) |",
+        "| Alpha | 7 (computed: 3 + 4) [E1] | 12,000 [E2] | 1,714.29 mg [E2][E1] |",
+    ]
+    assert rows_of(report)[3] == "| Beta | *not read* | 9 [E3] | *not calculable* |"
+    assert "- **Each** — Formula: \\[Dose] / \\[Patients]." in report.markdown
+    assert report.limits == ["Cells without a value: 1 not read, 1 not calculable."]
+
+
+async def test_a_refreshed_report_still_knows_where_its_table_is(new_run):
+    run = new_run([PATIENTS])
+    run.row("Alpha", {"Patients": run.found(120, "We took 120.")})
+    report = published(run)
+
+    refreshed = with_changes(report, WhatChanged(earlier="before", since=run.ctx.run.created_at))
+
+    assert refreshed.labelled != report.labelled and rows_of(refreshed) == rows_of(report)

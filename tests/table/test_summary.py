@@ -49,7 +49,7 @@ def test_figures_rest_on_sound_cells_only_and_name_ties_and_what_is_missing():
         "Sum, which means something only if the rows do not overlap: 90.",
         "A value that no check bore out: 2 rows (E; F).",
         "Not reported by the row's sources, which were read whole: 1 row (G).",
-        "Sources disagree: 1 row (H).",
+        "Sources disagree: 1 row (H: 1 or 2).",
     ]
 
 
@@ -66,8 +66,8 @@ def test_figures_convert_like_units_and_keep_unlike_ones_apart():
 
 def test_figures_count_choices_and_order_dates():
     assert figures("boolean", A=cell(False), B=cell(True), C=cell(False))[1:] == [
-        "“no”: 2 rows (A; C).",
-        "“yes”: 1 row (B).",
+        "“no”: 2 rows (A; C), 66.7% of those with a value.",
+        "“yes”: 1 row (B), 33.3% of those with a value.",
     ]
     assert (
         figures("date", A=cell("2019-03"), B=cell("2021"))[1]
