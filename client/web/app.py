@@ -12,11 +12,12 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from longdive.client.api import Client
-from longdive.client.web import downloads, library_api, pages, runs_api
+from longdive.client.web import downloads, library_api, pages, runs_api, table_pages, tables_api
 from longdive.client.web.access import Access
 from longdive.client.web.event_streams import Feeds
 from longdive.client.web.guard import MAX_BODY_BYTES, Guard
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES, Problem
+from longdive.client.web.table_reader import TableReader
 from longdive.client.web.temporal_codec import CODEC_PATH, codec_server
 from longdive.core.errors import LongdiveError, RunNotFound, UsageError
 from longdive.core.text.sanitize import one_line
@@ -34,6 +35,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.client, app.state.feeds, app.state.access = client, feeds, access
+    app.state.tables = TableReader()
     api = APIRouter(
         prefix=API,
         # The guard checks the token. This only says so in the schema.
@@ -43,10 +45,11 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, downloads, library_api:
+    for module in runs_api, tables_api, downloads, library_api:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router)
+    app.include_router(table_pages.router)
     # An editable install links to these files.
     app.mount("/static", StaticFiles(packages=[("longdive.client.web", "static")], follow_symlink=True))
     for kind in LongdiveError, RequestValidationError, HTTPException, Exception:

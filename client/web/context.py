@@ -7,6 +7,7 @@ from pydantic import AfterValidator
 
 from longdive.client.api import Client
 from longdive.client.run import Run
+from longdive.client.web.table_reader import TableReader
 from longdive.core.errors import RunNotFound
 from longdive.core.text.sanitize import one_line
 
@@ -26,5 +27,13 @@ async def _run(client: TheClient, run_id: Annotated[str, Path()]) -> Run:
 
 
 TheRun = Annotated[Run, Depends(_run)]
+
+
+async def _tables(request: Request) -> TableReader:
+    tables: TableReader = request.app.state.tables
+    return tables
+
+
+TheTables = Annotated[TableReader, Depends(_tables)]
 Words = Annotated[str, Query(max_length=300), AfterValidator(one_line)]
 Limit = Annotated[int, Query(ge=1, le=100)]

@@ -11,11 +11,13 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from longdive.adapters.documents.formats import SUFFIXES
 from longdive.adapters.temporal.connection import ui_url
+from longdive.client.api import Client
 from longdive.client.start.request_limits import is_private_by_default, offer
 from longdive.client.web.access import Access
-from longdive.client.web.context import TheClient, TheRun, Words
+from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
-from longdive.client.web.reader import passages, report_values
+from longdive.client.web.reader import opened_passages, report_values
+from longdive.client.web.report_html import render_around_grid
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
 from longdive.client.web.templating import TEMPLATES
 from longdive.client.web.timeline import steps_by_topic
@@ -33,19 +35,22 @@ def show(template: str, status_code: int = 200, /, **values: object) -> HTMLResp
     return HTMLResponse(TEMPLATES.get_template(template).render(values).encode(errors="replace"), status_code)
 
 
+async def form_values(client: Client) -> dict[str, object]:
+    """What the template `_start.html` is given."""
+    return {
+        "offer": offer(client.config),
+        "settings": client.config.settings,
+        "private": is_private_by_default(client.config),
+        "always_private": is_private_by_default(client.config, ["none"]),
+        "knowledge_bases": await client.kb.list(),
+        "suffixes": sorted(SUFFIXES),
+        "megabytes": MAX_UPLOAD_MEGABYTES,
+    }
+
+
 @router.get("/")
 async def ask(client: TheClient) -> Response:
-    return show(
-        "ask.html",
-        offer=offer(client.config),
-        settings=client.config.settings,
-        private=is_private_by_default(client.config),
-        always_private=is_private_by_default(client.config, ["none"]),
-        runs=await client.runs(limit=5),
-        knowledge_bases=await client.kb.list(),
-        suffixes=sorted(SUFFIXES),
-        megabytes=MAX_UPLOAD_MEGABYTES,
-    )
+    return show("ask.html", **await form_values(client), runs=await client.runs(limit=5))
 
 
 @router.get("/check")
@@ -61,11 +66,16 @@ async def history(client: TheClient, search: Words = "", page: PageNumber = 1) -
 
 
 @router.get("/runs/{run_id}")
-async def report_or_progress(client: TheClient, run: TheRun) -> Response:
+async def report_or_progress(client: TheClient, run: TheRun, tables: TheTables) -> Response:
     status = await run.status()
     if not status.finished or not (report := await run.report()):
-        return await progress(client, run)
-    parts = report, await client._session.use(lambda store: passages(store, report)), await run.artifacts()
+        return await progress(client, run, tables)
+    rendered = await asyncio.to_thread(render_around_grid, report, await run.artifacts())
+    parts = (
+        report,
+        rendered,
+        await client._session.use(lambda store: opened_passages(store, report, rendered)),
+    )
     images = {
         item.id: f"/api/v1/runs/{run.id}/evidence/{item.id}/image"
         for item in report.evidence
@@ -81,13 +91,14 @@ async def report_or_progress(client: TheClient, run: TheRun) -> Response:
 
 
 @router.get("/runs/{run_id}/progress")
-async def progress(client: TheClient, run: TheRun) -> Response:
+async def progress(client: TheClient, run: TheRun, tables: TheTables) -> Response:
     # Events are read first, so the page's stream misses none that the status does not show.
     events = [event async for event in run.events(follow=False)]
     return show(
         "progress.html",
         run=await run.result(wait=False),
         events=events,
+        has_table=await client._session.use(lambda store: bool(tables.read(store, run.id, []))),
         steps=steps_by_topic(events),
         offer=offer(client.config),
         temporal_url=_temporal_link(client.config, run.id),

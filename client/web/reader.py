@@ -9,10 +9,11 @@ from types import MappingProxyType
 from markupsafe import Markup
 
 from longdive.client.status import image_of, surroundings_of
-from longdive.client.web.report_html import render_report
+from longdive.client.web.report_html import RenderedReport, render_report
 from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
 from longdive.core.llm.types import image_url
+from longdive.core.report.calculations import with_their_inputs
 from longdive.core.report.types import Evidence, Report, Surroundings
 from longdive.store import Store
 
@@ -26,6 +27,13 @@ def passages(store: Store, report: Report) -> dict[str, Surroundings]:
     printed = [item for item in report.evidence if item.source in computed and not item.calculation]
     near = surroundings_of(store, [e for e in report.evidence if e.source not in computed], _PASSAGE_CHARS)
     return near | surroundings_of(store, printed, _CODE_CHARS)
+
+
+def opened_passages(store: Store, report: Report, rendered: RenderedReport) -> dict[str, Surroundings]:
+    """Only for the quotes that its pop-ups show. A table has many more."""
+    quotes = {item.id: item for item in report.evidence}
+    opened = [item for popup in rendered.popups for item in with_their_inputs(popup.evidence, quotes)]
+    return passages(store, report.model_copy(update={"evidence": opened}))
 
 
 def embedded_images(store: Store, evidence: Sequence[Evidence]) -> dict[str, str]:
@@ -44,20 +52,22 @@ def report_html(
     style = "".join((static / name).read_text(encoding="utf-8") for name in ("base.css", "reader.css"))
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return TEMPLATES.get_template("export.html").render(
-        style=Markup(style), style_digest=digest, **report_values(report, surroundings, artifacts, images)
+        style=Markup(style),
+        style_digest=digest,
+        **report_values(report, render_report(report, artifacts), surroundings, images),
     )
 
 
 def report_values(
     report: Report,
+    rendered: RenderedReport,
     surroundings: Mapping[str, Surroundings],
-    artifacts: Sequence[Artifact],
     images: Mapping[str, str],
 ) -> dict[str, object]:
     """What the template `_report.html` is given."""
     return {
         "report": report,
-        "rendered": render_report(report, artifacts),
+        "rendered": rendered,
         "surroundings": surroundings,
         "images": images,
         "sources": {source.n: source for source in report.sources},

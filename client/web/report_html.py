@@ -3,6 +3,7 @@
 import base64
 import re
 import secrets
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -43,17 +44,38 @@ class Popup:
     claim: Claim | None
 
 
+@dataclass(frozen=True)
+class QuotedRows:
+    above: str  # The text before the table, and its scale.
+    header: list[list[str]]
+    rows: list[list[str]]
+
+
 @dataclass
 class RenderedReport:
     title: Markup = field(default_factory=Markup)
     notices: Markup = field(default_factory=Markup)  # The lines in italics under the title.
     body: Markup = field(default_factory=Markup)
+    after_grid: Markup | None = None  # Where the evidence table is left to the grid, the body ends there.
     headings: list[Heading] = field(default_factory=list)
     popups: list[Popup] = field(default_factory=list)
 
 
 def render_report(report: Report, artifacts: Sequence[Artifact] = ()) -> RenderedReport:
     return _Renderer(report, artifacts).render()
+
+
+def render_around_grid(report: Report, artifacts: Sequence[Artifact]) -> RenderedReport:
+    """All but its evidence table."""
+    if not (span := report.table_span):
+        return render_report(report, artifacts)
+    mark = secrets.token_hex(8)
+    claims = [claim for claim in report.claims if claim.end <= span.start]
+    claims += [c.moved(len(mark) - (span.end - span.start)) for c in report.claims if c.start >= span.end]
+    labelled = splice(report.labelled, [(span.start, span.end, mark)])
+    result = render_report(report.model_copy(update={"labelled": labelled, "claims": claims}), artifacts)
+    result.body, _, result.after_grid = result.body.partition(Markup(f"<p>{mark}</p>"))
+    return result
 
 
 def render_markdown(text: str) -> Markup:
@@ -69,6 +91,18 @@ def above_quote(item: Evidence, before: str) -> str:
     header = item.table_header.split("\n")
     prose = [line for line in before.split("\n") if line not in header and not line.startswith("|")]
     return "\n".join([*prose, *header]).strip()
+
+
+def quoted_rows(item: Evidence, before: str) -> QuotedRows | None:
+    """None unless the quote is whole rows under their header, since only then do the cells line up."""
+    lines = item.table_header.split("\n")
+    header, rows = [line for line in lines if line.startswith("|")], item.quote.split("\n")
+    are_rows = all(row.startswith("|") and row.endswith("|") for row in rows) and "" not in lines
+    if not (header and are_rows and len({len(cells_of(row)) for row in [*header, *rows]}) == 1):
+        return None
+    cells = [[cell.replace("\\|", "|") for cell in cells_of(row)] for row in [*header, *rows]]
+    above = [line for line in above_quote(item, before).split("\n") if line and line not in header]
+    return QuotedRows("\n".join(above), cells[: len(header)], cells[len(header) :])
 
 
 def render_extract(extract: Extract) -> Markup:
@@ -150,8 +184,11 @@ class _Renderer:
             for found in parse(text).inlines
             if found.kind == "maths"
         ]
+        waiting = deque(sorted(claims, key=lambda claim: claim.start))
         for match in CITATIONS.finditer(masked):
-            claim = next((claim for claim in claims if claim.start <= match.start() < claim.end), None)
+            while waiting and waiting[0].end <= match.start():
+                waiting.popleft()
+            claim = waiting[0] if waiting and waiting[0].start <= match.start() else None
             if buttons := self._citations(LABEL.findall(match[0]), claim):
                 start = match.start() - bool(
                     re.fullmatch(r"[^\s|>*+#.-] ", text[match.start() - 2 : match.start()])

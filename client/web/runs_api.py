@@ -7,22 +7,18 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, R
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from longdive.client.api import Client
-from longdive.client.delete import forget_unnamed
 from longdive.client.run import Run
 from longdive.client.start.new_run import RunOptions, launch
 from longdive.client.start.request_limits import (
     Offer,
-    allowed_kb,
     allowed_settings,
     inherited_limits,
-    limits_for_mode,
     offer,
-    without_default_search,
 )
 from longdive.client.web.context import Limit, TheClient, TheRun, Words
+from longdive.client.web.new_runs import kb_and_settings
 from longdive.client.web.schemas import (
     BareCommand,
-    Document,
     NewCheck,
     NewFollowUp,
     NewRun,
@@ -31,7 +27,6 @@ from longdive.client.web.schemas import (
     TextCommand,
 )
 from longdive.core.control import Receipt
-from longdive.core.errors import UsageError
 from longdive.core.llm.types import image_type
 from longdive.core.report.types import Surroundings
 from longdive.core.runs import RunResult, RunStatus, RunSummary
@@ -51,28 +46,10 @@ async def get_options(client: TheClient) -> Offer:
 @router.post("/runs", status_code=202)
 async def start_run(client: TheClient, body: NewRun) -> RunStatus:
     """Starts a run. With the id, mode and question of an earlier run, it returns that one."""
-    settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
-    kb += [await _upload(client, body.documents)] if body.documents else []
-    settings = limits_for_mode(client.config, body.mode) | without_default_search(client.config, settings, kb)
-    options = RunOptions(kb=kb, id=body.id, out=False, settings=settings)
-    try:
+    async with kb_and_settings(client, body, body.mode) as (kb, settings):
+        options = RunOptions(kb=kb, id=body.id, out=False, settings=settings)
         run = await launch(client._session, body.mode, body.question, options)
-    except UsageError:
-        await client._session.use(lambda store: forget_unnamed(store, kb))
-        raise
     return await run.status()
-
-
-async def _upload(client: Client, documents: list[Document]) -> str:
-    """Returns their collection. A run that silently lacked one of them would answer another question."""
-    files = {document.name: document.content for document in documents}
-    if len(files) < len(documents):
-        raise UsageError("Two documents have the same name. Rename one.")
-    indexed = await client.kb.upload(None, files)
-    for file in indexed.skipped:
-        await client.kb.remove(indexed.name)
-        raise UsageError(f"Cannot read {file.path}: {file.reason}.")
-    return indexed.name
 
 
 @router.post("/checks", status_code=202)

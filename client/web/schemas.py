@@ -7,7 +7,9 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, WithJsonSchema
 from longdive.client.start.launch import MAX_QUESTION_CHARS
 from longdive.client.start.request_limits import CHOOSABLE
 from longdive.core.control import MAX_COMMAND_CHARS, MAX_ID_CHARS
+from longdive.core.run_kinds import ResearchMode
 from longdive.core.settings import Settings
+from longdive.core.table.types import MOST_COLUMNS, MOST_ROWS
 
 MAX_DOCUMENTS = 50
 MAX_UPLOAD_MEGABYTES = 30  # Of all the documents in a request.
@@ -43,15 +45,38 @@ class Document(_Body):
     content: Base64Bytes
 
 
-class NewRun(_Body):
+class NewResearch(_Body):
     question: Question
-    mode: Literal["deep", "quick", "thorough", "solve"] = "deep"
     id: Id = None
     kb: list[str] = Field(
         [], max_length=20, description="Knowledge bases. `none` leaves out the default ones."
     )
     documents: list[Document] = Field([], max_length=MAX_DOCUMENTS)
     settings: Chosen = {}
+
+
+class NewRun(NewResearch):
+    mode: Literal["deep", "quick", "thorough", "solve"] = "deep"
+
+
+class NewColumn(_Body):
+    name: str
+    type: str = Field("text", description="`text`, `number`, `date`, `boolean` or `choice(a,b,…)`.")
+    description: str = ""
+    formula: str = Field("", description="Arithmetic over other columns, as in `[profit] / [revenue] * 100`.")
+    unit: str = Field("", description="Of the formula's result.")
+
+
+class NewTable(NewResearch):
+    mode: ResearchMode = "deep"
+    columns: list[NewColumn | str] = Field(
+        [],
+        max_length=MOST_COLUMNS,
+        description="A string is `NAME:TYPE:DESCRIPTION`. With none, they are proposed.",
+    )
+    rows: list[str] = Field([], max_length=MOST_ROWS, description="Their names.")
+    rows_file: Document | None = Field(None, description="CSV or Excel. Its other columns are kept.")
+    row_per_document: bool = False
 
 
 class Resumption(_Body):

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from longdive.client.cli.format import clock, dollars, short_count
-from longdive.client.web.report_html import above_quote, render_extract
+from longdive.client.web.report_html import above_quote, quoted_rows, render_extract
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
@@ -34,6 +34,11 @@ def without_commands(text: str) -> str:
     return f"{said}\n{how.rpartition('`.')[2]}".strip() if said and "`longdive " in how else text
 
 
+def without_rows(text: str) -> str:
+    """A table's checkpoint, less the lines that the grid shows better."""
+    return "\n".join(line for line in text.split("\n") if not line.startswith(("- ", "Columns: ")))
+
+
 def with_code(text: str) -> Markup:
     """Plain text with its code set as code. Messages and saved passages mark that with backticks."""
     html, position = Markup(), 0
@@ -56,12 +61,14 @@ TEMPLATES.filters.update(
     place=place,
     with_code=with_code,
     without_commands=without_commands,
+    without_rows=without_rows,
     clock=clock,
     dollars=dollars,
     short_count=short_count,
     counted=counted,
 )
 TEMPLATES.tests["web_url"] = is_web_url
+TEMPLATES.tests["row"] = lambda topic_id: topic_id.startswith("row-")
 TEMPLATES.globals.update(
     phrase=phrase,
     how_read=how_read,
@@ -70,5 +77,6 @@ TEMPLATES.globals.update(
     assumption_lines=assumption_lines,
     with_their_inputs=with_their_inputs,
     above_quote=above_quote,
+    quoted_rows=quoted_rows,
     render_extract=render_extract,
 )

@@ -41,6 +41,12 @@ def with_calculated(columns: Sequence[Column], cells: dict[str, Cell]) -> dict[s
     return cells
 
 
+def inputs_of(column: Column, columns: Sequence[Column]) -> list[Column]:
+    """Those that its formula names."""
+    formula = _formulas(columns).get(column.name, "")
+    return [] if isinstance(formula, str) else [c for c in columns if c.name in formula.inputs]
+
+
 def _formulas(columns: Sequence[Column]) -> dict[str, _Formula | str]:
     return _parsed(
         tuple((c.name, c.formula, c.kind == "number" or c.given or bool(c.formula)) for c in columns)

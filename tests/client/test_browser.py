@@ -2,52 +2,30 @@
 
 import asyncio
 import re
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from longdive.adapters.temporal.connection import ui_url
 from longdive.client.temporal_ui import redirect_page
 from longdive.client.web.app import API
 from tests.scripted_model import error
+from tests.support.browser import browser_page, press
 from tests.support.commands import Commands, asks_back
 from tests.support.loopback import Response
 from tests.support.runs import QUESTION, until
 from tests.support.web_app import one_topic, served, site
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> {{7*7}} #panic()"
 
 
 @pytest.fixture
 async def page():
-    """Also fails the test on a script's error, a breach of the page's policy, or an alert."""
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    assert chromium, "These tests need Chromium on the PATH."
-    faults = []
-
-    async def on_dialog(dialog):
-        faults.extend([] if dialog.type == "confirm" else [dialog.message])
-        await dialog.accept()
-
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        page = await browser.new_page(timezone_id="Pacific/Kiritimati")
-        page.set_default_timeout(90_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("dialog", on_dialog)
+    async with browser_page() as page:
         yield page
-        await browser.close()
-    assert not faults
-
-
-async def press(page, name):
-    await page.get_by_role("button", name=name, exact=True).click()
 
 
 async def ask(page, url, question=QUESTION):
@@ -101,7 +79,7 @@ async def test_ask_answer_steer_reload_read_and_download(page, client, model, tm
         assert (await download(page, "Markdown", tmp_path / "a.md")).read_text() == report.markdown
         saved = await download(page, "Web page", tmp_path / "a.html")
         await page.set_viewport_size({"width": 340, "height": 700})
-        for path in "/", "/runs", f"/runs/{run.id}/progress", f"/runs/{run.id}":
+        for path in "/", "/table", "/runs", f"/runs/{run.id}/progress", f"/runs/{run.id}":
             await page.goto(site(http, path))
             assert await page.locator("html").evaluate("html => html.scrollWidth") <= 340, path
         await press(page, "Delete")

@@ -6,6 +6,10 @@ from contextlib import asynccontextmanager
 
 import httpx2
 
+from longdive.client.web.access import access_for
+from longdive.client.web.app import create_app
+from longdive.client.web.event_streams import Feeds
+from longdive.client.web.http_server import http_server, listen
 from longdive.client.web.serving import web_app
 from tests.support.runs import until
 
@@ -17,6 +21,18 @@ async def served(client, port=0):
     """Gives an HTTP client whose relative paths lead into the API."""
     async with web_app(client, port=port) as url, caller(url) as http:
         yield http
+
+
+@asynccontextmanager
+async def pages_only(client):
+    """The app with no worker, for runs that a test puts into the store. Gives its address."""
+    access, feeds = access_for(client.config, "127.0.0.1"), Feeds()
+    with listen("127.0.0.1", 0) as listener:
+        async with http_server(create_app(client, feeds, access), listener) as url:
+            try:
+                yield access.base_url(url)
+            finally:
+                feeds.close()
 
 
 def caller(url):

@@ -34,7 +34,7 @@ function documentsOf(input) {
 
 async function bodyOf(form) {
   const body = {};
-  for (const field of all("[name]", form)) {
+  for (const field of all("[name]:enabled", form)) {
     const [name, group] = field.name.split(".").reverse();
     const target = group ? (body[group] ??= {}) : body;
     if (field.type === "file") target[name] = field.multiple ? await documentsOf(field) : (await documentsOf(field))[0];
@@ -44,6 +44,7 @@ async function bodyOf(form) {
     else target[name] = field.type === "number" ? field.valueAsNumber : field.value;
   }
   if (form.dataset.then === "open") (body.settings ??= {}).time_zone = timeZone(); // It starts a run.
+  form.dispatchEvent(new CustomEvent("body", { detail: body })); // A form's own script may add to it.
   return body;
 }
 
@@ -58,7 +59,7 @@ document.addEventListener("submit", async (event) => {
   const form = event.target, { api, method, then, confirm: question } = form.dataset;
   if (!api) return;
   event.preventDefault();
-  const button = form.querySelector("button");
+  const button = form.querySelector("button:not([type=button])");
   if (button.disabled || (question && !confirm(question))) return;
   button.disabled = true;
   $(".toast")?.remove();
@@ -138,7 +139,7 @@ function followReading() {
   mark();
   let opener;
   document.addEventListener("click", (event) => (opener = event.target.closest(".cite, .verdict")));
-  for (const popup of all(".evidence")) {
+  for (const popup of all("main > .evidence")) {
     popup.addEventListener("toggle", (event) => {
       all(`.open[popovertarget="${popup.id}"]`).forEach((button) => button.classList.remove("open"));
       if (event.newState !== "open") return;
@@ -178,6 +179,7 @@ function followRun(page) {
       shown.set(part.id, part.innerHTML);
       swap(document.getElementById(part.id), part);
     }
+    document.dispatchEvent(new Event("refreshed"));
   }
 
   async function tick() {
@@ -187,6 +189,7 @@ function followRun(page) {
       stream = new EventSource(`/api/v1/runs/${page.dataset.run}/events?after=${after}`);
       stream.onmessage = (event) => ([after, stale] = [event.lastEventId, true]);
     }
+    const began = Date.now();
     // Spend and time move on without an event.
     if (!document.hidden && (stale || Date.now() - refreshedAt > 2000)) {
       [stale, refreshedAt] = [false, Date.now()];
@@ -197,7 +200,8 @@ function followRun(page) {
         $("#offline").hidden = false;
       }
     }
-    setTimeout(tick, 300);
+    // A large run's page takes longer to make, and the server may also be the run's worker.
+    setTimeout(tick, Math.min(Math.max(300, 5 * (Date.now() - began)), 5000));
   }
   tick();
 }

@@ -1,0 +1,90 @@
+"""A table in the words that the grid shows. `grid.js` only sorts, filters and lays them out."""
+
+from typing import Any, NamedTuple
+
+from longdive.client.web.table_reader import Changes, task_of
+from longdive.core.i18n import phrase
+from longdive.core.table.cell_claims import is_dropped
+from longdive.core.table.types import Cell, Column, Row, Scalar, Table, Value
+from longdive.core.table.values import shown_value
+from longdive.core.verification.types import FAILED
+
+
+class ShownCell(NamedTuple):
+    text: str = ""
+    order: Scalar | None = None  # What it is sorted by.
+    label: str = ""  # What it is, unless it is a supported value.
+    tone: str = ""  # The class that colours the label.
+    detail: str = ""
+    needs_attention: bool = False
+
+
+def grid_json(changes: Changes, *, finished: bool) -> dict[str, Any]:
+    table, language = changes.table or Table(), changes.language
+    return {
+        "cursor": changes.cursor,
+        "tasks": changes.tasks,
+        "heading": table.row_heading or phrase(language, "row_name"),
+        "columns": [
+            {
+                "name": column.name,
+                "kind": "text" if table.quotes_only else column.kind,
+                "about": about(column),
+            }
+            for column in table.columns
+        ],
+        "quotesOnly": table.quotes_only,
+        "condition": table.condition,
+        "rows": [_row(table, row, language, finished=finished) for row in table.rows],
+        "leftOut": [
+            {"id": row.id, "task": task_of(row.id), "name": row.name, "reason": row.reason}
+            for row in table.left_out
+        ],
+    }
+
+
+def about(column: Column) -> str:
+    return (
+        f"= {column.formula}" if column.formula else "From your file" if column.given else column.description
+    )
+
+
+def shown_cell(column: Column, cell: Cell, language: str, *, quotes_only: bool) -> ShownCell:
+    if cell.status == "conflict":
+        sides = " ≠ ".join(shown_value(side, language) for side in cell.values)
+        return ShownCell(sides, None, phrase(language, "cell_conflict"), "partial", needs_attention=True)
+    if cell.value is None:
+        if column.given:
+            return ShownCell()
+        if cell.status == "not_reported":
+            return ShownCell("", None, phrase(language, "cell_not_reported"), "blank", cell.remark)
+        why, tone = ("cell_dropped", "unsupported") if is_dropped(cell) else ("cell_not_read", "unfinished")
+        return ShownCell("", None, phrase(language, why), tone, cell.remark, needs_attention=True)
+    shown = shown_side(cell, language)
+    if column.given or cell.verdict == ("computed" if column.formula else "supported"):
+        return shown._replace(label="")
+    return shown._replace(label="best quote", tone="unchecked") if quotes_only else shown
+
+
+def shown_side(value: Value, language: str) -> ShownCell:
+    """A cell's own value, one side of a conflict, or a value for an earlier date."""
+    verdict = value.verdict or "unchecked"
+    detail = " · ".join(filter(None, [value.date, value.remark]))
+    label = phrase(language, verdict)
+    return ShownCell(shown_value(value, language), value.value, label, verdict, detail, verdict in FAILED)
+
+
+def _row(table: Table, row: Row, language: str, *, finished: bool) -> dict[str, Any]:
+    name = ShownCell(row.name, row.name)
+    if not row.filled:
+        label, tone = ("not reached", "unfinished") if finished else ("waiting", "queued")
+        name = name._replace(label=label, tone=tone, needs_attention=finished)
+    elif row.unconfirmed:
+        name = name._replace(label=phrase(language, "row_unconfirmed"), tone="partial", needs_attention=True)
+    cells = [
+        shown_cell(column, row.cells[column.name], language, quotes_only=table.quotes_only)
+        if row.filled or finished or column.given
+        else ShownCell()
+        for column in table.columns
+    ]
+    return {"id": row.id, "task": task_of(row.id), "filled": row.filled, "cells": [name, *cells]}

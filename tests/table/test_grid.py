@@ -1,0 +1,103 @@
+"""The grid and its form in real Chromium."""
+
+import pytest
+from playwright.async_api import expect
+
+from longdive.core.table.plan import CONDITION
+from longdive.core.table.types import Column
+from tests.support.browser import browser_page, press
+from tests.support.stored_tables import MARKUP, StoredTable, trials
+from tests.support.web_app import pages_only
+
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
+
+
+@pytest.fixture
+async def page():
+    async with browser_page() as page:
+        yield page
+
+
+@pytest.fixture
+def viewer(new_client, tmp_path):
+    return new_client(LONGDIVE_DATABASE_URL=f"sqlite:///{tmp_path}/own.db")
+
+
+async def has_rows(page, *names):
+    await expect(page.locator(".sheet tbody th span")).to_have_text(list(names))
+
+
+async def test_the_grid_keeps_its_order_filter_and_place_while_it_fills(page, viewer):
+    gamma, evidence = f"Gamma {MARKUP}", page.get_by_role("dialog")
+    async with pages_only(viewer) as url:
+        run = trials(await viewer._session.store(), "grid-fills")
+        await page.goto(f"{url}/runs/grid-fills")
+        heading = page.get_by_role("columnheader", name="patients how many")
+        await heading.click()
+        await has_rows(page, "Béta", gamma, "Alpha", "Waiting")
+        await heading.press("Enter")
+        await has_rows(page, "Alpha", gamma, "Béta", "Waiting")
+        await expect(page.locator("#researchers li")).to_have_count(0)
+
+        for key in "ArrowDown", "ArrowDown", "ArrowRight", "Enter":
+            await page.keyboard.press(key)
+        await expect(evidence.locator("mark")).to_have_text([f"The Gamma trial gives {n}." for n in (7, 9)])
+        await page.keyboard.press("Escape")
+        await expect(page.get_by_role("gridcell", name="sources disagree")).to_be_focused()
+
+        await page.get_by_label("Filter the rows").fill("WAIT")
+        await page.get_by_role("gridcell").first.click()
+        await expect(evidence).to_contain_text("has not reached this row")
+        belongs = {CONDITION: run.found("Waiting", True)}
+        run.fill(
+            "Waiting",
+            belongs,
+            early={"patients": run.found("Waiting", 5)},
+            late={"patients": run.found("Waiting", 500)},
+        )
+        await has_rows(page, "Waiting: late", "Waiting: early")
+        await page.keyboard.press("Escape")
+        await page.get_by_label("Filter the rows").fill("beta")
+        await has_rows(page, "Béta")
+        await page.get_by_label("Needs attention").check()
+        await has_rows(page)
+        await page.get_by_label("Filter the rows").fill("")
+        await has_rows(page, "Alpha", "Waiting: late", gamma, "Waiting: early")
+
+        await page.get_by_role("gridcell", name="5%").click()
+        await expect(evidence).to_contain_text("50 / 1000 * 100")
+        await expect(evidence.locator("th")).to_have_text(["Arm", "Randomised"])
+        await page.get_by_role("gridcell", name="unsupported").dispatch_event("click")
+        await expect(evidence).to_contain_text(f"It says less. {MARKUP}")
+        assert not await page.locator("main img").count()
+        await page.get_by_role("rowheader", name="Alpha").dispatch_event("click")
+        await expect(evidence).to_contain_text("Why it belongs Its patients are adults.")
+        await page.keyboard.press("Escape")
+        await page.get_by_text("1 row left out").click()
+        await press(page, "Quote for Mice")
+        await expect(evidence.locator("mark")).to_have_text("We enrolled mice.")
+        await page.keyboard.press("Escape")
+
+        run.publish()
+        await expect(page.locator("article .grid")).to_contain_text("No effect")
+        await expect(page.get_by_label("Needs attention")).to_be_checked()
+        await has_rows(page, "Alpha", "Waiting: late", gamma, "Waiting: early")
+
+
+async def test_a_long_and_wide_table_keeps_its_header_and_names_in_view(page, viewer):
+    columns, names = [Column(name=f"c{n}") for n in range(8)], [f"Row {n}" for n in range(130)]
+    async with pages_only(viewer) as url:
+        run = StoredTable(await viewer._session.store(), "grid-long", columns, names)
+        run.publish()
+        await page.set_viewport_size({"width": 390, "height": 700})
+        await page.goto(f"{url}/runs/grid-long")
+        await press(page, "Next")
+        await has_rows(page, *names[100:])
+        await page.get_by_role("rowheader", name="Row 129").press("End")
+        await page.locator(".sheet").evaluate("sheet => sheet.scrollIntoView()")
+        for cell in (
+            page.get_by_role("rowheader", name="Row 129"),
+            page.get_by_role("columnheader", name="c7"),
+        ):
+            await expect(cell).to_be_in_viewport(ratio=0.9)
+        assert await page.locator("html").evaluate("html => html.scrollWidth") <= 390
