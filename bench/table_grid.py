@@ -18,10 +18,6 @@ from pathlib import Path
 from playwright.async_api import async_playwright, expect
 
 from longdive.client import Client
-from longdive.client.web.access import access_for
-from longdive.client.web.app import create_app
-from longdive.client.web.event_streams import Feeds
-from longdive.client.web.http_server import http_server, listen
 from longdive.core.config import load_config
 from longdive.core.table.types import Cell, Column
 from tests.support.stored_tables import StoredTable

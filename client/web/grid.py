@@ -49,6 +49,11 @@ def about(column: Column) -> str:
     )
 
 
+def is_waiting(row: Row, cell: Cell) -> bool:
+    """An empty cell that was looked for says why. One of a column that a steer has just added does not."""
+    return not row.filled or (cell.status == "not_read" and not cell.reason and not cell.verdict)
+
+
 def shown_cell(column: Column, cell: Cell, language: str, *, quotes_only: bool) -> ShownCell:
     if cell.status == "conflict":
         sides = " ≠ ".join(shown_value(side, language) for side in cell.values)
@@ -67,7 +72,7 @@ def shown_cell(column: Column, cell: Cell, language: str, *, quotes_only: bool) 
 
 
 def shown_side(value: Value, language: str) -> ShownCell:
-    """A cell's own value, one side of a conflict, or a value for an earlier date."""
+    """A cell's own value, one side of a conflict, or a value for another date."""
     verdict = value.verdict or "unchecked"
     detail = " · ".join(filter(None, [value.date, value.remark]))
     label = phrase(language, verdict)
@@ -81,10 +86,11 @@ def _row(table: Table, row: Row, language: str, *, finished: bool) -> dict[str, 
         name = name._replace(label=label, tone=tone, needs_attention=finished)
     elif row.unconfirmed:
         name = name._replace(label=phrase(language, "row_unconfirmed"), tone="partial", needs_attention=True)
+    waiting = ShownCell(label="waiting", tone="queued") if row.filled else ShownCell()
     cells = [
-        shown_cell(column, row.cells[column.name], language, quotes_only=table.quotes_only)
-        if row.filled or finished or column.given
-        else ShownCell()
+        waiting
+        if not finished and is_waiting(row, row.cells[column.name]) and not column.given
+        else shown_cell(column, row.cells[column.name], language, quotes_only=table.quotes_only)
         for column in table.columns
     ]
     return {"id": row.id, "task": task_of(row.id), "filled": row.filled, "cells": [name, *cells]}

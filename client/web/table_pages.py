@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 
 from longdive.client.web.context import TheClient, TheRun, TheTables
-from longdive.client.web.grid import about, grid_json, shown_cell, shown_side
+from longdive.client.web.grid import about, grid_json, is_waiting, shown_cell, shown_side
 from longdive.client.web.pages import form_values, show
 from longdive.client.web.reader import embedded_images
 from longdive.client.web.tables_api import get_cell_evidence
@@ -49,6 +49,7 @@ async def grid_evidence(
             "images": await client._session.use(lambda store: embedded_images(store, found.evidence)),
         },
         about=about,
+        is_waiting=is_waiting,
         shown_cell=shown_cell,
         shown_side=shown_side,
     )

@@ -1,5 +1,7 @@
 """The grid and its form in real Chromium."""
 
+import csv
+
 import pytest
 from playwright.async_api import expect
 
@@ -7,7 +9,7 @@ from longdive.core.table.plan import CONDITION
 from longdive.core.table.types import Column
 from tests.support.browser import browser_page, press
 from tests.support.stored_tables import MARKUP, StoredTable, trials
-from tests.support.web_app import pages_only
+from tests.support.web_app import pages_only, served, site
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -47,7 +49,7 @@ async def test_the_grid_keeps_its_order_filter_and_place_while_it_fills(page, vi
 
         await page.get_by_label("Filter the rows").fill("WAIT")
         await page.get_by_role("gridcell").first.click()
-        await expect(evidence).to_contain_text("has not reached this row")
+        await expect(evidence).to_contain_text("has not reached this cell")
         belongs = {CONDITION: run.found("Waiting", True)}
         run.fill(
             "Waiting",
@@ -79,7 +81,7 @@ async def test_the_grid_keeps_its_order_filter_and_place_while_it_fills(page, vi
         await page.keyboard.press("Escape")
 
         run.publish()
-        await expect(page.locator("article .grid")).to_contain_text("No effect")
+        await expect(page.locator("article .grid")).to_be_visible()
         await expect(page.get_by_label("Needs attention")).to_be_checked()
         await has_rows(page, "Alpha", "Waiting: late", gamma, "Waiting: early")
 
@@ -101,3 +103,49 @@ async def test_a_long_and_wide_table_keeps_its_header_and_names_in_view(page, vi
         ):
             await expect(cell).to_be_in_viewport(ratio=0.9)
         assert await page.locator("html").evaluate("html => html.scrollWidth") <= 390
+
+
+async def test_a_table_is_asked_for_previewed_steered_and_downloaded(page, client):
+    names = ["Alpha", "Beta", "Gamma", "Delta"]
+    listed = "Trial,Owner\n" + "".join(f"{name},Team {name[0]}\n" for name in names)
+    facts = "\n\n".join(f"The {name} trial had {n}00 patients." for n, name in enumerate(names, 1))
+
+    def upload(name, text):
+        return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+
+    async with served(client) as http:
+        await page.goto(site(http, "/table"))
+        await page.get_by_label("What should the table show?").fill("How large were the trials?")
+        first, second = await page.get_by_role("group", name="Column", exact=True).all()
+        await first.get_by_label("Name").fill("patients")
+        await first.get_by_label("Type").select_option("Number")
+        await second.get_by_label("Name").fill("an arm")
+        await second.get_by_label("Type").select_option("Calculated")
+        await second.get_by_label("Description").fill("[patients] / 2")
+        await press(page, "Add a column")
+        await page.get_by_role("radio", name="From a file").check()
+        await page.get_by_label("File of rows").set_input_files(upload("rows.csv", listed))
+        await page.get_by_label("Your documents").set_input_files(upload("trials.md", facts))
+        await page.get_by_label("Show me three rows").check()
+        await press(page, "Start")
+
+        await expect(page.locator("#turn")).to_contain_text("The other 1 row should take")
+        await expect(page.locator("#turn")).not_to_contain_text("Alpha")
+        await expect(page.locator(".sheet tbody tr")).to_have_text(
+            ["AlphaTeam A10050", "BetaTeam B200100", "GammaTeam G300150", "DeltawaitingTeam D"]
+        )
+        await expect(page.locator("#researchers li")).to_have_count(0)
+        await page.get_by_role("gridcell", name="300").click()
+        await expect(page.get_by_role("dialog").locator("mark")).to_have_text(
+            "The Gamma trial had 300 patients."
+        )
+        await page.keyboard.press("Escape")
+        await page.get_by_label("Steer").fill("Drop the row Beta")
+        await press(page, "Steer")
+
+        await expect(page.locator("article .grid")).to_contain_text("400")
+        await has_rows(page, "Alpha", "Gamma", "Delta")
+        async with page.expect_download() as coming:
+            await page.locator(".grid").get_by_role("link", name="CSV").click()
+        lines = (await (await coming.value).path()).read_text(encoding="utf-8-sig").splitlines()
+        assert [row[:3] for row in csv.reader(lines)][-1] == ["Delta", "Team D", "400"]

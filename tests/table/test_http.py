@@ -1,13 +1,8 @@
 """Tables over HTTP, and what the grid is sent."""
 
-from contextlib import asynccontextmanager
-
 import httpx2
 import pytest
 
-from longdive.client.web.access import access_for
-from longdive.client.web.app import create_app
-from longdive.client.web.event_streams import Feeds
 from longdive.core.table.plan import CONDITION, row_id
 from longdive.core.table.types import MOST_ROWS, Column
 from tests.support.stored_tables import MARKUP, StoredTable, trials
@@ -17,7 +12,10 @@ from tests.support.web_app import origin, pages_only
 @pytest.fixture
 async def site(new_client, tmp_path):
     client = new_client(LONGDIVE_DATABASE_URL=f"sqlite:///{tmp_path}/own.db")
-    async with pages_only(client) as url, httpx2.AsyncClient(base_url=url, timeout=120, trust_env=False) as http:
+    async with (
+        pages_only(client) as url,
+        httpx2.AsyncClient(base_url=url, timeout=120, trust_env=False) as http,
+    ):
         yield http, await client._session.store()
 
 
@@ -77,7 +75,7 @@ async def test_each_kind_of_cell_is_told_apart_in_words(site):
     assert await labels() == [
         ["", "", "", "", "unsupported"],
         ["", "", "not reported", "not reported", ""],
-        ["not confirmed", "", "sources disagree", "not read", "not read"],
+        ["not confirmed", "", "sources disagree", "not read", "waiting"],
         ["waiting", "", "", "", ""],
     ]
     run.publish()
