@@ -34,6 +34,8 @@ def _next(row: RowContext, earlier: list[RowSearch]) -> NextActions:
         queries = [] if is_read else [*wanted.queries, *(column_words(row.plan, c) for c in empty)]
         return NextActions(queries=[query for query in lines(queries) if query.casefold() not in asked])
 
+    if task.urls and not earlier and ctx.settings.max_react_tool_calls > 1:
+        return NextActions(urls=task.urls)  # Its own pages may leave nothing to search for.
     if len(earlier) >= _BARREN_STEPS and earlier[-_BARREN_STEPS].empty == len(empty):
         wanted = NextActions()
     opened = {id for search in earlier for id in search.next.more}
@@ -43,7 +45,7 @@ def _next(row: RowContext, earlier: list[RowSearch]) -> NextActions:
     own = [f"{name} {column_words(row.plan, column)}" for column in empty]
     # The reader has seen the other columns of the user's file, which are not for a search engine.
     proposed = [] if task.values and ctx.run.searches_web else wanted.queries
-    queries = [*proposed[:1], *own, *proposed[1:]] if earlier else [name, *own]
+    queries = [*proposed[:1], *own, *proposed[1:]] if asked else [name, *own]
     fresh = [query for query in lines(queries, 100, MAX_QUERY_CHARS) if query.casefold() not in asked]
     followed = {url for search in earlier for url in search.next.urls}
     urls = [url for url in [*task.urls, *wanted.urls] if url not in followed]
