@@ -123,6 +123,7 @@ def measure(shell, model, shape, run_id, rows, options):
         *shape(shell.folder / run_id, rows, columns),
         *(f"--column={name}:number" for name in columns),
     ]
+    arguments += ["--max-tokens", "0"]
     model.calls.clear()
     printed, figures = watched(
         shell, "table", "What did each survey find?", "--id", run_id, "--json", *arguments, *options.flags

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from longdive.core.command_log import receipts
 from longdive.core.control import Receipt
@@ -11,6 +11,10 @@ from longdive.core.runs import Event, Status, WaitingFor
 from longdive.store.database import Database, to_json
 from longdive.store.runs import end_tasks, lock_run, next_number, set_status
 from longdive.store.tables import events
+
+_KEYED = select(events.c.number).where(
+    events.c.run_id == bindparam("run_id"), events.c.key == bindparam("key")
+)
 
 
 class Events:
@@ -57,7 +61,7 @@ class Events:
 
 def _append(db: Connection, run_id: str, key: str, event: Event) -> bool:
     # Numbers are given under the run's lock, so they commit in order and a reader never skips one.
-    if db.scalar(select(events.c.number).where(events.c.run_id == run_id, events.c.key == key)):
+    if db.scalar(_KEYED, {"run_id": run_id, "key": key}):
         return False
     number = next_number(db, events, run_id)
     body = to_json(event.model_copy(update={"number": number, "at": datetime.now(UTC)}))

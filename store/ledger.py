@@ -3,10 +3,22 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, bindparam, case, false, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    bindparam,
+    case,
+    false,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from longdive.core.budget import Spend, evaluation_cap_reached
 from longdive.core.errors import BudgetSpent, RunPaused
@@ -91,7 +103,7 @@ class Ledger:
             if whole.kind.has_tasks and not _evaluation_has_room(db, whole, attempt):
                 _write_off_forgotten(db, run)
                 return None
-            spent, reserved = _totals(db, runs.c.id == run_id)
+            spent, reserved = _totals(db, run_id)
             if cap := (spent + attempt.spend).passes(limit):
                 raise BudgetSpent(cap)
             if (spent + reserved + attempt.spend).passes(limit) or (team and _is_taken(db, run_id, attempt)):
@@ -139,7 +151,7 @@ class Ledger:
     def spent(self, run_id: str) -> Spend:
         """What is gone for good, attempts that died with their worker included."""
         with self.database.read() as db:
-            return _totals(db, runs.c.id == run_id)[0]
+            return _totals(db, run_id)[0]
 
     def attempts(self, run_id: str, key: str | None = None) -> list[Attempt]:
         """Oldest first: those under one key, or all."""
@@ -195,7 +207,7 @@ def _evaluation_has_room(db: Connection, evaluation: RunRecord, attempt: Attempt
     _refuse_if_held(evaluation)
     if not (cap := evaluation.settings.max_cost):
         return True
-    spent, reserved = _totals(db, with_tasks(evaluation.id))
+    spent, reserved = _totals(db, evaluation.id, tasks=True)
     limit = Spend(math.inf, cap)
     if (spent + attempt.spend).passes(limit):
         raise evaluation_cap_reached(evaluation.id, evaluation.settings)
@@ -224,14 +236,21 @@ def _write_off_forgotten(db: Connection, run: RunRecord) -> None:
     db.execute(update(calls).where(*forgotten).values(state="lost"))
 
 
-def _totals(db: Connection, which_runs: ColumnElement[bool]) -> tuple[Spend, Spend]:
-    """What is spent, and what is reserved. One statement sees each call once, whenever it is settled."""
+@cache
+def _amounts(tasks: bool) -> Executable:
+    """Being one statement, it sees each call once, whenever that is settled."""
+    which_runs = with_tasks(bindparam("id")) if tasks else runs.c.id == bindparam("id")
     answered = select(false(), runs.c.answered_tokens, runs.c.answered_cost_usd).where(which_runs)
     reserving = select(_in_flight(), calls.c.input_tokens + calls.c.output_tokens, calls.c.cost_usd).where(
         calls.c.run_id.in_(select(runs.c.id).where(which_runs)), RESERVING
     )
+    return answered.union_all(reserving)
+
+
+def _totals(db: Connection, run_id: str, *, tasks: bool = False) -> tuple[Spend, Spend]:
+    """What is spent, and what is reserved."""
     totals = {False: Spend(), True: Spend()}
-    for is_reserved, tokens, cost in db.execute(answered.union_all(reserving)):
+    for is_reserved, tokens, cost in db.execute(_amounts(tasks), {"id": run_id}):
         totals[is_reserved] += Spend(tokens, cost or 0.0)
     return totals[False], totals[True]
 

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    Select,
     Table,
     bindparam,
     case,
@@ -46,7 +48,7 @@ def lock_evaluation(db: Connection, run_id: str) -> RunRecord:
     return lock_run(db, db.scalar(_EVALUATION_OF, {"id": run_id}) or run_id)
 
 
-def with_tasks(run_id: str) -> ColumnElement[bool]:
+def with_tasks(run_id: str | ColumnElement[str]) -> ColumnElement[bool]:
     """The run, and its tasks if it is an evaluation."""
     return (runs.c.id == run_id) | ((runs.c.parent_id == run_id) & _IS_TASK)
 
@@ -59,7 +61,12 @@ def end_tasks(db: Connection, run_id: str) -> None:
 
 def next_number(db: Connection, table: Table, run_id: str) -> int:
     """Needs `lock_run`."""
-    return (db.scalar(select(func.max(table.c.number)).where(table.c.run_id == run_id)) or 0) + 1
+    return (db.scalar(_last_number(table), {"id": run_id}) or 0) + 1
+
+
+@cache
+def _last_number(table: Table) -> Select[int]:
+    return select(func.max(table.c.number)).where(table.c.run_id == bindparam("id"))
 
 
 def set_status(
@@ -208,7 +215,9 @@ class Runs:
 
 
 def worker_is_alive(worker_id: ColumnElement[str]) -> ColumnElement[bool]:
-    return exists().where(workers.c.id == worker_id, workers.c.alive_until > time.time())
+    """At the moment when the statement runs."""
+    now: ColumnElement[float] = bindparam(None, callable_=lambda: time.time())
+    return exists().where(workers.c.id == worker_id, workers.c.alive_until > now)
 
 
 def _tick(now: float) -> dict[str, Any]:

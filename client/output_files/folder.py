@@ -73,6 +73,8 @@ _DUE = {
     "review": ["review.json"],
 }
 _POLL_SECONDS = 0.5
+# Each writing holds all the topics so far. Past so many, as in a table, the next waits for half as many again.
+_TOPICS_WRITTEN_SINGLY = 30
 
 
 def check_outputs(store: Store, mode: Mode, setup: RunSetup) -> None:
@@ -132,14 +134,19 @@ async def save_outputs(session: Session, run_id: str, names: Collection[str] = (
 
 async def keep_outputs(session: Session, run_id: str) -> None:
     """Writes each file as its stage ends, until the run ends or the session closes."""
-    seen = 0
+    seen = ended = written = 0
 
     def news(store: Store) -> tuple[bool, set[str]]:
-        nonlocal seen
+        nonlocal seen, ended, written
         over = not store.runs.unfinished([run_id])
         events = store.events.after(run_id, seen, kinds=[*_DUE, "waiting"])
         seen = events[-1].number if events else seen
-        return over, {event.kind for event in events}
+        ended += sum(event.kind == "topic_ended" for event in events)
+        kinds = {event.kind for event in events}
+        if ended > _TOPICS_WRITTEN_SINGLY and ended < 1.5 * written:
+            return over, kinds - {"topic_ended"}
+        written = ended
+        return over, kinds
 
     while not session.closing.is_set():
         with suppress(TransientError):

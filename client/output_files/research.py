@@ -1,6 +1,8 @@
 """What goes into each of a run's output files."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from longdive.client.status import sources_read
@@ -23,6 +25,7 @@ from longdive.store import Store
 from longdive.store.ledger import Attempt
 
 Json = dict[str, Any]
+_TOPIC_ID = attrgetter("topic_id")
 
 
 def report(store: Store, run: RunRecord) -> str | None:
@@ -68,15 +71,14 @@ def search_results(store: Store, run: RunRecord) -> list[Json] | None:
         step(gathered.topic_id, gathered.step)["unread"] = gathered.unread
     for done in store.records.all(run.id, Step):
         step(done.topic_id, done.number).update(scores=done.scores, reflection=done.reflection)
-    return [
-        {**_named(topic), "steps": [steps[key] for key in sorted(steps) if key[0] == topic.id]}
-        for topic in _topics(store, run)
-    ] or None
+    by_topic = {id: [steps[key] for key in keys] for id, keys in groupby(sorted(steps), lambda key: key[0])}
+    return [{**_named(topic), "steps": by_topic.get(topic.id, [])} for topic in _topics(store, run)] or None
 
 
 def notes(store: Store, run: RunRecord) -> list[Json] | None:
     kept = store.notes.all(run.id).values()
     snapshots = store.snapshots.get(note.snapshot_id for note in kept)
+    by_topic = {id: list(own) for id, own in groupby(sorted(kept, key=_TOPIC_ID), _TOPIC_ID)}
     endings = {end.topic_id: end.ending for end in store.records.all(run.id, TopicEnd)}
     findings = {step.topic_id: step.findings for step in store.records.all(run.id, Step) if step.findings}
     return [
@@ -107,8 +109,7 @@ def notes(store: Store, run: RunRecord) -> list[Json] | None:
                     **note.span._asdict(),
                     "spans": [span._asdict() for span in note.spans],
                 }
-                for note in kept
-                if note.topic_id == topic.id
+                for note in by_topic.get(topic.id, [])
             ],
         }
         for topic in _topics(store, run)
@@ -127,11 +128,12 @@ def review(store: Store, run: RunRecord) -> Json | None:
 def cost_report(store: Store, run: RunRecord) -> Json:
     attempts = store.ledger.attempts(run.id)
     answered = [attempt for attempt in attempts if attempt.state == "answered"]
+    stages, models = dict.fromkeys(a.stage for a in answered), dict.fromkeys(a.model for a in answered)
     return {
         **_totals(answered),
         "caps": caps(run.settings),
-        "by_stage": {a.stage: _totals([b for b in answered if b.stage == a.stage]) for a in answered},
-        "by_model": {a.model: _totals([b for b in answered if b.model == a.model]) for a in answered},
+        "by_stage": {stage: _totals([a for a in answered if a.stage == stage]) for stage in stages},
+        "by_model": {model: _totals([a for a in answered if a.model == model]) for model in models},
         # No reply came, so these stand at their worst case. They count against the caps.
         "lost": _totals([attempt for attempt in attempts if attempt.state in ("lost", "timed_out")]),
     }
