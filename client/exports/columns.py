@@ -9,6 +9,7 @@ _LINE, _SMALL_LINE = 102, 120  # A table of more than six columns has smaller ty
 _MARGINS = 3
 _WIDEST = 45
 _CODE_LETTER = 1.05
+_WIDEST_WORD, _WIDEST_NAME = 18, 28
 _PARTS = 10  # Of a letter, since a share is a whole number.
 
 
@@ -22,6 +23,31 @@ def column_shares(columns: Sequence[Sequence[Node]]) -> list[int]:
     wishes = [max(1, max(map(_wish, column)) - need) for column, need in zip(texts, needs, strict=True)]
     spare = max(0, line - sum(needs)) / (sum(wishes) or 1)
     return [round(_PARTS * (need + spare * wish)) for need, wish in zip(needs, wishes, strict=True)]
+
+
+def column_groups(columns: Sequence[Sequence[Node]]) -> list[list[int]]:
+    """As few groups as are easy to read across a page, and about as wide as each other. Each has the first column."""
+    first, *others = map(_easy_width, columns)
+    first = min(first, _WIDEST_NAME)
+
+    def packed(line: float) -> list[list[int]]:
+        groups, used = [[0]], first
+        for index, width in enumerate(others, 1):
+            if groups[-1][1:] and used + width > (line if groups[-1][5:] else line * _LINE / _SMALL_LINE):
+                groups, used = [*groups, [0]], first
+            groups[-1].append(index)
+            used += width
+        return groups
+
+    fewest = len(packed(_SMALL_LINE))
+    return next(groups for line in range(_SMALL_LINE + 1) if len(groups := packed(line)) <= fewest)
+
+
+def _easy_width(column: Sequence[Node]) -> float:
+    """Few of its words break, and most of its cells take a few lines."""
+    texts = sorted(map(_spaced_like, column), key=len)
+    word = min(max(map(_longest_word, texts)), _WIDEST_WORD) + _MARGINS
+    return max(word, _wish(texts[len(texts) * 3 // 4]))
 
 
 def _spaced_like(node: Node) -> str:

@@ -5,14 +5,15 @@ It is read from the web reader's HTML, so that all three agree on what is a cita
 
 import base64
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import lxml.html
 from lxml.html import HtmlElement
 
-from longdive.client.exports.columns import column_shares
+from longdive.client.exports.columns import column_groups, column_shares
 from longdive.client.exports.formulas import formula
 from longdive.client.exports.nodes import Node, text_node
 from longdive.client.web.report_html import render_markdown, render_report
@@ -22,6 +23,7 @@ from longdive.core.evidence import Working
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import assumption_lines, input_origin
 from longdive.core.report.types import Evidence, Report, Source
+from longdive.core.text.markdown import parse
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines
 from longdive.core.urls import is_web_url
@@ -40,6 +42,7 @@ _BLOCKS = (
     "equation",
 )
 _QUOTE_CHARS = 1200
+_WHOLE_ROW_CHARS = 250  # In its longest cell.
 
 
 @dataclass
@@ -54,13 +57,17 @@ def lay_out(report: Report, artifacts: Sequence[Artifact]) -> ReportLayout:
     rendered = render_report(report, artifacts)
     layout = ReportLayout(_clean(one_line(report.title)), report.language)
     reader = _Reader(layout)
-    layout.blocks = [
-        Node("title", reader.content(_parse(rendered.title))),
-        *reader.blocks(_parse(rendered.notices + rendered.body)),
-    ]
+    body = _parse(rendered.notices + rendered.body)
+    if span := report.table_span:
+        before = sum(block.kind == "table" for block in parse(report.labelled[: span.start]).blocks)
+        list(body.iter("table"))[before].set("class", "evidence")
+    layout.blocks = [Node("title", reader.content(_parse(rendered.title))), *reader.blocks(body)]
+    quotes = defaultdict[int, list[Evidence]](list)
+    for item in report.evidence:
+        quotes[item.source].append(item)
     if report.sources:
         layout.blocks.append(Node("heading", [text_node(phrase(report.language, "sources"))], number=1))
-        layout.blocks += [_source(source, report, reader) for source in report.sources]
+        layout.blocks += [_source(source, quotes[source.n], report, reader) for source in report.sources]
     return layout
 
 
@@ -74,7 +81,7 @@ def _parse(html: str) -> HtmlElement:
     return lxml.html.fromstring(f"<div>{_clean(html)}</div>", parser=lxml.html.HTMLParser(huge_tree=True))
 
 
-def _source(source: Source, report: Report, reader: "_Reader") -> Node:
+def _source(source: Source, cited: Sequence[Evidence], report: Report, reader: "_Reader") -> Node:
     """Its first child is the entry. The quotes follow, since paper has no pop-ups."""
     name = text_node(_clean(one_line(source.title or source.url)))
     entry = [name]
@@ -89,7 +96,7 @@ def _source(source: Source, report: Report, reader: "_Reader") -> Node:
         remarks.append(f"Not read: {_clean(one_line(source.failure))}")
     for remark in filter(None, remarks):
         entry += [Node("break"), Node("faint", [text_node(remark)])]
-    quoted = {(item.table_header, item.quote): item for item in report.evidence if item.source == source.n}
+    quoted = {(item.table_header, item.quote): item for item in cited}
     quotes = [_quote(item, source, report.language, reader) for item in quoted.values()]
     quotes += [
         node for item in quoted.values() if item.calculation for node in _working(item.calculation, report)
@@ -129,6 +136,15 @@ def _working(working: Working, report: Report) -> Iterator[Node]:
     yield Node(
         "quote", [titled("formula", []), Node("listing", text=_clean(working.formula), style="python")]
     )
+
+
+def _row_style(cells: Sequence[Node]) -> str:
+    """A row stays on one page, unless it might not fit on any."""
+
+    def length(node: Node) -> int:
+        return len(node.text) + sum(map(length, node.children))
+
+    return "whole" if max(map(length, cells)) <= _WHOLE_ROW_CHARS else ""
 
 
 class _Reader:
@@ -172,7 +188,7 @@ class _Reader:
                 "listing", text=element.text_content().rstrip("\n"), style=language[1] if language else ""
             )
         elif tag == "table":
-            yield self._table(element)
+            yield from self._tables(element, may_split="evidence" in classes)
         elif tag in ("hr", "br"):
             yield Node("rule" if tag == "hr" else "break")
         elif tag == "a" and is_web_url(element.get("href", "")):
@@ -196,14 +212,21 @@ class _Reader:
         else:
             yield from self.content(element)
 
-    def _table(self, table: HtmlElement) -> Node:
-        """A cell's number is its column's share of the width."""
+    def _tables(self, table: HtmlElement, *, may_split: bool) -> Iterator[Node]:
+        """A cell's number is its column's share of the width.
+
+        Only an evidence table is split, since in any other a cell may rest on a citation elsewhere in its row.
+        """
         rows = [
             [Node("cell", self.content(cell), style=cell.get("class", "left")) for cell in row]
             for row in table.iter("tr")
         ]
         columns = list(zip(*rows, strict=False))
-        for column, share in zip(columns, column_shares(columns), strict=True):
-            for cell in column:
-                cell.number = share
-        return Node("table", [Node("row", row[: len(columns)]) for row in rows])
+        for group in column_groups(columns) if may_split else [list(range(len(columns)))]:
+            own = [columns[index] for index in group]
+            shares = column_shares(own)
+            lines = [
+                [replace(cell, number=share) for cell, share in zip(row, shares, strict=True)]
+                for row in zip(*own, strict=True)
+            ]
+            yield Node("table", [Node("row", cells, style=_row_style(cells)) for cells in lines])

@@ -125,7 +125,7 @@
         fill: (_, row) => if row == 0 { luma(240) },
         inset: inset,
         table.header(..head.map(show-cell.with(style: strong))),
-        ..children.slice(1).map(row => row.children.map(show-cell)).flatten(),
+        ..children.slice(1).map(row => row.children.map(cell => table.cell(breakable: row.style != "whole", show-cell(cell)))).flatten(),
       )
     })
   }

@@ -163,6 +163,9 @@ class _Writer:
                 paragraph._p.style = self._styles["Table Text" if len(shares) <= 6 else "Small Table Text"]
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.from_xml(content.style)
                 self._inline(paragraph, content.children, () if index else ["bold"])
+                for run in paragraph.runs if len(shares) > 6 else ():
+                    if (run._r.style or "").startswith("Verdict"):
+                        run.font.size = Pt(7)
                 if not index:
                     paragraph.paragraph_format.keep_with_next = True
                     cell._tc.get_or_add_tcPr().append(xml("w:shd", val="clear", color="auto", fill="F0F0F0"))

@@ -14,8 +14,8 @@ from longdive.core.text.table_headers import quote_lines
 from longdive.core.urls import is_web_url
 
 # Each column's phrase, and its width.
-_CELL = {"row": 24, "column": 20, "value": 20, "unit": 9, "date": 12, "status": 16, "verdict": 16}
-_QUOTE = {"source": 30, "page": 8, "quote": 70, "table_header": 40}
+_CELL = {"row": 24, "column": 18, "value": 22, "unit": 8, "date": 11, "status": 14, "verdict": 12}
+_QUOTE = {"source": 24, "page": 8, "quote": 70, "table_header": 40}
 _DETAILS = {"remark": 30, "working": 30, "reason": 40}
 _ADDRESS = {"address": 50}
 _MEANINGS: dict[str, tuple[str, Mark]] = {
@@ -53,7 +53,7 @@ class EvidenceSheets:
         written = {"written": 24} if any(grid.is_written for grid in self._grids) else {}
         header, widths = self._header(_CELL | _QUOTE | _DETAILS | written | _ADDRESS)
         if names[1:]:
-            header, widths = [self._say("table_heading"), *header], [20, *widths]
+            header, widths = [self._say("table_heading"), *header], [14, *widths]
 
         def rows() -> Iterator[list[Slot]]:
             for grid, name in zip(self._grids, names, strict=True):

@@ -96,7 +96,7 @@ def _columns(
     units, dates = {cell.unit for cell in typed}, {cell.date for cell in typed}
     if len(typed) < len(filled):  # So the header speaks for none of them.
         dates.add("")
-        units |= {""} if len(typed) * 2 <= len(filled) else set()
+        units |= {""} if len(typed) * 2 < len(filled) else set()
     said = [words for some in (units, dates) if len(some) == 1 for words in some if words]
     said = [words for words in said if not _says(column.name, words)]
     shared = []  # The words that would be in every cell's note.

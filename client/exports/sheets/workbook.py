@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import xlsxwriter
@@ -27,7 +28,11 @@ _MOST_URL_CHARS = 2000
 _NAME_UNITS = 31
 _FIRST_DAY = date(1900, 3, 1)
 
-_NARROWEST, _WIDEST, _WIDEST_HEADER = 10, 50, 22
+_NARROWEST, _WIDEST, _WIDEST_NAME, _WIDEST_HEADER = 10, 50, 36, 22
+_BUTTON = 2  # Of a filter, in letters.
+_LINE_POINTS, _TALLEST_LINES = 15, 20
+_A4, _WIDEST_PAGE = 9, 240
+_WIDE = re.compile("[\u2e80-\ud7ff\uff00-\uff60]")
 _MARKS: dict[str, dict[str, object]] = {
     "": {},
     "heading": {"bold": True, "bg_color": "#DDE6EE", "bottom": 1, "bottom_color": "#1F5A8C"},
@@ -57,7 +62,7 @@ def tables_xlsx(
     fixed = [phrase(language, f"sheet_{key}") for key in ("evidence", "rows", "about")]
     names = _sheet_names([grid.title for grid in grids], fixed, phrase(language, "table_heading"))
     first, *others = (
-        table_sheet(grid, language, _within_limit(own))._replace(name=name)
+        table_sheet(grid, language, _links(own))._replace(name=name)
         for grid, own, name in zip(grids, lines, names, strict=True)
     )
     rows = evidence.rows(report.table) if report.table else None
@@ -78,28 +83,32 @@ class _Writer:
 
     def write(self, sheet: Sheet) -> None:
         page = self._book.add_worksheet(sheet.name)
-        for index, width in enumerate(sheet.widths or _widths(sheet)):
+        widths, number, links = sheet.widths or _widths(sheet), 0, 0
+        for index, width in enumerate(widths):
             page.set_column(index, index, width)
-        for index, name in enumerate(sheet.header):
-            self._cell(page, 0, index, Slot(name, "heading"))
-        number = links = 0
-        for number, row in enumerate(sheet.rows, 1):
-            for index, slot in enumerate(row):
-                if links < _MOST_LINKS and (target := self._target(slot)):
+        for number, row in enumerate(chain([[Slot(name, "heading") for name in sheet.header]], sheet.rows)):
+            tallest = 1
+            for index, (slot, width) in enumerate(zip(row, widths, strict=True)):
+                if slot.value in (None, "") and not slot.mark:
+                    continue
+                lines = _lines(slot, width - _BUTTON * (not number))
+                # LibreOffice does not wrap a link.
+                if lines == 1 and links < _MOST_LINKS and (target := self._target(slot)):
                     links += 1
                     page.write_url(number, index, target, string=" ")
-                elif slot.value in (None, "") and not slot.mark:
-                    continue
                 self._cell(page, number, index, slot)
+                tallest = max(tallest, lines)
+            if tallest > 1:  # Nor does it always fit a row to its text.
+                page.set_row(number, _LINE_POINTS * min(tallest, _TALLEST_LINES))
         page.freeze_panes(1, sheet.frozen_columns)
         if sheet.has_filter:
             page.autofilter(0, 0, number, len(sheet.header) - 1)
         page.set_landscape()
+        page.set_paper(_A4)
         page.repeat_rows(0)
         if sheet.frozen_columns:
             page.repeat_columns(0, sheet.frozen_columns - 1)
-        else:
-            page.fit_to_pages(1, 0)
+        page.fit_to_pages(-(-sum(widths) // _WIDEST_PAGE), 0)
 
     def _target(self, slot: Slot) -> str:
         if slot.line:
@@ -144,7 +153,7 @@ class _Writer:
                 "quote_prefix": is_quoted,
                 **_MARKS[slot.mark],
             }
-            style |= {"num_format": number_format} if number_format else {}
+            style |= {"num_format": f"{number_format}_)"} if number_format else {}  # With a gap after it.
             style |= {"font_color": "#1F5A8C", "underline": 1} if slot.url else {}
             self._styles[key] = self._book.add_format(style)
         return self._styles[key]
@@ -160,30 +169,41 @@ def _number_format(slot: Slot, number: Decimal) -> str:
     return ("#,##0" if slot.is_amount else "0") + ("." + "0" * decimals if decimals else "")
 
 
+def _letters(text: str) -> int:
+    """How wide it is, with some room for capitals."""
+    return (len(text) + (0 if text.isascii() else len(_WIDE.findall(text)))) * 11 // 10
+
+
+def _lines(slot: Slot, width: int) -> int:
+    """About how many it takes."""
+    if not isinstance(slot.value, str) or slot.url:
+        return 1
+    lengths = map(_letters, slot.value.split("\n"))
+    return sum(1 if length <= width else -(-length // (width - 1)) for length in lengths)
+
+
 def _widths(sheet: Sheet) -> list[int]:
-    """A header may wrap, and leaves room for its filter's button."""
+    """A header may wrap."""
 
     def width(slot: Slot) -> int:
         if isinstance(slot.value, Decimal):
-            return (
-                max(slot.value.adjusted(), 0) * 4 // 3
-                + len(_number_format(slot, slot.value).lstrip("#,"))
-                + 1
-            )
-        text = str(slot.value or "")[:_WIDEST]
-        return len(text) + len(re.findall("[\u2e80-\ud7ff]", text))
+            decimals = _number_format(slot, slot.value).lstrip("#,")
+            return max(slot.value.adjusted(), 0) * 4 // 3 + len(decimals) + 4
+        return _letters(str(slot.value or "")[:_WIDEST]) + (3 if isinstance(slot.value, date) else 1)
 
-    widths = [max(_NARROWEST, min(width(Slot(name)) + 4, _WIDEST_HEADER)) for name in sheet.header]
+    def of_header(name: str) -> int:
+        return min(max(min(_letters(name), 14), _letters(name) // 2 + 2, *map(_letters, name.split() or [""])) + 1, _WIDEST_HEADER) + _BUTTON
+
+    widths = [max(_NARROWEST, of_header(name)) for name in sheet.header]
     for row in sheet.rows:
-        widths = [max(old, min(width(slot) + 2, _WIDEST)) for old, slot in zip(widths, row, strict=True)]
-    return widths
+        widths = [max(old, min(width(slot), _WIDEST)) for old, slot in zip(widths, row, strict=True)]
+    return [min(widths[0], _WIDEST_NAME), *widths[1:]]
 
 
-def _within_limit(lines: list[list[int]]) -> list[list[int]]:
-    """Where the cells are too many to link, each row's name links to its first line."""
-    if sum(map(len, lines)) <= _MOST_LINKS:
-        return lines
-    return [[next(filter(None, row), 0), *[0] * len(row[1:])] for row in lines]
+def _links(lines: list[list[int]]) -> list[list[int]]:
+    """A row's name links to its first line, and so does each other cell to its own, unless they are too many."""
+    fits = sum(map(len, lines)) <= _MOST_LINKS
+    return [[next(filter(None, row), 0), *(line * fits for line in row[1:])] for row in lines]
 
 
 def _sheet_names(titles: Sequence[str], taken: Sequence[str], otherwise: str) -> list[str]:
