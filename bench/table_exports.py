@@ -55,10 +55,14 @@ def save_table(url: str, rows: int, columns: int) -> None:
                 continue
             label, span = f"E{len(notes) + 1}", Span(at := page.text.index(quote), at + len(quote))
             notes[label] = Note(topic_id="", snapshot_id=page.id, spans=[span], quote=quote, point="")
-            number = {"": chance.randrange(5000), "EUR": chance.randrange(10**8), "%": round(luck * 30, 1)}[unit]
+            number = {"": chance.randrange(5000), "EUR": chance.randrange(10**8), "%": round(luck * 30, 1)}[
+                unit
+            ]
             value = {"number": number, "text": words(12), "boolean": luck < 0.5, "date": "2024-03-05"}[kind]
             verdict = "partial" if luck > 0.97 else "supported"
-            row.cells[column.name] = Cell(value=value, unit=unit, status="found", verdict=verdict, evidence=[label])
+            row.cells[column.name] = Cell(
+                value=value, unit=unit, status="found", verdict=verdict, evidence=[label]
+            )
         table.rows.append(row)
     body, claims, span = with_table("", [], table, notes, "en")
     parts = {"notes": notes, "snapshots": pages, "claims": claims, "table": table, "table_span": span}
@@ -77,7 +81,18 @@ def main(rows: int = MOST_ROWS, columns: int = MOST_COLUMNS, *formats: str) -> N
         subprocess.run([sys.executable, "-c", save], check=True)
         for format in formats or ("csv", "xlsx"):
             path = Path(home, f"table.{format}")
-            command = [sys.executable, "-P", "-m", "longdive", "export", "big", "--format", format, "--out", path]
+            command = [
+                sys.executable,
+                "-P",
+                "-m",
+                "longdive",
+                "export",
+                "big",
+                "--format",
+                format,
+                "--out",
+                path,
+            ]
             environment = os.environ | {"LONGDIVE_HOME": home, "LONGDIVE_DATABASE_URL": url}
             usage = os.wait4(subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL).pid, 0)[2]
             print(

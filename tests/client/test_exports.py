@@ -284,7 +284,9 @@ async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_clien
         await run.result()
         names = [name for name, kind in FORMATS.items() if not kind.needs_table]
         files = {name: await http.get(f"runs/{run.id}/export", params={"format": name}) for name in names}
+        sheet = await http.get(f"runs/{run.id}/export", params={"format": "xlsx"})
 
+    assert (sheet.status_code, "has no table" in sheet.text) == (409, True)
     for name, reply in files.items():
         assert reply.headers["content-type"].startswith(FORMATS[name].media_type)
         assert reply.headers["content-disposition"].endswith(f'{run.id}{FORMATS[name].suffix}"')

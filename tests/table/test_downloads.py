@@ -7,6 +7,7 @@ from functools import partial
 from io import BytesIO, StringIO
 from pathlib import Path
 
+import docx
 import openpyxl
 import pytest
 
@@ -263,6 +264,20 @@ async def test_the_evidence_table_comes_once_and_before_the_tables_of_the_text(n
     ]
     assert book(run).sheetnames == ["Table", "Evidence", "Evidence 2", "About"]
     assert [line["Table"] for line in records(book(run)["Evidence"])] == ["Table", "Evidence 2"]
+
+
+async def test_on_paper_a_wide_table_is_split_and_each_part_names_its_rows(new_run):
+    names = [f"Outcome {n}" for n in range(1, 13)]
+    run = new_run([Column(name=name) for name in names], mode="deep")
+    cell = run.found("Fewer strokes in the first year", "Fewer.")
+    run.row("Alpha", dict.fromkeys(names, cell))
+    publish(run, f"{'| Wide cell of text ' * 12}|\n{'|-' * 12}|\n{'| x ' * 12}|\n")
+
+    written, *parts = docx.Document(BytesIO(export_report(run.store, RUN, "docx").data)).tables
+    headers = [[cell.text for cell in part.rows[0].cells] for part in parts]
+    assert len(written.columns) == 12 and max(map(len, headers)) <= 6
+    assert [name for header in headers for name in header[1:]] == names
+    assert {part.cell(1, 0).text for part in parts} == {"Alpha"}
 
 
 async def test_a_report_with_no_table_says_so_and_offers_no_spreadsheet(new_run):

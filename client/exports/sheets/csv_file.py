@@ -16,6 +16,8 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 def sheet_text(text: str) -> str:
     """Without control characters, and with one kind of line break."""
+    if text.isprintable():
+        return text
     return re.sub("\r\n?|[\x0b\x0c\x1c-\x1f\x85]", "\n", re.sub("[\ufffe\uffff]", "", printable(text)))
 
 

@@ -111,8 +111,8 @@ class _Writer:
         page.fit_to_pages(-(-sum(widths) // _WIDEST_PAGE), 0)
 
     def _target(self, slot: Slot) -> str:
-        if slot.line:
-            return f"internal:'{self._evidence_name}'!A{slot.line}"
+        if not slot.url:
+            return f"internal:'{self._evidence_name}'!A{slot.line}" if slot.line else ""
         # Escaping can make an address three times as long, and a character of another script nine times.
         is_plain = slot.url.isascii() and re.fullmatch(r"https?://[!#-;=?-Z_a-z~]+", slot.url)
         return slot.url if is_plain and len(slot.url) <= _MOST_URL_CHARS else ""
@@ -192,7 +192,14 @@ def _widths(sheet: Sheet) -> list[int]:
         return _letters(str(slot.value or "")[:_WIDEST]) + (3 if isinstance(slot.value, date) else 1)
 
     def of_header(name: str) -> int:
-        return min(max(min(_letters(name), 14), _letters(name) // 2 + 2, *map(_letters, name.split() or [""])) + 1, _WIDEST_HEADER) + _BUTTON
+        return (
+            min(
+                max(min(_letters(name), 14), _letters(name) // 2 + 2, *map(_letters, name.split() or [""]))
+                + 1,
+                _WIDEST_HEADER,
+            )
+            + _BUTTON
+        )
 
     widths = [max(_NARROWEST, of_header(name)) for name in sheet.header]
     for row in sheet.rows:
