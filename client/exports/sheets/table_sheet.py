@@ -35,7 +35,7 @@ def evidence_grid(table: Table, language: str, *, unfinished: bool) -> Grid:
 
 def table_sheet(grid: Grid, language: str, lines: Sequence[Sequence[int]] = ()) -> Sheet:
     """`lines` has, by row and column, the line of the evidence that a cell links to."""
-    parts = []
+    parts: list[tuple[str, list[Slot]]] = []
     for index, column in enumerate(grid.columns):
         cells = [row[index] for row in grid.rows]
         links = [row[index] for row in lines] or [0] * len(cells)

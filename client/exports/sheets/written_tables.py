@@ -56,7 +56,7 @@ def _tables(text: str, at: int, heading: str) -> Iterator[_Written]:
         elif block.kind == "paragraph":
             caption = text[block.start : block.end].lstrip("> ")
         elif block.kind == "table":
-            cells = [Span(*cell).moved(at) for cell in tree.cells if block.start <= cell[0] < block.end]
+            cells = [Span(*cell).moved(at) for cell in tree.cells if block.start <= cell[0] <= block.end]
             rows = [
                 b for b in tree.blocks if b.kind in ("thead", "tr") and block.start <= b.start < block.end
             ]
