@@ -98,6 +98,16 @@ async def refreshed(client, model):
     await (await client.attach(await until(started))).result()
 
 
+async def tabled(client, model):
+    """Rows that are found, a checkpoint, and a steer that adds a column."""
+    run = await client.table(
+        "Which heat pumps are there?", id="tabled", enable_steering=True, max_react_tool_calls=1
+    )
+    await run.result()
+    await run.steer("Add the column noise")
+    await run.result()
+
+
 async def checked(client, model):
     url = (await (await client.attach("parked")).result()).sources[0].url
     Path("report.md").write_text(f"The survey counted 5 cases of heat pumps [1]({url}).")
@@ -125,6 +135,7 @@ SCENARIOS = [
     solved,
     followed_up,
     refreshed,
+    tabled,
     checked,
     evaluated,
     continued,

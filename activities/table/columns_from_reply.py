@@ -44,15 +44,15 @@ def searches_of(proposed: Sequence[NewColumn], columns: Sequence[Column]) -> dic
 
 
 def _name(new: NewColumn) -> str:
-    return one_line(new.name, 100)
+    return one_line(new.name, 200)
 
 
 def _column(new: NewColumn) -> Column:
-    formula = one_line(new.formula, 500).lstrip("= ")
+    formula = one_line(new.formula, 2000).lstrip("= ")
     return Column(
         name=_name(new),
         type="number" if formula else checked_type(new.type or "text"),
-        description=one_line(new.description, 1000),
+        description=one_line(new.description, 2000),
         formula=formula,
         unit=one_line(new.unit, 30) if formula else "",
     )

@@ -4,8 +4,8 @@ from longdive.activities.report.findings import barred_sources
 from longdive.activities.research.search import may_follow
 from longdive.activities.runtime.context import RESEARCH_SHARE_OF_TIME, ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.table.plan import add_rows, row_count
-from longdive.activities.table.rows import table_plan
+from longdive.activities.table.rows import row_count, table_plan
+from longdive.activities.table.table_from_reply import add_rows
 from longdive.core.budget import spend_cap
 from longdive.core.hashing import key_of
 from longdive.core.i18n import phrase
