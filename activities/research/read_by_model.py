@@ -34,6 +34,7 @@ from longdive.core.research.checklist import entries_of
 from longdive.core.research.excerpts import Excerpts, spans_of
 from longdive.core.research.note_selection import standalone_point
 from longdive.core.research.types import (
+    Brief,
     NextActions,
     Step,
     StepSources,
@@ -90,7 +91,7 @@ def read_by_model(context: StepContext) -> Step:
         "called": called[-20:],
         "topic": context.topic,
         "items": topic.items,
-        "entries": _known_entries(ctx, lists)[-min(_KNOWN_ENTRIES, 4 * room) :],
+        "entries": _known_entries(ctx, brief, lists)[-min(_KNOWN_ENTRIES, 4 * room) :],
         "reads_whole": ctx.run.kind.multi_step and not ctx.run.kind.reads_all,
         "asked": context.asked[-min(30, room) :],
         "earlier": [
@@ -154,9 +155,9 @@ def read_by_model(context: StepContext) -> Step:
     return step
 
 
-def _known_entries(ctx: RunContext, lists: Sequence[str]) -> list[str]:
-    notes = ctx.store.notes.all(ctx.run_id).values() if lists else []
-    return entries_of(note for note in notes if set(lists) & set(note.answers))
+def _known_entries(ctx: RunContext, brief: Brief, lists: Sequence[str]) -> list[str]:
+    notes = ctx.store.notes.all(ctx.run_id).values() if lists or brief.lists_rows else []
+    return entries_of(note for note in notes if brief.lists_rows or set(lists) & set(note.answers))
 
 
 def _with_unread_text(context: StepContext, ids: Sequence[str]) -> list[str]:

@@ -28,7 +28,7 @@ from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.run_code import may_compute
 from longdive.core.llm.reply_parsing import lines, up_to
-from longdive.core.research.checklist import Tally, numbered_items, tally
+from longdive.core.research.checklist import Tally, entries_of, numbered_items, tally
 from longdive.core.research.note_selection import in_turns, with_points_alone
 from longdive.core.research.types import Brief, Round, Step, Topic, TopicEnd
 from longdive.core.text.sanitize import one_line
@@ -83,8 +83,13 @@ def _reflect(ctx: RunContext, number: int) -> Round:
     can_search = has_other_sources(ctx) or not (reads_all_given(ctx) or is_all_read(ctx, brief.checklist))
     rounds_left = ctx.settings.max_researcher_iterations - number if can_search else 0
     topics, counts = ctx.all(Topic), tally(brief.checklist, findings.notes)
+    if brief.lists_rows:  # A steer that widens the list keeps the entries that it had.
+        counts = [counts[0]._replace(entries=entries_of(findings.allowed))]
     entries = {count.item: len(count.entries) for count in counts if count.item in brief.lists}
-    before = next((done.entries for done in reversed(ctx.all(Round))), {})
+    # If a steer has stopped a round's topics before they began, nobody has looked for more since the one before.
+    begun = {topic.id for topic in topics}
+    followed = [done for done in ctx.all(Round) if not done.topics or begun & {t.id for t in done.topics}]
+    before = followed[-1].entries if followed else {}
     growing = [item for item, count in entries.items() if count > before.get(item, 0) and can_search]
 
     def use(reply: RoundReply) -> Round:

@@ -10,7 +10,7 @@ from longdive.core.budget import spend_cap
 from longdive.core.hashing import key_of
 from longdive.core.i18n import phrase
 from longdive.core.report.coverage import naming
-from longdive.core.research.checklist import entries_of, entry_key
+from longdive.core.research.checklist import entry_key
 from longdive.core.research.types import Brief, Round
 from longdive.core.table.candidates import (
     Candidate,
@@ -71,8 +71,7 @@ def add_found_rows(ctx: RunContext, request: ActivityInput) -> int:
 
 
 def listed_candidates(ctx: RunContext) -> dict[str, Candidate]:
-    lists = {brief.table.discover for brief in ctx.all(Brief) if brief.table}
-    notes = [n for n in ctx.store.notes.all(ctx.run_id).values() if n.entry and lists.intersection(n.answers)]
+    notes = [note for note in ctx.store.notes.all(ctx.run_id).values() if entry_key(note.entry)]
     barred = barred_sources(ctx, ctx.store.snapshots.on_demand(note.snapshot_id for note in notes))
     return candidates_in(note for note in notes if note.snapshot_id not in barred)
 
@@ -115,6 +114,5 @@ def _was_growing(ctx: RunContext, listed: dict[str, Candidate]) -> bool:
     rounds, things = ctx.all(Round), table_plan(ctx).discover
     if not rounds or rounds[-1].brief_version < _asked_in(ctx):
         return bool(_asked_in(ctx))
-    entries = entries_of(note for one in listed.values() for note in one.notes if things in note.answers)
     last = rounds[-1]
-    return bool(last.growing or last.topics) or len(entries) > last.entries.get(things, 0)
+    return bool(last.growing or last.topics) or len(listed) > last.entries.get(things, 0)

@@ -6,12 +6,15 @@ from pydantic import BaseModel
 
 from longdive.activities.llm.calls import Asked, ask_about_material, limits
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.publish import described_cap
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.table.discover import listed_candidates
 from longdive.activities.table.rows import table_plan
 from longdive.core.errors import UnusableReply
+from longdive.core.evidence import Note
 from longdive.core.hashing import key_of
+from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.research.checklist import entry_key
 from longdive.core.table.candidates import Candidate, Decision, MergedBatch
@@ -23,6 +26,7 @@ from longdive.core.text.words import terms
 _BATCH = 80
 _WINDOW_A_CANDIDATE = 500  # Tokens: its quote, its share of the reply, and room for the rows so far.
 _TOKENS_A_DECISION = 40
+_QUOTE_CHARS = 300
 
 
 class SameThing(BaseModel):
@@ -41,7 +45,7 @@ class MergeReply(BaseModel):
 
 
 class MergeInput(ActivityInput):
-    no_model: bool = False  # Take each as it is listed.
+    failure: str = ""  # Why no model can be asked. Each is then taken as it is listed.
 
 
 @run_activity
@@ -56,7 +60,14 @@ def merge_candidates(ctx: RunContext, request: MergeInput) -> bool:
     waiting = {key: one for key, one in listed_candidates(ctx).items() if key not in decided}
     if not waiting or len(rows) >= MOST_ROWS + len(plan.removed):
         return False
-    if request.no_model or not ctx.has_model("research"):
+    if request.failure:
+        reason = described_cap(ctx, request.failure).rstrip(".")
+        ctx.emit(
+            "unmerged",
+            "warning",
+            phrase(ctx.require_brief().language, "rows_unmerged", reason=reason),
+            gap=True,
+        )
         decisions = [Decision(name=one.name, listed_as=[one.name]) for one in waiting.values()]
     else:
         decisions = _ask(ctx, list(waiting.values()), list(rows.values()))
@@ -75,13 +86,25 @@ def _ask(ctx: RunContext, waiting: Sequence[Candidate], rows: Sequence[str]) -> 
     rows = sorted(rows, key=lambda name: words.isdisjoint(word[:4] for word in terms(name)))
     pages = ctx.store.snapshots.on_demand(one.best_notes[0].snapshot_id for one in batch)
     material: list[dict[str, object]] = [
-        {"name": one.name, "note": note, "source": pages[note.snapshot_id].title}
+        {
+            "name": one.name,
+            "note": note,
+            "quote": _around_its_entry(note),
+            "source": pages[note.snapshot_id].title,
+        }
         for one in batch
         for note in one.best_notes[:1]
     ]
     material += [{"name": name, "note": None} for name in rows]
     prompt = Prompt("research", "merge_candidates", 300 + _TOKENS_A_DECISION * len(batch), material=material)
     return ask_about_material(ctx, key_of([one["name"] for one in material])[:12], prompt, MergeReply, use)
+
+
+def _around_its_entry(note: Note) -> str:
+    """One sentence may name dozens."""
+    quote = " ".join(note.quote.split())
+    start = quote.lower().find(note.entry.lower()) - _QUOTE_CHARS // 2
+    return one_line(f"…{quote[start:]}" if start > 0 else quote, _QUOTE_CHARS)
 
 
 def decisions_from(reply: MergeReply, candidates: Sequence[str], rows: Sequence[str]) -> list[Decision]:

@@ -15,6 +15,7 @@ from longdive.store.evidence_tables import current_table
 
 PREVIEW_ROWS = 3
 _ROWS_SHOWN = 12  # A document can give many.
+_ROWS_NAMED = 100
 _OTHER_CHARS = 8000  # What instructions and judging add to the text of a row's documents.
 
 
@@ -30,6 +31,9 @@ def describe_preview(ctx: RunContext, request: ActivityInput) -> str:
     lines += [f"Condition: {plan.condition}"] * bool(plan.condition)
     lines += [_row(row, columns) for row in table.rows[:_ROWS_SHOWN]]
     lines += [f"- {row.name}: left out. {row.reason}".strip() for row in table.left_out[:_ROWS_SHOWN]]
+    if plan.discover and rest:
+        more = f"; and {len(rest) - _ROWS_NAMED:,} more" if rest[_ROWS_NAMED:] else ""
+        lines.append(f"Other rows found: {'; '.join(task.name for task in rest[:_ROWS_NAMED])}{more}")
     lines.append(f"Spent: {describe_usage(ctx.store.ledger.usage([ctx.run_id])[ctx.run_id])}")
     return "\n".join([*lines, _cost_of_the_rest(ctx, first, rest) if rest else "No rows are left."])
 

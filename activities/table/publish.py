@@ -33,10 +33,10 @@ def publish_table(ctx: RunContext, request: PublishInput) -> RunOutcome:
 
 
 def _is_result(table: Table | None) -> bool:
-    """That a source does not report something is a finding, and so is that a row does not belong."""
+    """That a source does not report something is a finding, and so is that a row belongs or does not."""
     cells = (cell for _, _, cell in researched(table or Table()))
     is_found = any(sides(cell) or is_dropped(cell) or cell.status == "not_reported" for cell in cells)
-    return bool(table and table.left_out) or is_found
+    return bool(table and (table.left_out or any(row.evidence for row in table.rows))) or is_found
 
 
 def _build(ctx: RunContext, request: PublishInput) -> Report:

@@ -47,8 +47,8 @@ def entry_key(name: str) -> str:
 def entries_of(notes: Iterable[Note]) -> list[str]:
     found: dict[str, str] = {}
     for note in notes:
-        if note.entry:
-            found.setdefault(entry_key(note.entry), note.entry)
+        if key := entry_key(note.entry):
+            found.setdefault(key, note.entry)
     return list(found.values())
 
 

@@ -197,6 +197,7 @@ class ResearchState(RunState):
     budget_share: float = 1  # Of the caps, at which its researchers and their supervisor stop.
     has_table: bool = False
     removed_rows: list[str] = []  # By steers.
+    discovered: bool = False  # What its researchers listed has been made into rows.
     previewed: bool = False  # The user has been shown its first rows.
 
 

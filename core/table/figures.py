@@ -68,7 +68,7 @@ def _of_rows(table: Table) -> Iterator[str]:
     if table.condition:
         yield f"The condition for a row: {one_line(table.condition)}"
     groups = {
-        "Left out for not meeting it, and not counted here": table.left_out,
+        "Left out as not belonging, and not counted here": table.left_out,
         "In the table, though not confirmed to meet it": [row for row in table.rows if row.unconfirmed],
         "Not researched": [row for row in table.rows if not row.filled],
     }

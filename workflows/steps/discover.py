@@ -13,28 +13,35 @@ from longdive.workflows.steps.supervise import supervise_round
 async def discover_rows(run: RunWorkflow[ResearchState]) -> None:
     """Runs the queued topics, which `with_discovery` makes, and adds a row for each new thing in the notes.
 
-    It may be called again at any time, and does nothing for a table whose rows are not to be found.
+    It does nothing for a table whose rows are not to be found, and may be called again after any steer.
     """
-    state, request, cap = run.state, ActivityInput(run_id=run.run_id), run.state.cap
-    while True:
-        await run.wait_until_active()
+    state, request = run.state, ActivityInput(run_id=run.run_id)
+    while state.queue or not state.discovered:
+        state.discovered = False
+        await run.renew_if_long()
         if (share := await run.call_store(budget_discovery, request, "Keep budget for the rows")) is None:
             return
-        if state.queue:
-            state.budget_share = share
-            await research_topics(run)
-            await supervise_round(run)
-            state.budget_share = 1
+        cap = await _search(run, share) if state.queue else ""
         if not state.queue:
             await _merge(run)
-            # What ended the search was its own share of a cap, so the rows have the rest.
-            if await run.call_store(add_found_rows, request, "Add the rows that were found") and not cap:
-                state.cap = state.earlier_cap = ""
+            if await run.call_store(add_found_rows, request, "Add the rows that were found"):
+                state.earlier_cap = ""  # If the rows cannot be paid for either, they will say so.
+            else:
+                state.cap = state.cap or cap
+            state.discovered = True
             await run.wait_until_active()
-            if not state.queue:
-                return
-        if not state.cap:
-            await run.renew_if_long()
+
+
+async def _search(run: RunWorkflow[ResearchState], share: float) -> str:
+    """One round. Returns the cap whose share it has spent, if any: the rest of that is still there for the rows."""
+    state, was_capped = run.state, bool(run.state.cap)
+    state.budget_share = share
+    await research_topics(run)
+    await supervise_round(run)
+    state.budget_share, cap = 1, state.cap
+    if not was_capped:
+        state.cap = ""
+    return cap
 
 
 async def _merge(run: RunWorkflow[ResearchState]) -> None:
@@ -42,6 +49,6 @@ async def _merge(run: RunWorkflow[ResearchState]) -> None:
     try:
         while await run.call(merge_candidates, request, "Merge the candidates"):
             pass
-    except (BudgetSpent, StepFailed):
-        request.no_model = True
+    except (BudgetSpent, StepFailed) as error:
+        request.failure = str(error)
         await run.call_store(merge_candidates, request, "Merge the candidates, without a model")
