@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Snapshot
-from longdive.core.research.types import SearchResults
+from longdive.core.hashing import key_of
+from longdive.core.research.types import ListedHosts, SearchResults
 from longdive.core.runs import DOCUMENTS
 from longdive.core.urls import host_of
 
@@ -24,12 +25,14 @@ def notice_private_pages(ctx: RunContext, pages: Iterable[Snapshot]) -> None:
     """
     if ctx.run.private or not (hosts := {host_of(page.url) for page in pages if page.private}):
         return
+    searched = ctx.run.web_backends
+    if ctx.store.records.get(ctx.run_id, key := key_of(sorted(hosts), searched), ListedHosts):
+        return
     listed = defaultdict[str, set[str]](set)
     for results in ctx.all(SearchResults):
         if results.backend != DOCUMENTS:
             listed[results.backend] |= {host_of(hit.url) for hit in results.hits}
     if unknown := hosts - (set.intersection(*listed.values()) if listed else set()):
-        searched = ctx.run.web_backends
         make_private(ctx)
         if searched and not ctx.run.searches_web and ctx.run.kind.searches:
             text = (
@@ -37,3 +40,6 @@ def notice_private_pages(ctx: RunContext, pages: Iterable[Snapshot]) -> None:
                 f"To allow that, give --search-api {','.join(searched)}."
             )
             ctx.emit("private", "warning", text, gap=True)
+    elif ctx.settings.search_api and listed.keys() >= set(searched):
+        # No other backend can answer, so this stays true, and the next step need not read every search again.
+        ctx.store.records.put(ctx.run_id, key, ListedHosts(hosts=sorted(hosts)))

@@ -85,8 +85,11 @@ class Memories:
     def forgotten(self, scope: Scope, candidates: Sequence[Memory]) -> list[Memory]:
         """Those of them that the user has forgotten, and that no new question has found since."""
         keys = [wording_key(scope.namespace, memory) for memory in candidates]
+        known: set[str] = set()
         with self.database.read() as db:
-            known = set(db.scalars(select(forgotten.c.key).where(forgotten.c.key.in_(keys))))
+            for start in range(0, len(keys), _IDS_A_STATEMENT):
+                some = forgotten.c.key.in_(keys[start : start + _IDS_A_STATEMENT])
+                known.update(db.scalars(select(forgotten.c.key).where(some)))
         return [memory for key, memory in zip(keys, candidates, strict=True) if key in known]
 
     def mark_forgotten(self, scope: Scope, others: Sequence[Memory]) -> None:

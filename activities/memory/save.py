@@ -89,7 +89,8 @@ def _findings(
         ]
         memories.mark_forgotten(scope, reworded)
         gone = memories.forgotten(scope, [*facts, episode])
-        facts = [fact for fact in facts if fact not in gone]
+        texts = {memory.text for memory in gone}
+        facts = [fact for fact in facts if fact.text not in texts]
         if gone:  # The episode would repeat it.
             return _surest(facts)
     return [*_surest(facts), episode]
@@ -97,6 +98,7 @@ def _findings(
 
 def _facts(ctx: RunContext, report: Report, claims: Sequence[Claim], now: datetime) -> list[Memory]:
     notes, urls = ctx.store.notes.all(ctx.run_id), {source.n: source.url for source in report.sources}
+    quoted = {item.id: item for item in report.evidence}
     return [
         Memory(
             kind="fact",
@@ -104,7 +106,7 @@ def _facts(ctx: RunContext, report: Report, claims: Sequence[Claim], now: dateti
             sources=[urls[n] for n in claim.sources],
             confidence=max(notes[label].confidence for label in claim.evidence),
             saved_at=now,
-            collections=_private_to(ctx, [item for item in report.evidence if item.id in claim.evidence]),
+            collections=_private_to(ctx, [quoted[label] for label in claim.evidence if label in quoted]),
         )
         for claim in claims
     ]

@@ -92,6 +92,12 @@ class SearchResults(Record, kind="results"):
     hits: list[Hit]
 
 
+class ListedHosts(Record, kind="listed_hosts"):
+    """Private hosts that each of a run's backends has named in its results."""
+
+    hosts: list[str]
+
+
 class StepSources(Record, kind="gathered"):
     """The sources of one step, in search order."""
 
