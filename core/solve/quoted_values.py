@@ -32,6 +32,7 @@ _BRACKETS = re.compile(rf"({_SIGN}) ?\( ?({_SIGN}) ?(\d[\d.,'’ ]*?(?: ?%| [^\W
 _MINUS = re.compile(rf"(?<![\w%)])(?<!\d )[-−–]({_SIGN})(?=\.?\d)")
 _BRACKETED_LINE = re.compile(r"^[# ]*([(（][^()（）\n]{1,120}[)）])$", re.MULTILINE)
 _SPREAD = re.compile(r"\b(?:S\.?[DE]|SEM|IQR|(?i:standard (?:deviation|error)s?))\b")
+_THIN_SPACE = re.compile(r"(?<=\d)[\u2009\u202f](?=\d{3}(?!\d))")
 _LOOKALIKES = str.maketrans("‒‐﹣˂˃⩽⩾≦≧∼", "–--<>≤≥≤≥~")
 _RESPELLED = [
     (re.compile(pattern), spelling)
@@ -153,7 +154,7 @@ def number_language(snapshot: Snapshot, span: Span) -> str:
 
 def respelled(text: str) -> str:
     """With one spelling for 1·5 and 1.5, for every thin space, and for –$1,577 and $-1,577."""
-    text = unicodedata.normalize("NFKC", without_note_marks(text)).translate(_LOOKALIKES)
+    text = unicodedata.normalize("NFKC", _THIN_SPACE.sub("", without_note_marks(text))).translate(_LOOKALIKES)
     for pattern, spelling in _RESPELLED:
         text = pattern.sub(spelling, text)
     return _MINUS.sub(r"\1-", text)
@@ -263,7 +264,7 @@ def _units(readings: Sequence[Quantity]) -> set[Unit]:
 
 def _stated_units(nearest_first: Sequence[str]) -> set[Unit]:
     """Those of the nearest label that speaks of a scale or a unit at all."""
-    said = ([*scale_words(label), *re.findall("[%$€£¥₹]", label)] for label in nearest_first)
+    said = ([*scale_words(label), *re.findall(r"(?<!\d)%|[$€£¥₹]", label)] for label in nearest_first)
     words = " ".join(f"({words})" for words in next(filter(None, said), []))
     return set(units_in(words))
 

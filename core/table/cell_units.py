@@ -15,6 +15,7 @@ _OTHER_CURRENCIES = """AED ARS BDT BRL CLP COP CZK DKK EGP HUF IDR ILS ISK KES M
     SAR SEK SGD THB TRY TWD UAH VND ZAR"""
 CURRENCY_CODES = frozenset([*_OTHER_CURRENCIES.split(), *(code.upper() for code in CURRENCIES)])
 CURRENCY_CODE = re.compile(rf"(?<![A-Za-z])(?:{'|'.join(sorted(CURRENCY_CODES))})(?![A-Za-z])")
+OTHER_DOLLARS = {"R$": "BRL", "S$": "SGD", "NZ$": "NZD", "MX$": "MXN", "NT$": "TWD"}
 # Of the spellings of one unit, the one that is used.
 _SPELLINGS = """% nm µm mm cm m km inches ft mi m² km² ha m³ ng µg mg g kg t lb oz µL mL dL L ms s min h days weeks
     months years Hz kHz MHz GHz W kW MW GW Wh kWh MWh GWh TWh J kJ kcal V mmHg nmol µmol mmol mol kB MB GB TB PB
@@ -24,6 +25,7 @@ _ABBREVIATED = {"d": "day", "mo": "month", "y": "year", "annum": "year"}
 _NO_UNIT = frozenset(["", "-", "n", "n/a", "no", "none", "null", "number", "count", "unitless", "unscaled"])
 _SCALE_WORD = re.compile(r"(?<![^\W\d])(?:in |of )?(?P<word>['’]?000s?\b|[^\W\d]+\.?)(?: of\b| de\b)?")
 _SHORT_SCALE = re.compile(r"(?P<currency>[$€£¥₹]|\b[A-Z]{3}) ?(?P<letter>mm|MM|[mMbBkK])(?![\w²³/])")
+_HAN_SCALE = re.compile("[十百千万萬亿億兆천만억조]+")
 _PER = re.compile(r" ?/ ?|(?:^| )per | (?:an?|each|every) (?=\w+$)")
 
 
@@ -77,6 +79,8 @@ def _unscaled(text: str) -> tuple[str, float]:
     if (short := _SHORT_SCALE.search(text)) and readings_of(short["currency"]):
         scale = find_quantities(f"$1{short['letter']}", "en")[0].scale
         return text.replace(short[0], short["currency"]), scale
+    if (han := _HAN_SCALE.match(text)) and (scale := find_quantities(f"7{text}", "en")[0].scale) != 1:
+        return text[han.end() :], scale
     for match in _SCALE_WORD.finditer(text):
         word = "thousand" if "000" in match["word"] else match["word"]
         figure = find_quantities(f"7 {word}", "en")[0]
@@ -93,6 +97,7 @@ def _unscaled(text: str) -> tuple[str, float]:
 
 def _spelled(term: str) -> str:
     term = term[1:-1] if re.fullmatch(r"\([^()]*\)", term) else term
+    term = OTHER_DOLLARS.get(term, term)
     if term.upper() in CURRENCY_CODES and term.lower() not in ("cop", "try", "rub"):
         return term.upper()
     if re.fullmatch(r"(?i)pp|p\.p\.|(?:percentage|%)[ -]points?", term):

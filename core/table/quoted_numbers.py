@@ -21,13 +21,13 @@ from longdive.core.solve.quoted_values import (
     stated_scales,
     what_it_holds,
 )
-from longdive.core.table.cell_units import CURRENCY_CODE, cell_unit, currency_of, opening_units
+from longdive.core.table.cell_units import CURRENCY_CODE, OTHER_DOLLARS, cell_unit, currency_of, opening_units
 from longdive.core.table.types import Column, Scalar
 from longdive.core.text.sentences import layout_of
 from longdive.core.text.table_headers import header_rows, table_header
 from longdive.core.text.words import terms
 from longdive.core.verification.quantities import Quantity
-from longdive.core.verification.units import Unit, is_money
+from longdive.core.verification.units import Unit, any_of, is_money
 
 BOUND = re.compile(r"([<>≤≥])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 NEGATION = re.compile(
@@ -38,7 +38,8 @@ NEGATION = re.compile(
 _SAID_CHARS = 200
 _CELLS_NAMED = 3
 _NOTHING = re.compile(r"(?i)(?:none|nil|no|free)\b\D*")
-_CENTS = re.compile(r"[.,]\d{2}(?!\d)|\b0[.,]")
+_CENTS = re.compile(r"[.,]\d{2}(?!\d)|\b0[.,]\d\d")
+_PRICE = re.compile(r"(?i)\b(?:per|eps|basic|diluted|price)\b")
 _EXCEPTED = re.compile(r"(?i)\b(?:except|unless) ([^)\n]*)")
 _OF_SHARES = {"for", "share", "shares", "and", "per", "per-share", "data", "amount", "amounts"}
 _DASH_CELL = re.compile(r"\| *[$€£]? *[-–—] *(?=\|)")
@@ -99,6 +100,17 @@ class Quotes:
             one for row, language in rows.items() for one in printed_figures(self.snapshot, row, language)
         ]
         return [one._replace(scales=[1], cell="", units=set(), far_scale="") for one in found]
+
+    def currencies_beside(self, one: PrintedFigure) -> set[str]:
+        """As in "SEK 4,210", "4,210 million SEK" and "R$300"."""
+        if not (digits := re.search(r"\d(?:[\d.,]*\d)?", one.figure.text)):
+            return set()
+        code, figure = CURRENCY_CODE.pattern, rf"(?<![\d.,]){re.escape(digits[0])}(?![.,]?\d)"
+        beside = (
+            rf"({code}|\b(?:{any_of(OTHER_DOLLARS)})) ?\$?{figure}|{figure}(?: ?[a-z]+\.?)? ({code})(?! ?\d)"
+        )
+        found = map("".join, re.findall(beside, one.span.cut(self.snapshot.text)))
+        return {OTHER_DOLLARS.get(name, name) for name in found}
 
     def currencies_near(self, one: PrintedFigure) -> set[str]:
         """Accounts print the sign only in their first and last rows."""
@@ -228,12 +240,14 @@ def scales_of(one: PrintedFigure, unit: str) -> list[float]:
     if 1 not in scales:
         # "In millions" above a table is seldom meant for a row that counts its shops, or for a price.
         return scales if (is_amount and "/" not in unit) or _is_scale_of(unit, one) else [1, *scales]
-    if _CENTS.search(figure.text) and is_amount and not stated_scales(one.cell):
+    has_cents, is_price = _CENTS.search(figure.text), "/" in unit or _PRICE.search(one.cell)
+    is_near = one.cell and not one.far_scale
+    if has_cents and is_amount and (is_price or not is_near) and not stated_scales(one.cell):
         return [1]
     if is_sum:
         exceptions = {word for said in _EXCEPTED.findall(one.labels) for word in said.lower().split()}
-        is_price = "/" in unit or re.search(r"\bper\b", one.cell) or exceptions - _OF_SHARES
-        return scales[1:] if stated_scales(one.labels) and not is_price else scales
+        may_be_excepted = has_cents or is_price or exceptions - _OF_SHARES
+        return scales[1:] if stated_scales(one.labels) and not may_be_excepted else scales
     is_own = one.far_scale or (not one.cell and (figure.counts or not is_amount))
     is_year = figure.measure == "year" and unit in ("", "years")
     return [1] if is_year or is_own else scales
@@ -249,8 +263,9 @@ def _is_scale_of(unit: str, one: PrintedFigure) -> bool:
 def has_unit(unit: str, one: PrintedFigure, quotes: Quotes) -> bool:
     if not unit or (one.figure.value == 0 and not opening_units(unit)):  # 0% of any number is 0.
         return True
-    if (currency := currency_of(unit)) and not is_money(one.figure.measure):
-        near = quotes.currencies_near(one)
+    if currency := currency_of(unit):
+        near = quotes.currencies_beside(one)
+        near = near or (set() if is_money(one.figure.measure) else quotes.currencies_near(one))
         if near and currency not in near:
             return False
     if one.figure.measure not in ("", "year"):
@@ -287,7 +302,7 @@ def _number(found: Sequence[tuple[float, PrintedFigure]], said: SaidNumber) -> N
         raise ValueNotFound(f"The quote gives it as {figure.hedge} {figure.text}.")
     bound = (bound_of(one) or said.bound) if said.bound else _STRICT_BOUNDS.get(figure.hedge, "")
     if figure.hedge and not bound and figure.hedge != "within":
-        remarks.append(f"“{figure.hedge} {figure.text}”")
+        remarks.append(f"“{figure.text}”" if "+" in figure.text else f"“{figure.hedge} {figure.text}”")
     if said.is_unscaled and 1 not in one.scales:
         remarks.append("The scale of its table is taken not to be meant for it.")
     cells = list(dict.fromkeys(other.cell for _, other in found if other.cell))[:_CELLS_NAMED]

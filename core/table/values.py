@@ -205,6 +205,6 @@ def _shown_number(number: float, language: str) -> str:
         if abs(scaled) >= 1 and (scaled * 100) % 1 == 0:
             exact, word = scaled, name
             break
-    _, thousands, _, _, _, point, _ = phrase(language, "number_sample")
+    _, thousands, _, _, _, point, _ = list(phrase(language, "number_sample"))
     digits = f"{exact:,f}" if 1e-9 <= abs(exact) < _VAST or not exact else f"{exact:e}"
     return digits.translate({ord(","): thousands, ord("."): point}) + word

@@ -130,7 +130,7 @@ def _operand(
 
 
 def _is_percent(one: PrintedFigure) -> bool:
-    is_stated = "%" in one.labels or any(unit.measure == "%" for unit in one.units)
+    is_stated = bool(re.search(r"(?<!\d)%", one.labels)) or any(unit.measure == "%" for unit in one.units)
     return one.figure.measure == "%" or (
         is_stated and not one.figure.measure and abs(one.figure.value) <= 100
     )

@@ -14,6 +14,8 @@ from longdive.core.table.values import NoValue, Said, are_alike, read_value, sho
 
 TEXT = """It has more than 500 clients, about 1,200 staff and up to 20 seats, at $10 a month or C$96.
 
+It owes SEK 4,210 million, R$300 and $75.
+
 # Accounts
 
 (in millions, except per share data)
@@ -26,6 +28,7 @@ TEXT = """It has more than 500 clients, about 1,200 staff and up to 20 seats, at
 | Gross margin | 15,602 | 16,083 |
 | Earnings per share | $7.93 | $8.89 |
 | Impairment | — | 14 |
+| Notes, 1.95%, due 2030 | 0.3 | 6.25 |
 | Depots | 1,355 | 1,950 |
 
 The backlog was $4,120 at the end of the year.
@@ -96,6 +99,9 @@ def read(line, *said, type="number", name="x"):
         ("Gross margin", ["16,083", "USD"], 16_083_000_000, "USD"),
         ("Receivables", ["858 million", "USD"], 858_000_000, "USD"),
         ("Earnings", ["8.89", "USD per share"], 8.89, "USD/share"),
+        ("Notes", ["0.3", "USD"], 300_000, "USD"),
+        ("It owes", ["SEK 4,210 million"], 4_210_000_000, "SEK"),
+        ("It owes", ["300", "R$"], 300, "BRL"),
         ("Impairment", ["0", "USD"], 0, "USD"),
         ("Depots", ["1,355 unscaled", "depots"], 1355, "depots"),
         ("Depots", ["2024", "year"], 2024, ""),
@@ -171,6 +177,10 @@ def test_a_number_is_taken_in_any_form_that_its_quote_bears_out(line, said, valu
         ("Receivables", ["858", "USD"], "per share data). Write “858 unscaled” or “858 million”"),
         ("Twelve", ["-120", "people"], "120"),
         ("Depots", ["1,355", "depots"], "not certain"),
+        ("Notes", ["6.25", "USD"], "not certain"),
+        ("It owes", ["4,210 million", "USD"], "currency"),
+        ("It owes", ["300", "USD"], "currency"),
+        ("Weight fell", ["345", "adults"], "12345"),
         ("The backlog", ["$4,120", "USD"], "not certain"),
         ("Relapse", ["30", "patients"], "30%"),
         ("Relapse", ["12/40 (30%)", "patients"], "one figure"),
@@ -301,6 +311,7 @@ def test_saying_that_there_is_no_value_is_none(kind):
         (["deaths per 100,000"], "deaths per 100,000", 1),
         (["parts per million", "ppm"], "ppm", 1),
         (["cases per million"], "cases per million", 1),
+        (["亿元"], "CNY", 1e8),
         (["million"], "", 1e6),
     ],
 )
