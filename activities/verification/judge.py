@@ -68,13 +68,14 @@ class ShownQuote(NamedTuple):
 def claim_preparer(ctx: RunContext) -> ClaimPreparer:
     notes = _notes_in_play(ctx)
     snapshots = ctx.store.snapshots.get(note.snapshot_id for note in notes.values())
+    outdated = [id for id, snapshot in snapshots.items() if snapshot.sums_up_table][:-1]  # Since a steer.
     return ClaimPreparer(
         notes,
         snapshots,
         lambda new: ctx.store.notes.add(ctx.run_id, new),
         judged=ctx.has_model("review"),
         given=ctx.run.question,
-        barred=barred_sources(ctx, snapshots),
+        barred={*barred_sources(ctx, snapshots), *outdated},
     )
 
 
