@@ -15,6 +15,7 @@ from longdive.activities.refresh.new_sources import score_new_passages
 from longdive.activities.refresh.plan_update import plan_update
 from longdive.activities.refresh.publish import publish_refresh
 from longdive.activities.refresh.recheck_sources import plan_refresh, reread_sources
+from longdive.activities.refresh.table_changes import keep_summary
 from longdive.activities.report.plan_draft import plan_draft
 from longdive.activities.report.plan_rewrite import plan_rewrite
 from longdive.activities.report.publish import publish_report
@@ -153,6 +154,7 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     list_changed_figures,
     score_new_passages,
     plan_update,
+    keep_summary,
     publish_refresh,
     # Memory
     remember_run,

@@ -27,6 +27,7 @@ class RunKind:
     multi_step: bool = False  # A researcher is offered further steps, and tools to call for them.
     searches: bool = True  # If not, it reads only what it is given.
     solves: bool = False  # Agents choose each search and tool call, in place of researchers with topics.
+    tabulates: bool = False  # Its report is an evidence table with a summary.
     has_tasks: bool = False  # Its tasks share its cost cap, and end and are deleted with it.
     inherits: bool = False  # It starts from a copy of its parent's evidence. Any other child is a task.
     repeats_parent: bool = False  # It asks its parent's question again, of the sources as they are now.
@@ -56,6 +57,7 @@ RUN_KINDS: dict[Mode, RunKind] = {
         supervised=True,
         multi_step=True,
         reads_whole=True,
+        tabulates=True,
     ),
     "follow-up": RunKind(
         "FollowUp",

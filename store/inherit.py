@@ -1,7 +1,7 @@
 """Hands a run's evidence on to a later run, which holds it from then on."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -12,7 +12,8 @@ from longdive.core.evidence import Hit, Note, Snapshot
 from longdive.core.i18n import phrase
 from longdive.core.privacy import has_credentials
 from longdive.core.reading.types import Shown
-from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
+from longdive.core.records import Record
+from longdive.core.refresh.types import EARLIER, EarlierRow, EarlierRun, RecheckedSources
 from longdive.core.report.calculations import DOUBTS
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.research.types import Brief, PublishedReport, SearchResults, Step, StepSources, Topic
@@ -21,15 +22,20 @@ from longdive.core.solve.computation import Computation
 from longdive.core.solve.input_notes import with_input_notes, without_broken
 from longdive.core.sources.filters import is_excluded
 from longdive.core.table.cell_claims import CELL_LIMITS
+from longdive.core.table.figures import FIGURES_TOPIC
+from longdive.core.table.plan import row_of
+from longdive.core.table.types import Table
 from longdive.core.urls import canonical_url
 from longdive.core.verification.types import Judgments
 from longdive.store import Store
 from longdive.store.database import to_json
+from longdive.store.evidence_tables import current_table
+from longdive.store.inherit_table import copy_rows, listing_labels, notes_of_table, table_records
 from longdive.store.knowledge.index_tables import documents, holdings
 from longdive.store.runs import lock_run
 from longdive.store.tables import notes, origins, records, snapshots, unread_parts
 
-_MAX_NOTES = 2000
+_MAX_NOTES = 2000  # For a follow-up to choose from, beside those of a table.
 
 
 def take_over(store: Store, run: RunRecord) -> EarlierRun:
@@ -37,10 +43,23 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
     if saved := store.records.get(run.id, EARLIER, EarlierRun):
         return saved
     try:
-        earlier = _copy(store, store.runs.get(run.parent_id or ""), cited_only=run.kind.repeats_parent)
+        parent = store.runs.get(run.parent_id or "")
+        own, published = store.notes.all(parent.id), store.records.get(parent.id, "report", PublishedReport)
+        earlier = _copy(store, parent, own, published, cited_only=run.kind.repeats_parent)
+        rows, of_table = list[EarlierRow](), dict[str, Record]()
+        if earlier.brief and earlier.brief.table:
+            table = (
+                (published and published.report.table) or current_table(store.records, parent.id) or Table()
+            )
+            if run.kind.repeats_parent:
+                rows = copy_rows(store, parent, run, earlier.brief.table, own)
+                of_table = table_records(store, parent.id, table, rows)
+            else:
+                of_cells = notes_of_table(store, run.id, table, own, earlier.brief.language)
+                earlier.notes = list({note.key: note for note in [*earlier.notes, *of_cells]}.values())
         earlier.created_at = run.local_time(earlier.created_at)  # Prompts and reports give its day.
         if not run.kind.repeats_parent:  # A refresh needs them to find the claims that must go.
-            pages = store.snapshots.get(note.snapshot_id for note in earlier.notes)
+            pages = store.snapshots.on_demand(note.snapshot_id for note in earlier.notes)
             allowed = [n for n in earlier.notes if not is_excluded(run.settings, pages[n.snapshot_id])]
             earlier.notes = without_broken(allowed)
         judged = reversed(store.records.all(earlier.run_id, Judgments))
@@ -58,8 +77,11 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
             )
             files = db.execute(of_run).mappings().all() if run.kind.repeats_parent else []
             store.database.insert_new(db, records, [{**row, "run_id": run.id} for row in files])
-        noted = store.snapshots.get(note.snapshot_id for note in earlier.notes)
-        store.snapshots.hold(run.id, {*noted, *(page.document_id for page in noted.values())})
+        given = {id for row in rows for id in row.task.documents}
+        quoted = {n.snapshot_id for some in [earlier.notes, *(row.notes for row in rows)] for n in some}
+        noted = store.snapshots.on_demand(quoted - given)
+        store.snapshots.hold(run.id, {*given, *noted, *(page.document_id for page in noted.values())})
+        store.records.put_all(run.id, of_table)
     except RunNotFound:
         raise StepFailed(
             f"The run {run.parent_id} was deleted before this one could start from it."
@@ -117,7 +139,14 @@ def read_again(store: Store, collections: Sequence[str], seen: Collection[str]) 
         return [new for old, new in db.execute(readings) if old in seen]
 
 
-def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> EarlierRun:
+def _copy(
+    store: Store,
+    run: RunRecord,
+    own: Mapping[str, Note],
+    published: PublishedReport | None,
+    *,
+    cited_only: bool,
+) -> EarlierRun:
     """With what the run had itself taken over, so that a chain loses nothing."""
     before = store.records.get(run.id, EARLIER, EarlierRun)
     before = before or EarlierRun(run_id="", created_at=run.created_at, questions=[])
@@ -131,7 +160,8 @@ def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> EarlierRun:
     seen = {hit.snapshot_id or canonical_url(hit.url) for hit in hits}
     seen |= {id for shown in store.records.all(run.id, Shown) for id in shown.spans}
     own_files = {hit.url for found in results if found.backend == DOCUMENTS for hit in found.hits}
-    topics, ids = _topics(store.records.all(run.id, Topic), results, [] if cited_only else before.topics)
+    researched = [topic for topic in store.records.all(run.id, Topic) if not topic.is_row]
+    topics, ids = _topics(researched, results, [] if cited_only else before.topics)
     earlier = EarlierRun(
         run_id=run.id,
         created_at=run.created_at,
@@ -141,23 +171,34 @@ def _copy(store: Store, run: RunRecord, *, cited_only: bool) -> EarlierRun:
         seen=sorted(seen.union(before.seen, *(step.snapshot_ids for step in opened))),
         documents=sorted({*before.documents, *own_files}),
         validators=reread.validators if reread else {},
-        addresses=before.addresses | _addresses(store, run, hits),
+        addresses=before.addresses | _addresses(store, run, [h for found in results for h in found.hits]),
         dead=[link.url for link in reread.dead if link.gone] if reread else [],
+        tabulates=run.kind.tabulates or (run.kind.repeats_parent and before.tabulates),
     )
-    _add_report(store, run, earlier)
+    _add_report(store, run, published, earlier)
     if run.kind.repeats_parent:  # Its own gaps were about that refresh alone.
         earlier.gaps, earlier.limits = before.gaps, before.limits
 
     cited = {label for section in earlier.draft.sections for label in section.notes}
-    own = store.notes.all(run.id).values()
-    pool = with_input_notes([note for note in own if note.label in cited or not cited_only], own)
-    if not (run.kind.repeats_parent or cited_only):
+    if cited_only:
+        cited |= listing_labels(store, run.id)
+        pool = with_input_notes([note for note in own.values() if note.label in cited], own.values())
+    else:  # Those of its own table are added by what the cells say.
+        is_tabled = bool(earlier.brief and earlier.brief.table)
+        pool = [note for note in own.values() if not (is_tabled and _is_of_a_table(note))]
         keys = {note.key for note in pool}
-        pool += [note for note in before.notes if note.key not in keys]
+        inherited = [] if run.kind.repeats_parent else [n for n in before.notes if n.key not in keys]
+        others = [*pool, *(note for note in inherited if not _is_of_a_table(note))]
+        pool = [*others[:_MAX_NOTES], *filter(_is_of_a_table, inherited)]
     earlier.notes = [
-        n.model_copy(update={"topic_id": ids.get(n.topic_id, EARLIER)}) for n in pool[:_MAX_NOTES]
+        n if _is_of_a_table(n) else n.model_copy(update={"topic_id": ids.get(n.topic_id, EARLIER)})
+        for n in pool
     ]
     return earlier
+
+
+def _is_of_a_table(note: Note) -> bool:
+    return bool(row_of(note.topic_id)) or note.topic_id == FIGURES_TOPIC
 
 
 def _addresses(store: Store, run: RunRecord, hits: Sequence[Hit]) -> dict[str, str]:
@@ -191,11 +232,12 @@ def _topics(
     return list(by_question.values()), ids
 
 
-def _add_report(store: Store, run: RunRecord, earlier: EarlierRun) -> None:
-    published = store.records.get(run.id, "report", PublishedReport)
+def _add_report(store: Store, run: RunRecord, published: PublishedReport | None, earlier: EarlierRun) -> None:
     if published and (draft := store.records.get(run.id, "report", VerifiedDraft)):
         report = published.report
-        earlier.draft, earlier.gaps = draft.model_copy(update={"title": report.title}), report.gaps
+        earlier.draft = draft.model_copy(update={"title": report.title})
+        of_rows = tuple(phrase(report.language, key) for key in ("rows_lost", "rows_unfinished"))
+        earlier.gaps = [gap for gap in report.gaps if not gap.startswith(of_rows)]  # They get another turn.
         earlier.coverage = report.coverage
         # What the claims' verdicts add to the limits is worked out anew each time.
         by_claims = tuple(

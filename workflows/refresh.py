@@ -1,6 +1,7 @@
 """A refresh: read the cited sources again, look for what is newer, and rewrite only what that touches."""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -14,6 +15,8 @@ from longdive.activities.refresh.plan_update import PlanUpdateInput, plan_update
 from longdive.activities.refresh.publish import publish_refresh
 from longdive.activities.refresh.recheck_sources import plan_refresh, reread_sources
 from longdive.activities.refresh.schedule import START_REFRESH, StartRefreshInput
+from longdive.activities.refresh.table_changes import keep_summary
+from longdive.activities.report.write import DraftInput
 from longdive.activities.research.search import StepInput
 from longdive.activities.research.topics import StartTopicInput, start_topic
 from longdive.activities.runtime.context import ActivityInput
@@ -25,11 +28,13 @@ from longdive.core.research.types import NextActions, ResearchState, Topic, Topi
 from longdive.core.runs import Status
 from longdive.workflows.base.activity_calls import Interrupted
 from longdive.workflows.base.run import RunWorkflow
+from longdive.workflows.steps.discover import discover_rows
 from longdive.workflows.steps.gather import gather, search_all
 from longdive.workflows.steps.parallel import each
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.read import read_parts
 from longdive.workflows.steps.research import close_topic, research_topics, revise_topics, take_up
+from longdive.workflows.steps.table import fill_rows, revise_rows, sum_up
 from longdive.workflows.steps.verify import verify
 from longdive.workflows.steps.write import draft_key, write
 
@@ -50,16 +55,29 @@ class Refresh(RunWorkflow[ResearchState]):
         if not self.state.planned:
             await self._look_again()
         while True:
-            await research_topics(self)
-            await self.renew_if_long()
-            revisions = self.state.revisions
-            if key := await self._update(draft_key(self), revisions, whole=revisions > 0):
+            revisions = await self._research()
+            if self.state.tabulates:
+                key = await self._sum_up(revisions)
+            elif key := await self._update(draft_key(self), revisions, whole=revisions > 0):
                 await verify(self, key)
             if not await self.is_outdated(revisions):
                 return await remember(self, await publish(self, publish_refresh, key))
 
     async def revise(self, steer: Command) -> None:
-        await revise_topics(self, steer)
+        await (revise_rows if self.state.tabulates else revise_topics)(self, steer)
+
+    async def _research(self) -> int:
+        """Returns how many revisions of the brief it has served."""
+        state = self.state
+        while True:
+            await self.wait_until_active()
+            revisions = state.revisions
+            await (discover_rows if state.tabulates else research_topics)(self)
+            if state.has_table:
+                await fill_rows(self)
+            await self.renew_if_long()
+            if not await self.is_outdated(revisions):
+                return revisions
 
     async def _look_again(self) -> None:
         state, request = self.state, ActivityInput(run_id=self.run_id)
@@ -67,7 +85,8 @@ class Refresh(RunWorkflow[ResearchState]):
         topics = [topic for topic in plan.topics if topic.id.startswith(EARLIER)]
         take_up(self, plan)
         state.queue = [topic for topic in plan.topics if topic not in topics]
-        state.planned, state.revisions = True, plan.revisions
+        # A steer for a table waits until its rows are there.
+        state.planned, state.revisions, state.tabulates = not plan.has_table, plan.revisions, plan.tabulates
         ends = {
             t.id: TopicEnd(topic_id=t.id, title=t.title, ending="done")
             for t in topics
@@ -75,7 +94,10 @@ class Refresh(RunWorkflow[ResearchState]):
         }
         # Searches wait an outage out. Before them, every cited page would look dead to a machine that is offline.
         await self._each(topics, ends, self._search)
+        if plan.first_search and not topics:
+            await self._search_for_a_row(*plan.first_search)
         await self.call(reread_sources, request, "Read the cited sources again")
+        state.planned = True
         figures = await self.call_store(list_changed_figures, request, "List the figures that have changed")
         await self._each(topics, ends, partial(self._read_new_sources, figures))
         for end in ends.values():
@@ -87,6 +109,12 @@ class Refresh(RunWorkflow[ResearchState]):
         )
         if failures := await search_all(self, at, topic.queries, self.config.backends):
             await self.warn(f"search/{topic.id}", f"A search failed: {failures[0]}")
+
+    async def _search_for_a_row(self, topic_id: str, query: str) -> None:
+        """The row finds the results saved, or meets the failure itself."""
+        at = StepInput(run_id=self.run_id, topic_id=topic_id, step=0)
+        with suppress(Interrupted, BudgetSpent, StepFailed):
+            await self.until_finish(search_all(self, at, [query], self.config.backends))
 
     async def _read_new_sources(self, figures: Mapping[str, list[Part]], topic: Topic, at: StepInput) -> None:
         await gather(self, at, NextActions(queries=topic.queries), backends=[], only_new=True)
@@ -111,6 +139,13 @@ class Refresh(RunWorkflow[ResearchState]):
 
         going = [topic for topic in topics if topic.id in ends and ends[topic.id].ending == "done"]
         await each(going, one, self.config.settings.max_concurrent_research_units)
+
+    async def _sum_up(self, revisions: int) -> str:
+        request = DraftInput(run_id=self.run_id, key=draft_key(self))
+        if not await self.call_store(keep_summary, request, "Compare the two tables"):
+            return await sum_up(self, revisions)
+        await verify(self, request.key)
+        return request.key
 
     async def _update(self, key: str, revisions: int, *, whole: bool) -> str:
         """The key of the new draft, unless a steer has outdated it."""

@@ -3,24 +3,17 @@
 from temporalio import workflow
 
 from longdive.activities.lifecycle import RunOutcome
-from longdive.activities.report.write import DraftInput
-from longdive.activities.research.revise_brief import ReviseInput
 from longdive.activities.table.plan import plan_table
 from longdive.activities.table.publish import publish_table
-from longdive.activities.table.revise import revise_table
-from longdive.activities.table.summary import plan_summary
 from longdive.core.control import Command
-from longdive.core.errors import BudgetSpent, StepFailed
 from longdive.core.research.types import ResearchState
 from longdive.core.runs import Status
 from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.steps.discover import discover_rows
-from longdive.workflows.steps.plan import look_around, make_plan, revise_plan
+from longdive.workflows.steps.plan import look_around, make_plan
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.research import take_up
-from longdive.workflows.steps.table import fill_rows, preview_rows
-from longdive.workflows.steps.verify import verify
-from longdive.workflows.steps.write import draft_key, write
+from longdive.workflows.steps.table import fill_rows, preview_rows, revise_rows, sum_up
 
 
 @workflow.defn
@@ -45,28 +38,9 @@ class Table(RunWorkflow[ResearchState]):
             await fill_rows(self)
             if await self.is_outdated(revisions):
                 continue
-            summary = await self._sum_up(revisions)
+            summary = await sum_up(self, revisions)
             if not await self.is_outdated(revisions):
                 return await remember(self, await publish(self, publish_table, summary))
 
     async def revise(self, steer: Command) -> None:
-        plan = await revise_plan(
-            self, revise_table, ReviseInput(run_id=self.run_id, steer=steer), revise_table
-        )
-        self.state.removed_rows = plan.removed_rows
-        self.state.queue[:0] = plan.topics
-
-    async def _sum_up(self, revisions: int) -> str:
-        """The key of the checked summary. The table is published without one if need be."""
-        key = draft_key(self)
-        try:
-            if not await write(self, plan_summary, DraftInput(run_id=self.run_id, key=key), revisions):
-                return ""
-        except BudgetSpent as error:
-            self.state.cap = self.state.cap or str(error)
-            return ""
-        except StepFailed as error:
-            await self.warn(key, f"The table's summary could not be written: {error}", gap=True)
-            return ""
-        await verify(self, key)
-        return key
+        await revise_rows(self, steer)

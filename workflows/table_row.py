@@ -55,6 +55,8 @@ class TableRow(ChildWorkflow):
 
         if start.failure:
             raise StepFailed(start.failure)
+        if start.recheck:
+            await gather(self, at(0), start.recheck, start.backends, only_new=True, readers=_READERS)
         if start.reads_whole:
             await self._read_whole(at(0), [], in_order=start.in_order)
         for step in range(1, start.steps + 1):

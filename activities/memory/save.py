@@ -10,13 +10,14 @@ from pydantic import BaseModel
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.memory.recall import warn_of
+from longdive.activities.refresh.table_changes import outdated_by_table
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.control import Receipt
 from longdive.core.errors import LongdiveError
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.memory import PRIVATE_SOURCES, Memory, Scope
-from longdive.core.refresh.changes import ChangedClaim, WhatChanged
+from longdive.core.refresh.changes import WhatChanged
 from longdive.core.refresh.types import EARLIER, EarlierRun
 from longdive.core.report.types import Claim, Evidence, Report
 from longdive.core.research.types import PublishedReport
@@ -52,7 +53,7 @@ def remember_run(ctx: RunContext, request: RememberRunInput) -> None:
     ]
     try:
         with open_memories(ctx.services.config, ctx.store.database) as memories:
-            memories.retract(scope, _outdated(ctx, now))
+            memories.retract(scope, _outdated(ctx, report, now))
             count = memories.add(
                 scope, ctx.run_id, [*preferences, *_findings(ctx, memories, scope, report, now)]
             )
@@ -112,7 +113,7 @@ def _facts(ctx: RunContext, report: Report, claims: Sequence[Claim], now: dateti
     ]
 
 
-def _fact_text(claim: Claim | ChangedClaim) -> str:
+def _fact_text(claim: Claim) -> str:
     return one_line(claim.text, _MAX_CHARS)
 
 
@@ -120,10 +121,11 @@ def _surest(facts: Sequence[Memory]) -> list[Memory]:
     return sorted(facts, key=lambda fact: -fact.confidence)[:_MAX_FACTS]
 
 
-def _outdated(ctx: RunContext, now: datetime) -> list[Memory]:
+def _outdated(ctx: RunContext, report: Report, now: datetime) -> list[Memory]:
     """The facts that a refresh found their sources no longer to state."""
     changes = ctx.store.records.get(ctx.run_id, "report", WhatChanged)
-    return [Memory(kind="fact", text=_fact_text(c), saved_at=now) for c in changes.claims] if changes else []
+    texts = [*(claim.text for claim in changes.claims), *outdated_by_table(ctx, report)] if changes else []
+    return [Memory(kind="fact", text=one_line(text, _MAX_CHARS), saved_at=now) for text in texts]
 
 
 def _episode(ctx: RunContext, report: Report, now: datetime) -> Memory:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from longdive.activities.llm.calls import fits
+from longdive.activities.refresh.table_changes import TableChanges
 from longdive.activities.report.findings import Findings
 from longdive.activities.report.plan_draft import plan_digest, plan_whole_report
 from longdive.activities.report.write import DraftInput, prompt_for, save_plan
@@ -36,7 +37,8 @@ def _plan(ctx: RunContext, whole: bool) -> WritingPlan:
         ctx.get(EARLIER, RecheckedSources),
         Findings(ctx),
     )
-    found = find_changes(earlier, reread, [note for note in findings.notes if note.label not in reread.notes])
+    table = TableChanges(ctx)
+    found = find_changes(earlier, reread, [note for note in findings.notes if table.is_news(note, reread)])
     due, digest = [changes for changes in found if changes.outdated or changes.news], earlier.draft.digest
     if due and digest:
         return plan_digest(ctx, findings, ctx.run.question, list(findings.by_label.values()))

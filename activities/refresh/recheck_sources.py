@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from longdive.activities.reading.already_read import reads_whole
 from longdive.activities.reading.recheck_figures import recheck_figure
-from longdive.activities.research.plan import PlanResult, announce
+from longdive.activities.refresh.rows import open_rows, recheck_rows
+from longdive.activities.research.plan import PlanResult, announce, saved_plan
+from longdive.activities.research.source_limits import apply_limits
+from longdive.activities.research.survey import list_given
 from longdive.activities.research.topics_from_reply import all_documents_topic
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -13,38 +16,57 @@ from longdive.activities.sources.cache import keep_pages
 from longdive.activities.sources.fetch import read_page
 from longdive.core.errors import PageExcluded, PageGone, StepFailed
 from longdive.core.evidence import Note, Snapshot
-from longdive.core.knowledge import Description
+from longdive.core.knowledge import UPLOADED, Description
 from longdive.core.reading.types import GIVEN, GivenDocuments
+from longdive.core.records import Record
 from longdive.core.refresh.calculations import recheck_inputs
 from longdive.core.refresh.changes import DeadLink
 from longdive.core.refresh.quote_match import Versions, has_misread_number, has_same_letters
-from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
+from longdive.core.refresh.types import EARLIER, EarlierRow, EarlierRun, RecheckedRows, RecheckedSources
 from longdive.core.research.note_selection import moved
-from longdive.core.research.types import Brief
 from longdive.core.sources.filters import is_excluded
+from longdive.core.table.readings import RowPass
 from longdive.core.text.sanitize import counted
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.store.inherit import keep_labels, present_document, read_again, take_over
 
+_ROWS = "rows"
 _QUERIES_A_TOPIC = 12
 _KNOWN_OF_A_PAGE = ("title", "published", "authors", "venue", "doi")
 
 
+class RefreshPlan(PlanResult):
+    tabulates: bool = False
+    first_search: tuple[str, str] | None = None  # Of a table's rows: the topic's id, and the query.
+
+
 @run_activity
-def plan_refresh(ctx: RunContext, request: ActivityInput) -> PlanResult:
+def plan_refresh(ctx: RunContext, request: ActivityInput) -> RefreshPlan:
     """The earlier brief, and the earlier topics with the queries that were asked for them."""
     earlier = take_over(ctx.store, ctx.run)
-    if not (earlier.brief and earlier.draft.sections):
+    if not (earlier.brief and (earlier.draft.sections or earlier.brief.table)):
         raise StepFailed(f"The run {earlier.run_id} has no report to refresh.")
     topics = [t.model_copy(update={"queries": t.queries[:_QUERIES_A_TOPIC]}) for t in earlier.topics]
-    if _new_documents(ctx, earlier) and earlier.brief.all_documents and reads_whole(ctx):
+    if (
+        not earlier.tabulates
+        and _new_documents(ctx, earlier)
+        and earlier.brief.all_documents
+        and reads_whole(ctx)
+    ):
         queries = [query for topic in topics for query in topic.queries]
         topics.append(all_documents_topic("new", earlier.brief.text, queries))
     changes = {"version": 1, "topics": topics, "dropped": []}
-    return announce(
-        ctx,
-        ctx.get_or_create("plan", Brief, lambda: Brief.model_validate(dict(earlier.brief or {}) | changes)),
-    )
+    brief = earlier.brief.model_copy(update=changes, deep=True)
+    if brief.table:
+        brief.table.asked_in = 1
+    brief = ctx.store.records.put(ctx.run_id, "plan", brief)
+    apply_limits(ctx)
+    # A table is announced once it is known which rows it has.
+    is_only_table = brief.table and not brief.topics
+    plan = saved_plan(ctx) if is_only_table else announce(ctx, brief.model_copy(update={"table": None}))
+    rows = (row for row in ctx.all(EarlierRow) if row.queries and row.splits)
+    first = next(((RowPass(row=row.task.id, version=1, columns=[]).id, row.queries[0]) for row in rows), None)
+    return RefreshPlan(**dict(plan), tabulates=earlier.tabulates, first_search=first)
 
 
 def _new_documents(ctx: RunContext, earlier: EarlierRun) -> list[Description]:
@@ -61,30 +83,60 @@ def _new_documents(ctx: RunContext, earlier: EarlierRun) -> list[Description]:
 @run_activity
 def reread_sources(ctx: RunContext, request: ActivityInput) -> None:
     earlier = ctx.get(EARLIER, EarlierRun)
-    reread = ctx.get_or_create(EARLIER, RecheckedSources, lambda: _reread(ctx, earlier))
-    keep_labels(ctx.store, ctx.run_id, reread.notes.values())
-    sources = ctx.store.snapshots.get(note.snapshot_id for note in reread.notes.values()).values()
+    if not ctx.store.records.get(ctx.run_id, EARLIER, RecheckedSources):
+        ctx.store.records.put_all(ctx.run_id, _recheck(ctx, earlier))
+    reread, rows = ctx.get(EARLIER, RecheckedSources), ctx.store.records.get(ctx.run_id, _ROWS, RecheckedRows)
+    notes = {note.label: note for note in rows.notes} | reread.notes if rows else reread.notes
+    keep_labels(ctx.store, ctx.run_id, notes.values())
+    sources = ctx.store.snapshots.on_demand(note.snapshot_id for note in notes.values()).values()
     unread = {link.url: link.reason for link in reread.dead}
     read = {page.url: page.title for page in sources if page.url not in {*unread, *reread.skipped}}
-    vanished = sum(note.snapshot_id not in reread.excluded for note in earlier.notes) - len(reread.notes)
-    vanished -= len(reread.broken_inputs)
     text = (
         f"Read {counted(len(read), 'cited source')} again: {counted(len(reread.changed), 'quote')} changed, "
-        f"{vanished:,} vanished, {counted(len(unread), 'dead link')}"
+        f"{reread.vanished:,} vanished, {counted(len(unread), 'dead link')}"
     )
     ctx.emit(EARLIER, "pages", text, sources=read, unread=unread)
+    if rows:
+        open_rows(ctx, rows, reread)
 
 
-def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
-    noted = ctx.store.snapshots.get(note.snapshot_id for note in earlier.notes).values()
-    cited = ctx.store.snapshots.get(page.document_id for page in noted).values()
-    files = [page for page in cited if page.url in earlier.documents or page.url.startswith("file:")]
-    pages = [page for page in cited if page not in files and page.extent == "full" and is_web_url(page.url)]
-    now = {page.id: _document(ctx, page) for page in files} | _pages(ctx, earlier, pages)
+def _recheck(ctx: RunContext, earlier: EarlierRun) -> dict[str, Record]:
+    """By key. The notes of a table's cells are kept apart from the others, which many steps load."""
+    rows = ctx.all(EarlierRow)
+    notes = {note.label: note for some in [earlier.notes, *(row.notes for row in rows)] for note in some}
+    reread = _reread(ctx, earlier, list(notes.values()), [id for row in rows for id in row.task.documents])
+    if not ctx.require_brief().table:
+        return {EARLIER: reread}
+    if earlier.tabulates:
+        ctx.get_or_create(GIVEN, GivenDocuments, lambda: list_given(ctx))
+    rechecked = recheck_rows(ctx, rows, reread)
+    reread.notes = {note.label: now for note in earlier.notes if (now := reread.notes.get(note.label))}
+    if earlier.tabulates:  # Nothing cites them any more.
+        reread.dead = [link for link in reread.dead if link.url not in rechecked.gone]
+    return {EARLIER: reread, _ROWS: rechecked}
+
+
+def _reread(
+    ctx: RunContext, earlier: EarlierRun, quotes: Sequence[Note], documents: Sequence[str]
+) -> RecheckedSources:
+    """`documents` are those of a table's rows, which count though nothing may be quoted from them."""
+    by_source: dict[str, list[Note]] = {}
+    for note in quotes:
+        by_source.setdefault(note.snapshot_id, []).append(note)
+    noted = ctx.store.snapshots.on_demand(by_source).values()
+    readings = [page for page in noted if page.image]
+    ids = {reading.id: reading.document_id for reading in readings}
+    cited = ctx.store.snapshots.on_demand([*(ids.get(id, id) for id in by_source), *documents]).values()
+    own = {*earlier.documents, *(one.url for one in ctx.store.index.descriptions(ctx.run.setup.collections))}
+    pages = [p for p in cited if p.url not in own and p.extent == "full" and is_web_url(p.url)]
+    now = _pages(ctx, earlier, pages)
     no_news = read_again(ctx.store, ctx.run.setup.collections, set(earlier.seen))
     reread = RecheckedSources(validators={id: {} for id in no_news})
     for old in cited:
-        notes, new = [note for note in earlier.notes if note.snapshot_id == old.id], now.get(old.id)
+        is_file = old.url in own or old.url.startswith(("file:", UPLOADED))
+        notes, new = by_source.get(old.id, []), _document(ctx, old) if is_file else now.get(old.id)
+        if new and old.id in ids.values():
+            now[old.id] = new
         if isinstance(new, PageExcluded) or is_excluded(ctx.settings, old):
             reread.excluded.append(old.id)
             continue
@@ -94,19 +146,20 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
             reread.notes |= {note.label: note for note in notes}
         if isinstance(new, Snapshot):
             # Its keys are also the snapshots that are no news, and a note may have stayed with the old one.
-            stayed = any(note.snapshot_id == old.id for note in reread.notes.values())
+            stayed = any(reread.notes.get(note.label) is note for note in notes)
             reread.validators |= dict.fromkeys([new.id, old.id] if stayed else [new.id], new.validators)
         elif new:
             gone, known = isinstance(new, PageGone), old.url in earlier.dead
             reread.dead.append(DeadLink(url=old.url, reason=str(new), gone=gone, new=not known))
         elif not old.computed:
             reread.skipped.append(old.url)
-    for reading in noted:
+    for reading in readings:
         if reading.image:
-            notes = [note for note in earlier.notes if note.snapshot_id == reading.id]
+            notes = by_source[reading.id]
             recheck_figure(ctx, reread, notes, reading, reading.image, now.get(reading.document_id))
+    reread.vanished = sum(note.snapshot_id not in reread.excluded for note in quotes) - len(reread.notes)
     recheck_inputs(
-        earlier.notes, reread, ctx.store.snapshots.get(n.snapshot_id for n in reread.notes.values())
+        earlier.notes, reread, ctx.store.snapshots.on_demand(n.snapshot_id for n in reread.notes.values())
     )
     return reread
 
@@ -114,7 +167,8 @@ def _reread(ctx: RunContext, earlier: EarlierRun) -> RecheckedSources:
 def _document(ctx: RunContext, old: Snapshot) -> Snapshot | StepFailed:
     if not (new := present_document(ctx.store, ctx.run.setup.collections, old)):
         return PageGone("it is no longer among the documents")
-    ctx.store.snapshots.hold(ctx.run_id, [new.id])
+    if new.id != old.id:
+        ctx.store.snapshots.hold(ctx.run_id, [new.id])
     return new
 
 

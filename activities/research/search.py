@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from longdive.activities.reading.already_read import already_read, given_documents, reads_whole, usable
+from longdive.activities.refresh.seen import seen_before
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.cache import cached_pages
@@ -16,7 +17,6 @@ from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
 from longdive.core.privacy import is_private_address, without_credentials
 from longdive.core.reading.spans import passages_in
-from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.research.rank_fusion import fuse
 from longdive.core.research.ranking import rank_passages
 from longdive.core.research.types import NextActions, RankedPassages, SearchResults, StepSources, Topic
@@ -169,11 +169,7 @@ def _gather(ctx: RunContext, request: FetchPagesInput) -> StepSources:
     # With nothing to search, new queries lead to other parts of the given pages.
     given = ctx.run.given_urls if first or not (ctx.run.backends or request.only_new) else []
     given = [] if ctx.run.kind.reads_all and reads_whole(ctx) else given  # They have a reader of their own.
-    seen = (
-        {*ctx.get(EARLIER, EarlierRun).seen, *ctx.get(EARLIER, RecheckedSources).validators}
-        if request.only_new
-        else set()
-    )
+    seen = seen_before(ctx, topic) if request.only_new else set()
     if request.only_new and any(other.all_documents for other in ctx.require_brief().topics):
         seen |= {document.snapshot_id for document in given_documents(ctx).documents}  # They are read whole.
     exempt = set(map(canonical_url, ctx.run.given_urls))

@@ -34,7 +34,7 @@ _FIRST_RESULTS = 10
 def survey(ctx: RunContext, request: ActivityInput) -> None:
     if ctx.brief() and not ctx.store.records.get(ctx.run_id, GIVEN, GivenDocuments):
         return  # It was planned by a release that kept no count of what was read.
-    documents = ctx.get_or_create(GIVEN, GivenDocuments, lambda: _given(ctx)).documents
+    documents = ctx.get_or_create(GIVEN, GivenDocuments, lambda: list_given(ctx)).documents
     if ctx.run.kind.reads_all and reads_whole(ctx):
         ctx.store.snapshots.hold(ctx.run_id, (document.snapshot_id for document in documents))
         announce_estimate(ctx, documents)
@@ -82,7 +82,7 @@ def document_lines(ctx: RunContext, about: Sequence[str]) -> list[str]:
     return list_documents(documents, tokens, matched, shares if any(shares.values()) else {})
 
 
-def _given(ctx: RunContext) -> GivenDocuments:
+def list_given(ctx: RunContext) -> GivenDocuments:
     ids = read_pages(ctx, [Hit(url=url) for url in ctx.run.given_urls])[0]
     pages = map(Description.of, ctx.store.snapshots.get(ids.values()).values())
     return GivenDocuments(documents=[*pages, *ctx.store.index.descriptions(ctx.run.setup.collections)])

@@ -113,6 +113,7 @@ def _was_growing(ctx: RunContext, listed: dict[str, Candidate]) -> bool:
     """Whether the search ended before a supervisor saw that nothing new turns up."""
     rounds, things = ctx.all(Round), table_plan(ctx).discover
     if not rounds or rounds[-1].brief_version < _asked_in(ctx):
-        return bool(_asked_in(ctx))
+        # A refresh only repeats the earlier searches, unless a steer has ordered others.
+        return _asked_in(ctx) > ctx.run.kind.repeats_parent
     last = rounds[-1]
     return bool(last.growing or last.topics) or len(listed) > last.entries.get(things, 0)

@@ -18,13 +18,13 @@ def plan_next_search(ctx: RunContext, request: StepInput) -> NextActions:
 
     def plan() -> RowSearch:
         row = RowContext.of_topic(ctx, request.topic_id)
-        return RowSearch(empty=len(row.empty), next=_next(row, ctx.all(RowSearch, f"{row.own.id}/")))
+        return RowSearch(empty=len(row.wanted), next=_next(row, ctx.all(RowSearch, f"{row.own.id}/")))
 
     return ctx.get_or_create(request.key, RowSearch, plan).next
 
 
 def _next(row: RowContext, earlier: list[RowSearch]) -> NextActions:
-    ctx, task, empty = row.ctx, row.task, row.empty
+    ctx, task, empty = row.ctx, row.task, row.wanted
     if not empty or row.fails_condition:
         return NextActions()
     asked = {query.casefold() for search in earlier for query in search.next.queries}

@@ -29,7 +29,8 @@ def publish_table(ctx: RunContext, request: PublishInput) -> RunOutcome:
     """`request.key` is that of the verified summary, if there is one."""
     if not _is_result(reported_table(ctx)[0]):
         return _without_table(ctx, request)
-    return save_report(ctx, lambda: _build(ctx, request), _closing_words)
+    draft = ctx.get(request.key, VerifiedDraft) if request.key else VerifiedDraft()
+    return save_report(ctx, lambda: table_report(ctx, request, draft, []), _closing_words)
 
 
 def _is_result(table: Table | None) -> bool:
@@ -39,13 +40,12 @@ def _is_result(table: Table | None) -> bool:
     return bool(table and (table.left_out or any(row.evidence for row in table.rows))) or is_found
 
 
-def _build(ctx: RunContext, request: PublishInput) -> Report:
+def table_report(ctx: RunContext, request: PublishInput, draft: VerifiedDraft, gaps: list[str]) -> Report:
     language, notes = ctx.require_brief().language, ctx.store.notes.all(ctx.run_id)
-    draft = ctx.get(request.key, VerifiedDraft) if request.key else VerifiedDraft()
     cited = cited_documents(ctx, draft, notes)
     # What a row lacks of its document shows in its cells. A file that could not be read has no row.
     documents = document_coverage(ctx, cited, notes, owed=False)
-    gaps = [*topic_gaps(ctx, language), *skipped_files(ctx, owed=True)]
+    gaps = [*topic_gaps(ctx, language), *skipped_files(ctx, owed=True), *gaps]
     gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
     limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
     report = checked_report(ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language)])

@@ -11,7 +11,8 @@ from longdive.core.evidence import Snapshot
 from longdive.core.reading.parts import shares_read
 from longdive.core.reading.spans import union
 from longdive.core.reading.types import Shown
-from longdive.core.research.types import StepSources, Topic
+from longdive.core.refresh.kept_cells import kept_values
+from longdive.core.research.types import NextActions, StepSources, Topic
 from longdive.core.table.assemble import cells_by_split, is_left_out
 from longdive.core.table.plan import RowTask, TablePlan
 from longdive.core.table.readings import FilledRow, FoundValue, FoundValues, RowPass, filled_key
@@ -35,6 +36,7 @@ class RowStart(BaseModel):
     failure: str = ""
     reads_whole: bool = False  # It begins with its documents.
     in_order: bool = False  # Each reader must know the rows that earlier parts gave.
+    recheck: NextActions | None = None  # In a refresh, it begins with what is new there.
     steps: int = 0
     backends: list[str] = []
     until: float | None = None
@@ -64,8 +66,13 @@ class RowContext:
         return self.ctx.all(FoundValues, f"{self.own.id}/")
 
     @property
-    def values(self) -> list[FoundValue]:
+    def fresh(self) -> list[FoundValue]:
         return [found for reading in self.readings for found in reading.values]
+
+    @cached_property
+    def values(self) -> list[FoundValue]:
+        """With those that a refresh has kept."""
+        return [*kept_values(self.own.recheck.kept if self.own.recheck else []), *self.fresh]
 
     @property
     def empty(self) -> list[Column]:
@@ -73,10 +80,16 @@ class RowContext:
         return [column for column in self.own.columns if column.key not in filled]
 
     @property
+    def wanted(self) -> list[Column]:
+        """The empty columns, less those that the run before a refresh has searched for in vain."""
+        closed = self.own.recheck.closed if self.own.recheck else []
+        return [column for column in self.empty if column.key not in closed]
+
+    @property
     def fails_condition(self) -> bool:
         screen = self.plan.screen
         said = {
-            found.value for found in self.values if screen and found.column == screen.key and not found.split
+            found.value for found in self.fresh if screen and found.column == screen.key and not found.split
         }
         return said == {False}
 
@@ -131,7 +144,7 @@ def list_open_rows(ctx: RunContext, request: OpenRowsInput) -> list[str]:
 def start_row(ctx: RunContext, request: RowInput) -> RowStart:
     row = current_pass(ctx, request.row)
     own, task = row.own, row.task
-    if not own.columns:
+    if not own.columns or (own.recheck and own.recheck.closed and not (own.recheck.lead or row.wanted)):
         return RowStart(topic_id=own.id)
     if task.missing:
         return RowStart(topic_id=own.id, failure=f"None of the documents is called “{task.missing}”.")
@@ -139,7 +152,7 @@ def start_row(ctx: RunContext, request: RowInput) -> RowStart:
     ctx.emit(own.id, "topic", f"Filling: {task.name}", topic_id=own.id, title=task.name)
     start = RowStart(topic_id=own.id, steps=ctx.settings.max_react_tool_calls, in_order=bool(own.split_by))
     if not task.documents:
-        start.backends = ctx.run.backends
+        start.backends, start.recheck = ctx.run.backends, own.recheck.lead if own.recheck else None
         start.until = ctx.run.worked_seconds + ctx.settings.researcher_minutes * 60
     elif row.plan.quotes_only:
         start.steps = 1

@@ -4,6 +4,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.table.judge import judge_values
 from longdive.activities.table.rows import RowContext, RowInput, current_pass
+from longdive.core.refresh.kept_cells import values_to_settle, with_kept
 from longdive.core.research.types import TopicEnd
 from longdive.core.runs import TopicEnding
 from longdive.core.table.assemble import is_left_out
@@ -51,7 +52,7 @@ def _outcome(row: RowContext, done: FilledRow) -> str:
 
 def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
     by_cell: dict[tuple[str, str], list[FoundValue]] = {}
-    for found in row.values:
+    for found in _unsettled(row):
         if not found.refused:
             found.verdict = "unchecked"
             by_cell.setdefault((found.split, found.column), []).append(found)
@@ -74,6 +75,9 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
         if found.refused and found.split in splits and (found.split, found.column) not in by_cell:
             reason = f"The reader's value was not in its quote. {found.refused}"
             splits[found.split].cells[found.column] = Cell(reason=reason)
+    settled = list(splits.values())
+    if recheck := row.own.recheck:
+        settled = with_kept(settled, recheck, has_new_sources=bool(row.sources and recheck.lead))
     return FilledRow(
         row=request.row,
         version=row.own.version,
@@ -81,8 +85,17 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
         ending=request.ending,
         reason=request.reason,
         unjudged=unjudged,
-        splits=list(splits.values()),
+        splits=settled,
     )
+
+
+def _unsettled(row: RowContext) -> list[FoundValue]:
+    if not row.own.recheck:
+        return row.values
+    notes = row.ctx.store.notes.get(
+        row.ctx.run_id, [label for found in row.values for label in found.evidence]
+    )
+    return values_to_settle(row.own.recheck, row.fresh, row.own.columns, {note.label: note for note in notes})
 
 
 def _most_varied(values: list[FoundValue]) -> list[FoundValue]:

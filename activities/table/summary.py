@@ -6,6 +6,7 @@ from longdive.activities.report.write import DraftInput, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan
+from longdive.core.run_kinds import RUN_KINDS
 from longdive.core.table.cell_text import filled_cells
 from longdive.core.table.figures import figures_of
 from longdive.core.table.markdown import excerpt
@@ -28,7 +29,7 @@ def _plan(ctx: RunContext, table: Table) -> WritingPlan:
     snapshot, notes = figures_of(table, brief.language)
     ctx.store.snapshots.add_pages(ctx.run_id, {snapshot.url: (snapshot, "")})
     notes, shown = ctx.store.notes.add(ctx.run_id, notes), excerpt(table, brief.language, _TABLE_TOKENS)
-    words = ctx.settings.report_words or brief.most_words or ctx.run.kind.report_words
+    words = ctx.settings.report_words or brief.most_words or RUN_KINDS["table"].report_words
     assignment = Assignment(
         template="write_summary",
         places=[0],

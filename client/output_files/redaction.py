@@ -89,6 +89,7 @@ def _shown(store: Store, run: RunRecord, report: Report) -> dict[str, str]:
     if changes := store.records.get(run.id, "report", WhatChanged):
         urls += [*changes.skipped, *(x.url for x in changes.claims), *(x.url for x in changes.new_findings)]
         urls += [link.url for link in changes.dead_links]
+        urls += [url for cell in changes.cells for url in [*cell.old_urls, *cell.new_urls]]
     return {
         url: shown
         for url, shown in shown_urls([*urls, *run.settings.url, *run.links]).items()

@@ -46,7 +46,9 @@ async def inherit(
     kept = without_own_models(kept) if "model" in news else kept
     if "allow_clarification" not in before.ambient:  # It may only say that nobody was at the terminal.
         kept.pop("allow_clarification", None)
-    chosen = kept | news
+    # A table is refreshed under the caps that it was filled under.
+    defaults = earlier.kind.defaults if kind.repeats_parent and earlier.kind.tabulates else {}
+    chosen = {**defaults, **kept, **news}
     await asyncio.to_thread(check_settings, config, with_settings(Settings(), chosen))
     setup = RunSetup(
         settings=chosen, ambient=ambient, private=earlier.private, time_zone=zone_of(config, settings)

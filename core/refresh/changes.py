@@ -7,6 +7,7 @@ from pydantic import BaseModel, computed_field
 
 from longdive.core.records import Record
 from longdive.core.report.types import ReadBy
+from longdive.core.table.types import CellStatus, Scalar
 
 
 class ChangedClaim(BaseModel):
@@ -31,6 +32,27 @@ class NewFinding(BaseModel):
     read_by: ReadBy = "code"
 
 
+class ChangedCell(BaseModel):
+    """A cell of a table that says something else now. A conflict has no value, and both its sides as text."""
+
+    row: str
+    column: str
+    old_value: Scalar | None = None
+    new_value: Scalar | None = None
+    old_unit: str = ""
+    new_unit: str = ""
+    old_status: CellStatus
+    new_status: CellStatus
+    old_text: str = ""  # As the report prints it.
+    new_text: str = ""
+    old_quote: str | None = None
+    new_quote: str | None = None
+    old_urls: list[str] = []
+    new_urls: list[str] = []
+    old_read_by: ReadBy = "code"
+    new_read_by: ReadBy = "code"
+
+
 class DeadLink(BaseModel):
     """A cited source that could not be read again. Its claims stay, and rest on the saved copy."""
 
@@ -46,12 +68,14 @@ class WhatChanged(Record, kind="changes"):
     since: datetime
     claims: list[ChangedClaim] = []
     new_findings: list[NewFinding] = []
+    cells: list[ChangedCell] = []
+    rows_added: list[str] = []
+    rows_removed: list[str] = []
     dead_links: list[DeadLink] = []
     skipped: list[str] = []  # Sources with no page to read again: snippets, abstracts and results of tools.
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def changed(self) -> bool:
-        return bool(
-            self.claims or self.new_findings or any(link.gone and link.new for link in self.dead_links)
-        )
+        listed = self.claims, self.new_findings, self.cells, self.rows_added, self.rows_removed
+        return any(listed) or any(link.gone and link.new for link in self.dead_links)

@@ -12,6 +12,10 @@ from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Coverage
 from longdive.core.research.types import Brief, Topic
 from longdive.core.runs import RunSetup
+from longdive.core.table.candidates import Rejected
+from longdive.core.table.plan import RowTask
+from longdive.core.table.readings import FilledRow, RowPass, SplitCells
+from longdive.core.table.types import Table
 
 EARLIER = "earlier"  # The key of the record, and the topic of the notes that a follow-up uses.
 
@@ -35,6 +39,24 @@ class EarlierRun(Record, kind="earlier"):
     gaps: list[str] = []
     limits: list[str] = []
     coverage: Coverage | None = None
+    tabulates: bool = False  # Its report is a table with a summary.
+
+
+class EarlierRow(Record, kind="earlier_row"):
+    """One row of the earlier run's table, under its id."""
+
+    task: RowTask
+    splits: list[SplitCells] = []  # Empty if it never had its turn.
+    notes: list[Note] = []  # Behind those cells.
+    is_done: bool = False
+    unjudged: str = ""
+    queries: list[str] = []
+    seen: list[str] = []
+
+
+class EarlierTable(Record, kind="earlier_table"):
+    table: Table  # As it was published.
+    rejected: list[Rejected] = []
 
 
 class RecheckedSources(Record, kind="reread"):
@@ -42,6 +64,7 @@ class RecheckedSources(Record, kind="reread"):
 
     notes: dict[str, Note] = {}  # By label, each in its present place. One that has vanished is left out.
     changed: list[str] = []  # The labels of those whose quote is another now.
+    vanished: int = 0
     # By the label of a calculation that no longer holds, those of its inputs that have changed or vanished.
     broken_inputs: dict[str, list[str]] = {}
     successors: dict[str, str] = {}  # For a snapshot whose text has changed, the id of its new one.
@@ -51,6 +74,17 @@ class RecheckedSources(Record, kind="reread"):
     excluded: list[str] = []  # Snapshots of cited pages that this run must not use.
     skipped: list[str] = []
     looks: dict[str, list[Part]] = {}  # By topic, the figures that stand where a cited one has changed.
+
+
+class RecheckedRows(Record, kind="reread_rows"):
+    """What a table's rows start from, once their sources have been read again."""
+
+    tasks: list[RowTask] = []
+    filled: list[FilledRow] = []
+    passes: list[RowPass] = []  # Of the rows that need another reading.
+    notes: list[Note] = []  # Behind the cells that stand, each in its present place.
+    gone: list[str] = []  # The URLs of the documents whose rows have gone with them.
+    surplus: list[str] = []  # The names of new documents for which the table has no room.
 
 
 class Schedule(BaseModel):

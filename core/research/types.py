@@ -204,6 +204,7 @@ class ResearchState(RunState):
     has_table: bool = False
     removed_rows: list[str] = []  # By steers.
     discovered: bool = False  # What its researchers listed has been made into rows.
+    tabulates: bool = False  # It refreshes a report that is a table with a summary.
     previewed: bool = False  # The user has been shown its first rows.
 
 

@@ -70,12 +70,13 @@ def _rows(
     own = task.model_dump(include={"id", "name", "document", "other_names", "reason", "evidence"})
     row, splits = Row(**own, filled=bool(passes)), cells_by_split(plan, passes)
     shared = splits.pop("")
-    if not splits or is_left_out(plan, shared):
+    if not any(splits.values()) or is_left_out(plan, shared):
         yield row, shared
         return
     for number, (split, cells) in enumerate(splits.items(), 1):
         named = {"id": f"{task.id}.{number}", "name": f"{task.name}: {split}"}
-        yield row.model_copy(update=named), shared | cells
+        if cells:  # One that a refresh no longer finds keeps its number, so the others keep their ids.
+            yield row.model_copy(update=named), shared | cells
 
 
 def _given(task: RowTask, column: Column) -> Cell | None:

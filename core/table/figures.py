@@ -18,7 +18,7 @@ from longdive.core.table.values import rounded, shown_value
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.verification.types import SOUND
 
-_TOPIC = "table"
+FIGURES_TOPIC = "table"
 _NAMED = 6
 _RANKED_WHOLE, _AT_EACH_END = 12, 3
 _UNITS = 4
@@ -47,7 +47,9 @@ def figures_of(table: Table, language: str) -> tuple[Snapshot, list[Note]]:
     notes, start = [], 0
     for block in blocks:
         span, point = Span(start, start + len(block)), block.partition("\n")[0]
-        notes.append(Note(topic_id=_TOPIC, snapshot_id=snapshot.id, spans=[span], quote=block, point=point))
+        notes.append(
+            Note(topic_id=FIGURES_TOPIC, snapshot_id=snapshot.id, spans=[span], quote=block, point=point)
+        )
         start = span.end + 2
     return snapshot, notes
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from longdive.core.control import ChildState
-from longdive.core.reading.types import Part
+from longdive.core.reading.types import Part, Spans
 from longdive.core.records import Record
 from longdive.core.research.types import NextActions
 from longdive.core.runs import TopicEnding
@@ -14,6 +14,22 @@ class RowState(ChildState):
     row: str
 
 
+class SplitCells(BaseModel):
+    split: str = ""
+    cells: dict[str, Cell]  # By column key.
+
+
+class Recheck(BaseModel):
+    """What a refresh knows of a row before it reads."""
+
+    kept: list[SplitCells]  # The cells whose quotes still stand.
+    closed: list[str] = []  # The keys of the columns that only new text can change.
+    revised: Spans = {}  # The new sentences of its sources.
+    is_unjudged: bool = False  # The kept values still need their verdicts.
+    lead: NextActions | None = None  # Where a row that searches looks for what is new.
+    seen: list[str] = []  # Canonical URLs and snapshots that are not.
+
+
 class RowPass(Record, kind="row_pass"):
     """One reading of a row's sources. A steer that adds a column leads to another, for that column alone."""
 
@@ -22,6 +38,7 @@ class RowPass(Record, kind="row_pass"):
     columns: list[Column]
     split_by: str = ""
     splits: list[str] = []  # The rows that earlier passes found in its documents.
+    recheck: Recheck | None = None
 
     @property
     def id(self) -> str:
@@ -61,11 +78,6 @@ class FoundValues(Record, kind="found_values"):
     parts: list[Part] = []  # What is left to read: the rest of the text, and figures.
     elsewhere: str = ""
     next: NextActions = NextActions()
-
-
-class SplitCells(BaseModel):
-    split: str = ""
-    cells: dict[str, Cell]  # By column key.
 
 
 class FilledRow(Record, kind="filled_row"):

@@ -3,15 +3,22 @@
 from functools import partial
 from typing import Literal
 
+from longdive.activities.report.write import DraftInput
+from longdive.activities.research.revise_brief import ReviseInput
 from longdive.activities.table.preview import PREVIEW_ROWS, describe_preview
+from longdive.activities.table.revise import revise_table
 from longdive.activities.table.rows import OpenRowsInput, list_open_rows
 from longdive.activities.table.settle import SettleRowInput, settle_row
-from longdive.core.errors import StepFailed
+from longdive.activities.table.summary import plan_summary
+from longdive.core.control import Command
+from longdive.core.errors import BudgetSpent, StepFailed
 from longdive.core.research.types import ResearchState
 from longdive.core.table.readings import RowState
 from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.steps.parallel import each
-from longdive.workflows.steps.plan import offer_checkpoint
+from longdive.workflows.steps.plan import offer_checkpoint, revise_plan
+from longdive.workflows.steps.verify import verify
+from longdive.workflows.steps.write import draft_key, write
 from longdive.workflows.table_row import TableRow
 
 # Only between two batches can the run continue as new, since that would end its children.
@@ -37,6 +44,28 @@ async def fill_rows(run: RunWorkflow[ResearchState], first: int | None = None) -
         if not rows or state.finishing or state.cap:
             return
         await each(rows, partial(_fill, run), run.config.settings.max_concurrent_research_units)
+
+
+async def revise_rows(run: RunWorkflow[ResearchState], steer: Command) -> None:
+    plan = await revise_plan(run, revise_table, ReviseInput(run_id=run.run_id, steer=steer), revise_table)
+    run.state.removed_rows = plan.removed_rows
+    run.state.queue[:0] = plan.topics
+
+
+async def sum_up(run: RunWorkflow[ResearchState], revisions: int) -> str:
+    """The key of the checked summary. The table is published without one if need be."""
+    key = draft_key(run)
+    try:
+        if not await write(run, plan_summary, DraftInput(run_id=run.run_id, key=key), revisions):
+            return ""
+    except BudgetSpent as error:
+        run.state.cap = run.state.cap or str(error)
+        return ""
+    except StepFailed as error:
+        await run.warn(key, f"The table's summary could not be written: {error}", gap=True)
+        return ""
+    await verify(run, key)
+    return key
 
 
 async def _fill(run: RunWorkflow[ResearchState], row: str) -> None:
