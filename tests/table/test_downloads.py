@@ -24,7 +24,9 @@ from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunSetup
 from longdive.core.table.plan import CONDITION
 from longdive.core.table.types import Cell, Column
+from tests.support.commands import Commands
 from tests.support.table_runs import RUN, TableRun, services_in
+from tests.support.web_app import served
 
 PATIENTS = Column(name="Patients", type="number", description="How many were randomised")
 DOSE = Column(name="Dose", type="number")
@@ -308,3 +310,30 @@ async def test_the_runs_folder_gets_both_files_and_an_edited_one_is_left_alone(n
         check_outputs(run.store, "table", RunSetup(output_dir=str(folder)))
     check_outputs(run.store, "deep", RunSetup(output_dir=str(folder)))
     assert Path(folder, "table.csv").read_text() == "mine"
+
+
+@pytest.mark.slow
+async def test_a_table_run_gives_the_same_files_in_its_folder_by_command_and_over_http(client, environment):
+    Path("papers").mkdir()
+    for name, staff in ("Malmö", 120), ("Leeds", 45):
+        Path("papers", f"{name}.md").write_text(f"The {name} plant employs {staff} people.", "utf-8")
+    run = await client.table(
+        "How large is each plant?",
+        columns=["Staff:number:how many people it employs"],
+        row_per_document=True,
+        docs=["papers"],
+        search_api="none",
+        out="out",
+    )
+    assert (await run.result()).status == "complete"
+
+    with Commands(environment) as longdive:
+        longdive("export", run.id, "--format", "xlsx", "--out", "mine.xlsx")
+    async with served(client) as http:
+        reply = await http.get(f"runs/{run.id}/export", params={"format": "csv"})
+
+    assert Path("mine.xlsx").read_bytes() == Path("out/table.xlsx").read_bytes()
+    assert reply.content == Path("out/table.csv").read_bytes()
+    table, evidence, _ = openpyxl.load_workbook("mine.xlsx")
+    assert sorted(row[1] for row in list(table.values)[1:]) == [45, 120]
+    assert {line["Address"] for line in records(evidence)} == {"Malmö.md", "Leeds.md"}
