@@ -10,8 +10,9 @@ from decimal import Decimal
 from longdive.client.exports.sheets.types import Grid, Mark, Sheet, Slot, Typed, WrittenCell
 from longdive.core.i18n import phrase
 from longdive.core.table.cell_claims import is_dropped
-from longdive.core.table.cell_text import sides, value_text
+from longdive.core.table.cell_text import sides, with_details
 from longdive.core.table.types import Cell, Column, Table, Value
+from longdive.core.table.values import shown_value
 
 _DOUBTED = ("partial", "unsupported", "unchecked")
 
@@ -134,7 +135,10 @@ def _note(cell: Cell, shared: Sequence[str], language: str) -> str:
         return phrase(language, value.verdict) if value.verdict and value.verdict != "supported" else ""
 
     if cell.status == "conflict":
-        values = " / ".join(value_text(side, language, verdict(side)) for side in sides(cell))
+        values = " / ".join(
+            with_details(shown_value(side, language), [side.date, side.remark, verdict(side)])
+            for side in sides(cell)
+        )
         return f"{status_words(cell, language)}: {values}"
     words = ["" if cell.status == "found" else status_words(cell, language)]
     words += [verdict(cell)] if cell.value is not None else []
