@@ -51,9 +51,10 @@ def status_of(store: Store, run_id: str) -> RunStatus:
     return RunStatus.model_validate(dict(result_of(store, run_id)))
 
 
-def result_of(store: Store, run_id: str) -> RunResult:
+def result_of(store: Store, run_id: str, events: Sequence[Event] | None = None) -> RunResult:
+    """`events` are all of the run's, if the caller has just read them."""
     run = store.runs.get(run_id)
-    events = store.events.after(run_id)
+    events = store.events.after(run_id) if events is None else events
     result = RunResult(
         **dict(summaries(store, [run])[0]),
         models=run.setup.models,

@@ -1,9 +1,11 @@
 """A table in the words that the grid shows. `grid.js` only sorts, filters and lays them out."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from longdive.client.web.table_reader import Changes, task_of
 from longdive.core.i18n import phrase
+from longdive.core.table.arithmetic import amount_of
 from longdive.core.table.cell_claims import is_dropped
 from longdive.core.table.types import Cell, Column, Row, Scalar, Table, Value
 from longdive.core.table.values import shown_value
@@ -17,6 +19,7 @@ class ShownCell(NamedTuple):
     tone: str = ""  # The class that colours the label.
     detail: str = ""
     needs_attention: bool = False
+    measure: tuple[str, float] | None = None  # What its unit measures, and how large that unit is.
 
 
 def grid_json(changes: Changes, *, finished: bool) -> dict[str, Any]:
@@ -75,8 +78,14 @@ def shown_side(value: Value, language: str) -> ShownCell:
     """A cell's own value, one side of a conflict, or a value for another date."""
     verdict = value.verdict or "unchecked"
     detail = " · ".join(filter(None, [value.date, value.remark]))
-    label = phrase(language, verdict)
-    return ShownCell(shown_value(value, language), value.value, label, verdict, detail, verdict in FAILED)
+    text, label = shown_value(value, language), phrase(language, verdict)
+    return ShownCell(text, value.value, label, verdict, detail, verdict in FAILED, _measure(value.unit))
+
+
+@lru_cache(maxsize=1000)
+def _measure(unit: str) -> tuple[str, float] | None:
+    one = amount_of(1, unit) if unit else None
+    return (str(sorted(one.dimensions)), one.size) if one and one.dimensions else None
 
 
 def _row(table: Table, row: Row, language: str, *, finished: bool) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from longdive.adapters.documents.formats import SUFFIXES
 from longdive.adapters.temporal.connection import ui_url
 from longdive.client.api import Client
 from longdive.client.start.request_limits import is_private_by_default, offer
+from longdive.client.status import result_of, summaries
 from longdive.client.web.access import Access
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
@@ -67,8 +68,10 @@ async def history(client: TheClient, search: Words = "", page: PageNumber = 1) -
 
 @router.get("/runs/{run_id}")
 async def report_or_progress(client: TheClient, run: TheRun, tables: TheTables) -> Response:
-    status = await run.status()
-    if not status.finished or not (report := await run.report()):
+    status = await client._session.use(lambda store: summaries(store, [store.runs.get(run.id)])[0])
+    if not status.finished or not (
+        report := await client._session.use(lambda store: tables.report(store, run.id))
+    ):
         return await progress(client, run, tables)
     rendered = await asyncio.to_thread(render_around_grid, report, await run.artifacts())
     parts = (
@@ -96,7 +99,7 @@ async def progress(client: TheClient, run: TheRun, tables: TheTables) -> Respons
     events = [event async for event in run.events(follow=False)]
     return show(
         "progress.html",
-        run=await run.result(wait=False),
+        run=await client._session.use(lambda store: result_of(store, run.id, events)),
         events=events,
         has_table=await client._session.use(lambda store: bool(tables.read(store, run.id, []))),
         steps=steps_by_topic(events),

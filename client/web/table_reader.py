@@ -8,9 +8,9 @@ from cachetools import LRUCache
 from pydantic import BaseModel
 
 from longdive.client.output_files.claims import load_report
-from longdive.client.web.reader import passages
+from longdive.client.status import surroundings_of
 from longdive.core.report.citations import build_report
-from longdive.core.report.types import Evidence, Source, Surroundings
+from longdive.core.report.types import Evidence, Report, Source, Surroundings
 from longdive.core.research.types import Brief, PublishedReport
 from longdive.core.table.formulas import inputs_of
 from longdive.core.table.plan import RowTask
@@ -19,6 +19,7 @@ from longdive.store import Store
 from longdive.store.evidence_tables import current_table
 
 _CELLS_KEPT = 120_000
+_PASSAGE_CHARS = 200
 
 
 class RunTable(NamedTuple):
@@ -110,15 +111,29 @@ class TableReader:
             language=language,
             sources=cited.sources,
             evidence=cited.evidence,
-            surroundings=passages(store, cited),
+            surroundings=surroundings_of(store, cited.evidence, _PASSAGE_CHARS),
         )
 
-    def _of_report(self, store: Store, run_id: str) -> RunTable | None:
-        key = run_id, store.runs.get(run_id).created_at  # An id is free again once its run is deleted.
-        with self._lock:
-            if key not in self._published and (report := load_report(store, run_id)) and report.table:
+    def report(self, store: Store, run_id: str) -> Report | None:
+        """For a page, whose grid asks for the table next."""
+        key, report = _key(store, run_id), load_report(store, run_id)
+        if report and report.table:
+            with self._lock:
                 self._published[key] = RunTable(report.table, report.language)
-            return self._published.get(key)
+        return report
+
+    def _of_report(self, store: Store, run_id: str) -> RunTable | None:
+        key = _key(store, run_id)
+        with self._lock:
+            kept = self._published.get(key)
+        if not kept and (report := self.report(store, run_id)) and report.table:
+            return RunTable(report.table, report.language)
+        return kept
+
+
+def _key(store: Store, run_id: str) -> object:
+    """An id is free again once its run is deleted."""
+    return run_id, store.runs.get(run_id).created_at
 
 
 def _size(found: RunTable) -> int:

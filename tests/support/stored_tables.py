@@ -111,6 +111,14 @@ def trials(store, id):
     beta = {"patients": run.found("Béta", 90), "deaths": Cell(status="not_reported")}
     run.fill("Béta", beta | {result: run.found("Béta", "No effect")} | belongs("Béta", True, ""))
     sides = [Value(**run.found("Gamma", n).model_dump()) for n in (7, 9)]
-    run.fill(names[2], {"patients": run.found("Gamma", 200), "deaths": Cell(status="conflict", values=sides)})
+    unread = Cell(reason="It is not in the passages that were read.")
+    run.fill(
+        names[2],
+        {
+            result: unread,
+            "patients": run.found("Gamma", 200),
+            "deaths": Cell(status="conflict", values=sides),
+        },
+    )
     run.fill("Mice", belongs("Mice", False, "It is a study of mice."))
     return run

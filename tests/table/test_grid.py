@@ -87,12 +87,16 @@ async def test_the_grid_keeps_its_order_filter_and_place_while_it_fills(page, vi
 
 
 async def test_a_long_and_wide_table_keeps_its_header_and_names_in_view(page, viewer):
-    columns, names = [Column(name=f"c{n}") for n in range(8)], [f"Row {n}" for n in range(130)]
+    columns, names = [Column(name=f"c{n}", type="number") for n in range(8)], [f"Row {n}" for n in range(130)]
     async with pages_only(viewer) as url:
         run = StoredTable(await viewer._session.store(), "grid-long", columns, names)
+        for name, (value, unit) in zip(names, [(2, "g"), (500, "mg"), (0.001, "kg")], strict=False):
+            run.fill(name, {"c0": run.found(name, value, unit=unit)})
         run.publish()
         await page.set_viewport_size({"width": 390, "height": 700})
         await page.goto(f"{url}/runs/grid-long")
+        await page.get_by_role("columnheader", name="c0").click()
+        await has_rows(page, "Row 1", "Row 2", "Row 0", *names[3:100])
         await press(page, "Next")
         await has_rows(page, *names[100:])
         await page.get_by_role("rowheader", name="Row 129").press("End")

@@ -1,6 +1,6 @@
 // An evidence table. The server words each cell; this sorts, filters and shows them, a page at a time.
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 100, SHORT_CHARS = 30;
 const grid = document.querySelector(".grid");
 const $ = (selector) => grid.querySelector(selector);
 const [table, sheet, popup, search, attention, pages] =
@@ -24,7 +24,7 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
 function rowOf({ cells, ...row }) {
-  row.cells = cells.map(([text, order, label, tone, detail, doubted]) => ({ text, order, label, tone, detail, doubted }));
+  row.cells = cells.map(([text, order, label, tone, detail, doubted, measure]) => ({ text, order, label, tone, detail, doubted, measure }));
   row.doubted = row.cells.some((cell) => cell.doubted);
   return row;
 }
@@ -65,9 +65,16 @@ function showHeader(news) {
   grid.hidden = !news.columns.length;
 }
 
+// 500 mg goes before 2 g, if all the column's units measure the same.
+function sortRows() {
+  const cells = rows.map((row) => row.cells[sort.column]).filter((cell) => cell.order !== null);
+  const converts = cells.every((cell) => typeof cell.order === "number" && cell.measure && cell.measure[0] === cells[0].measure[0]);
+  const key = ({ cells: { [sort.column]: cell } }) => (converts && cell.order !== null ? cell.order * cell.measure[1] : cell.order);
+  matching.sort((one, other) => compare(key(one), key(other)));
+}
+
 // Empty cells go last either way. A column from the user's file may have both numbers and text.
-function compare(one, other) {
-  const a = one.cells[sort.column].order, b = other.cells[sort.column].order;
+function compare(a, b) {
   if (a === null || b === null) return (a === null) - (b === null);
   const texts = (typeof a === "string") + (typeof b === "string");
   if (texts === 1) return typeof a === "string" ? 1 : -1;
@@ -94,7 +101,7 @@ function elementOf(row) {
 function showRows() {
   const words = folded(search.value).trim();
   matching = rows.filter((row) => (row.doubted || !attention.checked) && (!words || wordsOf(row).includes(words)));
-  if (sort) matching.sort(compare);
+  if (sort) sortRows();
   const count = Math.ceil(matching.length / PAGE_ROWS);
   page = Math.max(0, Math.min(page, count - 1));
 
@@ -105,6 +112,7 @@ function showRows() {
 
   for (const heading of table.tHead.rows[0].cells) {
     heading.ariaSort = heading.cellIndex !== sort?.column ? null : sort.direction > 0 ? "ascending" : "descending";
+    heading.classList.toggle("long", rows.some((row) => row.cells[heading.cellIndex].text.length > SHORT_CHARS));
   }
   table.classList.toggle("sifted", attention.checked);
   markCurrent();
