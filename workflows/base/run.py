@@ -186,10 +186,10 @@ class RunWorkflow(ActivityCaller, Generic[S]):
         except BudgetSpent as error:
             self.state.cap = self.state.cap or str(error)
 
-    async def renew_if_long(self) -> None:
+    async def renew_if_long(self, *, is_long: bool = False) -> None:
         """For a point from which the state alone can take the run up again."""
         await self.wait_until_active()
-        if self.history_is_long:
+        if is_long or self.history_is_long:
             raise ContinueAsNew
 
     async def ask(self, question: str) -> str:

@@ -35,9 +35,10 @@ async def preview_rows(run: RunWorkflow[ResearchState]) -> None:
 
 async def fill_rows(run: RunWorkflow[ResearchState], first: int | None = None) -> None:
     """The store says which rows are open, so a steer may add rows or columns at any time."""
-    state = run.state
+    state, rows = run.state, list[str]()
     while True:
-        await run.renew_if_long()
+        # After a crash, a worker must replay the history within one task's time, and each child is slow to replay.
+        await run.renew_if_long(is_long=len(rows) == _ROWS_A_BATCH)
         request = OpenRowsInput(run_id=run.run_id, most=_ROWS_A_BATCH, first=first)
         rows = await run.call_store(list_open_rows, request, "List the open rows")
         state.finished_early |= state.finishing and bool(rows)
