@@ -29,6 +29,7 @@ class ValueVerdict(BaseModel):
     value: int
     reason: str = ""
     verdict: Literal["supported", "partial", "unsupported"]
+    drop_remark: bool = False
     best: bool = False
     disputed: bool = False
 
@@ -89,4 +90,5 @@ def _apply(values: Sequence[FoundValue], reply: ValueVerdicts) -> None:
         found = values[number - 1]
         found.verdict = "computed" if found.working and said.verdict == "supported" else said.verdict
         found.reason = one_line(LABEL.sub("", said.reason), 300)
+        found.aside = "" if said.drop_remark else found.aside
         found.is_best, found.is_disputed = said.best, said.disputed

@@ -7,6 +7,7 @@ from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.table.rows import table_plan
 from longdive.core.budget import Spend, describe_cap, describe_usage, spend_cap
+from longdive.core.table.cell_text import value_text
 from longdive.core.table.plan import RowTask
 from longdive.core.table.types import Cell, Column, Row
 from longdive.core.table.values import shown_value
@@ -27,10 +28,10 @@ def describe_preview(ctx: RunContext, request: ActivityInput) -> str:
     table = current_table(ctx.store.records, ctx.run_id, [task.id for task in first])
     assert table
     columns = [column for column in table.columns if not column.given]
-    lines = ["The first rows are filled.", f"Columns: {'; '.join(map(_described, columns))}"]
+    lines = ["The first rows are filled.", "Columns:", *(f"- {_described(column)}" for column in columns)]
     lines += [f"Condition: {plan.condition}"] * bool(plan.condition)
-    lines += [_row(row, columns) for row in table.rows[:_ROWS_SHOWN]]
-    lines += [f"- {row.name}: left out. {row.reason}".strip() for row in table.left_out[:_ROWS_SHOWN]]
+    lines += [line for row in table.rows[:_ROWS_SHOWN] for line in _row(row, columns)]
+    lines += [f"{row.name}: left out. {row.reason}".strip() for row in table.left_out[:_ROWS_SHOWN]]
     if plan.discover and rest:
         more = f"; and {len(rest) - _ROWS_NAMED:,} more" if rest[_ROWS_NAMED:] else ""
         lines.append(f"Other rows found: {'; '.join(task.name for task in rest[:_ROWS_NAMED])}{more}")
@@ -39,21 +40,21 @@ def describe_preview(ctx: RunContext, request: ActivityInput) -> str:
 
 
 def _described(column: Column) -> str:
-    about = one_line(column.formula or column.description, 120)
+    about = one_line(column.formula or column.description, 300)
     return f"{column.name} ({column.type}{f': {about}' if about else ''})"
 
 
-def _row(row: Row, columns: Sequence[Column]) -> str:
-    return f"- {row.name}: {'; '.join(f'{c.name} = {_cell(row.cells[c.name])}' for c in columns)}"
+def _row(row: Row, columns: Sequence[Column]) -> list[str]:
+    return [row.name, *(f"- {column.name}: {_cell(row.cells[column.name])}" for column in columns)]
 
 
 def _cell(cell: Cell) -> str:
     if cell.status == "conflict":
         return f"conflict ({' or '.join(one_line(shown_value(side), 60) for side in cell.values)})"
     if cell.value is None:
-        return cell.status.replace("_", " ")
-    failed = f" ({cell.verdict})" if cell.verdict in ("partial", "unsupported") else ""
-    return one_line(shown_value(cell), 100) + failed
+        return f"empty. {cell.reason}" if cell.reason else cell.status.replace("_", " ")
+    failed = f" ⚠ {cell.verdict}: {cell.reason}" if cell.verdict in ("partial", "unsupported") else ""
+    return one_line(value_text(cell, "en"), 200) + failed
 
 
 def _cost_of_the_rest(ctx: RunContext, first: Sequence[RowTask], rest: Sequence[RowTask]) -> str:

@@ -1,5 +1,6 @@
 """Turns what a row's reader pointed at into values that code has found in their quotes, and into notes."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated, NamedTuple
@@ -56,7 +57,7 @@ def answers_from(said: Sequence[ValueReply], excerpts: Excerpts, row: RowContext
                 column=column.key,
                 split=splits.setdefault(name.casefold(), name),
                 date=one_line(one.date, 60),
-                remark=one_line(one.remark, 300),
+                aside=one_line(one.remark, 300),
             )
             try:
                 answers.append(_checked(found, one, column, excerpts, row))
@@ -84,7 +85,10 @@ def _checked(
             typed.working,
             typed.place,
         )
-        found.remark = "; ".join(filter(None, [typed.remark, found.remark]))
+        found.remark = typed.remark
+        if figure := re.search(r"\d(?:[\d.,]*\d)?", said.value):  # The quote that prints it goes first.
+            printing = [span for span in spans if figure[0] in span.cut(snapshot.text)]
+            spans = list(dict.fromkeys([*printing, *spans]))
         notes = [cell_note(row, column, found, snapshot, span) for span in spans]
         for note in notes:
             note.superseded = excerpts.editions.superseded(snapshot.id, note.span)

@@ -13,7 +13,9 @@ class ControlSettings(Group):
     """Control"""
 
     allow_clarification: bool = Field(True, description="Ask back when the question is ambiguous.")
-    enable_steering: bool = Field(False, description="Wait for you after the plan and after each round.")
+    enable_steering: bool = Field(
+        False, description="Wait for you after the plan and each round, or a table's first three rows."
+    )
     steering_command_prefix: str = Field(
         "/steer", pattern=r"^\S+$", description="What a typed steer starts with."
     )
@@ -32,7 +34,8 @@ class ControlSettings(Group):
     max_tokens: int = Field(
         2_000_000,
         ge=0,
-        description="Cap on the run's input and output tokens; 0 lifts it. In thorough mode the default is 10,000,000.",
+        description="Cap on the run's input and output tokens; 0 lifts it. "
+        "In thorough mode and for a table the default is 10,000,000.",
     )
     max_minutes: float | None = Field(None, gt=0, description="Cap on the run's working time.")
     researcher_minutes: float = Field(

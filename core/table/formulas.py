@@ -16,7 +16,6 @@ from longdive.core.text.sanitize import one_line
 from longdive.core.verdicts import Verdict
 
 _BARE_NAME = r"(?<![\w.])[^\W\d]\w*+(?: [^\W\d]\w*+)*+(?! *\()"
-_DOUBTS = {"partial": "is only partly supported", "unsupported": "is not supported"}
 
 
 class _Formula(NamedTuple):
@@ -130,6 +129,9 @@ def _cell(formula: _Formula, unit: str, cells: Mapping[str, Cell]) -> Cell:
         verdict=_verdict({cell.verdict for cell in inputs.values()}),
         evidence=list(dict.fromkeys(label for cell in inputs.values() for label in cell.evidence)),
         remark=" ".join(f"Its inputs {what}: {which}." for what, which in remarks.items() if which),
+        reason=" ".join(
+            f"“{name}” is only partly supported." for name, c in inputs.items() if c.verdict == "partial"
+        ),
         working=working,
     )
 
@@ -141,7 +143,7 @@ def _fault(cell: Cell) -> str:
         return "is not reported" if cell.status == "not_reported" else "has no value"
     if isinstance(cell.value, str | bool):
         return "is no exact number"
-    return _DOUBTS.get(cell.verdict or "", "")
+    return "is not supported" if cell.verdict == "unsupported" else ""
 
 
 def _result(formula: _Formula, amounts: Sequence[Amount], asked: str) -> tuple[float, str]:
@@ -176,6 +178,8 @@ def _differing(by_name: Mapping[str, str]) -> str:
 
 
 def _verdict(of_inputs: set[Verdict | None]) -> Verdict:
+    if "partial" in of_inputs:
+        return "partial"
     if of_inputs & {"unchecked", None}:
         return "unchecked"
     return "inferred" if "inferred" in of_inputs else "computed"

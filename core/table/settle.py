@@ -49,4 +49,5 @@ def _disagree(column: Column, best: FoundValue, other: FoundValue) -> bool:
 def _merged(group: Sequence[FoundValue]) -> Value:
     evidence = [label for one in group[:_SOURCES_A_VALUE] for label in one.evidence]
     own = group[0].model_dump(include=set(Value.model_fields))
-    return Value(**own | {"evidence": list(dict.fromkeys(evidence))})
+    remark = "; ".join(words.rstrip(".") for words in (group[0].remark, group[0].aside) if words)
+    return Value(**own | {"evidence": list(dict.fromkeys(evidence)), "remark": remark})

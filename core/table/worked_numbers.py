@@ -68,12 +68,10 @@ def read_worked(said: SaidNumber, working: str, quotes: Quotes) -> Number:
         raise ValueNotFound(f"`working` has no result. {error}") from None
     shown = iter(map(_shown, operands, worths))
     working = _OPERAND.sub(lambda _: next(shown), text)
-    is_flipped = len(operands) == 1 and number * quoted[0].figure.value < 0
-    remark = f"The source prints {quoted[0]}." if is_flipped else ""
-    cells = dict.fromkeys(one.cell for one in quoted if one.cell)
-    return Number(
-        f"{said.bound}{number}" if said.bound else number, said.unit, working, " / ".join(cells), remark
-    )
+    place = " / ".join(dict.fromkeys(one.cell for one in quoted if one.cell))
+    if len(operands) == 1 and abs(number) == abs(worths[0]):  # Only its sign is the column's own.
+        working, place = "", ", ".join(filter(None, [place, f"printed as {quoted[0]}"]))
+    return Number(f"{said.bound}{number}" if said.bound else number, said.unit, working, place)
 
 
 def _expression(working: str, quotes: Quotes) -> str:

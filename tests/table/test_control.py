@@ -21,7 +21,7 @@ async def test_the_first_three_rows_wait_with_the_cost_of_the_rest_and_a_steer_r
     shown = await run.result()
 
     assert (shown.waiting_for, len(model.asked("fill_row"))) == ("checkpoint", 3)
-    assert "- trial-0003.md: patients = 103; result = The main finding" in shown.message
+    assert "trial-0003.md\n- patients: 103\n- result: The main finding" in shown.message
     spent = sum(call.tokens for call in model.calls if call.kind != "plan_table") / 10_000
     assert float(re.search(r"other 6 rows .* \$([\d.]+)\.$", shown.message, re.M)[1]) == pytest.approx(
         2 * spent, 0.03

@@ -30,6 +30,12 @@ def test_a_calculated_cell_shows_its_figures_and_cites_its_inputs():
     assert "32,765" in cell.working
 
 
+def test_a_partly_supported_input_marks_what_is_calculated_from_it():
+    cell = calculated("a * b", a=found(9), b=found(3, verdict="partial"))
+
+    assert (cell.value, cell.verdict, cell.reason) == (27, "partial", "“b” is only partly supported.")
+
+
 def test_a_formula_may_use_later_calculated_columns_and_given_ones():
     columns = [
         Column(name="each", type="number", formula="[Cost [net]] / seats bought"),
@@ -88,7 +94,7 @@ def test_units_are_converted_once(formula, unit, a, b, expected):
         ("a * b", Cell(status="not_reported"), "not_reported", "“b” is not reported"),
         ("a * b", Cell(), "not_read", "“b” has no value"),
         ("a * b", Cell(status="conflict"), "not_read", "“b” differs"),
-        ("a * b", found(3, verdict="partial"), "not_read", "“b” is only partly"),
+        ("a * b", found(3, verdict="unsupported"), "not_read", "“b” is not supported"),
         ("a * b", found("<0.001"), "not_read", "“b” is no exact number"),
     ],
 )

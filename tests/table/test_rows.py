@@ -223,3 +223,20 @@ async def test_with_no_model_a_cell_is_its_best_quote(new_client, model):
     assert (result.table.quotes_only, model.calls) == (True, [])
     assert values(result.table, "patients") == [trial(n).split("\n\n")[1] for n in (1, 2)]
     assert statuses(result.table, "funder") == ["not_read", "not_read"]
+
+
+@pytest.mark.slow
+async def test_a_remark_that_the_judge_doubts_goes_and_its_value_stays(client, model):
+    def doubt(call, reply):
+        return {"verdicts": [one | {"drop_remark": "0001" in row_name(call)} for one in reply["verdicts"]]}
+
+    write_trials(2)
+    model.on("fill_row", lambda _, reply: {"values": [reply["values"][0] | {"remark": "One site"}]})
+    model.on("judge_cells", doubt)
+    table = (await (await start_trials(client)).result()).table
+
+    cells = [row.cells["patients"] for row in table.rows]
+    assert [(c.value, c.verdict, c.remark) for c in cells] == [
+        (101, "supported", ""),
+        (102, "supported", "One site"),
+    ]

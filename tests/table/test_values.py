@@ -226,7 +226,8 @@ def test_a_number_keeps_its_place_its_hedge_and_its_working():
 
     assert read("Net sales", "32,765").place == "Net sales · 2024"
     assert read("It has", "1,200").remark == "“about 1,200”"
-    assert (outflow.working, outflow.remark) == ("abs(-1,577 million)", "The source prints -1,577 million.")
+    assert (outflow.value, outflow.working) == (1_577_000_000, "")
+    assert outflow.place.endswith("printed as -1,577 million")
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
