@@ -120,7 +120,7 @@ def test_a_row_begins_with_the_pages_that_bear_one_of_its_names():
 
 @pytest.mark.slow
 async def test_a_question_alone_gives_filled_rows_that_cite_why_they_belong(client):
-    result = await (await client.table(QUESTION, query_variants=2, max_react_tool_calls=1)).result()
+    result = await (await client.table(QUESTION)).result()
 
     quotes = {item.id: item.quote for item in result.evidence}
     assert (result.status, len(result.table.rows)) == ("complete", 5)
