@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from longdive.client.web.table_reader import Changes, task_of
 from longdive.core.i18n import phrase
 from longdive.core.table.arithmetic import amount_of
-from longdive.core.table.cell_claims import is_dropped
+from longdive.core.table.cell_claims import is_dropped, why_empty
 from longdive.core.table.types import Cell, Column, Row, Scalar, Table, Value
 from longdive.core.table.values import shown_value
 from longdive.core.verification.types import FAILED
@@ -64,10 +64,9 @@ def shown_cell(column: Column, cell: Cell, language: str, *, quotes_only: bool) 
     if cell.value is None:
         if column.given:
             return ShownCell()
-        if cell.status == "not_reported":
-            return ShownCell("", None, phrase(language, "cell_not_reported"), "blank", cell.remark)
-        why, tone = ("cell_dropped", "unsupported") if is_dropped(cell) else ("cell_not_read", "unfinished")
-        return ShownCell("", None, phrase(language, why), tone, cell.remark, needs_attention=True)
+        is_open = cell.status != "not_reported"
+        tone = "unsupported" if is_dropped(cell) else "unfinished" if is_open else "blank"
+        return ShownCell("", None, phrase(language, why_empty(column, cell)), tone, cell.remark, is_open)
     shown = shown_side(cell, language)
     if column.given or cell.verdict == ("computed" if column.formula else "supported"):
         return shown._replace(label="")

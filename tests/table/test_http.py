@@ -74,14 +74,21 @@ async def test_each_kind_of_cell_is_told_apart_in_words(site):
 
     assert await labels() == [
         ["", "", "", "", "unsupported"],
-        ["", "", "not reported", "not reported", ""],
-        ["not confirmed", "", "sources disagree", "not read", "not read"],
+        ["", "", "not reported", "not calculable", ""],
+        ["not confirmed", "", "sources disagree", "not calculable", "not read"],
         ["waiting", "", "", "", ""],
     ]
     run.replan(2, run.plan.model_copy(update={"columns": [*run.plan.columns, Column(name="added")]}))
     assert (await labels())[0][-1] == "waiting"
     run.publish()
-    assert (await labels())[3] == ["not reached", *["not read"] * 5]
+    assert (await labels())[3] == [
+        "not reached",
+        "not read",
+        "not read",
+        "not calculable",
+        "not read",
+        "not read",
+    ]
     digest = StoredTable(store, "d", [Column(name="patients", type="number")], ["A"], quotes_only=True)
     digest.fill("A", {"patients": digest.found("A", "We enrolled 9.", verdict="unchecked")})
     assert await labels("d") == [["", "best quote"]]
