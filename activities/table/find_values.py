@@ -176,9 +176,10 @@ def _ask(
 
     def use(reply: ValuesReply, asked: Asked) -> None:
         tries.append((reply, answers := answers_from(reply.values, excerpts, row), asked))
-        if (faults := [one.found.refused for one in answers if one.found.refused]) and len(tries) == 1:
+        faults = [one.found.refused for one in answers if one.needs_mending]
+        if faults and len(tries) == 1:
             raise UnusableReply(
-                f"Code did not find these in their sentences. {' '.join(faults[:20])} "
+                f"Code refused these values. {' '.join(faults[:20])} "
                 "The other values are kept. Give only these again, mended, or leave out those that the text lacks."
             )
 
@@ -192,7 +193,7 @@ def _ask(
             raise
     reply, answers, asked = tries[0]
     if tries[1:]:
-        answers = [one for one in answers if not one.found.refused] + tries[1][1]
+        answers = [one for one in answers if not one.needs_mending] + tries[1][1]
     return reply, answers, asked
 
 

@@ -42,6 +42,7 @@ class ValueToJudge(NamedTuple):
     found: FoundValue
     column: Column
     text: str
+    labels: list[str]
     unfound: list[str]  # The figures of a text that its passages seem to lack.
 
 
@@ -53,7 +54,9 @@ def judge_values(row: RowContext, cells: Sequence[Sequence[FoundValue]]) -> None
     )
     snapshots = ctx.store.snapshots.get(note.snapshot_id for note in notes)
     quotes = RunNotes({note.label: note for note in notes}, snapshots, list, judged=True)
-    passages = {note.label: show(note.label, quotes.quote(note.label)) for note in notes}
+    first = {(note.snapshot_id, note.span): note.label for note in reversed(notes)}
+    once = {label: show(label, quotes.quote(label)) for label in first.values()}
+    passages = {note.label: once[first[note.snapshot_id, note.span]] for note in notes}  # Cells share quotes.
 
     def prompt(some: Sequence[Sequence[ValueToJudge]]) -> Prompt:
         values = [value for cell in some for value in cell]
@@ -79,7 +82,7 @@ def _case(found: FoundValue, column: Column, passages: dict[str, ShownQuote]) ->
         around = "\n".join(f"{passages[label].source}\n{passages[label].text}" for label in found.evidence)
         said, source = (ParsedText(words, detect_language(words)) for words in (text, around))
         unfound = [fact.text for fact in missing(said, source, figures_only=True)]
-    return ValueToJudge(found, column, text, unfound)
+    return ValueToJudge(found, column, text, [passages[label].label for label in found.evidence], unfound)
 
 
 def _apply(values: Sequence[FoundValue], reply: ValueVerdicts) -> None:

@@ -68,13 +68,17 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
     columns = {column.key: column for column in row.own.columns}
     for (split, key), values in by_cell.items():
         splits[split].cells[key] = settle_cell(columns[key], values)
+    empty = _empty(row, request)
     # Its other cells stay open, for the steer that lifts the condition.
     if not is_left_out(row.plan, splits[""].cells):
-        splits[""].cells = dict.fromkeys(columns, _empty(row, request)) | splits[""].cells
+        splits[""].cells = dict.fromkeys(columns, empty) | splits[""].cells
     for found in row.values:
         if found.refused and found.split in splits and (found.split, found.column) not in by_cell:
-            reason = f"The reader's value was not in its quote. {found.refused}"
-            splits[found.split].cells[found.column] = Cell(reason=reason)
+            splits[found.split].cells[found.column] = (
+                Cell(status=empty.status, reason=found.refused)
+                if found.is_unknowable
+                else Cell(reason=f"The reader's value was not in its quote. {found.refused}")
+            )
     settled = list(splits.values())
     if recheck := row.own.recheck:
         settled = with_kept(settled, recheck, has_new_sources=bool(row.sources and recheck.lead))
@@ -123,4 +127,6 @@ def _empty(row: RowContext, request: SettleRowInput) -> Cell:
         return Cell(reason=f"It is not in the {min(max(share, 0.01), 0.99):.0%} of the text that was read.")
     if unread := [part for page in sources.values() for part in page.unread]:
         return Cell(reason=f"It may be in what could not be read: {describe_unread(unread)}.")
-    return Cell(status="not_reported")
+    # Within one reading of a whole text, that can only be a picture or something that the file lacks.
+    pointers = [reading.elsewhere for reading in row.readings if reading.elsewhere and not row.readings[1:]]
+    return Cell(status="not_reported", reason="".join(f"The text points to: {place}" for place in pointers))

@@ -16,6 +16,7 @@ from longdive.core.solve.quoted_values import ValueNotFound
 from longdive.core.table.readings import FoundValue
 from longdive.core.table.types import Column
 from longdive.core.table.values import NoValue, Said, read_value, shown_value
+from longdive.core.table.worked_numbers import NoSingleCount
 from longdive.core.text.sanitize import one_line
 
 _SENTENCES_A_VALUE = 8
@@ -46,6 +47,10 @@ class Answer(NamedTuple):
     found: FoundValue
     notes: list[Note]
 
+    @property
+    def needs_mending(self) -> bool:
+        return bool(self.found.refused) and not self.found.is_unknowable
+
 
 def answers_from(said: Sequence[ValueReply], excerpts: Excerpts, row: RowContext) -> list[Answer]:
     columns, answers = dict(enumerate(row.own.columns, 1)), []
@@ -63,6 +68,9 @@ def answers_from(said: Sequence[ValueReply], excerpts: Excerpts, row: RowContext
                 answers.append(_checked(found, one, column, excerpts, row))
             except NoValue:
                 continue
+            except NoSingleCount as error:
+                found.refused, found.is_unknowable = f"{one_line(one.working, 80)}: {error}", True
+                answers.append(Answer(found, []))
             except ValueNotFound as error:
                 found.refused = f"“{one_line(one.value, 80)}” for “{column.name}”: {error}"
                 answers.append(Answer(found, []))

@@ -66,6 +66,7 @@ class FoundValue(Value):
     place: str = ""  # Its row and column in the source's table.
     aside: str = ""  # The reader's remark. It joins that of code unless the judge doubts it.
     refused: str = ""  # Why code did not accept it. It then has no value.
+    is_unknowable: bool = False  # It was refused because the source's figures do not settle it.
     is_superseded: bool = False  # A later edition of its source does not say it.
     # The judge's view of it beside the other values of its cell.
     is_best: bool = False

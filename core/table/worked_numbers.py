@@ -229,13 +229,10 @@ def _count(mine: Quantity, tree: ast.expr, worths: Sequence[float], slacks: Mapp
     slack = sum(abs(_value(tree, numbers) - result) for numbers in moved) + 1e-9
     fewest, most = math.ceil(result - slack), math.floor(result + slack)
     if fewest < most:
-        raise NoSingleCount(
-            f"The percentage is rounded, so any count from {fewest:,} to {most:,} fits it. Leave the cell out, "
-            "unless the count is printed."
-        )
+        raise NoSingleCount(f"The percentage is rounded, so any count from {fewest:,} to {most:,} fits it.")
     if fewest > most:
         raise NoSingleCount(
-            f"`working` gives {result:,.2f}, and no whole number has that percentage. It may be of another total."
+            f"That comes to {result:,.2f}, and no whole number has that percentage. It may be of another total."
         )
     if mine.value != most:
         raise ValueNotFound(f"`working` gives {most:,}.")

@@ -108,7 +108,7 @@ async def test_a_long_document_that_was_not_read_whole_reports_nothing_as_absent
 @pytest.mark.slow
 async def test_a_condition_leaves_rows_out_with_their_reason_and_quote(client, model):
     def screen(call, reply):
-        if "adults" not in call.prompt.partition("<source")[2]:
+        if "adults" not in str(sources_in(call)):
             return {"values": [value for value in reply["values"] if value["column"] > 1]}
         no = "Only children" in call.prompt
         belongs = {"column": 1, "sentences": [sentence(call, "adults")], "value": not no, "remark": "By age"}
@@ -240,3 +240,23 @@ async def test_a_remark_that_the_judge_doubts_goes_and_its_value_stays(client, m
         (101, "supported", ""),
         (102, "supported", "One site"),
     ]
+
+
+@pytest.mark.slow
+async def test_an_empty_cell_keeps_what_its_reader_learnt(client, model):
+    def from_a_share(call, _):
+        value = {"column": 1, "sentences": [sentence(call, "71%")], "working": "246 * 71 / 100", "value": 175}
+        return {"values": [value], "elsewhere": "Figure 2"}
+
+    write_trials(1, more=lambda _: ["Of 246 patients, 71% recovered."])
+    model.on("fill_row", from_a_share)
+    result = await (await start_trials(client, ["recovered:number", "died:number"])).result()
+
+    recovered, died = result.table.rows[0].cells.values()
+    assert (recovered.status, died.status, len(model.asked("fill_row"))) == (
+        "not_reported",
+        "not_reported",
+        1,
+    )
+    assert "from 174 to 175" in recovered.reason
+    assert died.reason == "The text points to: Figure 2"
