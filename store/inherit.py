@@ -55,7 +55,7 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
                 rows = copy_rows(store, parent, run, earlier.brief.table, own)
                 of_table = table_records(store, parent.id, table, rows)
             else:
-                of_cells = notes_of_table(store, run.id, table, own, earlier.brief.language)
+                of_cells = notes_of_table(store, run, table, own, earlier.brief.language)
                 earlier.notes = list({note.key: note for note in [*earlier.notes, *of_cells]}.values())
         earlier.created_at = run.local_time(earlier.created_at)  # Prompts and reports give its day.
         if not run.kind.repeats_parent:  # A refresh needs them to find the claims that must go.

@@ -10,6 +10,7 @@ from longdive.core.research.types import SearchResults, StepSources
 from longdive.core.runs import RunRecord
 from longdive.core.table.assemble import cells_by_split
 from longdive.core.table.candidates import MergedBatch, Rejected
+from longdive.core.table.cell_text import sides, value_text
 from longdive.core.table.figures import figures_of
 from longdive.core.table.plan import RowTask, TablePlan, row_of
 from longdive.core.table.readings import FilledRow, SplitCells
@@ -81,15 +82,27 @@ def listing_labels(store: Store, run_id: str) -> set[str]:
 
 
 def notes_of_table(
-    store: Store, run_id: str, table: Table, notes: Mapping[str, Note], language: str
+    store: Store, run: RunRecord, table: Table, notes: Mapping[str, Note], language: str
 ) -> list[Note]:
-    """For a follow-up: the counts and ranges of its columns, and the quotes of the values that have not failed."""
-    snapshot, figures = figures_of(table, language)
-    store.snapshots.add_pages(run_id, {snapshot.url: (snapshot, "")})
+    """For a follow-up: the quotes of the values that have not failed, and what code says of the cells.
+
+    The columns of the user's file are left out where a planner could make web searches of them.
+    """
+    columns = [column for column in table.columns if not (column.given and run.searches_web)]
+    unquoted = [
+        f"{one_line(row.name)} | {one_line(column.name)}: {value_text(cell, language)}"
+        + (f" = {one_line(cell.working)}" if cell.working else "")
+        for row in table.rows
+        for column in columns
+        if (column.given or column.formula) and sides(cell := row.cells[column.name])
+        if cell.verdict not in FAILED
+    ]
+    snapshot, figures = figures_of(table.model_copy(update={"columns": columns}), language, unquoted)
+    store.snapshots.add_pages(run.id, {snapshot.url: (snapshot, "")})
+    for place, note in enumerate(figures):
+        # Of the notes that fit a question equally, those on a whole column come first.
+        note.point, note.confidence = one_line(note.quote), 1.0 if place <= len(columns) else 0.9
     values = (one for row in table.rows for cell in row.cells.values() for one in [cell, *cell.values])
     labels = [label for one in values if one.verdict not in FAILED for label in one.evidence]
     labels += [label for row in [*table.rows, *table.left_out] for label in row.evidence]
-    return [
-        *(note.model_copy(update={"point": one_line(note.quote), "confidence": 1.0}) for note in figures),
-        *(notes[label] for label in dict.fromkeys(labels)),
-    ]
+    return [*figures, *(notes[label] for label in dict.fromkeys(labels))]

@@ -39,9 +39,9 @@ class _Entry(NamedTuple):
     order: float | str = 0
 
 
-def figures_of(table: Table, language: str) -> tuple[Snapshot, list[Note]]:
-    """A note on the rows, and one on each column. Like any output of code, they are in English."""
-    blocks = ["\n".join(_of_rows(table)), *("\n".join(_of_column(table, c)) for c in table.columns)]
+def figures_of(table: Table, language: str, more: Sequence[str] = ()) -> tuple[Snapshot, list[Note]]:
+    """A note on the rows, and one on each column and each of `more`. Like any output of code, they are in English."""
+    blocks = ["\n".join(_of_rows(table)), *("\n".join(_of_column(table, c)) for c in table.columns), *more]
     text, title = "\n\n".join(blocks), phrase(language, "table_figures")
     snapshot = Snapshot(url=f"{TABLE_FIGURES}{key_of(text)[:12]}", title=title, text=text)
     notes, start = [], 0

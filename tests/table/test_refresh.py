@@ -322,7 +322,7 @@ async def test_a_follow_up_answers_from_the_cells_and_a_refresh_retracts_their_o
 ):
     client = new_client(memory_enabled=True)
     write_trials(3)
-    first = await finished(start_trials(client))
+    first = await finished(start_trials(client, [*TRIAL_COLUMNS, "double:number:=[patients] * 2"]))
     replace(paper(2), "102", "170")
     second = await finished(client.refresh(first.id))
     facts = " ".join(memory.text for memory in await client.memory.list() if memory.kind == "fact")
@@ -337,5 +337,6 @@ async def test_a_follow_up_answers_from_the_cells_and_a_refresh_retracts_their_o
         False,
         True,
     )
+    assert "trial-0002.md | double: 340" in shown
     assert (answer.status, model.asked("fill_row"), model.asked("read")) == ("complete", [], [])
     assert "We randomised 170 patients at one hospital." in [item.quote for item in answer.evidence]
