@@ -16,16 +16,17 @@ class CellPair(NamedTuple):
 
 
 def rows_only_in(table: Table, other: Table) -> list[Row]:
-    ids = {row.id for row in other.rows}
-    return [row for row in table.rows if row.id not in ids]
+    """A steer that splits documents otherwise gives old ids to new rows, so the name counts too."""
+    known = {(row.id, row.name) for row in other.rows}
+    return [row for row in table.rows if (row.id, row.name) not in known]
 
 
 def changed_cells(before: Table, now: Table) -> Iterator[CellPair]:
     """Of the rows that both have. A column that a steer has added was empty before."""
-    was = {row.id: row.cells for row in before.rows}
-    for row in (row for row in now.rows if row.id in was):
+    was = {(row.id, row.name): row.cells for row in before.rows}
+    for row in (row for row in now.rows if (row.id, row.name) in was):
         for column in now.columns:
-            old, new = was[row.id].get(column.name), row.cells[column.name]
+            old, new = was[row.id, row.name].get(column.name), row.cells[column.name]
             if not _says_the_same(column, old, new) if old else sides(new):
                 yield CellPair(row, column, old or Cell(), new)
 

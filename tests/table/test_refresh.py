@@ -9,6 +9,7 @@ import pytest
 from longdive.core.refresh.change_summary import with_changes
 from longdive.core.refresh.changes import ChangedCell, WhatChanged
 from longdive.core.report.types import Report
+from tests.scripted_model import error
 from tests.support.earlier_runs import finished, forget_requests
 from tests.support.loopback import Response
 from tests.support.runs import until
@@ -189,7 +190,10 @@ async def test_a_row_that_searched_reads_only_what_is_new_and_a_dead_link_keeps_
         ("Bolt", "weight", None, 7),
         ("Dyne", "price", 10, None),
     ]
-    assert (second.changes.cells[2].new_status, second.changes.cells[2].new_text) == ("conflict", "10 / 15")
+    assert (second.changes.cells[2].new_status, second.changes.cells[2].new_text) == (
+        "conflict",
+        "10 USD / 15 USD",
+    )
     assert [link.url for link in second.changes.dead_links] == [f"{web.url}/core"]
 
     forget_requests(model, web)
@@ -340,3 +344,31 @@ async def test_a_follow_up_answers_from_the_cells_and_a_refresh_retracts_their_o
     assert "trial-0002.md | double: 340" in shown
     assert (answer.status, model.asked("fill_row"), model.asked("read")) == ("complete", [], [])
     assert "We randomised 170 patients at one hospital." in [item.quote for item in answer.evidence]
+
+
+@pytest.mark.slow
+async def test_a_lost_row_is_filled_and_an_unjudged_one_only_judged(client, model, web):
+    failing = {"fill_row": "0001", "judge_cells": "0002"}
+    for kind in failing:
+        model.on(kind, lambda call, _: error(400, "No") if failing[call.kind] in row_name(call) else None)
+    write_trials(3)
+    first = await finished(start_trials(client, COLUMNS))
+    failing |= dict.fromkeys(failing, "none")
+    forget_requests(model, web)
+    second = await finished(client.refresh(first.id))
+
+    assert (first.status, second.status, rows_read(model)) == ("partial", "complete", [paper(1).name])
+    assert {row.cells["patients"].verdict for row in second.table.rows} == {"supported"}
+    assert statuses(second.table, "funder") == ["not_reported"] * 3
+
+
+@pytest.mark.slow
+async def test_with_no_model_a_cell_follows_its_quote(new_client):
+    client = new_client(model="none")
+    write_trials(2)
+    first = await finished(start_trials(client))
+    replace(paper(2), "102", "170")
+    second = await finished(client.refresh(first.id))
+
+    said = "We randomised {} patients at one hospital."
+    assert cells(second) == [(paper(2).name, "patients", said.format(102), said.format(170))]
