@@ -61,8 +61,8 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
         claims=[] if earlier.tabulates else _changed_claims(ctx, earlier, reread),
         new_findings=[] if earlier.tabulates else _new_findings(ctx, earlier, reread, draft, table),
         cells=table.cells(),
-        rows_added=[row.name for row in table.added],
-        rows_removed=[row.name for row in table.removed],
+        rows_added=[row.label for row in table.added],
+        rows_removed=[row.label for row in table.removed],
         dead_links=reread.dead,
         skipped=reread.skipped,
     )

@@ -151,7 +151,7 @@ def open_rows(ctx: RunContext, done: RecheckedRows, reread: RecheckedSources) ->
     rows, kept = row_count(ctx), [one.row for one in done.filled if one.version]
     text = f"The table has {describe_plan(ctx, rows)}. {counted(len(kept), 'row')} can stay unread."
     ctx.emit(EARLIER, "plan", text, brief=brief.text, rows=rows)
-    names = {task.id: task.name for task in done.tasks}
+    names = {task.id: task.label for task in done.tasks}
     for row in kept:
         ctx.emit(row, "row", f"{names[row]}: unchanged", detail=True, row=row)
     for line in naming(brief.language, "rows_over_limit", done.surplus, _NAMED):

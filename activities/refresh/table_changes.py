@@ -48,7 +48,7 @@ class TableChanges:
         was, notes = {note.label: note for row in rows for note in row.notes}, ctx.store.notes.all(ctx.run_id)
         return [
             ChangedCell.model_validate(
-                {"row": row.name, "column": column.name}
+                {"row": row.label, "column": column.name}
                 | self._side("old", old, was)
                 | self._side("new", new, notes)
             )

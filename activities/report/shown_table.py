@@ -36,11 +36,11 @@ def row_gaps(ctx: RunContext, table: Table) -> list[str]:
     asked_in = brief.table.asked_in if brief.table else 0
     finished = {done.row for done in filled if done.version >= asked_in}
     finished -= {done.row for done in filled if done.ending == "unfinished"}
-    failed = {row.name: lost[row_of(row.id)] for row in table.rows if row_of(row.id) in lost}
-    unfinished = [r.name for r in table.rows if row_of(r.id) not in finished and row_of(r.id) not in lost]
+    failed = {row.label: lost[row_of(row.id)] for row in table.rows if row_of(row.id) in lost}
+    unfinished = [r.label for r in table.rows if row_of(r.id) not in finished and row_of(r.id) not in lost]
 
     def line(key: str, names: list[str]) -> list[str]:
-        return naming(brief.language, key, [one_line(name, 100) for name in names], _ROWS_NAMED)
+        return naming(brief.language, key, [one_line(name, 200) for name in names], _ROWS_NAMED)
 
     reasons = list(dict.fromkeys(one_line(reason, 300) for reason in failed.values()))[:_REASONS]
     lost_line = [" ".join([text, *reasons]) for text in line("rows_lost", list(failed))]

@@ -31,7 +31,7 @@ def describe_preview(ctx: RunContext, request: ActivityInput) -> str:
     lines = ["The first rows are filled.", "Columns:", *(f"- {_described(column)}" for column in columns)]
     lines += [f"Condition: {plan.condition}"] * bool(plan.condition)
     lines += [line for row in table.rows[:_ROWS_SHOWN] for line in _row(row, columns)]
-    lines += [f"{row.name}: left out. {row.reason}".strip() for row in table.left_out[:_ROWS_SHOWN]]
+    lines += [f"{row.label}: left out. {row.reason}".strip() for row in table.left_out[:_ROWS_SHOWN]]
     if plan.discover and rest:
         more = f"; and {len(rest) - _ROWS_NAMED:,} more" if rest[_ROWS_NAMED:] else ""
         lines.append(f"Other rows found: {'; '.join(task.name for task in rest[:_ROWS_NAMED])}{more}")
@@ -45,7 +45,7 @@ def _described(column: Column) -> str:
 
 
 def _row(row: Row, columns: Sequence[Column]) -> list[str]:
-    return [row.name, *(f"- {column.name}: {_cell(row.cells[column.name])}" for column in columns)]
+    return [row.label, *(f"- {column.name}: {_cell(row.cells[column.name])}" for column in columns)]
 
 
 def _cell(cell: Cell) -> str:

@@ -149,7 +149,7 @@ def start_row(ctx: RunContext, request: RowInput) -> RowStart:
     if task.missing:
         return RowStart(topic_id=own.id, failure=f"None of the documents is called “{task.missing}”.")
     ctx.store.records.put(ctx.run_id, own.id, _topic(row))
-    ctx.emit(own.id, "topic", f"Filling: {task.name}", topic_id=own.id, title=task.name)
+    ctx.emit(own.id, "topic", f"Filling: {task.label}", topic_id=own.id, title=task.label)
     start = RowStart(topic_id=own.id, steps=ctx.settings.max_react_tool_calls, in_order=bool(own.split_by))
     if not task.documents:
         start.backends, start.recheck = ctx.run.backends, own.recheck.lead if own.recheck else None
@@ -193,7 +193,7 @@ def _topic(row: RowContext) -> Topic:
     each = f", for each {row.own.split_by}" if row.own.split_by else ""
     return Topic(
         id=row.own.id,
-        title=task.name,
+        title=task.label,
         question=f"{one_line(about, 1000)}{each}: {wanted}",
         queries=[column_words(row.plan, column) for column in columns],
         documents=task.documents,

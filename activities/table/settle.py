@@ -28,7 +28,7 @@ class SettleRowInput(RowInput):
 def settle_row(ctx: RunContext, request: SettleRowInput) -> None:
     row = current_pass(ctx, request.row)
     done = ctx.get_or_create(row.own.key, FilledRow, lambda: _settle(row, request))
-    name, topic_id = row.task.name, row.own.id
+    name, topic_id = row.task.label, row.own.id
     end = TopicEnd(topic_id=topic_id, title=name, ending=done.ending, reason=done.reason, cap=request.cap)
     ctx.store.records.put(ctx.run_id, topic_id, end)
     text = f"{name}: {_outcome(row, done)}"

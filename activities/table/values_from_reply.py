@@ -106,7 +106,7 @@ def _checked(
 
 
 def cell_note(row: RowContext, column: Column, found: FoundValue, snapshot: Snapshot, span: Span) -> Note:
-    name = ": ".join(filter(None, [row.task.name, found.split]))
+    name = ": ".join(filter(None, [row.task.label, found.split]))
     asked = column.description if column == row.plan.screen else column.name
     when = f" ({found.date})" if found.date else ""
     point = one_line(f"{name} | {asked}: {shown_value(found)}{when}", 1000)

@@ -103,7 +103,7 @@ def _readable(url: str, urls: Mapping[str, str]) -> str:
 
 def _rename_in_table(table: Table, urls: Mapping[str, str], renamed: Callable[[str], str]) -> None:
     for row in [*table.rows, *table.left_out]:
-        row.name, row.reason = renamed(row.name), renamed(row.reason)
+        row.name, row.qualifier, row.reason = map(renamed, (row.name, row.qualifier, row.reason))
         row.document = _readable(row.document, urls)
         for value in (value for cell in row.cells.values() for value in (cell, *cell.values)):
             if value.reason or value.remark:

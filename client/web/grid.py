@@ -40,7 +40,7 @@ def grid_json(changes: Changes, *, finished: bool) -> dict[str, Any]:
         "condition": table.condition,
         "rows": [_row(table, row, language, finished=finished) for row in table.rows],
         "leftOut": [
-            {"id": row.id, "task": task_of(row.id), "name": row.name, "reason": row.reason}
+            {"id": row.id, "task": task_of(row.id), "name": row.label, "reason": row.reason}
             for row in table.left_out
         ],
     }

@@ -67,7 +67,9 @@ def cells_by_split(plan: TablePlan, passes: Sequence[FilledRow]) -> dict[str, di
 def _rows(
     plan: TablePlan, task: RowTask, passes: Sequence[FilledRow]
 ) -> Iterator[tuple[Row, Mapping[str, Cell]]]:
-    own = task.model_dump(include={"id", "name", "document", "other_names", "reason", "evidence"})
+    own = task.model_dump(
+        include={"id", "name", "qualifier", "document", "other_names", "reason", "evidence"}
+    )
     row, splits = Row(**own, filled=bool(passes)), cells_by_split(plan, passes)
     shared = splits.pop("")
     if not any(splits.values()) or is_left_out(plan, shared):
@@ -83,5 +85,5 @@ def _given(task: RowTask, column: Column) -> Cell | None:
     if not column.given:
         return None
     if column.name not in task.values:
-        return Cell(status="not_reported")
+        return Cell(status="not_reported", reason="It is blank in the given file.")
     return Cell(value=task.values[column.name], unit=column.unit, status="found", verdict="unchecked")

@@ -27,7 +27,7 @@ _WEAKEST_FIRST: Sequence[Verdict] = (
 def cell_claim(row: Row, column: Column, cell: Cell, language: str) -> Claim:
     """Of a filled cell. A conflict is only as sound as its weaker side."""
     weakest = min(sides(cell), key=lambda side: _WEAKEST_FIRST.index(side.verdict or "unchecked"))
-    text = f"{row.name} | {column.name}: {' / '.join(value_text(side, language) for side in sides(cell))}"
+    text = f"{row.label} | {column.name}: {' / '.join(value_text(side, language) for side in sides(cell))}"
     return Claim(
         text=text,
         kind="cell",

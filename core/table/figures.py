@@ -55,7 +55,7 @@ def figures_of(table: Table, language: str, more: Sequence[str] = ()) -> tuple[S
 
 
 def _name(row: Row) -> str:
-    return one_line(row.name, _NAME_CHARS)
+    return one_line(row.label, 2 * _NAME_CHARS)
 
 
 def _rows(names: Sequence[str]) -> str:

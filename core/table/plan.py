@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from longdive.core.hashing import key_of
 from longdive.core.records import Record
-from longdive.core.table.types import Column, Scalar
+from longdive.core.table.types import Column, Named, Scalar
 
 TABLE = "table"  # The key of a run's `TableRequest`.
 CONDITION = "Belongs in the table"
@@ -49,7 +49,7 @@ class TablePlan(BaseModel):
         return [*filter(None, [self.screen]), *read]
 
 
-class RowTask(GivenRow, Record, kind="row"):
+class RowTask(GivenRow, Named, Record, kind="row"):
     """One child workflow's work, under its id. It gives several rows where the plan splits documents."""
 
     id: str

@@ -10,6 +10,8 @@ from longdive.core.table.plan import GivenRow, RowTask, row_id
 from longdive.core.text.sanitize import one_line
 from longdive.core.urls import is_web_url
 
+_QUALIFIER_CHARS = 100
+
 
 def rows_of_documents(documents: Sequence[Description]) -> list[RowTask]:
     """A file is known by its name, and a page by its title."""
@@ -40,7 +42,7 @@ def named_rows(
     # One value that happens to be a file's name ties nothing. It takes a column that is mostly such names.
     tie = next((name for name, count in matches.most_common(1) if 2 * count >= len(rows)), None)
     tasks, seen = [], Counter[str]()
-    for row, own in zip(rows, fields, strict=True):
+    for row, own, qualifier in zip(rows, fields, _qualifiers(rows), strict=True):
         wanted = own.get(tie or "", "")
         ids = list(by_name.get(wanted.casefold()) or chosen.get(row.name.casefold(), []))
         seen[identity := row_id(row.name.casefold(), row.values)] += 1
@@ -48,6 +50,7 @@ def named_rows(
             RowTask(
                 **dict(row),
                 id=identity if seen[identity] == 1 else row_id(identity, seen[identity]),
+                qualifier=qualifier,
                 documents=ids,
                 document=urls[ids[0]] if len(ids) == 1 else "",
                 urls=[
@@ -57,6 +60,27 @@ def named_rows(
             )
         )
     return tasks
+
+
+def _qualifiers(rows: Sequence[GivenRow]) -> list[str]:
+    """For rows that share a name, the values of the first columns that tell them apart, or else a number."""
+    namesakes: dict[str, list[int]] = {}
+    for place, row in enumerate(rows):
+        namesakes.setdefault(row.name.casefold(), []).append(place)
+    qualifiers = [""] * len(rows)
+    for places in namesakes.values():
+        said: list[tuple[str, ...]] = [()] * len(places)
+        for name in dict.fromkeys(name for place in places for name in rows[place].values):
+            values = (one_line(str(rows[place].values.get(name, "")), _QUALIFIER_CHARS) for place in places)
+            counts = Counter(said)
+            longer = [
+                (*own, value) if counts[own] > 1 else own for own, value in zip(said, values, strict=True)
+            ]
+            said = longer if len(set(longer)) > len(counts) else said
+        counts = Counter(said)
+        for number, (place, own) in enumerate(zip(places, said, strict=True), 1):
+            qualifiers[place] = "; ".join(filter(None, [*own, str(number) if counts[own] > 1 else ""]))
+    return qualifiers
 
 
 def _by_name(documents: Sequence[Description]) -> dict[str, list[str]]:

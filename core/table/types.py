@@ -59,9 +59,18 @@ class Cell(Value):
     values: list[Value] = []
 
 
-class Row(BaseModel):
-    id: str
+class Named(BaseModel):
     name: str
+    qualifier: str = ""  # The given values that tell it from other rows of its name.
+
+    @property
+    def label(self) -> str:
+        """For wherever the row is named without its cells."""
+        return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
+
+
+class Row(Named):
+    id: str
     cells: dict[str, Cell] = {}  # By column name. Every column has one.
     document: str = ""  # The URL of the one document that it is read from.
     other_names: list[str] = []

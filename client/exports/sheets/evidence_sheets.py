@@ -72,7 +72,7 @@ class EvidenceSheets:
         )
         lines = [
             [
-                Slot(row.name),
+                Slot(row.label),
                 Slot(self._say(status), "" if status == "row_included" else "doubted"),
                 Slot(row.reason),
                 Slot("; ".join(row.other_names)),
