@@ -35,6 +35,7 @@ def describe_preview(ctx: RunContext, request: ActivityInput) -> str:
     if plan.discover and rest:
         more = f"; and {len(rest) - _ROWS_NAMED:,} more" if rest[_ROWS_NAMED:] else ""
         lines.append(f"Other rows found: {'; '.join(task.name for task in rest[:_ROWS_NAMED])}{more}")
+    lines.append("")  # Beside its grid, the web app shows only the last paragraph.
     lines.append(f"Spent: {describe_usage(ctx.store.ledger.usage([ctx.run_id])[ctx.run_id])}")
     return "\n".join([*lines, _cost_of_the_rest(ctx, first, rest) if rest else "No rows are left."])
 

@@ -35,8 +35,8 @@ def without_commands(text: str) -> str:
 
 
 def without_rows(text: str) -> str:
-    """A table's checkpoint, less the lines that the grid shows better."""
-    return "\n".join(line for line in text.split("\n") if not line.startswith(("- ", "Columns: ")))
+    """A table's checkpoint, less the paragraph that the grid shows better."""
+    return text.rpartition("\n\n")[2]
 
 
 def with_code(text: str) -> Markup:
