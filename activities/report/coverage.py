@@ -53,9 +53,9 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
 
 
 def document_coverage(
-    ctx: RunContext, cited: set[str], notes: Mapping[str, Note], *, owed: bool
+    ctx: RunContext, cited: set[str], notes: Mapping[str, Note], *, owed: bool, about: set[str] | None = None
 ) -> CoverageReport:
-    """With `owed`, what is lacking of any document is a gap. The report must use each."""
+    """With `owed`, what is lacking of any document is a gap. Those that the report is not `about` are only named."""
     given, shares = usable_documents(ctx), _shares(ctx)
     documents = [
         DocumentCoverage(url=d.url, title=d.title, read=shares[d.snapshot_id], cited=d.snapshot_id in cited)
@@ -67,7 +67,12 @@ def document_coverage(
     documents += [
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()
     ]
-    gaps, limits = _describe_documents(ctx, given, shares, cited, notes, owed=owed)
+    urls = shown_urls(document.url for document in given)
+    others = [one_line(unquote(urls[d.url]), 100) for d in given if about and d.snapshot_id not in about]
+    given = [document for document in given if not about or document.snapshot_id in about]
+    gaps, limits = _describe_documents(ctx, given, shares, cited, notes, owed=owed, is_all=not others)
+    others = [f"{len(others):,}"] if others[_NAMED:] else others
+    limits += naming(ctx.require_brief().language, "documents_left_out", others, _NAMED)
     lacking = _describe_unread(ctx, _opened(ctx, given, shares), cited)
     gaps, limits = ([*gaps, *lacking], limits) if owed else (gaps, [*limits, *lacking])
     return CoverageReport(Coverage(documents=documents), gaps, limits)
@@ -196,8 +201,9 @@ def _describe_documents(
     notes: Mapping[str, Note],
     *,
     owed: bool,
+    is_all: bool = True,
 ) -> tuple[list[str], list[str]]:
-    """The gaps, and the limits."""
+    """The gaps, and the limits. Without `is_all`, they are counted only if they are too many to name."""
     brief, by_model = ctx.require_brief(), ctx.has_model("summarization")
     urls = shown_urls(document.url for document in given)
 
@@ -226,7 +232,7 @@ def _describe_documents(
     total = [
         phrase(brief.language, "documents_read", **{name: f"{count:,}" for name, count in counts.items()})
     ]
-    total = total if unread or partly else []
+    total = total if (unread or partly) and (is_all or given[_NAMED:]) else []
     if not owed:
         return [], [*total, *line("documents_partly", partly), *line("documents_unread", unread), *skipped]
 

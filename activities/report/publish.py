@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.report.coverage import cited_documents, report_coverage
-from longdive.activities.report.shown_table import reported_table, row_gaps
+from longdive.activities.report.shown_table import own_documents, reported_table, row_gaps
 from longdive.activities.report.unseen_figures import failed_looks, unoffered_figures
 from longdive.activities.research.calculate import failed_calculations
 from longdive.activities.runtime.context import ActivityInput, RunContext
@@ -196,6 +196,8 @@ def checked_report(
         *failed_looks(ctx, language),
         *when(draft.removed, "sentences_removed", count=len(draft.removed)),
     ]
+    # A row that is read from its own document has one source by design.
+    compared = {} if table and own_documents(ctx) else sources
     assumptions = when(brief.assumptions, "assumptions", text=brief.assumptions)
     report = build_report(
         title=ctx.settings.report_title or title or brief.title,
@@ -207,7 +209,7 @@ def checked_report(
             *notices,
             *assumptions,
             " ".join(describe_limits(ctx, language)),
-            f"{count_claims(claims, sources, language)} {count_image_claims(claims, language)}",
+            f"{count_claims(claims, compared, language)} {count_image_claims(claims, language)}",
         ],
         gaps=list(dict.fromkeys(gaps)),
         limits=list(dict.fromkeys(limits)),

@@ -5,7 +5,7 @@ from longdive.core.report.coverage import naming
 from longdive.core.report.types import Claim
 from longdive.core.research.types import TopicEnd
 from longdive.core.table.cell_claims import without_failed
-from longdive.core.table.plan import row_of
+from longdive.core.table.plan import RowTask, row_of
 from longdive.core.table.readings import FilledRow
 from longdive.core.table.types import Table
 from longdive.core.text.sanitize import one_line
@@ -21,6 +21,13 @@ def reported_table(ctx: RunContext) -> tuple[Table | None, list[Claim]]:
     if not (table and (table.rows or table.left_out)):
         return None, []
     return without_failed(table, ctx.require_brief().language) if ctx.settings.strict else (table, [])
+
+
+def own_documents(ctx: RunContext) -> set[str] | None:
+    """The snapshots that the rows are about. None unless each row reads only documents of its own."""
+    tasks = ctx.all(RowTask)
+    are_own = tasks and all(task.documents or task.missing for task in tasks)
+    return {id for task in tasks for id in task.documents} if are_own else None
 
 
 def lost_rows(ctx: RunContext) -> dict[str, str]:

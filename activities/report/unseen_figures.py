@@ -28,11 +28,13 @@ def failed_looks(ctx: RunContext, language: str) -> list[str]:
     ]
 
 
-def unoffered_figures(ctx: RunContext, cited: set[str], language: str) -> list[str]:
+def unoffered_figures(
+    ctx: RunContext, cited: set[str], language: str, about: set[str] | None = None
+) -> list[str]:
     """Where readers could not ask to see any: the figures of the cited sources, and of a few given documents."""
     if not (reason := why_not_look(ctx)):
         return []
-    given = [document.snapshot_id for document in usable_documents(ctx)]
+    given = sorted(about) if about else [document.snapshot_id for document in usable_documents(ctx)]
     documents = ctx.store.snapshots.on_demand(
         [*sorted(cited), *(given if len(given) <= _DOCUMENTS_NAMED else [])]
     )

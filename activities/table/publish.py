@@ -9,7 +9,7 @@ from longdive.activities.report.publish import (
     topic_gaps,
     without_evidence,
 )
-from longdive.activities.report.shown_table import lost_rows, reported_table
+from longdive.activities.report.shown_table import lost_rows, own_documents, reported_table
 from longdive.activities.report.unseen_figures import unoffered_figures
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -42,13 +42,15 @@ def _is_result(table: Table | None) -> bool:
 
 def table_report(ctx: RunContext, request: PublishInput, draft: VerifiedDraft, gaps: list[str]) -> Report:
     language, notes = ctx.require_brief().language, ctx.store.notes.all(ctx.run_id)
-    cited = cited_documents(ctx, draft, notes)
+    cited, about = cited_documents(ctx, draft, notes), own_documents(ctx)
     # What a row lacks of its document shows in its cells. A file that could not be read has no row.
-    documents = document_coverage(ctx, cited, notes, owed=False)
+    documents = document_coverage(ctx, cited, notes, owed=False, about=about)
     gaps = [*topic_gaps(ctx, language), *skipped_files(ctx, owed=True), *gaps]
     gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
     limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
-    report = checked_report(ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language)])
+    report = checked_report(
+        ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language, about)]
+    )
     checklist = column_coverage(report.table, language)
     report.coverage = Coverage(checklist=checklist, documents=documents.coverage.documents)
     return report

@@ -82,6 +82,11 @@ def why_empty(column: Column, cell: Cell) -> str:
     return "cell_not_reported" if cell.status == "not_reported" else "cell_not_read"
 
 
+def own_reason(column: Column, cell: Cell) -> str:
+    """Why it is empty, where that tells of this cell and not of how far its row was read."""
+    return cell.reason if column.formula or cell.status == "not_reported" else ""
+
+
 def _has_failed(value: Value) -> bool:
     return value.value is not None and value.verdict in FAILED
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from longdive.core.i18n import labelled, phrase
 from longdive.core.table.types import Cell, Column, Row, Table, Value
 from longdive.core.table.values import shown_value
 from longdive.core.text.sanitize import one_line
@@ -34,6 +35,18 @@ def table_labels(table: Table) -> list[str]:
         labels += row.evidence
         labels += (e for cell in row.cells.values() for value in [cell, *cell.values] for e in value.evidence)
     return list(dict.fromkeys(labels))
+
+
+def about_column(column: Column, language: str) -> str:
+    if column.given:
+        return phrase(language, "column_given")
+    formula = column.formula and labelled(language, "formula", column.formula)
+    return f"{as_sentence(column.description)} {formula}".strip()
+
+
+def as_sentence(text: str) -> str:
+    text = one_line(text)
+    return f"{text}." if text[-1:].isascii() and text[-1:] not in ".?!" else text
 
 
 def value_text(value: Value, language: str) -> str:

@@ -69,6 +69,13 @@ def opening_units(unit: str) -> tuple[Unit, ...]:
     return tuple(unit_at(unicodedata.normalize("NFKC", unit), 0)[1])
 
 
+def is_counted(unit: str) -> bool:
+    """Whether it is only a word for the things that are counted, such as "patients"."""
+    return bool(re.fullmatch(r"[^\W\d]+(?:[ -][^\W\d]+)*", unit)) and not (
+        opening_units(unit) or currency_of(unit)
+    )
+
+
 def currency_of(unit: str) -> str:
     return code[0] if (code := CURRENCY_CODE.search(unit)) else ""
 

@@ -2,16 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from longdive.core.evidence import Note, Span
 from longdive.core.i18n import labelled, phrase
 from longdive.core.report.types import Claim
-from longdive.core.table.cell_claims import EMPTY, cell_claim, why_empty
-from longdive.core.table.cell_text import researched, sides, with_details
-from longdive.core.table.types import Cell, Column, Row, Table, Value
-from longdive.core.table.values import shown_value
+from longdive.core.table.cell_claims import EMPTY, cell_claim, own_reason, why_empty
+from longdive.core.table.cell_text import about_column, as_sentence, researched, sides, with_details
+from longdive.core.table.layout import ColumnLayout, table_layout
+from longdive.core.table.types import Cell, Row, Table, Value
 from longdive.core.text.markdown import as_citations, blocks, escape
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import estimate_tokens
@@ -19,14 +19,8 @@ from longdive.core.verification.types import FAILED
 from longdive.core.verification.verdict_marks import written_mark
 
 _QUOTE_CHARS = 300
+_REASONS = 6
 _FEWEST_TOKENS_A_CELL = 2
-
-
-class _Shared(NamedTuple):
-    """What all the values of a column have in common, so that its header says it."""
-
-    unit: str
-    date: str
 
 
 class Excerpt(NamedTuple):
@@ -66,26 +60,31 @@ def with_table(
 
 def grid(table: Table, language: str, start: int = 0) -> tuple[str, list[Claim]]:
     """The table, and a claim for each filled cell, with offsets into a text that has the table at `start`."""
-    shared = [_shared(table, column) for column in table.columns]
-    header = [_text(table.row_heading or phrase(language, "row_name"))]
-    header += [_header(column, own, language) for column, own in zip(table.columns, shared, strict=True)]
-    lines, claims = [_line(header), _line(["---"] * len(header))], []
+    layout = table_layout(table, language)
+    # The dates of a single column are read best in its cells.
+    period_place = layout.period_place if layout.dated[1:] else None
+    # Beside a unit of its own, a number has its scale too.
+    header = [(own.in_ones() if own.has_units else own).header() for own in layout.columns]
+    if period_place is not None:
+        header.insert(period_place, phrase(language, "head_period"))
+    header.insert(0, table.row_heading or phrase(language, "row_name"))
+    lines, claims = [_line(map(_text, header)), _line(["---"] * len(header))], []
     at = start + sum(len(line) + 1 for line in lines)
-    for row in table.rows:
+    for row, period in zip(table.rows, layout.periods, strict=True):
         line = f"| {_name(row, language)} |"
-        for column, own in zip(table.columns, shared, strict=True):
-            cell = row.cells[column.name]
+        for place, own in enumerate(layout.columns):
+            column, cell = own.column, row.cells[own.column.name]
+            line += f" {_text(period)} |" if place == period_place else ""
             if column.given:
-                text = _text(shown_value(cell, language)) if sides(cell) else ""
+                text = _text(own.figure(cell))
             elif sides(cell):
-                text, claim = (
-                    _filled(table, column, cell, own, language),
-                    cell_claim(row, column, cell, language),
-                )
+                claim = cell_claim(row, column, cell, language)
+                text = _filled(table, own, cell, "" if period_place is None else period)
                 text += written_mark(claim, language) if claim.verdict in FAILED else ""
                 claim.start = at + len(line) + 1
                 claim.end = claim.start + len(text)
                 claims.append(claim)
+                text += "".join(f"; {_cited(_text(also), v.evidence)}" for also, v in own.other_dates(cell))
             else:
                 text = f"*{phrase(language, why_empty(column, cell))}*"
             line += f" {text} |"
@@ -95,31 +94,45 @@ def grid(table: Table, language: str, start: int = 0) -> tuple[str, list[Claim]]
 
 
 def legend(table: Table, language: str) -> Iterator[str]:
-    """List items that explain the columns, and those of the table's own words that it uses."""
+    """List items that explain the columns, the table's own words, and why cells are marked or empty."""
     for column in table.columns:
-        said = [
-            _sentence(column.description),
-            column.formula and labelled(language, "formula", column.formula),
-            phrase(language, "column_given") if column.given else "",
-        ]
-        if any(said):
-            yield f"- **{_text(column.name)}** — {_text(' '.join(said))}"
+        if not column.given and (said := about_column(column, language)):
+            yield f"- **{_text(column.name)}** — {_text(said)}"
+    if given := [f"**{_text(column.name)}**" for column in table.columns if column.given]:
+        yield f"- {phrase(language, 'comma').join(given)} — {phrase(language, 'column_given')}"
     if table.condition:
         yield f"- {_text(labelled(language, 'table_condition', table.condition))}"
-    used = {why_empty(column, cell) for _, column, cell in researched(table) if not sides(cell)}
-    used |= {"row_unconfirmed" for row in table.rows if row.unconfirmed}
-    for word in (*EMPTY, "row_unconfirmed"):
-        if word in used:
-            yield f"- *{phrase(language, word)}* — {phrase(language, 'means_' + word.partition('_')[2])}"
+    if any(row.unconfirmed for row in table.rows):
+        yield f"- *{phrase(language, 'row_unconfirmed')}* — {phrase(language, 'means_unconfirmed')}"
+    reasons = _reasons(table)
+    for word in (*EMPTY, *FAILED):
+        if word in reasons:
+            meaning = phrase(language, "means_doubted" if word in FAILED else word.replace("cell_", "means_"))
+            yield f"- {'⚠ ' * (word in FAILED)}*{phrase(language, word)}* — {meaning}"
+            yield from (f"  - {_text(line)}" for line in _explained(reasons[word], language))
+
+
+def _reasons(table: Table) -> dict[str, dict[tuple[str, str], list[str]]]:
+    """By the word that marks a cell or stands in its place, and then by row and reason, the names of columns."""
+    found: dict[str, dict[tuple[str, str], list[str]]] = {}
+    for row, column, cell in researched(table):
+        said = [(str(side.verdict), side.reason) for side in sides(cell) if side.verdict in FAILED]
+        for word, reason in said if sides(cell) else [(why_empty(column, cell), own_reason(column, cell))]:
+            cells = found.setdefault(word, {})
+            if reason:
+                cells.setdefault((row.label, reason), []).append(column.name)
+    return found
+
+
+def _explained(cells: Mapping[tuple[str, str], Sequence[str]], language: str) -> Iterator[str]:
+    for (row, reason), columns in islice(cells.items(), _REASONS):
+        yield f"{row}, {' / '.join(columns)}: {one_line(reason, _QUOTE_CHARS)}"
+    if rest := sum(map(len, islice(cells.values(), _REASONS, None))):
+        yield phrase(language, "and_more", count=f"{rest:,}")
 
 
 def _text(text: str) -> str:
     return escape(one_line(text))
-
-
-def _sentence(text: str) -> str:
-    text = one_line(text)
-    return f"{text}." if text[-1:].isascii() and text[-1:] not in ".?!" else text
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -130,45 +143,30 @@ def _cited(markdown: str, labels: Sequence[str]) -> str:
     return f"{markdown} {as_citations(labels)}".strip()
 
 
-def _shared(table: Table, column: Column) -> _Shared:
-    values = [side for row in table.rows for side in sides(row.cells[column.name])]
-    units, dates = {value.unit for value in values}, {value.date for value in values}
-    return _Shared(*(said.pop() if len(said) == 1 and values[1:] else "" for said in (units, dates)))
-
-
-def _header(column: Column, shared: _Shared, language: str) -> str:
-    said = [words for words in shared if words and f"({words})" not in column.name and words != column.name]
-    said += [phrase(language, "computed")] if column.formula else []
-    return _text(f"{column.name} ({'; '.join(said)})" if said else column.name)
-
-
 def _name(row: Row, language: str) -> str:
     others = f" ({'; '.join(row.other_names)})" if row.other_names else ""
     name = _cited(_text(row.name + others), row.evidence)
     return f"{name} ⚠ *{phrase(language, 'row_unconfirmed')}*" if row.unconfirmed else name
 
 
-def _filled(table: Table, column: Column, cell: Cell, shared: _Shared, language: str) -> str:
+def _filled(table: Table, layout: ColumnLayout, cell: Cell, period: str) -> str:
     def said(value: Value) -> str:
         if table.quotes_only:
             return _cited(_text(f"“{value.value}”"), value.evidence)
-        # With its unit, a number is written as an amount and not as a year or an id would be.
-        figure = shown_value(value, language).removesuffix(shared.unit).rstrip()
-        working = ""
-        if not column.formula and (value.working or cell.status == "computed"):
-            working = ": ".join(filter(None, [phrase(language, "computed"), value.working]))
-        details = ["" if shared.date else value.date, value.remark, working]
-        return _cited(_text(with_details(figure, details)), value.evidence)
+        details = layout.details(value, period)
+        if not layout.column.formula and (value.working or cell.status == "computed"):
+            details.append(": ".join(filter(None, [phrase(layout.language, "computed"), value.working])))
+        return _cited(_text(with_details(layout.figure(value), details)), value.evidence)
 
     values = " / ".join(map(said, sides(cell)))
-    return f"*{phrase(language, 'cell_conflict')}*: {values}" if cell.status == "conflict" else values
+    return f"*{phrase(layout.language, 'cell_conflict')}*: {values}" if cell.status == "conflict" else values
 
 
 def _left_out(table: Table, notes: Mapping[str, Note], language: str) -> list[str]:
     def item(row: Row) -> str:
         quotes = [f"“{one_line(notes[label].quote, _QUOTE_CHARS)}”" for label in row.evidence[:1]]
-        why = _cited(_text(" ".join([_sentence(row.reason), *quotes])), row.evidence)
-        return f"- **{_text(row.name)}**" + (f" — {why}" if why else "")
+        why = _cited(_text(" ".join([as_sentence(row.reason), *quotes])), row.evidence)
+        return f"- **{_text(row.label)}**" + (f" — {why}" if why else "")
 
     items = "\n".join(map(item, table.left_out))
     return [f"### {phrase(language, 'rows_left_out')}", items] if items else []

@@ -11,7 +11,7 @@ from longdive.core.evidence import Snapshot, Span
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.solve.quoted_values import ValueNotFound
 from longdive.core.table.arithmetic import tidy
-from longdive.core.table.cell_units import cell_unit, currency_of, opening_units, readings_of
+from longdive.core.table.cell_units import cell_unit, currency_of, is_counted, opening_units, readings_of
 from longdive.core.table.quoted_dates import read_date
 from longdive.core.table.quoted_numbers import BOUND, NEGATION, Quotes, read_printed, said_number
 from longdive.core.table.types import Column, Scalar, Value
@@ -187,24 +187,36 @@ def shown_value(value: Value, language: str = "en") -> str:
         text = _shown_number(rounded(held) if value.working else held, language)
     else:  # It may be a year, a postcode or an id.
         text = str(int(held))
-    return f"{text}{'' if value.unit.startswith('%') else ' '}{value.unit}" if value.unit else text
+    unit = value.unit
+    if text == "1" and re.search(r"(?:s|men|children|people)\b", unit):
+        unit = f"({unit})" if is_counted(unit) else re.sub(r"^(day|week|month|year|inch)e?s$", r"\1", unit)
+    return f"{text}{'' if unit.startswith('%') else ' '}{unit}" if unit else text
 
 
 def rounded(result: float) -> float:
-    """Of arithmetic, for people: four digits, and at least two decimals."""
-    return round(result, max(2, 3 - Decimal(result).adjusted()))
+    """Of arithmetic, for people: three digits, and at least two decimals."""
+    return round(result, max(2, 2 - Decimal(result).adjusted()))
+
+
+def scale_words(language: str) -> dict[int, str]:
+    """By their powers of ten, the smallest first."""
+    scales = (scale.split("=") for scale in phrase(language, "scale_words").split(";"))
+    return {int(power): word for power, word in scales}
+
+
+def digits_of(number: str, language: str) -> str:
+    """A number that is written as in English, with the language's own marks."""
+    _, thousands, _, _, _, point, _ = list(phrase(language, "number_sample"))
+    return number.translate({ord(","): thousands, ord("."): point})
 
 
 def _shown_number(number: float, language: str) -> str:
     exact, word = Decimal(repr(tidy(number))), ""
-    for scale in (
-        reversed(phrase(language, "scale_words").split(";")) if _LARGE <= abs(number) < _VAST else ()
-    ):
-        power, name = scale.split("=")
-        scaled = exact.scaleb(-int(power)).normalize()
+    for power, name in reversed(scale_words(language).items()) if _LARGE <= abs(number) < _VAST else ():
+        scaled = exact.scaleb(-power).normalize()
         if abs(scaled) >= 1 and (scaled * 100) % 1 == 0:
             exact, word = scaled, name
             break
-    _, thousands, _, _, _, point, _ = list(phrase(language, "number_sample"))
-    digits = f"{exact:,f}" if 1e-9 <= abs(exact) < _VAST or not exact else f"{exact:e}"
-    return digits.translate({ord(","): thousands, ord("."): point}) + word
+    return (
+        digits_of(f"{exact:,f}" if 1e-9 <= abs(exact) < _VAST or not exact else f"{exact:e}", language) + word
+    )

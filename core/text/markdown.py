@@ -25,7 +25,7 @@ EMAIL = re.compile(r"(?<![A-Za-z0-9.+_-])[A-Za-z0-9.+_-]+@[A-Za-z0-9_-]+(?:\.[A-
 
 _ADDRESSES = re.compile(f"((?:{URL.pattern}|{EMAIL.pattern})+)")
 _SPECIAL = re.compile(
-    r"[`*\[|~$]|\\(?![^\W_])|<(?!\s)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?<=\s)#(?=#*$)"
+    r"[`*\[|~$]|\\(?![^\W_])|<(?!\s)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^(?![+-]\d)[#>+=-]|(?<=\s)#(?=#*$)"
 )
 # What a sentence keeps of emphasis that began before it, or ends after it.
 _HALF_EMPHASIS = re.compile(r"(?<![^\W_])\*{2,}(?=\S)|(?<=\S)\*{2,}(?![^\W_])|(?<=[.!?。！？])[*_]+$")

@@ -76,18 +76,18 @@ async def test_values_have_their_types_and_keep_their_units_and_dates(new_run):
         run.row(name, cells)
     publish(run)
 
-    header = ["Trial", "Cost (EUR; FY2024)", "Dose", "Dose: Unit", "Dose: Date", "Start", "Blind"]
+    header = ["Trial", "Cost (EUR; FY2024)", "Dose", "Start", "Blind", "Dose: Period", "Dose: Unit"]
     assert export_report(run.store, RUN, "csv").data.startswith(b"\xef\xbb\xbfTrial,")
     assert lines(run) == [
         header,
-        ["Zürich", "-1234.5", "5", "mg", "2023", "2024-03-05", "TRUE"],
-        ["東京", "2000000000000", "0.3", "g", "2024", "2024-03", "FALSE"],
+        ["Zürich", "-1234.5", "5", "2024-03-05", "TRUE", "2023", "mg"],
+        ["東京", "2000000000000", "0.3", "2024-03", "FALSE", "2024", "g"],
     ]
     sheet = book(run).worksheets[0]
     assert list(sheet.values) == [
         tuple(header),
-        ("Zürich", -1234.5, 5, "mg", "2023", datetime(2024, 3, 5), True),
-        ("東京", 2e12, 0.3, "g", "2024", "2024-03", False),
+        ("Zürich", -1234.5, 5, datetime(2024, 3, 5), True, "2023", "mg"),
+        ("東京", 2e12, 0.3, "2024-03", False, "2024", "g"),
     ]
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", "A1:G3")
 
@@ -97,7 +97,7 @@ async def test_each_kind_of_cell_is_told_apart_and_the_column_holds_only_numbers
     sides = [run.found(120, "We took 120."), run.found(130, "It had 130.", verdict="partial")]
     cells = [
         run.found(10, "Ten.", values=[run.found(8, "Eight then.", date="2020")]),
-        Cell(status="not_reported"),
+        Cell(status="not_reported", reason="It is in Figure 2."),
         Cell(),
         Cell(status="conflict", values=sides),
         run.found(30, "10 and 20.", status="computed", verdict="computed", working="10 + 20"),
@@ -109,18 +109,31 @@ async def test_each_kind_of_cell_is_told_apart_and_the_column_holds_only_numbers
         run.row(name, {"Patients": cell})
     publish(run)
 
-    assert [line[1:3] for line in lines(run)] == [
-        ["Patients", "Patients: Note"],
-        ["10", ""],
-        ["", "not reported"],
-        ["", "not read"],
-        ["", "sources disagree: 120 / 130 (partly supported)"],
-        ["30", "computed"],
-        ["40", "partly supported; at most"],
-        ["50", "unsupported"],
-        ["60", "unchecked"],
+    assert [line[1:] for line in lines(run)] == [
+        ["Patients", "Half (computed)", "Notes"],
+        ["10", "5", "Patients: also 8 (2020)"],
+        [
+            "",
+            "",
+            "Patients: not reported (It is in Figure 2)\nHalf: not calculable (“Patients” is not reported)",
+        ],
+        ["", "", "Patients: not read\nHalf: not calculable (“Patients” has no value)"],
+        [
+            "",
+            "",
+            "Patients: sources disagree: 120 / 130 (partly supported)\n"
+            "Half: not calculable (“Patients” differs between its sources)",
+        ],
+        ["30", "15", "Patients: computed"],
+        [
+            "40",
+            "20",
+            "Patients: partly supported (Only one arm); at most\n"
+            "Half: partly supported (“Patients” is only partly supported)",
+        ],
+        ["50", "", "Patients: unsupported\nHalf: not calculable (“Patients” is not supported)"],
+        ["60", "30", "Patients, Half: unchecked"],
     ]
-    assert [line[3] for line in lines(run)[:2]] == ["Half (computed)", "5"]
     table, evidence, about = book(run)
     assert len({table[f"B{n}"].fill.fgColor.rgb for n in (2, 3, 7, 8)}) == 4
     own = [line for line in records(evidence) if line["Column"] == "Patients"]
@@ -134,7 +147,10 @@ async def test_each_kind_of_cell_is_told_apart_and_the_column_holds_only_numbers
     ]
     assert (own[6]["Working"], own[7]["Reason"], own[7]["Remark"]) == ("10 + 20", "Only one arm", "at most")
     for row in table.iter_rows(min_row=2):
-        for cell, column in (row[1], "Patients"), (row[3], "Half"):
+        for cell, column in (row[1], "Patients"), (row[2], "Half"):
+            if cell.value is None:
+                assert not cell.hyperlink
+                continue
             line = evidence[int(cell.hyperlink.location.removeprefix("'Evidence'!A"))]
             assert (line[0].value, line[1].value) == (row[0].value, column)
     assert "[Patients] / 2" in dict(about.values)["Half"]
@@ -193,9 +209,9 @@ async def test_text_is_never_a_formula(new_run):
     publish(run)
 
     header, *rows = lines(run)
-    assert header == ["Trial", "'=A1", "'=A1: Note", "Dose"]
-    assert all(field.startswith("'") for row in rows[:-2] for field in row[:3])
-    assert {row[3] for row in rows} == {"-5"}
+    assert header == ["Trial", "'=A1", "Dose", "Notes"]
+    assert all(field.startswith("'") for row in rows[:-2] for field in [*row[:2], row[3]])
+    assert {row[2] for row in rows} == {"-5"}
     cells = [cell for sheet in book(run) for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert {"=1+1", "@SUM(A1)", "=cmd|x", "=A1", -5} <= {cell.value for cell in cells}
@@ -242,9 +258,9 @@ async def test_an_unfinished_run_gives_the_rows_that_it_has_and_says_so(new_run)
     run.row("Beta", ending="")
 
     assert lines(run) == [
-        ["Trial (unfinished run)", "Row: Note", "Patients", "Patients: Note"],
-        ["Alpha", "", "120", ""],
-        ["Beta", "not finished", "", "not read"],
+        ["Trial (unfinished run)", "Patients", "Notes"],
+        ["Alpha", "120", ""],
+        ["Beta", "", "not finished\nPatients: not read"],
     ]
     assert "1 of 2 rows" in export_report(run.store, RUN, "csv").warnings[0]
     line = records(book(run)["Evidence"])[0]

@@ -160,8 +160,8 @@ async def test_a_calculated_column_is_rounded_and_its_formula_stands_under_the_t
     report = published(run)
 
     assert rows_of(report)[::2] == [
-        "| Trial | Patients | Dose (mg) | Each (computed) |",
-        "| Alpha | 7 (computed: 3 + 4) [E1] | 12,000 [E2] | 1,714.29 mg [E2][E1] |",
+        "| Trial | Patients | Dose (mg) | Each (mg; computed) |",
+        "| Alpha | 7 (computed: 3 + 4) [E1] | 12,000 [E2] | 1,714.29 [E2][E1] |",
     ]
     assert rows_of(report)[3] == "| Beta | *not read* | 9 [E3] | *not calculable* |"
     assert "- **Each** — Formula: \\[Dose] / \\[Patients]." in report.markdown

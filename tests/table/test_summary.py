@@ -46,8 +46,9 @@ def test_figures_rest_on_sound_cells_only_and_name_ties_and_what_is_missing():
         "Column “X”: 4 of 8 rows have a checked value.",
         "From highest to lowest: 40 for 2 rows (B; C); then 10 for A; then 0 for D.",
         "Median: 25.",
-        "Sum, which means something only if the rows do not overlap: 90.",
-        "A value that no check bore out: 2 rows (E; F).",
+        "Sum, which means something only if the rows measure one thing and do not overlap: 90.",
+        "Has a value that is only partly supported, so it is in none of those figures: 1 row (E).",
+        "Has a value that was not checked, so it is in none of those figures: 1 row (F).",
         "Not reported by the row's sources, which were read whole: 1 row (G).",
         "Sources disagree: 1 row (H: 1 or 2).",
     ]

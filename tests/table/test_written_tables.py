@@ -149,10 +149,10 @@ def test_units_dates_asides_and_the_captions_scale_are_kept():
 | Bolt | — | 9% | 20–30 |
 """
     assert lines(report(text)) == [
-        ["Firm (Sales in millions)", "Sales", "Sales: Date", "Margin (%)", "Staff", "Staff: Note", "Source"],
-        ["3M", "1200", "2023", "7.50", "45", "estimated", "Filing 1"],
-        ["Acme", "900", "FY2024", "about 8%", "50", "", "Filing 2"],
-        ["Bolt", "", "", "9", "20–30", "", ""],
+        ["Firm (Sales in millions)", "Sales", "Margin (%)", "Staff", "Source", "Sales: Period", "Notes"],
+        ["3M", "1200", "7.50", "45", "Filing 1", "2023", "Staff: estimated"],
+        ["Acme", "900", "about 8%", "50", "Filing 2", "FY2024", ""],
+        ["Bolt", "", "9", "20–30", "", "", ""],
     ]
 
 
@@ -172,7 +172,7 @@ def test_a_cell_has_the_verdict_and_the_quotes_of_its_claim(claims, verdicts):
     ]
     made = report(text, claims=claims)
 
-    assert lines(made)[1][-2:] == ["9", "unsupported"]
+    assert lines(made)[1][-2] == "9" and lines(made)[1][-1].endswith("Margin: unsupported")
     header, *rows = book(made)["Evidence"].values
     named = ("Row", "Column", "Value", "Verdict", "Page", "Quote", "As written", "Address")
     assert [[row[header.index(name)] for name in named] for row in rows] == [

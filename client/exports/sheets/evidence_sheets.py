@@ -5,27 +5,38 @@ from decimal import Decimal
 
 from longdive.client.exports.sheets.table_sheet import mark_of, status_words, value_slot
 from longdive.client.exports.sheets.types import Grid, Mark, Sheet, Slot, WrittenCell
-from longdive.core.i18n import labelled, phrase
+from longdive.core.i18n import phrase
 from longdive.core.report.calculations import how_computed
 from longdive.core.report.types import Evidence, Report
-from longdive.core.table.cell_text import sides
+from longdive.core.table.cell_text import about_column, sides
 from longdive.core.table.types import Cell, Table, Value
 from longdive.core.text.table_headers import quote_lines
 from longdive.core.urls import is_web_url
 
 # Each column's phrase, and its width.
-_CELL = {"row": 24, "column": 18, "value": 22, "unit": 8, "date": 11, "status": 14, "verdict": 12}
-_QUOTE = {"source": 24, "page": 8, "quote": 70, "table_header": 40}
-_DETAILS = {"remark": 30, "working": 30, "reason": 40}
-_ADDRESS = {"address": 50}
-_MEANINGS: dict[str, tuple[str, Mark]] = {
-    "cell_not_reported": ("means_not_reported", "empty"),
-    "cell_not_read": ("means_not_read", "empty"),
-    "cell_conflict": ("means_conflict", "doubted"),
+_CELL = {"row": 22, "column": 20, "value": 21, "unit": 9, "date": 15, "status": 12, "verdict": 12}
+_QUOTE = {"source": 20, "page": 8, "quote": 56, "table_header": 28}
+_DETAILS = {"remark": 20, "working": 20, "reason": 24}
+_ADDRESS = {"address": 26}
+# Each word's phrase, that of its meaning, and its look.
+_VERDICTS: dict[str, tuple[str, Mark]] = {
+    "supported": ("means_supported", ""),
+    "computed": ("means_computed", "computed"),
+    "inferred": ("means_inferred", ""),
     "partial": ("means_doubted", "doubted"),
     "unchecked": ("means_doubted", "doubted"),
     "unsupported": ("means_doubted", "unsupported"),
-    "row_unconfirmed": ("means_unconfirmed", "doubted"),
+}
+_MEANINGS: dict[str, tuple[str, Mark]] = {
+    "cell_found": ("means_found", ""),
+    "cell_earlier": ("means_earlier", ""),
+    "cell_conflict": ("means_conflict", "doubted"),
+    "cell_not_reported": ("means_not_reported", "empty"),
+    "cell_not_read": ("means_not_read", "empty"),
+    "cell_not_calculable": ("means_not_calculable", "empty"),
+    "row_unconfirmed": ("means_unconfirmed", ""),
+    "head_period": ("means_period", ""),
+    "head_value": ("means_scale", ""),
 }
 
 
@@ -84,9 +95,10 @@ class EvidenceSheets:
         ]
         return Sheet(self._say("sheet_rows"), header, lines, widths) if lines else None
 
-    def about(self, question: str, names: Sequence[str], *, unfinished: bool) -> Sheet:
+    def about(self, question: str, assumptions: str, names: Sequence[str], *, unfinished: bool) -> Sheet:
         report, say = self._report, self._say
         lines = [(Slot(say("head_question")), question)]
+        lines += [(Slot(say("head_assumptions")), assumptions)] if assumptions else []
         lines += [(Slot(say("run_unfinished"), "doubted"), say("means_run_unfinished"))] if unfinished else []
         lines += [(Slot(say("gaps").rstrip(" :：\xa0"), "doubted"), gap) for gap in report.gaps]
         lines += [(Slot(say("limits")), limit) for limit in report.limits]
@@ -96,20 +108,14 @@ class EvidenceSheets:
             )
             lines += [(Slot(say("table_condition")), table.condition)] if table.condition else []
             lines += [(Slot(), ""), (Slot(say("head_column"), "heading"), "")]
-            for column in table.columns:
-                said = [
-                    f"{column.description} [{column.type}]".strip(),
-                    column.formula and labelled(self._language, "formula", column.formula),
-                    say("column_given") if column.given else "",
-                ]
-                lines.append((Slot(column.name), "\n".join(filter(None, said))))
+            lines += [(Slot(c.name), about_column(c, self._language) or c.type) for c in table.columns]
         if written := [
             (Slot(name), g.title) for name, g in zip(names, self._grids, strict=True) if g.is_written
         ]:
             lines += [(Slot(), ""), (Slot(say("table_heading"), "heading"), ""), *written]
-        lines += [(Slot(), ""), (Slot(say("head_note"), "heading"), "")]
-        for word, (meaning, mark) in _MEANINGS.items():
-            lines += [(Slot(say(word), mark), say(meaning))] if table or meaning == "means_doubted" else []
+        lines += [(Slot(), ""), (Slot(say("head_notes"), "heading"), "")]
+        for word, (meaning, mark) in (_VERDICTS | (_MEANINGS if table else {})).items():
+            lines.append((Slot(say(word), mark), say(meaning)))
         rows = [[label, Slot(text, "heading" if label.mark == "heading" else "")] for label, text in lines]
         return Sheet(say("sheet_about"), [say("report"), report.title], rows, [28, 100], 0, has_filter=False)
 
@@ -130,13 +136,15 @@ class EvidenceSheets:
         return [(value, item) for value in values or [cell] for item in self._items(value.evidence)]
 
     def _cell_lines(self, grid: Grid, *, has_written: bool) -> Iterator[list[Slot]]:
-        name = ""
-        for row in grid.rows:
-            name = str(row[0].value or name)  # A written row with no name goes on from the one above.
+        for name, row in zip(grid.labels, grid.rows, strict=True):
             for index, (column, cell) in enumerate(zip(grid.columns, row, strict=True)):
                 for value, item in self._lines(grid, index, cell):
                     is_earlier = value is not cell and cell.status != "conflict"
-                    status = self._say("cell_earlier") if is_earlier else status_words(cell, self._language)
+                    status = (
+                        self._say("cell_earlier")
+                        if is_earlier
+                        else status_words(column, cell, self._language)
+                    )
                     mark, written = mark_of(value), value.value if isinstance(value, WrittenCell) else None
                     yield [
                         Slot(name),

@@ -23,6 +23,7 @@ class RunTables:
     run: RunRecord
     report: Report
     question: str
+    assumptions: str
     grids: list[Grid]  # The evidence table comes first.
     unfinished: bool
 
@@ -37,7 +38,15 @@ class RunTables:
 
         self._say_if_unfinished(warn)
         made = self.run.created_at  # So the same table gives the same bytes.
-        return tables_xlsx(self.report, self.grids, self.question, made, warn, unfinished=self.unfinished)
+        return tables_xlsx(
+            self.report,
+            self.grids,
+            self.question,
+            made,
+            warn,
+            unfinished=self.unfinished,
+            assumptions=self.assumptions,
+        )
 
     def _say_if_unfinished(self, warn: Callable[[str], None]) -> None:
         if self.unfinished and (table := self.report.table):
@@ -55,7 +64,9 @@ def run_tables(store: Store, run: RunRecord, *, written: bool = True) -> RunTabl
     made, unfinished = redacted(store, run, report), not published and run.status != "no_evidence"
     grids = [evidence_grid(report.table, report.language, unfinished=unfinished)] if report.table else []
     grids += written_grids(report)
-    return RunTables(run, report, made.renamed(run.question), grids, unfinished)
+    brief = max(store.records.all(run.id, Brief), key=lambda brief: brief.version, default=None)
+    assumptions = made.renamed(brief.assumptions) if brief else ""
+    return RunTables(run, report, made.renamed(run.question), assumptions, grids, unfinished)
 
 
 def _so_far(store: Store, run: RunRecord) -> Report | None:

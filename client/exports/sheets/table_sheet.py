@@ -1,18 +1,19 @@
 """A table as a sheet: each value alone in its cell, and what else must be known in the header or beside it."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from itertools import zip_longest
 
 from longdive.client.exports.sheets.types import Grid, Mark, Sheet, Slot, Typed, WrittenCell
 from longdive.core.i18n import phrase
-from longdive.core.table.cell_claims import is_dropped
+from longdive.core.table.cell_claims import own_reason, why_empty
 from longdive.core.table.cell_text import sides, with_details
+from longdive.core.table.layout import ColumnLayout, lay_out
 from longdive.core.table.types import Cell, Column, Table, Value
-from longdive.core.table.values import shown_value
+from longdive.core.verification.types import FAILED
 
 _DOUBTED = ("partial", "unsupported", "unchecked")
 
@@ -30,20 +31,49 @@ def evidence_grid(table: Table, language: str, *, unfinished: bool) -> Grid:
         [Cell(value=row.name, status="found"), *(row.cells[column.name] for column in table.columns)]
         for row in table.rows
     ]
-    columns = [Column(name=heading, given=True), *table.columns]
-    return Grid(phrase(language, "table_heading"), columns, rows, notes, table.quotes_only)
+    columns, labels = [Column(name=heading, given=True), *table.columns], [row.label for row in table.rows]
+    return Grid(phrase(language, "table_heading"), columns, rows, labels, notes, table.quotes_only)
 
 
-def table_sheet(grid: Grid, language: str, lines: Sequence[Sequence[int]] = ()) -> Sheet:
-    """`lines` has, by row and column, the line of the evidence that a cell links to."""
+def table_sheet(
+    grid: Grid, language: str, lines: Sequence[Sequence[int]] = (), *, scaled: bool = False
+) -> Sheet:
+    """The values side by side, then the units that differ, then each row's notes.
+
+    `lines` has, by row and column, the line of the evidence that a cell links to. With `scaled`, a header may name
+    the scale in which a format shows its numbers.
+    """
+    layout = lay_out(grid.columns, [list(map(_as_read, row)) for row in grid.rows], language)
     parts: list[tuple[str, list[Slot]]] = []
-    for index, column in enumerate(grid.columns):
-        cells = [row[index] for row in grid.rows]
-        links = [row[index] for row in lines] or [0] * len(cells)
-        parts += _columns(grid, column, cells, links, language)
-        if not index and any(grid.row_notes):
-            name = f"{phrase(language, 'head_row')}: {phrase(language, 'head_note')}"
-            parts.append((name, [Slot(note or None, "doubted" if note else "") for note in grid.row_notes]))
+    units: list[tuple[str, list[Slot]]] = []
+    notes: list[dict[str, list[str]]] = [{} for _ in grid.rows]
+    # A format can only divide by thousands.
+    for index, own in enumerate(c if scaled and not c.power % 3 else c.in_ones() for c in layout.columns):
+        column, cells = own.column, [row[index] for row in grid.rows]
+        shared = _shared_words(grid, column, cells, language)
+        slots = []
+        for number, cell in enumerate(cells):
+            mark = "" if column.given or (grid.quotes_only and cell.value) else mark_of(cell)
+            slot = value_slot(cell, column, mark, lines[number][index] if lines else 0)
+            if not grid.is_written:
+                slot = slot._replace(is_amount=own.is_amount, decimals=own.decimals, power=own.power)
+            slots.append(slot)
+            if not column.given and (note := _note(own, cell, layout.periods[number], shared)):
+                notes[number].setdefault(note, []).append(own.name)
+        parts.append((own.header(*shared), slots))
+        if own.has_units:
+            units.append((_of(own.name, "head_unit", language), [Slot(cell.unit or None) for cell in cells]))
+    if layout.dated:
+        only = "" if layout.dated[1:] else layout.dated[0]
+        periods = _of(only, "head_period", language), [Slot(period or None) for period in layout.periods]
+        parts.insert(len(parts) if only else max(1, layout.period_place), periods)
+    parts += units
+    said = [
+        "\n".join(filter(None, [of_row, *(f"{', '.join(names)}: {note}" for note, names in own.items())]))
+        for of_row, own in zip_longest(grid.row_notes, notes)
+    ]
+    if any(said):
+        parts.append((phrase(language, "head_notes"), [Slot(note or None) for note in said]))
     header = _distinct([name for name, _ in parts])
     return Sheet(grid.title, header, list(zip(*(slots for _, slots in parts), strict=True)))
 
@@ -53,13 +83,13 @@ def value_slot(value: Value, column: Column, mark: Mark = "", line: int = 0) -> 
         is_amount = isinstance(value.typed, Decimal) and not str(value.value).isdigit()
         return Slot(value.typed, mark, line, is_amount=is_amount)
     typed = _typed(value, column)
-    is_amount = isinstance(typed, Decimal) and not column.given and bool(value.unit or abs(typed) >= 10_000)
-    return Slot(typed, mark, line, is_amount=is_amount)
+    is_amount = isinstance(typed, Decimal) and bool(value.unit or abs(typed) >= 10_000)
+    return Slot(typed, mark or ("computed" if value.working else ""), line, is_amount=is_amount)
 
 
-def status_words(cell: Cell, language: str) -> str:
-    if is_dropped(cell):
-        return phrase(language, "cell_dropped")
+def status_words(column: Column, cell: Cell, language: str) -> str:
+    if not sides(cell):
+        return phrase(language, why_empty(column, cell))
     return phrase(language, "computed" if cell.status == "computed" else f"cell_{cell.status}")
 
 
@@ -87,62 +117,44 @@ def _typed(value: Value, column: Column) -> Typed:
     return given
 
 
-def _columns(
-    grid: Grid, column: Column, cells: Sequence[Cell], lines: Sequence[int], language: str
-) -> Iterator[tuple[str, list[Slot]]]:
-    """The values, then their units, dates and notes where the header cannot say them for all."""
-    filled = [cell for cell in cells if cell.value is not None]
-    # A written cell that stays text has its unit and its date in its own words.
-    typed = [c for c in filled if not (isinstance(c, WrittenCell) and isinstance(c.typed, str))]
-    units, dates = {cell.unit for cell in typed}, {cell.date for cell in typed}
-    if len(typed) < len(filled):  # So the header speaks for none of them.
-        dates.add("")
-        units |= {""} if len(typed) * 2 < len(filled) else set()
-    said = [words for some in (units, dates) if len(some) == 1 for words in some if words]
-    said = [words for words in said if not _says(column.name, words)]
-    shared = []  # The words that would be in every cell's note.
-    if not column.given and filled:
-        shared += [phrase(language, "computed")] if column.formula else []
-        if grid.quotes_only or all(cell.verdict == "unchecked" for cell in filled):
-            shared.append(phrase(language, "unchecked"))
-        said += [phrase(language, "head_quote")] if grid.quotes_only else []
-    name = f"{column.name} ({'; '.join([*said, *shared])})".strip() if said or shared else column.name
-    marks: list[Mark] = ["" if column.given or (grid.quotes_only and c.value) else mark_of(c) for c in cells]
-    yield name, [value_slot(c, column, mark, line) for c, mark, line in zip(cells, marks, lines, strict=True)]
-
-    def beside(key: str) -> str:
-        return ": ".join(filter(None, [column.name, phrase(language, key)]))
-
-    if len(units) > 1:
-        yield beside("head_unit"), [Slot(cell.unit or None) for cell in cells]
-    if len(dates) > 1:
-        yield beside("head_date"), [Slot(cell.date or None) for cell in cells]
-    notes = [] if column.given else [_note(cell, shared, language) for cell in cells]
-    if any(notes):
-        slots = [Slot(note or None, mark if note else "") for note, mark in zip(notes, marks, strict=True)]
-        yield beside("head_note"), slots
+def _as_read(cell: Cell) -> Cell:
+    """A written number is a number to the layout, and not its words."""
+    is_number = isinstance(cell, WrittenCell) and isinstance(cell.typed, Decimal)
+    return cell.model_copy(update={"value": 0}) if is_number else cell
 
 
-def _says(name: str, words: str) -> bool:
-    """Whether a column's name already has this unit or date."""
-    if len(words) == 1:
-        return f"({words})" in name if words.isalnum() else words in name
-    return re.search(rf"(?<![\w/]){re.escape(words)}(?![\w/])", name) is not None
+def _of(name: str, key: str, language: str) -> str:
+    return ": ".join(filter(None, [name, phrase(language, key)]))
 
 
-def _note(cell: Cell, shared: Sequence[str], language: str) -> str:
+def _shared_words(grid: Grid, column: Column, cells: Sequence[Cell], language: str) -> list[str]:
+    """Those that would be in the note of each of its cells."""
+    verdicts = {cell.verdict for cell in cells if cell.value is not None}
+    if column.given or not verdicts:
+        return []
+    keys = ["head_quote", "unchecked"] if grid.quotes_only else ["unchecked"] * (verdicts == {"unchecked"})
+    return [phrase(language, key) for key in keys]
+
+
+def _note(layout: ColumnLayout, cell: Cell, period: str, shared: Sequence[str]) -> str:
+    column, language = layout.column, layout.language
+
     def verdict(value: Value) -> str:
-        return phrase(language, value.verdict) if value.verdict and value.verdict != "supported" else ""
-
-    if cell.status == "conflict":
-        values = " / ".join(
-            with_details(shown_value(side, language), [side.date, side.remark, verdict(side)])
-            for side in sides(cell)
+        words = (
+            phrase(language, value.verdict) if value.verdict not in (None, "supported", "computed") else ""
         )
-        return f"{status_words(cell, language)}: {values}"
-    words = ["" if cell.status == "found" else status_words(cell, language)]
-    words += [verdict(cell)] if cell.value is not None else []
-    return "; ".join(dict.fromkeys(word for word in [*words, cell.remark] if word and word not in shared))
+        reason = value.reason if value.verdict in FAILED else ""
+        return "" if words in shared else with_details(words, [reason])
+
+    status = status_words(column, cell, language)
+    if cell.status == "conflict":
+        values = (with_details(layout.in_full(v), [v.date, v.remark, verdict(v)]) for v in sides(cell))
+        return f"{status}: {' / '.join(values)}"
+    if cell.value is None:
+        return "" if cell.status == "found" else with_details(status, [own_reason(column, cell), cell.remark])
+    words = [status if cell.status == "computed" and not column.formula else "", verdict(cell)]
+    words += [*layout.details(cell, period), *(also for also, _ in layout.other_dates(cell))]
+    return "; ".join(filter(None, words))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -25,6 +25,7 @@ class Grid:
     title: str
     columns: list[Column]
     rows: list[list[Cell]]
+    labels: list[str]  # Of its rows.
     row_notes: list[str] = field(default_factory=list)
     quotes_only: bool = False
     is_written: bool = False  # By a model, in the report's text.
@@ -38,6 +39,8 @@ class Slot(NamedTuple):
     line: int = 0  # Of the sheet of evidence, counted from 1.
     url: str = ""
     is_amount: bool = False  # Its thousands are set apart, unlike those of a year or an id.
+    decimals: int | None = None  # That it shows. With None, those that it has.
+    power: int = 0  # Of ten, in which it is shown.
 
 
 class Sheet(NamedTuple):

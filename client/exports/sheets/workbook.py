@@ -28,10 +28,10 @@ _MOST_URL_CHARS = 2000
 _NAME_UNITS = 31
 _FIRST_DAY = date(1900, 3, 1)
 
-_NARROWEST, _WIDEST, _WIDEST_NAME, _WIDEST_HEADER = 10, 50, 36, 22
+_NARROWEST, _UNWRAPPED, _WIDEST, _WIDEST_NAME, _WIDEST_HEADER = 12, 36, 64, 36, 30
 _BUTTON = 2  # Of a filter, in letters.
-_LINE_POINTS, _TALLEST_LINES = 15, 20
-_A4, _WIDEST_PAGE = 9, 240
+_LINE_POINTS, _TALLEST_LINES = 15, 27
+_A4, _WIDEST_PAGE = 9, 310
 _WIDE = re.compile("[\u2e80-\ud7ff\uff00-\uff60]")
 _MARKS: dict[str, dict[str, object]] = {
     "": {},
@@ -51,6 +51,7 @@ def tables_xlsx(
     warn: Callable[[str], None],
     *,
     unfinished: bool,
+    assumptions: str = "",
 ) -> bytes:
     """The first table, the evidence of all, the other tables, and the rest."""
     evidence, language = EvidenceSheets(report, grids), report.language
@@ -62,11 +63,11 @@ def tables_xlsx(
     fixed = [phrase(language, f"sheet_{key}") for key in ("evidence", "rows", "about")]
     names = _sheet_names([grid.title for grid in grids], fixed, phrase(language, "table_heading"))
     first, *others = (
-        table_sheet(grid, language, _links(own))._replace(name=name)
+        table_sheet(grid, language, _links(own), scaled=True)._replace(name=name)
         for grid, own, name in zip(grids, lines, names, strict=True)
     )
     rows = evidence.rows(report.table) if report.table else None
-    about = evidence.about(question, names, unfinished=unfinished)
+    about = evidence.about(question, assumptions, names, unfinished=unfinished)
     output = BytesIO()
     with xlsxwriter.Workbook(output, {"constant_memory": True, "use_zip64": True}) as book:
         book.set_properties({"title": one_line(sheet_text(report.title), 255), "created": made})
@@ -92,8 +93,13 @@ class _Writer:
                 if slot.value in (None, "") and not slot.mark:
                     continue
                 lines = _lines(slot, width - _BUTTON * (not number))
-                # LibreOffice does not wrap a link.
-                if lines == 1 and links < _MOST_LINKS and (target := self._target(slot)):
+                # LibreOffice does not wrap a link, and openpyxl fills an empty cell with its link's target.
+                if (
+                    lines == 1
+                    and slot.value not in (None, "")
+                    and links < _MOST_LINKS
+                    and (target := self._target(slot))
+                ):
                     links += 1
                     page.write_url(number, index, target, string=" ")
                 self._cell(page, number, index, slot)
@@ -105,6 +111,9 @@ class _Writer:
             page.autofilter(0, 0, number, len(sheet.header) - 1)
         page.set_landscape()
         page.set_paper(_A4)
+        page.set_margins(0.4, 0.4, 0.5, 0.6)
+        page.set_footer("&L&A&R&P / &N")  # The sheet's name and the page.
+        page.hide_gridlines(0)  # They are printed too.
         page.repeat_rows(0)
         if sheet.frozen_columns:
             page.repeat_columns(0, sheet.frozen_columns - 1)
@@ -160,13 +169,19 @@ class _Writer:
 
 
 def _number_format(slot: Slot, number: Decimal) -> str:
-    """It shows the decimals that the number has. One that was worked out shows two, or three digits."""
+    """It shows its column's decimals, or else its own. One that was worked out shows two, or three digits."""
     decimals = max(0, -int(number.as_tuple().exponent))
-    if slot.mark == "computed" or decimals > 8:
+    if slot.decimals is not None:
+        decimals = slot.decimals
+    elif slot.mark == "computed" or decimals > 8:
         decimals = min(decimals, max(2, 2 - number.adjusted()))
     if decimals > 12 or number.adjusted() > 20:
         return "0.00E+00"
-    return ("#,##0" if slot.is_amount else "0") + ("." + "0" * decimals if decimals else "")
+    return (
+        ("#,##0" if slot.is_amount else "0")
+        + ("." + "0" * decimals if decimals else "")
+        + "," * (slot.power // 3)
+    )
 
 
 def _letters(text: str) -> int:
@@ -178,28 +193,26 @@ def _lines(slot: Slot, width: int) -> int:
     """About how many it takes."""
     if not isinstance(slot.value, str) or slot.url:
         return 1
-    lengths = map(_letters, slot.value.split("\n"))
-    return sum(1 if length <= width else -(-length // (width - 1)) for length in lengths)
+    if _letters(slot.value) <= width and "\n" not in slot.value:
+        return 1
+    # A line breaks between words, and a wide letter counts as two.
+    text, letters = _WIDE.sub("xx", slot.value[: width * _TALLEST_LINES]), width * 10 // 11
+    return len(re.findall(rf"(?m)^$|\S.{{0,{letters - 1}}}(?=\s|$)|\S{{{letters}}}", text))
 
 
 def _widths(sheet: Sheet) -> list[int]:
-    """A header may wrap."""
+    """A header may take three lines, and the longer a text is, the more lines it takes."""
 
     def width(slot: Slot) -> int:
         if isinstance(slot.value, Decimal):
-            decimals = _number_format(slot, slot.value).lstrip("#,")
-            return max(slot.value.adjusted(), 0) * 4 // 3 + len(decimals) + 4
-        return _letters(str(slot.value or "")[:_WIDEST]) + (3 if isinstance(slot.value, date) else 1)
+            decimals = _number_format(slot, slot.value).strip("#,")
+            return max(slot.value.adjusted() - slot.power, 0) * 4 // 3 + len(decimals) + 4
+        letters = _letters(str(slot.value or "")) + (3 if isinstance(slot.value, date) else 1)
+        return min(letters, max(_UNWRAPPED, int(3.5 * letters**0.5)))
 
     def of_header(name: str) -> int:
-        return (
-            min(
-                max(min(_letters(name), 14), _letters(name) // 2 + 2, *map(_letters, name.split() or [""]))
-                + 1,
-                _WIDEST_HEADER,
-            )
-            + _BUTTON
-        )
+        word = max(map(_letters, name.split() or [""]))
+        return min(max(word, _letters(name) // 3 + 1) + 1, _WIDEST_HEADER) + _BUTTON
 
     widths = [max(_NARROWEST, of_header(name)) for name in sheet.header]
     for row in sheet.rows:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import accumulate
 from typing import NamedTuple
 
 from longdive.client.exports.sheets.types import Grid, WrittenCell
@@ -82,7 +83,9 @@ def _grid(report: Report, table: _Written) -> Grid:
             _type_column([row[index] for row in rows], labels, name, names[0], language, mark)
     columns = [Column(name=name) for name in names]
     title = " · ".join(filter(None, [table.heading, table.caption]))
-    return Grid(title, columns, [list(row) for row in rows], is_written=True)
+    # A row with no name goes on from the one above.
+    labels = list(accumulate(labels, lambda above, own: own or above))
+    return Grid(title, columns, [list(row) for row in rows], labels, is_written=True)
 
 
 def _row(report: Report, spans: Sequence[Span]) -> list[WrittenCell]:
