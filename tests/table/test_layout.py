@@ -120,7 +120,17 @@ def test_rows_of_one_name_are_labelled_by_the_values_that_tell_them_apart():
 
 async def test_a_report_and_its_sheets_say_the_scale_and_the_period_once(new_run):
     run = new_run([REVENUE, PROFIT, MARGIN])
-    run.put("2", Brief(text="?", title="Firms", version=2, assumptions="Fiscal years.", table=run.plan))
+    run.put(
+        "2",
+        Brief(
+            text="?",
+            title="Firms",
+            language="English",
+            version=2,
+            assumptions="Fiscal years.",
+            table=run.plan,
+        ),
+    )
     for name, year, revenue, profit in (
         ("3M", "2018", 32_765e6, 7_207e6),
         ("Boeing", "2022", 66_608e6, -2_290e6),
