@@ -17,6 +17,7 @@ from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
 from longdive.core.privacy import is_private_address, without_credentials
 from longdive.core.reading.spans import passages_in
+from longdive.core.research.named_passages import about_other_things
 from longdive.core.research.rank_fusion import fuse
 from longdive.core.research.ranking import rank_passages
 from longdive.core.research.types import NextActions, RankedPassages, SearchResults, StepSources, Topic
@@ -123,6 +124,7 @@ def score_passages(ctx: RunContext, request: StepInput) -> int:
         seen = {
             (page.id, p.span.start) for page in snapshots for p in passages_in(page, read.get(page.id, []))
         }
+        seen |= about_other_things(snapshots, topic.names)
         asked_for = first_editions([page for page in snapshots if page.id in gathered.asked_for])
         each = min(_SURE_CHARS, int(chars * _SURE_SHARE) // (len(asked_for) or 1))
         passages = [p for page in asked_for for p in rank_passages([page], queries, chars=each, seen=seen)]

@@ -122,10 +122,10 @@ def describe_plan(ctx: RunContext, rows: int) -> str:
         if plan.split_by
         else counted(rows, "row")
     )
-    sources = [known] * bool(rows or not plan.discover) + [f"rows to be found ({plan.discover})"] * bool(
+    sources = [known] * bool(rows or not plan.discover) + [f"a search for {plan.discover}"] * bool(
         plan.discover
     )
-    condition = f". Condition: {plan.condition}" if plan.condition else ""
+    condition = f". Condition: {plan.condition.rstrip('.')}" if plan.condition else ""
     return f"{' and '.join(sources)}. Columns: {'; '.join(c.name for c in plan.columns if not c.given)}{condition}"
 
 
@@ -197,5 +197,6 @@ def _topic(row: RowContext) -> Topic:
         question=f"{one_line(about, 1000)}{each}: {wanted}",
         queries=[column_words(row.plan, column) for column in columns],
         documents=task.documents,
+        names=[] if task.documents else [task.name, *task.other_names],
         is_row=True,
     )

@@ -39,6 +39,7 @@ class Topic(Record, kind="topic"):
     documents: list[str] = []  # Snapshots of given documents. If there are any, it reads no other source.
     all_documents: bool = False  # It reads each given document for the whole checklist.
     by_document: ByDocument | None = None  # Only in a plan that was made with no model.
+    names: list[str] = []  # Of the one thing that it is about, if other things are of no use to it.
     is_row: bool = False  # Of a table. Its readers find values, and answer no item.
 
 

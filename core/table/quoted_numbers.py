@@ -37,6 +37,8 @@ NEGATION = re.compile(
 
 _SAID_CHARS = 200
 _CELLS_NAMED = 3
+_GLUED_DIGITS = re.compile(r"\d[^\s/]*\0|\0[^\s/(]*\d")
+_FLOAT_DIGITS = 15
 _NOTHING = re.compile(r"(?i)(?:none|nil|no|free)\b\D*")
 _CENTS = re.compile(r"[.,]\d{2}(?!\d)|\b0[.,]\d\d")
 _PRICE = re.compile(r"(?i)\b(?:per|eps|basic|diluted|price)\b")
@@ -139,6 +141,9 @@ def said_number(column: Column, value: str, unit: str, quotes: Quotes) -> SaidNu
     if not all(math.isfinite(figure.value) for figure in readings):
         raise ValueNotFound("The figure is too large.")
     own = readings[0]
+    # Code would misread the quote in the same way, and so find its own misreading there.
+    if not is_several and _GLUED_DIGITS.search(next(iter(forms)).replace(own.text, "\0", 1)):
+        raise ValueNotFound("Code cannot read that notation. Give plain digits, or leave the cell out.")
     if scale != 1 and own.scale not in (1, scale):
         raise ValueNotFound("`value` and `unit` give different scales. Give the scale in `value` alone.")
     if name and own.measure not in ("", "year") and not any(fits_own_unit(name, f) for f in readings):
@@ -180,7 +185,9 @@ def read_printed(said: SaidNumber, quotes: Quotes) -> Number:
         printed = quotes.header_figures if in_header else quotes.figures
         fitting = [one for one in printed if has_unit(said.unit, one, quotes)]
         for mine in said.readings:
-            if found := _found(mine, said, fitting):
+            if found := [
+                pair for pair in _found(mine, said, fitting) if _long(pair[1].figure) == _long(mine)
+            ]:
                 return _number(found, said)
     if said.readings[0].value == 0 and not said.bound:
         if NEGATION.search(quotes.text):
@@ -194,6 +201,13 @@ def read_printed(said: SaidNumber, quotes: Quotes) -> Number:
     elif any(math.isclose(_digits(one.figure), _digits(mine)) for one in quotes.figures):
         message += " Give it with that scale, and in the source's own unit or currency."
     raise ValueNotFound(message)
+
+
+def _long(figure: Quantity) -> int | None:
+    """A whole number that has more digits than a float can tell apart."""
+    whole = re.fullmatch(r"\D*?(-?\d+(?:[,.'’ ]\d{3})*)[^\d]*", figure.text)
+    digits = re.sub(r"[^\d-]", "", whole[1]) if whole and abs(figure.value) >= 10**_FLOAT_DIGITS else ""
+    return int(digits) if len(digits.strip("-0")) > _FLOAT_DIGITS else None
 
 
 def _digits(figure: Quantity) -> float:
@@ -306,7 +320,8 @@ def _number(found: Sequence[tuple[float, PrintedFigure]], said: SaidNumber) -> N
     if said.is_unscaled and 1 not in one.scales:
         remarks.append("The scale of its table is taken not to be meant for it.")
     cells = list(dict.fromkeys(other.cell for _, other in found if other.cell))[:_CELLS_NAMED]
-    value = f"{bound}{exact(number)}" if bound else exact(number)
+    whole = _long(figure) or exact(number)
+    value = f"{bound}{whole}" if bound else whole
     return Number(value, _unit(said.unit, one), "", " / ".join(cells), " ".join(filter(None, remarks)))
 
 

@@ -185,6 +185,8 @@ def shown_value(value: Value, language: str = "en") -> str:
         text = bound[1] + _shown_number(float(bound[2]), language) if bound else held
     elif value.unit or value.working or held % 1 or (abs(held) >= _LARGE and held % 1000 == 0):
         text = _shown_number(rounded(held) if value.working else held, language)
+    elif isinstance(held, float) and abs(held) >= _LARGE:
+        text = _shown_number(held, language)
     else:  # It may be a year, a postcode or an id.
         text = str(int(held))
     unit = value.unit

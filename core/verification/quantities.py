@@ -47,7 +47,7 @@ _FIGURE = re.compile(
     r"(?:(?<![a-z\d_])|(?<=\b[fc]y)(?=(?:[12]\d)?\d\d\b))(?<![a-z]-)(?<![a-z]\d\d-)(?<!\d\.)(?<!\^)(?<!\^[-+])"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?![\d])(?:[.,]\d+)?|\d{1,30}(?:[.,]\d{1,30}){0,8}"
     r"|(?<![^\s(=<>])\.\d{1,30})"
-    r"(?:(?:e|\s?(?:[×x*·⋅]|\\times|\\cdot)\s?10\^)(?P<power>[-+−]?\d{1,2})\b"
+    r"(?:(?:e|\s?(?:[×x*·⋅]|\\times|\\cdot)\s?10\^)(?P<power>[-+−]?(?:\d{1,2}|[0-2]\d\d|30[0-8]))\b"
     r"|\^(?P<exponent>[-+]?\d{1,3})(?!\.?\d))?(?P<decade>['’]?s\b|年代)?"
     rf"|\b(?P<share>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)\b(?! an? ))"
     rf"|\b(?P<words>half an?|a(?= (?:hundred|thousand|[mb]illion))|(?:{_WORD})"
@@ -156,6 +156,7 @@ def find_quantities(text: str, language: str) -> list[Quantity]:
         readings = [
             figure._replace(hedge=hedged, start=match.start(), end=match.start() + len(figure.text))
             for figure in _readings(match, text[match.start() : position].rstrip(" ."), units, language)
+            if math.isfinite(figure.value)
         ]
         if last and readings and _RANGE.fullmatch(text, last[0].end, match.start()):
             if last[0].measure == "year" and re.fullmatch(r"\d\d", readings[0].text):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from longdive.core.evidence import Snapshot
 from longdive.core.knowledge import Description
+from longdive.core.research.named_passages import about_other_things
 from longdive.core.table.plan import GivenRow
 from longdive.core.table.readings import FoundValue
 from longdive.core.table.row_tasks import named_rows, rows_of_documents
@@ -92,3 +94,16 @@ def test_one_value_that_is_a_file_name_by_chance_ties_no_row_and_equal_rows_all_
         ([], ""),
     ]
     assert len({task.id for task in tasks}) == 4
+
+
+def test_a_row_that_searches_skips_the_passages_about_other_things():
+    parts = [
+        f"## {name}\n\n" + f"{name} costs {n} euros a month. " * 12
+        for n, name in enumerate(["Ay", "Bee", "Cee", "Dee"])
+    ]
+    listing = Snapshot(url="https://a.example/", title="Plans", text="\n\n".join(parts))
+    own = Snapshot(url="https://b.example/", title="Bee prices", text="It costs 1 euro a month.")
+
+    skipped = about_other_things([listing, own], ["Bee Inc."])
+    assert [listing.text[start:].split()[0] for _, start in sorted(skipped)] == ["Ay", "Dee"]
+    assert about_other_things([listing, own], ["蜜蜂"]) == set()

@@ -374,3 +374,38 @@ def test_values_are_alike_only_if_they_say_the_same(kind, one, other, alike):
 )
 def test_a_value_is_shown_with_no_digit_lost(value, unit, language, shown):
     assert shown_value(Value(value=value, unit=unit), language) == shown
+
+
+def alone(value, text):
+    page = Snapshot(url="file:///limits.md", text=text)
+    return read_value(Column(name="most", type="number"), Said(value), page, [Span(0, len(text))]).value
+
+
+@pytest.mark.parametrize(
+    ("printed", "value", "shown"),
+    [
+        ("1E+308", 1e308, "1e+308"),
+        ("1E+37", 1e37, "1e+37"),
+        ("4e-120", 4e-120, "4e-120"),
+        ("+9223372036854775807", 2**63 - 1, "9223372036854775807"),
+        ("-9,223,372,036,854,775,807", 1 - 2**63, "-9223372036854775807"),
+    ],
+)
+def test_a_vast_or_tiny_number_keeps_every_digit(printed, value, shown):
+    found = alone(printed, f"Its limit is {printed} in all.")
+
+    assert (found, shown_value(Value(value=found))) == (value, shown)
+
+
+@pytest.mark.parametrize(
+    ("said", "printed"),
+    [
+        ("9223372036854775806", "9223372036854775807"),
+        ("0x7FFF", "0x7FFF"),
+        ("1e999", "1e999"),
+        ("9e308", "9e308"),
+    ],
+)
+def test_a_number_that_code_would_change_is_refused(said, printed):
+    with pytest.raises(ValueNotFound):
+        alone(said, f"Its limit is {printed} in all.")
