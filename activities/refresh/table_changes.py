@@ -34,8 +34,10 @@ class TableChanges:
         self.pairs = list(changed_cells(self.before, self.now))
 
     def is_news(self, note: Note, reread: RecheckedSources) -> bool:
-        """A row's note is only if the table says something new with it."""
-        return note.label in self._labels if row_of(note.topic_id) else note.label not in reread.notes
+        """A row's note is only if the table says something new with it, from words that the text does not cite."""
+        if not row_of(note.topic_id):
+            return note.label not in reread.notes
+        return note.label in self._labels and not any(map(note.overlaps, reread.notes.values()))
 
     @cached_property
     def _labels(self) -> set[str]:
