@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import accumulate
 from typing import NamedTuple
 
 from longdive.client.exports.sheets.types import Grid, WrittenCell
@@ -83,8 +82,8 @@ def _grid(report: Report, table: _Written) -> Grid:
             _type_column([row[index] for row in rows], labels, name, names[0], language, mark)
     columns = [Column(name=name) for name in names]
     title = " · ".join(filter(None, [table.heading, table.caption]))
-    # A row with no name goes on from the one above.
-    labels = list(accumulate(labels, lambda above, own: own or above))
+    for place in range(1, len(labels)):  # A row with no name goes on from the one above.
+        labels[place] = labels[place] or labels[place - 1]
     return Grid(title, columns, [list(row) for row in rows], labels, is_written=True)
 
 
