@@ -96,7 +96,7 @@ def test_the_command_fills_a_file_of_rows_after_a_look_at_the_first(environment)
 
     with Commands(environment) as longdive:
         waiting = longdive(*table, "--enable-steering", code=5)
-        assert "4 rows under 'Plant'" in waiting.stderr and "- Derby: Staff = 300" in waiting.stderr
+        assert "4 rows under 'Plant'" in waiting.stderr and "- Staff: 300" in waiting.stderr
         assert "3 of 4 rows" in waiting.stderr
         assert "other columns or rows" in longdive(*table, "--row", "York", code=2).stderr
         longdive("continue", "plants")
