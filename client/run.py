@@ -13,6 +13,7 @@ from longdive.client.exports.formats import Format, write_export
 from longdive.client.local_worker.host import start_host
 from longdive.client.output_files.claims import load_report
 from longdive.client.output_files.folder import export_outputs, keep_outputs, save_outputs
+from longdive.client.progress import Progress
 from longdive.client.session import Session
 from longdive.client.start.launch import changed, ensure_started, given, with_permissions
 from longdive.client.start.validate import check_settings, check_solvable, check_writable
@@ -43,13 +44,14 @@ class Run:
 
     def __init__(self, session: Session, id: str) -> None:
         self._session, self.id = session, id
+        self._progress = Progress()
 
     @property
     def log_path(self) -> Path:
         return log_path(self._session.config, self.id)
 
     async def status(self) -> RunStatus:
-        return await self._session.use(lambda store: status_of(store, self.id))
+        return await self._session.use(lambda store: status_of(store, self.id, self._progress))
 
     async def has_queued_commands(self) -> bool:
         """Ask this before the status, which the worker writes first."""
@@ -88,9 +90,13 @@ class Run:
         """The run as it stands once it has ended or needs its user."""
         async for _ in self.events(2**31 - 1, follow=wait):
             pass
+        has_outputs = self._session.task("outputs", self.id)
+        if (
+            has_outputs and (await self._record()).finished
+        ):  # First, so that a large report is not held twice.
+            await save_outputs(self._session, self.id)
         result = await self._session.use(lambda store: result_of(store, self.id))
-        if self._session.task("outputs", self.id) and self.id not in self._session.saved:
-            self._session.saved |= {self.id} if result.finished else set()
+        if has_outputs:
             await save_outputs(self._session, self.id)
         return result
 
@@ -167,6 +173,7 @@ class Run:
                 await self._send("resume", "", None)
             start_host(session, run, detach=detach)
         if run.finished:
+            session.saved.discard(self.id)
             await save_outputs(session, self.id)
         elif not detach:
             self._keep_outputs()

@@ -33,6 +33,7 @@ class Session:
         self.closing = asyncio.Event()
         self.serving = False  # This process has a worker on the shared queue.
         self.saved: set[str] = set()  # Ended runs whose outputs this process has written.
+        self.saving = asyncio.Lock()
         self._news = asyncio.Event()
         self._store: Store | None = None
         self._temporal: Temporal | None = None

@@ -2,19 +2,29 @@
 
 from collections.abc import Sequence
 
+from pydantic import BaseModel
+
 from longdive.client.output_files.claims import load_report
 from longdive.client.output_files.evaluation import eval_result
 from longdive.client.output_files.solve import solve_result
+from longdive.client.progress import Progress, Tally
 from longdive.core.budget import caps
-from longdive.core.command_log import receipts
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.evidence import Span
 from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.types import Evidence, Surroundings
-from longdive.core.runs import Event, ResearcherProgress, RunRecord, RunResult, RunStatus, RunSummary, Steer
-from longdive.core.table.progress import RowCounter
+from longdive.core.research.types import PublishedReport
+from longdive.core.runs import Event, RunRecord, RunResult, RunStatus, RunSummary
 from longdive.core.text.table_headers import headed_context
 from longdive.store import Store
+
+
+class _Gaps(BaseModel):
+    gaps: list[str] = []
+
+
+class _PublishedGaps(BaseModel):
+    report: _Gaps
 
 
 def needs_user(run: RunRecord) -> bool:
@@ -47,25 +57,28 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
     return rows
 
 
-def status_of(store: Store, run_id: str) -> RunStatus:
-    return RunStatus.model_validate(dict(result_of(store, run_id)))
+def status_of(store: Store, run_id: str, progress: Progress) -> RunStatus:
+    status = _without_events(store, store.runs.get(run_id))
+    progress.add_to(status, store)
+    if published := store.records.part(run_id, "report", PublishedReport, _PublishedGaps):
+        status.gaps = published.report.gaps
+    return status
+
+
+def _without_events(store: Store, run: RunRecord) -> RunStatus:
+    return RunStatus(
+        **dict(summaries(store, [run])[0]),
+        models=run.setup.models,
+        caps=caps(run.settings),
+        output_dir=run.setup.output_dir,
+    )
 
 
 def result_of(store: Store, run_id: str, events: Sequence[Event] | None = None) -> RunResult:
     """`events` are all of the run's, if the caller has just read them."""
     run = store.runs.get(run_id)
-    events = store.events.after(run_id) if events is None else events
-    result = RunResult(
-        **dict(summaries(store, [run])[0]),
-        models=run.setup.models,
-        caps=caps(run.settings),
-        output_dir=run.setup.output_dir,
-        brief=next((event.data["brief"] for event in reversed(events) if "brief" in event.data), None),
-        researchers=_researchers(events, finished=run.finished),
-        rows=RowCounter(events).count,
-        sources_read=sources_read(events),
-    )
-    _add_steering(result, events)
+    result = RunResult(**dict(_without_events(store, run)))
+    Tally(store.events.after(run_id) if events is None else events).add_to(result)
     if report := load_report(store, run_id):
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
@@ -82,7 +95,7 @@ def sources_read(events: Sequence[Event]) -> int:
 
 
 def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> dict[str, Surroundings]:
-    snapshots, found = store.snapshots.get(item.snapshot_id for item in evidence), {}
+    snapshots, found = store.snapshots.on_demand(item.snapshot_id for item in evidence), {}
     for item in evidence:
         before, after = headed_context(snapshots[item.snapshot_id], Span(item.start, item.end), chars)
         found[item.id] = Surroundings(before=before.strip(), quote=item.quote, after=after.strip())
@@ -92,50 +105,3 @@ def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> d
 def image_of(store: Store, item: Evidence) -> bytes | None:
     """The very image that a model was shown, if the evidence is its reading of one."""
     return store.snapshots.original(item.snapshot_id) if item.read_by == "model" else None
-
-
-def _researchers(events: Sequence[Event], *, finished: bool) -> list[ResearcherProgress]:
-    found: dict[str, ResearcherProgress] = {}
-    for event in events:
-        named = (
-            {event.topic_id: event.data["title"]} if "title" in event.data else event.data.get("topics", {})
-        )
-        for id, title in named.items():
-            found.setdefault(id, ResearcherProgress(topic_id=id, title=title))
-        if not (researcher := found.get(event.topic_id)):
-            continue
-        researcher.last = event.text
-        match event.kind:
-            case "topic":
-                researcher.state = "running"
-            case "search" if event.data["query"] not in researcher.queries:
-                researcher.queries.append(event.data["query"])
-            case "pages":
-                researcher.sources_read += len(event.data["sources"])
-            case "step":
-                researcher.steps, researcher.notes = (
-                    event.data["step"],
-                    researcher.notes + event.data["notes"],
-                )
-            case "topic_ended":
-                researcher.state = event.data["ending"]
-    for researcher in found.values():
-        if finished and researcher.state in ("queued", "running"):
-            researcher.state = "unfinished"
-    return list(found.values())
-
-
-def _add_steering(status: RunStatus, events: Sequence[Event]) -> None:
-    revisions = {event.data["steer_id"]: event.data for event in events if event.kind == "brief"}
-    for receipt, first in receipts(events, finished=status.finished).values():
-        if receipt.outcome == "refused":
-            status.steering_warnings.append(receipt.event().text)
-        elif receipt.name not in ("resume", "command"):
-            status.steering_last_command = receipt.name
-        if receipt.name == "steer" and receipt.outcome != "refused" and first.at:
-            revision = revisions.get(receipt.id, {})
-            before, after = revision.get("before"), revision.get("brief")
-            steer = Steer(
-                id=receipt.id, text=receipt.text, at=first.at, brief_before=before, brief_after=after
-            )
-            status.steering_history.append(steer)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import TypeVar
 
+from pydantic import BaseModel
 from sqlalchemy import Select, bindparam, select
 
 from longdive.core.records import Record
@@ -13,6 +14,7 @@ from longdive.store.runs import lock_run
 from longdive.store.tables import records
 
 R = TypeVar("R", bound=Record)
+P = TypeVar("P", bound=BaseModel)
 
 _OF_KIND = select(records.c.body).where(
     records.c.run_id == bindparam("run_id"), records.c.kind == bindparam("kind")
@@ -56,6 +58,12 @@ class Records:
     def get(self, run_id: str, key: str, kind: type[R]) -> R | None:
         found = self._load(kind, _ONE, run_id=run_id, key=key)
         return found[0] if found else None
+
+    def part(self, run_id: str, key: str, kind: type[Record], fields: type[P]) -> P | None:
+        """Of a record that may be large, only the fields that this model has."""
+        with self.database.read() as db:
+            body = db.scalar(_ONE, {"run_id": run_id, "kind": kind.kind, "key": key})
+        return fields.model_validate_json(body) if body else None
 
     def require(self, run_id: str, key: str, kind: type[R]) -> R:
         """For what an earlier step is known to have saved."""

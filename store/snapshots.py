@@ -19,6 +19,7 @@ from longdive.store.tables import originals, origins, pages, snapshots, unread_p
 UNREAD = TypeAdapter(list[Unread])
 CACHE_CHARS = 8_000_000
 _HELD_CHARS = 30_000_000
+_HELD_SNAPSHOTS = 64
 _IDS_A_QUERY = 500
 _BODIES_A_QUERY = 40
 
@@ -96,7 +97,10 @@ class Snapshots:
     def on_demand(self, ids: Iterable[str]) -> "OnDemand":
         """By id, each loaded when it is asked for. They must exist."""
 
-        @cached(LRUCache(_HELD_CHARS, lambda snapshot: min(len(snapshot.text), _HELD_CHARS)), key=str)
+        def size(snapshot: Snapshot) -> int:
+            return min(max(len(snapshot.text), _HELD_CHARS // _HELD_SNAPSHOTS), _HELD_CHARS)
+
+        @cached(LRUCache(_HELD_CHARS, size), key=str)
         def load(id: str) -> Snapshot:
             return self.get([id])[id]
 

@@ -65,7 +65,7 @@ def remember_run(ctx: RunContext, request: RememberRunInput) -> None:
 
 def _private_to(ctx: RunContext, cited: Sequence[Evidence] = ()) -> list[str]:
     """The `collections` of a memory. All that a private run leaves is private, whatever it cites."""
-    setup, pages = ctx.run.setup, ctx.store.snapshots.get(item.snapshot_id for item in cited).values()
+    setup, pages = ctx.run.setup, ctx.store.snapshots.on_demand(item.snapshot_id for item in cited).values()
     beside_documents = setup.model_copy(update={"collections": []}).is_private(ctx.settings)
     other = any(page.restricted for page in pages) or beside_documents
     return [*setup.collections, *([PRIVATE_SOURCES] if other else [])]

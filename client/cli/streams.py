@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import sys
+from itertools import islice
 from typing import TextIO
 
 from longdive.core.errors import LongdiveError
 
+_JSON_PARTS_A_WRITE = 10_000
 
-def emit(text: str) -> None:
+
+def emit(text: str, end: str = "\n") -> None:
     """Prints a result."""
-    if (error := _write(sys.stdout, text)) and not isinstance(error, BrokenPipeError):
+    if (error := _write(sys.stdout, text, end)) and not isinstance(error, BrokenPipeError):
         raise LongdiveError(f"Cannot write the result: {error.strerror}. Send it somewhere else.")
 
 
@@ -18,13 +22,16 @@ def emit_json(value: object) -> None:
     """Prints a Pydantic model, or plain data that may hold some, as one document."""
     from pydantic_core import to_jsonable_python
 
-    from longdive.core.text.sanitize import printable
+    def spelt(match: re.Match[str]) -> str:
+        """Escapes keep the data whole where the terminal could not take a character, or would end a line."""
+        return match[0] if tidy(match[0]) == match[0] else json.dumps(match[0])[1:-1]
 
-    data = to_jsonable_python(value)
-    text = json.dumps(data, indent=2, ensure_ascii=False)
-    # Escapes keep the data whole where the terminal or its encoding could not take the characters.
-    safe = printable(text) == text and sys.stdout and sys.stdout.encoding.lower() == "utf-8"
-    emit(text if safe else json.dumps(data, indent=2))
+    takes_all = sys.stdout and sys.stdout.encoding.lower() == "utf-8"
+    parts = json.JSONEncoder(indent=2, ensure_ascii=not takes_all).iterencode(to_jsonable_python(value))
+    # A large table has millions of parts.
+    while text := "".join(islice(parts, _JSON_PARTS_A_WRITE)):
+        emit(re.sub(r"[^\n -~]+", spelt, text), end="")
+    emit("")
 
 
 def say(text: str) -> None:
@@ -55,11 +62,11 @@ def tidy(text: str) -> str:
     return "\n".join(printable(text).splitlines())
 
 
-def _write(stream: TextIO | None, text: str) -> OSError | None:
+def _write(stream: TextIO | None, text: str, end: str = "\n") -> OSError | None:
     if stream is None:
         return None
     try:
-        stream.write(f"{tidy(text)}\n")
+        stream.write(tidy(text) + end)
         stream.flush()
     except OSError as error:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123

@@ -33,20 +33,21 @@ def load_report(store: Store, run_id: str) -> Report | None:
     return published.report
 
 
-def claims_file(store: Store, run: RunRecord) -> list[dict[str, Any]] | None:
+def claims_file(store: Store, run: RunRecord) -> Iterator[dict[str, Any]] | None:
     if not (report := load_report(store, run.id)):
         return None
     sources = {source.n: source for source in report.sources}
-    quotes = {
-        item.id: item.model_dump() | sources[item.source].model_dump(include={"url", "title", "extent"})
-        for item in report.evidence
-    }
-    return [
+    quotes = {item.id: item for item in report.evidence}
+
+    def quoted(item: Evidence) -> dict[str, Any]:
+        return item.model_dump() | sources[item.source].model_dump(include={"url", "title", "extent"})
+
+    return (
         claim.model_dump(exclude={"start", "end"})
-        | {"dropped": dropped, "evidence": [quotes[id] for id in claim.evidence]}
+        | {"dropped": dropped, "evidence": [quoted(quotes[id]) for id in claim.evidence]}
         for dropped, claims in [(False, report.claims), (True, report.dropped)]
         for claim in claims
-    ]
+    )
 
 
 def evidence_lines(result: RunResult) -> Iterator[str]:

@@ -26,7 +26,8 @@ from longdive.core.text.sanitize import one_line
 from longdive.store import Store
 from longdive.store.evaluations import load_options
 
-# A file's content is text, bytes, or data for JSON. None means that there is nothing to write yet.
+# A file's content is text, bytes, or data for JSON, where a long list is an iterator.
+# None means that there is nothing to write yet.
 Content = Callable[[Store, RunRecord], object]
 
 
@@ -105,10 +106,15 @@ def export_outputs(store: Store, run: RunRecord, folder: Path, *, calls: bool) -
 
 
 async def save_outputs(session: Session, run_id: str, names: Collection[str] = ()) -> None:
-    """Into the run's own folder, if it has one. A failure is said, and costs nothing: the store has it all."""
+    """Into the run's own folder, if it has one. A failure is said, and costs nothing: the store has it all.
+
+    The files of a run that has ended are written once, however many ask for them.
+    """
 
     def save(store: Store) -> None:
         run = store.runs.get(run_id)
+        if run.finished and not names:
+            session.saved.add(run_id)
         named = [Path(run.setup.named_output)] if run.setup.named_output else []
         files = _files(store, run, Path(run.setup.output_dir), names) if run.setup.output_dir else {}
         if run.settings.report_output and (report := _report(store, run)):
@@ -125,7 +131,9 @@ async def save_outputs(session: Session, run_id: str, names: Collection[str] = (
             raise LongdiveError(one_line(" ".join(map(not_overwritten, theirs))))
 
     try:
-        await session.use(save)
+        async with session.saving:
+            if run_id not in session.saved:
+                await session.use(save)
     except RunNotFound:
         pass
     except LongdiveError as error:
@@ -158,20 +166,24 @@ async def keep_outputs(session: Session, run_id: str) -> None:
                 await save_outputs(session, run_id, due)
         with suppress(TimeoutError):
             await asyncio.wait_for(session.closing.wait(), _POLL_SECONDS)
-    if run_id not in session.saved:
-        await save_outputs(session, run_id)
+    await save_outputs(session, run_id)
 
 
 def _files(store: Store, run: RunRecord, folder: Path, names: Collection[str] = ()) -> dict[Path, bytes]:
     """The named files, or all, as far as they exist."""
     makers = FILES[run.kind.outputs]
-    made = {name: make(store, run) for name, make in makers.items() if not names or name in names}
+    # Each is encoded before the next is made, since its data takes many times the memory of its bytes.
+    made = {name: _made(make(store, run)) for name, make in makers.items() if not names or name in names}
     if not names:
         made |= {f"artifacts/{file.name}": file.data for file in store.records.all(run.id, Artifact)}
         made |= _table_files(store, run)
     if run.kind.has_tasks and not names:
-        made |= evaluation.export_files(store, run)
-    return {folder / name: _encoded(content) for name, content in made.items() if content is not None}
+        made |= {name: _encoded(text) for name, text in evaluation.export_files(store, run).items()}
+    return {folder / name: data for name, data in made.items() if data is not None}
+
+
+def _made(content: object) -> bytes | None:
+    return None if content is None else _encoded(content)
 
 
 def _table_files(store: Store, run: RunRecord) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """What goes into each of a run's output files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -26,11 +26,6 @@ from longdive.store.ledger import Attempt
 
 Json = dict[str, Any]
 _TOPIC_ID = attrgetter("topic_id")
-
-
-def report(store: Store, run: RunRecord) -> str | None:
-    published = store.records.get(run.id, "report", PublishedReport)
-    return published.report.markdown if published else None
 
 
 def plan(store: Store, run: RunRecord) -> Json | None:
@@ -75,13 +70,15 @@ def search_results(store: Store, run: RunRecord) -> list[Json] | None:
     return [{**_named(topic), "steps": by_topic.get(topic.id, [])} for topic in _topics(store, run)] or None
 
 
-def notes(store: Store, run: RunRecord) -> list[Json] | None:
+def notes(store: Store, run: RunRecord) -> Iterator[Json] | None:
+    if not (topics := _topics(store, run)):
+        return None
     kept = store.notes.all(run.id).values()
-    snapshots = store.snapshots.get(note.snapshot_id for note in kept)
+    snapshots = store.snapshots.on_demand(note.snapshot_id for note in kept)
     by_topic = {id: list(own) for id, own in groupby(sorted(kept, key=_TOPIC_ID), _TOPIC_ID)}
     endings = {end.topic_id: end.ending for end in store.records.all(run.id, TopicEnd)}
     findings = {step.topic_id: step.findings for step in store.records.all(run.id, Step) if step.findings}
-    return [
+    return (
         {
             **_named(topic),
             "ending": endings.get(topic.id),
@@ -112,14 +109,14 @@ def notes(store: Store, run: RunRecord) -> list[Json] | None:
                 for note in by_topic.get(topic.id, [])
             ],
         }
-        for topic in _topics(store, run)
-    ] or None
+        for topic in topics
+    )
 
 
 def review(store: Store, run: RunRecord) -> Json | None:
     if reviews := store.records.all(run.id, Review):
         return {**reviews[-1].model_dump(), "reviewed": True, "earlier": reviews[:-1]}
-    if report(store, run):
+    if store.records.keys(run.id, PublishedReport):
         unreviewed = Review(approved=False, assessment="No model reviewed this report.")
         return {**unreviewed.model_dump(), "approved": None, "reviewed": False, "earlier": []}
     return None
