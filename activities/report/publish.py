@@ -74,7 +74,7 @@ def publish_report(ctx: RunContext, request: PublishInput) -> RunOutcome:
 
 def save_report(ctx: RunContext, build: Callable[[], Report], summary: Callable[[Report], str]) -> RunOutcome:
     """A report with gaps ends its run as `partial`."""
-    if not ctx.store.records.get(ctx.run_id, "report", PublishedReport):
+    if not ctx.store.records.keys(ctx.run_id, PublishedReport):
         ctx.store.records.put_all(ctx.run_id, {"report": PublishedReport(report=build())})
     report = ctx.get("report", PublishedReport).report  # Only now, so that a large one is not held twice.
     message = " ".join([summary(report), *report.gaps])

@@ -5,6 +5,7 @@ from longdive.activities.report.shown_table import reported_table
 from longdive.activities.report.write import DraftInput, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.adapters.documents.parsing import dismiss_idle_parsers
 from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan
 from longdive.core.run_kinds import RUN_KINDS
 from longdive.core.table.cell_text import filled_cells
@@ -18,6 +19,7 @@ _TABLE_TOKENS = 40_000  # More rows would add cost, and nothing that the figures
 @run_activity
 def plan_summary(ctx: RunContext, request: DraftInput) -> list[int] | None:
     """Returns the wave of its one call, or None if there is no model or nothing to sum up."""
+    dismiss_idle_parsers()
     table = reported_table(ctx)[0] if ctx.has_model("final_report") else None
     if not (table and filled_cells(table)):
         return None

@@ -84,6 +84,12 @@ def _documents(data: bytes, parts: list[bytes]) -> list[Document]:
     ]
 
 
+def dismiss_idle_parsers() -> None:
+    """For when the reading is over, and what follows needs their memory."""
+    if pool := _pools.get(os.getpid()):
+        pool.dismiss_idle()
+
+
 def _submit(
     task: str,
     data: bytes,

@@ -24,6 +24,7 @@ from longdive.core.text.sanitize import cause_of, one_line
 CORES = min(4, os.cpu_count() or 1)
 _TICK_SECONDS = 0.05
 _IDLE_SECONDS = 300
+_SPARE_SECONDS = 10  # All children but the oldest wait only this long for a file.
 _WALL_TIMES = 10  # A parser that waits uses no CPU, and on a busy machine a sound one gets little.
 _SLOW_SECONDS = 2.0  # Of CPU. When every child has spent this long on its file, the next file gets a new one.
 _BACKLOG_SECONDS = 2.0
@@ -86,6 +87,7 @@ class _Child:
         self.job: Job | None = None
         self.is_slow = False
         self.is_spent = False
+        self.is_dismissed = False
         self._stopped_for = ""
 
     def await_start(self) -> None:
@@ -178,6 +180,13 @@ class Pool:
                 threading.Thread(target=self._watch, name="parsers", daemon=True).start()
         return job.result
 
+    def dismiss_idle(self) -> None:
+        """Frees their memory now. A later file gets a new child."""
+        with self._changed:
+            for child in self._children:
+                child.is_dismissed = not (child.job or self._queue)
+            self._changed.notify_all()
+
     def _watch(self) -> None:
         while True:
             with self._changed:
@@ -229,12 +238,12 @@ class Pool:
     def _do_next(self, child: _Child) -> bool:
         """Whether the child can go on."""
         with self._changed:
+            seconds = _IDLE_SECONDS if child is self._children[0] else _SPARE_SECONDS
+            self._changed.wait_for(lambda: self._queue or child.is_dismissed, seconds)
             # One that was killed while idle must not blame the next file.
-            if (
-                not self._changed.wait_for(lambda: self._queue, _IDLE_SECONDS)
-                or child.process.poll() is not None
-            ):
+            if not self._queue or child.process.poll() is not None:
                 return False
+            child.is_dismissed = False
             if (job := self._queue[0]).result.cancelled():
                 self._queue.popleft()
                 return True

@@ -1,5 +1,6 @@
 """Finds the command that was called, and turns its failures into one line and an exit code."""
 
+import ctypes
 import gc
 import io
 import sys
@@ -86,7 +87,14 @@ def _root(
         raise typer.Exit(2)
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, so what one step of a large run frees is of no use to the next."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-8, 1)  # M_ARENA_MAX
+
+
 def main() -> None:
+    _share_one_heap()
     gc.set_threshold(50_000)  # Start-up makes many objects and little garbage, so look for it less often.
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
