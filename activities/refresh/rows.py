@@ -149,7 +149,8 @@ def open_rows(ctx: RunContext, done: RecheckedRows, reread: RecheckedSources) ->
     records.put_all(ctx.run_id, {one.id: one for one in done.passes})
     add_rows(ctx, done.tasks)
     rows, kept = row_count(ctx), [one.row for one in done.filled if one.version]
-    text = f"The table has {describe_plan(ctx, rows)}. {counted(len(kept), 'row')} can stay unread."
+    unchanged = f" {counted(len(kept), 'row')} can stay unread." if kept else ""
+    text = f"The table has {describe_plan(ctx, rows)}.{unchanged}"
     ctx.emit(EARLIER, "plan", text, brief=brief.text, rows=rows)
     names = {task.id: task.label for task in done.tasks}
     for row in kept:
