@@ -38,6 +38,7 @@ class TableRow(ChildWorkflow):
             start = await self.call_store(
                 start_row, RowInput(run_id=self.run_id, row=state.row), "Take up the row"
             )
+            end.topic_id = start.topic_id
             try:
                 await self.cancel_when(lambda: self.control.stop, self._read(start))
             except Interrupted:

@@ -85,7 +85,8 @@ def topic_gaps(ctx: RunContext, language: str) -> list[str]:
     ends = [end for end in _topic_ends(ctx) if end.ending in ("lost", "unfinished")]
     gaps = [phrase(language, f"topic_{end.ending}", topic=end.title, reason=end.reason) for end in ends]
     warnings = ctx.store.events.after(ctx.run_id, kinds=["warning"])
-    if failed := [event.data for event in warnings if "failure" in event.data]:
+    lost = {end.topic_id for end in ctx.all(TopicEnd) if end.ending == "lost" and row_of(end.topic_id)}
+    if failed := [e.data for e in warnings if "failure" in e.data and e.topic_id not in lost]:
         names = "; ".join(one_line(data["source"], 100) for data in failed[:_SOURCES_NAMED])
         more = (
             phrase(language, "and_more", count=len(failed) - _SOURCES_NAMED)

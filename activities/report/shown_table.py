@@ -3,7 +3,6 @@
 from longdive.activities.runtime.context import RunContext
 from longdive.core.report.coverage import naming
 from longdive.core.report.types import Claim
-from longdive.core.research.types import TopicEnd
 from longdive.core.table.cell_claims import without_failed
 from longdive.core.table.plan import RowTask, row_of
 from longdive.core.table.readings import FilledRow
@@ -32,17 +31,19 @@ def own_documents(ctx: RunContext) -> set[str] | None:
 
 def lost_rows(ctx: RunContext) -> dict[str, str]:
     """By the id of a `RowTask`, why it failed."""
-    ends = {row_of(end.topic_id): end.reason for end in ctx.all(TopicEnd) if end.ending == "lost"}
-    return {id: reason for id, reason in ends.items() if id}
+    return {row: done.reason for row, done in _last_passes(ctx).items() if done.ending == "lost"}
+
+
+def _last_passes(ctx: RunContext) -> dict[str, FilledRow]:
+    """Each takes up what the one before it left undone."""
+    return {done.row: done for done in sorted(ctx.all(FilledRow), key=lambda done: done.version)}
 
 
 def row_gaps(ctx: RunContext, table: Table) -> list[str]:
     """A few lines, however many rows failed or were not finished."""
-    brief, filled = ctx.require_brief(), ctx.all(FilledRow)
-    lost = lost_rows(ctx) | {done.row: done.reason for done in filled if done.ending == "lost"}
-    asked_in = brief.table.asked_in if brief.table else 0
-    finished = {done.row for done in filled if done.version >= asked_in}
-    finished -= {done.row for done in filled if done.ending == "unfinished"}
+    brief, lost = ctx.require_brief(), lost_rows(ctx)
+    asked_in, passes = brief.table.asked_in if brief.table else 0, _last_passes(ctx).values()
+    finished = {done.row for done in passes if done.version >= asked_in and done.ending == "done"}
     failed = {row.label: lost[row_of(row.id)] for row in table.rows if row_of(row.id) in lost}
     unfinished = [r.label for r in table.rows if row_of(r.id) not in finished and row_of(r.id) not in lost]
 

@@ -85,7 +85,7 @@ def find_values_in_part(ctx: RunContext, request: PartInput) -> PartRead:
     def read() -> FoundValues:
         snapshots = ctx.store.snapshots.get(part.spans)
         passages = [one for id, page in snapshots.items() for one in passages_in(page, part.spans[id])]
-        if not passages or row.fails_condition:
+        if not passages:
             return FoundValues()
         return _by_model(row, _Reading(part, passages))
 

@@ -46,6 +46,9 @@ def _by_rules(ctx: RunContext, request: ReviseInput) -> Brief:
     if plan.quotes_only and len(plan.columns) < MOST_COLUMNS and name not in [c.name for c in plan.columns]:
         plan.columns.append(Column(name=name, description=one_line(steer, 1000)))
         plan.asked_in = brief.version
+    else:
+        text = f"The steer “{name}” changed no column and no row, since no model could work it in."
+        ctx.emit(f"unplanned/{request.steer.id}", "warning", text, gap=True)
     return brief
 
 

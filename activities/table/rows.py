@@ -170,7 +170,13 @@ def current_pass(ctx: RunContext, row: str) -> RowContext:
     if passes and (passes[-1].key not in done or passes[-1].version >= plan.asked_in):
         return RowContext(ctx, passes[-1])
     known = cells_by_split(plan, filled)
-    asked = {key for cells in known.values() for key in cells}
+    asked = {
+        key
+        for one in filled
+        for part in (one.splits if one.split_by == plan.split_by else [])
+        for key, cell in part.cells.items()
+        if one.ending == "done" or (cell.evidence and not part.split)  # One that was cut short left the rest.
+    }
     columns = [] if is_left_out(plan, known[""]) else [c for c in plan.asked if c.key not in asked]
     own = RowPass(
         row=row, version=brief.version, columns=columns, split_by=plan.split_by, splits=[*filter(None, known)]

@@ -8,6 +8,7 @@ from longdive.core.refresh.kept_cells import values_to_settle, with_kept
 from longdive.core.research.types import TopicEnd
 from longdive.core.runs import TopicEnding
 from longdive.core.table.assemble import is_left_out
+from longdive.core.table.plan import CONDITION
 from longdive.core.table.readings import FilledRow, FoundValue, SplitCells
 from longdive.core.table.settle import settle_cell
 from longdive.core.table.types import Cell
@@ -18,6 +19,7 @@ _VALUES_A_CELL = 6
 
 
 class SettleRowInput(RowInput):
+    topic_id: str = ""  # Of its pass. A steer may have opened the next by the time of a retry.
     ending: TopicEnding = "done"
     reason: str = ""
     cap: str = ""
@@ -26,7 +28,7 @@ class SettleRowInput(RowInput):
 
 @run_activity
 def settle_row(ctx: RunContext, request: SettleRowInput) -> None:
-    row = current_pass(ctx, request.row)
+    row = RowContext.of_topic(ctx, request.topic_id) if request.topic_id else current_pass(ctx, request.row)
     done = ctx.get_or_create(row.own.key, FilledRow, lambda: _settle(row, request))
     name, topic_id = row.task.label, row.own.id
     end = TopicEnd(topic_id=topic_id, title=name, ending=done.ending, reason=done.reason, cap=request.cap)
@@ -58,7 +60,7 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
             by_cell.setdefault((found.split, found.column), []).append(found)
     by_cell = {cell: _most_varied(values) for cell, values in by_cell.items()}
     unjudged = request.unjudged if by_cell else ""
-    if by_cell and not (unjudged or row.plan.quotes_only) and request.ending != "stopped":
+    if by_cell and not (unjudged or row.plan.quotes_only):
         if row.ctx.has_model("review"):
             judge_values(row, list(by_cell.values()))
         else:
@@ -69,8 +71,9 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
     for (split, key), values in by_cell.items():
         splits[split].cells[key] = settle_cell(columns[key], values)
     empty = _empty(row, request)
-    # Its other cells stay open, for the steer that lifts the condition.
-    if not is_left_out(row.plan, splits[""].cells):
+    # Its other cells stay open, for the steer that lifts the condition. That may have come already.
+    asked = next((column.description for column in row.own.columns if column.name == CONDITION), "")
+    if not is_left_out(row.plan.model_copy(update={"condition": asked}), splits[""].cells):
         splits[""].cells = dict.fromkeys(columns, empty) | splits[""].cells
     for found in row.values:
         if found.refused and found.split in splits and (found.split, found.column) not in by_cell:

@@ -11,7 +11,9 @@ from longdive.activities.table.rows import table_plan
 from longdive.core.errors import UnusableReply
 from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
+from longdive.core.table.assemble import assemble
 from longdive.core.table.plan import GivenRow, RowTask, TablePlan, TableRequest, row_id
+from longdive.core.table.readings import FilledRow
 from longdive.core.table.row_tasks import named_rows
 from longdive.core.table.types import MOST_COLUMNS, MOST_ROWS
 from longdive.core.text.sanitize import one_line
@@ -65,11 +67,15 @@ def changed_table(ctx: RunContext, reply: TableChanges, version: int) -> tuple[T
 
     tasks, named, gone = ctx.all(RowTask), names_in(reply.rows), _lower(reply.remove_rows)
     known = {name.casefold(): task.id for task in tasks for name in [*task.other_names, task.name]}
+    whole = assemble(before.model_copy(update={"removed": []}), tasks, ctx.all(FilledRow))
+    known = {row.name.casefold(): row.id for row in whole.rows} | known
     back = {known.get(name := row.name.casefold()) or row_id(name, {}) for row in named}
     removed = [id for id, name in row_names(ctx).items() if name.casefold() in gone]
     if before.discover:  # It may be yet to be found.
         removed += [known.get(name) or row_id(name, {}) for name in sorted(gone)]
     plan.removed = [id for id in dict.fromkeys([*before.removed, *removed]) if id not in back]
+    if back.intersection(before.removed):  # It may have been stopped before its end.
+        plan.asked_in = version
     new = rows_from(ctx, [row for row in named if row.name.casefold() not in known], reply.rows)
     if len({task.id for task in [*tasks, *new]}.difference(plan.removed)) > MOST_ROWS:
         raise UnusableReply(f"A table has at most {MOST_ROWS:,} rows. Add fewer.")

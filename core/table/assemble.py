@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from longdive.core.hashing import key_of
 from longdive.core.research.checklist import entry_key
 from longdive.core.table.candidates import Rejected
 from longdive.core.table.formulas import with_calculated
@@ -75,9 +76,9 @@ def _rows(
     if not any(splits.values()) or is_left_out(plan, shared):
         yield row, shared
         return
-    for number, (split, cells) in enumerate(splits.items(), 1):
-        named = {"id": f"{task.id}.{number}", "name": f"{task.name}: {split}"}
-        if cells:  # One that a refresh no longer finds keeps its number, so the others keep their ids.
+    for split, cells in splits.items():
+        if cells:  # A refresh may no longer find it.
+            named = {"id": f"{task.id}.{key_of(split.casefold())[:8]}", "name": f"{task.name}: {split}"}
             yield row.model_copy(update=named), shared | cells
 
 

@@ -16,6 +16,7 @@ from longdive.core.text.sanitize import one_line
 from longdive.core.verdicts import Verdict
 
 _BARE_NAME = r"(?<![\w.])[^\W\d]\w*+(?: [^\W\d]\w*+)*+(?! *\()"
+_WHOLE_YEAR = re.compile(r"(?i)(?:[fc]y|fiscal(?: year)?)? ?\d{4}年?")
 
 
 class _Formula(NamedTuple):
@@ -114,7 +115,7 @@ def _cell(formula: _Formula, unit: str, cells: Mapping[str, Cell]) -> Cell:
         number, unit = _result(formula, amounts, unit)
     except NoResult as error:
         return Cell(reason=f"{working} has no result. {error}")
-    dates = _differing({name: cell.date for name, cell in inputs.items()})
+    dates = _differing(_without_whole_years({name: cell.date for name, cell in inputs.items()}))
     counted = {name: one.unit for name, one in zip(inputs, amounts, strict=True) if not one.dimensions}
     is_sum = any(sign in part for part in formula.parts[::2] for sign in "+-")
     remarks = {
@@ -169,6 +170,12 @@ def _result(formula: _Formula, amounts: Sequence[Amount], asked: str) -> tuple[f
     target = amount_of(1, unit)
     is_convertible = result.dimensions and target.dimensions == result.dimensions
     return result.in_size(target.size) if is_convertible else result.number, unit
+
+
+def _without_whole_years(dates: Mapping[str, str]) -> dict[str, str]:
+    """A year's flow goes with a balance on a day of that year, so FY2023 is no other date than 2023-06-30."""
+    years = {year for date in dates.values() for year in re.findall(r"\d{4}", date)}
+    return {name: date for name, date in dates.items() if len(years) > 1 or not _WHOLE_YEAR.fullmatch(date)}
 
 
 def _differing(by_name: Mapping[str, str]) -> str:

@@ -5,8 +5,10 @@ from collections import Counter
 
 import pytest
 
+from tests.scripted_model import error
 from tests.support.processes import Shell, finish, wait_until
 from tests.support.runs import until
+from tests.support.scripts.research import sources_in
 from tests.support.scripts.table import columns_in, row_name
 from tests.support.trials import TRIAL_COLUMNS, TRIALS_QUESTION, start_trials, statuses, values, write_trials
 
@@ -111,3 +113,57 @@ def test_a_kill_halfway_repeats_only_the_calls_in_flight(model, web, tmp_path, v
     assert {call for call, count in asked.items() if count > 1} == {
         ("fill_row", f"trial-000{n}.md") for n in (5, 6)
     }
+
+
+async def steered(run, model, text):
+    before = len(model.answered("revise_table"))
+    await run.steer(text)
+    await until(lambda: model.answered("revise_table")[before:])
+
+
+async def test_a_row_that_is_stopped_or_lost_is_read_when_a_steer_opens_it_again(client, model):
+    write_trials(3)
+    gate = model.hold("fill_row", lambda call: "0001" not in row_name(call))
+    refusals = iter([error(400, "refused")])
+    model.on("fill_row", lambda call, _: next(refusals, None) if "0001" in row_name(call) else None)
+    run = await start_trials(client)
+    await until(lambda: len(model.asked("fill_row")) == 3)
+    await run.steer("Drop the row trial-0002.md")
+    async for event in run.events():
+        if event.kind == "row" and "stopped" in event.text:
+            break
+    await steered(run, model, "Add the row trial-0002.md")
+    gate.set()
+    result = await run.result()
+
+    assert (result.status, values(result.table, "patients")) == ("complete", [101, 102, 103])
+
+
+async def test_one_of_a_documents_rows_is_removed_and_restored_by_its_name(client, model):
+    def by_outcome(call, _):
+        outcomes = [(n, line.split()) for n, line in sources_in(call)[1] if line.startswith("Outcome")]
+        return {"values": [{"row": w[1], "column": 1, "sentences": [n], "value": w[3]} for n, w in outcomes]}
+
+    write_trials(4, more=lambda _: ["Outcome Death had 5 events.", "Outcome Stroke had 7 events."])
+    model.on("plan_table", lambda _, reply: reply | {"split_by": "outcome"})
+    model.on("fill_row", by_outcome)
+    gate = model.hold("fill_row", lambda call: "0004" in row_name(call))
+    run = await start_trials(client, ["events:number"], enable_steering=True)
+    await run.result()
+    await steered(run, model, "Drop the row trial-0001.md: Death; drop the row trial-0002.md: Stroke")
+    await steered(run, model, "Add the row trial-0001.md: Death")
+    gate.set()
+
+    assert values((await run.result()).table, "events") == [5, 7, 5, 5, 7, 5, 7]
+    assert len(model.asked("fill_row")) == 4
+
+
+async def test_a_steer_that_no_model_can_work_in_is_a_gap(client, model):
+    write_trials(1)
+    run = await start_trials(client, [*TRIAL_COLUMNS, "twice:number:=[patients] * 2"], enable_steering=True)
+    await run.result()
+    await run.steer("Drop the column patients")
+    result = await run.result()
+
+    assert (result.status, values(result.table, "twice")) == ("partial", [202])
+    assert "“Drop the column patients” changed no column" in result.gaps[0]

@@ -30,6 +30,15 @@ def test_a_calculated_cell_shows_its_figures_and_cites_its_inputs():
     assert "32,765" in cell.working
 
 
+@pytest.mark.parametrize(
+    ("flow", "is_remarked"), [("FY2023", False), ("2023", False), ("FY2022", True), ("Q1 2023", True)]
+)
+def test_a_years_flow_goes_with_a_balance_in_that_year(flow, is_remarked):
+    cell = calculated("a / b", a=found(9, date=flow), b=found(3, date="2023-06-30"))
+
+    assert ("different dates" in cell.remark) == is_remarked
+
+
 def test_a_partly_supported_input_marks_what_is_calculated_from_it():
     cell = calculated("a * b", a=found(9), b=found(3, verdict="partial"))
 

@@ -9,6 +9,7 @@ from longdive.core.i18n import phrase
 from longdive.core.report.calculations import how_computed
 from longdive.core.report.types import Evidence, Report
 from longdive.core.table.cell_text import about_column, sides
+from longdive.core.table.layout import lay_out
 from longdive.core.table.types import Cell, Table, Value
 from longdive.core.text.table_headers import quote_lines
 from longdive.core.urls import is_web_url
@@ -136,6 +137,9 @@ class EvidenceSheets:
         return [(value, item) for value in values or [cell] for item in self._items(value.evidence)]
 
     def _cell_lines(self, grid: Grid, *, has_written: bool) -> Iterator[list[Slot]]:
+        laid = lay_out(
+            grid.columns, grid.rows, self._language
+        ).columns  # Values here are in ones, whatever a name says.
         for name, row in zip(grid.labels, grid.rows, strict=True):
             for index, (column, cell) in enumerate(zip(grid.columns, row, strict=True)):
                 for value, item in self._lines(grid, index, cell):
@@ -148,7 +152,7 @@ class EvidenceSheets:
                     mark, written = mark_of(value), value.value if isinstance(value, WrittenCell) else None
                     yield [
                         Slot(name),
-                        Slot(column.name),
+                        Slot(laid[index].name),
                         value_slot(value, column),
                         Slot(value.unit),
                         Slot(value.date),
