@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from longdive.activities.llm.calls import ask_json
+from longdive.activities.llm.calls import ask_json, limits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.memory.recall import recall
 from longdive.activities.reading.already_read import given_documents, reads_whole, usable_documents
@@ -40,6 +40,7 @@ from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.core.text.words import detect_language, estimate_tokens
 
 MAX_BRIEF_CHARS = 8000
+_WINDOW_FOR_A_TABLE = 8000  # In a smaller one, its instructions would take the room of the plan.
 
 
 class PlanReply(BaseModel):
@@ -200,7 +201,7 @@ def _plan(ctx: RunContext, request: PlanInput) -> Brief | str:
         add_rows(ctx, rows)
         return brief
 
-    compares = reads_whole(ctx)
+    compares = reads_whole(ctx) and limits(ctx, "research").window_tokens >= _WINDOW_FOR_A_TABLE
     prompt = Prompt("research", "plan", plan_tokens(ctx), plan_values(ctx, request) | {"compares": compares})
     return ask_json(ctx, request.key, prompt, PlanReplyWithTable if compares else PlanReply, use)
 

@@ -126,8 +126,7 @@ def _by_model(ctx: RunContext, request: PlanInput, wanted: TableRequest) -> tupl
             brief.limits = read_limits(ctx, request.key, all_said(ctx, request), "", brief.limits)
         return brief, tasks
 
-    is_fixed = bool(wanted.rows or wanted.row_per_document)
-    values = plan_values(ctx, request) | {"wanted": wanted, "rows_named": ROWS_NAMED, "is_fixed": is_fixed}
+    values = plan_values(ctx, request) | {"wanted": wanted, "rows_named": ROWS_NAMED}
     return ask_json(
         ctx, request.key, Prompt("research", "plan_table", PLAN_TOKENS, values), TablePlanReply, use
     )

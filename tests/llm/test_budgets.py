@@ -27,7 +27,7 @@ def billed(model):
     return read + written, (read * PRICES["input_price"] + written * PRICES["output_price"]) / 1e6
 
 
-@pytest.mark.parametrize(("cap", "value"), [("max_tokens", 22_000), ("max_cost", 0.11)])
+@pytest.mark.parametrize(("cap", "value"), [("max_tokens", 24_000), ("max_cost", 0.11)])
 async def test_reaching_a_cap_gives_a_partial_report_that_says_so(client, model, cap, value):
     plans(model, 8)
     # The room that is kept is for a report of the length asked for, which the script would overrun.
