@@ -12,14 +12,15 @@ from longdive.store.records import Records
 
 
 def misquote():
-    put = Records.put
+    put_all = Records.put_all
 
-    def altered(self, run_id, key, record):
-        for item in record.report.evidence[:1] if isinstance(record, PublishedReport) else []:
-            item.quote = f"Never: {item.quote}"
-        return put(self, run_id, key, record)
+    def altered(self, run_id, new):
+        for record in new.values():
+            for item in record.report.evidence[:1] if isinstance(record, PublishedReport) else []:
+                item.quote = f"Never: {item.quote}"
+        put_all(self, run_id, new)
 
-    Records.put = altered
+    Records.put_all = altered
 
 
 def drop_steers():

@@ -146,7 +146,7 @@ async def test_the_search_goes_on_until_nothing_is_new_and_each_thing_has_one_ro
     await run.steer("Add the row Bergs; add the row Overview; drop the row Aalto")
     result = await run.result()
     table = result.table
-    assert "- Berg: licence = The licence of Berg lets" in shown.message
+    assert "Berg\n- licence: The licence of Berg lets" in shown.message
     assert (result.status, names(table.rows), table.left_out) == (
         "complete",
         ["cole", "Berg", "Overview"],
