@@ -12,6 +12,7 @@ from longdive.core.table.plan import RowTask
 from longdive.core.table.types import Cell, Column, Row
 from longdive.core.table.values import shown_value
 from longdive.core.text.sanitize import counted, one_line
+from longdive.core.verification.types import FAILED
 from longdive.store.evidence_tables import current_table
 
 PREVIEW_ROWS = 3
@@ -54,7 +55,7 @@ def _cell(cell: Cell) -> str:
         return f"conflict ({' or '.join(one_line(shown_value(side), 60) for side in cell.values)})"
     if cell.value is None:
         return f"empty. {cell.reason}" if cell.reason else cell.status.replace("_", " ")
-    failed = f" ⚠ {cell.verdict}: {cell.reason}" if cell.verdict in ("partial", "unsupported") else ""
+    failed = f" ⚠ {cell.verdict}: {cell.reason}" if cell.verdict in FAILED else ""
     return one_line(value_text(cell, "en"), 200) + failed
 
 

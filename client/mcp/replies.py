@@ -12,6 +12,7 @@ from longdive.core.run_kinds import Mode
 from longdive.core.runs import RowCount, RunResult, RunStatus, Status, Usage, WaitingFor
 from longdive.core.table.progress import without_idle_rows
 from longdive.core.table.types import Table
+from longdive.core.verification.types import FAILED
 
 _POLL = "Call `status` with wait_seconds."
 _WHEN_WAITING = {
@@ -93,9 +94,7 @@ def result_of(
             sources = [source for source in sources if source.n in numbers]
     # The table says what a claim of its own would, but for the reason of a failed one.
     claims = [
-        claim
-        for claim in claims
-        if claim.verdict in ("partial", "unsupported") or (evidence and not _is_in_table(claim, report))
+        claim for claim in claims if claim.verdict in FAILED or (evidence and not _is_in_table(claim, report))
     ]
     doubted = {label for claim in claims for label in claim.evidence}
     said = progress_of(result)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from longdive.core.i18n import phrase
 from longdive.core.report.types import Evidence, Report
 from longdive.core.table.types import Row, Table, Value
+from longdive.core.verification.types import FAILED
 
 PAGE_CHARS = 20_000
 _CELL_FIELDS = {"value", "unit", "date", "status", "verdict", "remark", "working"}
@@ -37,7 +38,7 @@ def page_of(
         shown = _row(row, by_id, is_left_out=at >= len(table.rows))
         values = [value for cell in row.cells.values() for value in (cell, *cell.values)]
         labels = by_id.keys() & {*row.evidence, *(label for value in values for label in value.evidence)}
-        is_doubtful = any(value.verdict in ("partial", "unsupported") for value in values)
+        is_doubtful = any(value.verdict in FAILED for value in values)
         size += len(json.dumps(shown, ensure_ascii=False))
         size += sum(len(by_id[label].model_dump_json()) for label in labels if with_quotes or is_doubtful)
         if rows and size > PAGE_CHARS:

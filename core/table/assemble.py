@@ -9,6 +9,7 @@ from longdive.core.table.formulas import with_calculated
 from longdive.core.table.plan import RowTask, TablePlan
 from longdive.core.table.readings import FilledRow
 from longdive.core.table.types import Cell, Column, Row, Table
+from longdive.core.verification.types import FAILED
 
 
 def assemble(
@@ -48,7 +49,7 @@ def assemble(
 
 def is_settled(belongs: Cell) -> bool:
     """Whether a row's answer to the table's condition can be acted on."""
-    return isinstance(belongs.value, bool) and belongs.verdict not in ("partial", "unsupported")
+    return isinstance(belongs.value, bool) and belongs.verdict not in FAILED
 
 
 def is_left_out(plan: TablePlan, cells: Mapping[str, Cell]) -> bool:

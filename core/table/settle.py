@@ -6,6 +6,7 @@ from longdive.core.table.readings import FoundValue
 from longdive.core.table.types import Cell, Column, Value
 from longdive.core.table.values import are_alike
 from longdive.core.verdicts import Verdict
+from longdive.core.verification.types import FAILED
 
 _BEST_FIRST: list[tuple[Verdict, ...]] = [
     ("supported", "computed"),
@@ -39,7 +40,7 @@ def settle_cell(column: Column, found: Sequence[FoundValue]) -> Cell:
 
 def _disagree(column: Column, best: FoundValue, other: FoundValue) -> bool:
     """Two wordings need not, so there the judge says. Two figures do, unless the judge chose one by its date."""
-    if best.verdict in ("partial", "unsupported"):
+    if best.verdict in FAILED:
         return False
     if column.kind == "text":
         return other.is_disputed
