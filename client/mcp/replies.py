@@ -84,7 +84,7 @@ def result_of(
         if report and len(page.rows) < page.total_rows:
             text = None if first_row else without_table(report)
             prose = [] if first_row else [claim for claim in claims if not _is_in_table(claim, report)]
-            names = tuple(f"{row['name']} | " for row in page.rows)
+            names = tuple(f"{row.label} | " for row in table.rows[first_row : first_row + len(page.rows)])
             cells = [
                 claim for claim in claims if _is_in_table(claim, report) and claim.text.startswith(names)
             ]

@@ -56,14 +56,16 @@ def test_a_terminal_cuts_no_figure_of_a_wide_table(columns, capsys, monkeypatch)
     assert shown.count("1,234,567.89") == shown.count("Revenue") == columns
 
 
-@pytest.mark.parametrize("evidence", [False, True])
-async def test_an_agent_gets_a_long_table_in_pages_with_their_own_sources(tmp_path, evidence):
+@pytest.mark.parametrize(("evidence", "qualifier"), [(False, ""), (True, ""), (False, "north")])
+async def test_an_agent_gets_a_long_table_in_pages_with_their_own_sources(tmp_path, evidence, qualifier):
     async with services_in(tmp_path, {}) as services:
         run = TableRun(services, [Column(name="Work")])
         for n in range(30):
             text = f"Plant {n} makes {'pumps and ' * 100}valves."
             run.row(
-                f"Plant {n}", {"Work": run.found(text, text, verdict="partial" if n == 29 else "supported")}
+                f"Plant {n}",
+                {"Work": run.found(text, text, verdict="partial" if n == 29 else "supported")},
+                qualifier=qualifier,
             )
         report = checked_report(run.ctx, PublishInput(run_id=RUN), VerifiedDraft(sections=[]), [], [])
     parts = {name: getattr(report, name) for name in ("sources", "evidence", "claims", "table")}
