@@ -46,7 +46,12 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
     usage |= {run.id: store.ledger.usage_with_tasks(run.id) for run in runs if run.kind.has_tasks}
     served = store.runs.served([run.task_queue for run in runs if run.status == "running"])
     rows = [
-        RunSummary(**run.model_dump(include=set(RunSummary.model_fields)), usage=usage[run.id])
+        RunSummary(
+            **run.model_dump(include=set(RunSummary.model_fields)),
+            parent=run.parent_id if run.kind.inherits else None,
+            instruction=run.setup.instruction,
+            usage=usage[run.id],
+        )
         for run in runs
     ]
     for run, row in zip(runs, rows, strict=True):

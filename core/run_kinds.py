@@ -32,7 +32,7 @@ class RunKind:
     inherits: bool = False  # It starts from a copy of its parent's evidence. Any other child is a task.
     repeats_parent: bool = False  # It asks its parent's question again, of the sources as they are now.
     can_be_followed_up: bool = True
-    can_be_refreshed: bool = True
+    can_be_refreshed: bool = True  # And revised.
 
 
 RUN_KINDS: dict[Mode, RunKind] = {

@@ -108,6 +108,7 @@ class RunSetup(BaseModel):
     collections: list[str] = []  # Of indexed documents.
     docs: list[str] = []  # The paths given with --docs.
     skipped: list[Skipped] = []  # The files among those that could not be read.
+    instruction: str = ""  # Of a revision.
     limits: SourceLimits = SourceLimits()  # Those that the question sets.
     output_dir: str | None = None
     # A `report_output` that this very run was given, so it may be overwritten.
@@ -132,7 +133,7 @@ class RunRecord(_RunState):
     """A run as it is stored."""
 
     owner: str = ""
-    parent_id: str | None = None  # The run that a follow-up or a refresh starts from, or a task's evaluation.
+    parent_id: str | None = None  # The run that it starts from, or a task's evaluation.
     task_queue: str
     setup: RunSetup
 
@@ -207,6 +208,8 @@ class RunRecord(_RunState):
 class RunSummary(_RunState):
     """A row in a list of runs."""
 
+    parent: str | None = None  # The run that it revises, follows up or refreshes.
+    instruction: str = ""  # Of a revision, whose question is its parent's.
     usage: Usage = Usage()
 
 

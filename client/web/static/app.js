@@ -4,7 +4,7 @@ const $ = (selector) => document.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const UNREACHABLE = "The server is out of reach. Try again in a moment.";
 
-function say(text, tone = "failed") {
+export function say(text, tone = "failed") {
   $(".toast")?.remove();
   const toast = Object.assign(document.createElement("p"), { className: `toast notice ${tone}`, role: "alert" });
   document.body.append(toast);
@@ -13,7 +13,7 @@ function say(text, tone = "failed") {
   setTimeout(() => toast.remove(), tone === "failed" ? 20000 : 6000);
 }
 
-async function request(url, options) {
+export async function request(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
   if (response.ok) return response;
   throw new Error((await response.json().catch(() => ({}))).detail ?? UNREACHABLE);
