@@ -1,11 +1,11 @@
 """The fixed words of a report, in the report's language. Each TOML file here holds one language."""
 
-import re
 import tomllib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
+from longdive.core.i18n.locales import codes_in, runs_right_to_left
 from longdive.core.text.sanitize import one_line
 
 
@@ -26,14 +26,20 @@ def catalogue() -> dict[str, Language]:
     return languages
 
 
+@lru_cache(maxsize=256)
 def language_code(name: str) -> str:
-    """The code for "zh-CN", "Chinese" or "中文". Any two-letter code is kept; an unknown name gives "en"."""
-    words = re.findall(r"[^\W_]+", name.casefold())
-    for word in words:
-        for code, language in catalogue().items():
-            if word in language.names:
-                return code
-    return words[0] if words and re.fullmatch("[a-z]{2}", words[0]) else "en"
+    """The code for "zh-CN", "Hebrew" or "Deutsch": that of the first language named, or "en" if none is."""
+    return name if name in catalogue() else next(iter(named_languages(name)), "en")
+
+
+def named_languages(text: str) -> list[str]:
+    """The codes of those that it names, in English, in their own words or by a tag such as "pt-BR"."""
+    ours = {name: code for code, language in catalogue().items() for name in language.names}
+    return codes_in(text, ours)
+
+
+def is_right_to_left(language: str) -> bool:
+    return runs_right_to_left(language_code(language))
 
 
 def phrase(language: str, key: str, **values: object) -> str:

@@ -1,31 +1,15 @@
-"""Whether a text is in the language that a user named."""
+"""Which language a text is in, and whether that is the one that a user named."""
 
 import re
 
-from longdive.core.i18n import catalogue
+from longdive.core.i18n import is_right_to_left, named_languages
+from longdive.core.i18n.locales import script_of
 from longdive.core.text.stopwords import FUNCTION_WORDS
-from longdive.core.text.words import detect_language, fold, word_count
+from longdive.core.text.words import detect_language, word_count
 
 _FEWEST_WORDS = 12
 _FEWEST_SIGNS = 3  # Common words of the language that the text is taken to be in.
 
-# Besides the names in `core.i18n`. Each is one word, without accents.
-_NAMES = {
-    "en": "englisch anglais ingles inglese engels английскии", "it": "italian italiano", "nl": "dutch nederlands",
-    "sv": "swedish svenska", "pl": "polish polski", "tr": "turkish turkce", "vi": "vietnamese viet",
-    "id": "indonesian indonesia", "uk": "ukrainian украінська", "el": "greek ελληνικα", "ar": "arabic العربية",
-    "hi": "hindi हिन्दी हिंदी", "th": "thai ไทย", "he": "hebrew עברית", "fa": "persian farsi فارسی",
-    "da": "danish dansk", "no": "norwegian norsk", "fi": "finnish suomi", "cs": "czech cestina",
-    "sk": "slovak", "hu": "hungarian magyar", "ro": "romanian romana", "bg": "bulgarian", "hr": "croatian",
-    "sr": "serbian", "ca": "catalan catala", "ms": "malay melayu", "sw": "swahili kiswahili", "bn": "bengali",
-    "ur": "urdu", "ta": "tamil", "tl": "tagalog filipino",
-}  # fmt: skip
-# Only those that are not written in Latin letters. One script cannot tell its languages apart.
-_SCRIPTS = {
-    "zh": "han", "ja": "han", "ko": "hangul", "th": "thai", "ru": "cyrillic", "uk": "cyrillic", "bg": "cyrillic",
-    "el": "greek", "he": "hebrew", "ar": "arabic", "fa": "arabic", "ur": "arabic", "hi": "devanagari",
-    "bn": "bengali", "ta": "tamil",
-}  # fmt: skip
 _LATIN = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
 _KANA = re.compile(r"[ぁ-ゟ]")
 _ONLY_ENGLISH = frozenset(
@@ -44,14 +28,15 @@ def is_plainly_not_in(text: str, language: str) -> bool:
         found = detect_language(_LATIN.sub("", text))
         if {asked, found} == {"zh", "ja"}:
             return (len(_KANA.findall(text)) * 10 > others) != (asked == "ja") and others > 4 * _FEWEST_WORDS
-        return found in _SCRIPTS and _SCRIPTS[found] != _SCRIPTS.get(asked) and asked != "sr"
+        return _script(found) not in ("Latn", _script(asked)) and asked != "sr"
     words = [word.lower() for word in common]
-    if asked in _SCRIPTS and others * 4 > len(words):
+    is_latin = _script(asked) == "Latn" or asked == "sr"
+    if not is_latin and others * 4 > len(words):
         return False
     own = FUNCTION_WORDS.get(asked, frozenset())
     for code, theirs in FUNCTION_WORDS.items():
         # With no list of its words, a language can be told from English, but not from its neighbours.
-        if not own and asked not in _SCRIPTS and (code != "en" or len(_ONLY_ENGLISH.intersection(words)) < 2):
+        if not own and is_latin and (code != "en" or len(_ONLY_ENGLISH.intersection(words)) < 2):
             continue
         signs = [word for word in common if word in theirs and word not in own]  # Not "La Paz".
         against = sum(word in own and word not in theirs for word in words)
@@ -62,13 +47,18 @@ def is_plainly_not_in(text: str, language: str) -> bool:
     return False
 
 
+def _script(code: str) -> str:
+    """One script cannot tell its languages apart."""
+    return "Hani" if (script := script_of(code)) in ("Hans", "Hant", "Jpan") else script
+
+
 def _code(language: str) -> str:
     """Empty if the name is of no known language or of several, as in "German with English terms"."""
-    names = {code: {*known.names} for code, known in catalogue().items()}
-    for code, more in _NAMES.items():
-        names.setdefault(code, set()).update(more.split())
-    words = set(re.split(r"[\s,;/()（）_-]+", fold(language)))
-    codes = {code for code, known in names.items() if words & set(map(fold, known))}
-    if not codes and (tag := re.fullmatch(r"([a-z]{2})(?:[-_]\w+)*", language.strip().lower())):
-        codes = {tag[1]}
-    return codes.pop() if len(codes) == 1 else ""
+    codes = named_languages(language)
+    return codes[0] if len(codes) == 1 else ""
+
+
+def written_language(language: str, text: str) -> str:
+    """The code of a report's text. Release 0.1.0 stored "en" for each language that it had no phrases for."""
+    found = detect_language(text) if language == "en" else language
+    return found if is_right_to_left(found) else language
