@@ -1,7 +1,11 @@
-"""LaTeX as MathML, which browsers set with no script and no fonts of ours."""
+"""LaTeX as MathML, which browsers set with no script and no fonts of ours.
+
+Chromium has only MathML Core, so what that lacks is done with characters, or with the rules in reader.css.
+"""
 
 import html
 import re
+import unicodedata
 from xml.etree.ElementTree import Element
 
 from markupsafe import Markup
@@ -17,19 +21,32 @@ _ATTRIBUTES = re.compile(
 )
 _VALUE = re.compile(r"[a-z -]{1,40}|-?\d(?:\.\d{1,4})?(?:em|ex|p[tx])?")
 _LINED_UP = re.compile(r"(\\(?:begin|end))\{(?:aligned|align|gather(?:ed|\*)?|eqnarray\*?)\}")
+_RAISED = dict(zip("0123456789+−-=()ni′∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ′°", strict=True))
+_LOWERED = dict(zip("0123456789+−-=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎", strict=True))
 
 
-def formula_html(formula: str) -> Markup:
+def formula_html(formula: str, *, in_line: bool = False) -> Markup:
     """`formula` has its delimiters. One that cannot be converted is shown as it was written."""
+    if (element := _converted(formula, in_line=in_line)) is None:
+        return Markup("<code>{}</code>").format(formula)
+    return Markup(_serialised(element))
+
+
+def formula_text(formula: str) -> str:
+    """As one would type it without LaTeX: `(a+b)/2`, `x²`."""
+    element = _converted(formula, in_line=True)
+    return formula if element is None else _typed(element)
+
+
+def _converted(formula: str, *, in_line: bool) -> Element | None:
     from latex2mathml.converter import convert_to_element
 
     edge = 2 if formula.startswith(("$$", "\\")) else 1
-    display = "block" if formula.startswith(("$$", "\\[")) else "inline"
+    display = "block" if formula.startswith(("$$", "\\[")) and not in_line else "inline"
     try:
-        latex = _LINED_UP.sub(r"\1{align*}", formula[edge:-edge])
-        return Markup(_serialised(convert_to_element(latex, display=display)))
+        return convert_to_element(_LINED_UP.sub(r"\1{align*}", formula[edge:-edge]), display=display)
     except Exception:  # The converter's errors have no common base, and some input trips it up.
-        return Markup("<code>{}</code>").format(formula)
+        return None
 
 
 def _serialised(element: Element) -> str:
@@ -41,3 +58,35 @@ def _serialised(element: Element) -> str:
     )
     text = html.escape(html.unescape(element.text or ""))  # The converter writes symbols as entities.
     return f"<{tag}{attributes}>{text}{''.join(map(_serialised, element))}</{tag}>"
+
+
+def _typed(element: Element) -> str:
+    def grouped(text: str) -> str:
+        return text if re.fullmatch(r"[\d.]+|.[²³]?|\([^()]*\)", text) else f"({text})"
+
+    def script(text: str, sign: str) -> str:
+        small = _RAISED if sign == "^" else _LOWERED
+        return "".join(small[c] for c in text) if small.keys() >= set(text) else sign + grouped(text)
+
+    parts = [_typed(child) for child in element]
+    match element.tag, parts:
+        case "mfrac", [above, below] if element.get("linethickness") == "0":
+            return f"{above}, {below}"
+        case "mfrac", [above, below]:
+            return f"{grouped(above)}/{grouped(below)}"
+        case "msup" | "mover", [base, above]:
+            return base + script(above, "^")
+        case "msub" | "munder", [base, below]:
+            return base + script(below, "_")
+        case "msubsup" | "munderover", [base, below, above]:
+            return f"{base}{script(below, '_')}{script(above, '^')}"
+        case "msqrt", _:
+            return f"√{grouped(''.join(parts))}"
+        case "mroot", [base, index]:
+            return f"{script(index, '^')}√{grouped(base)}"
+        case "mtable" | "mtr", _:
+            return ("; " if element.tag == "mtable" else " ").join(parts)
+        case "mspace", _:
+            return " "
+    text = unicodedata.normalize("NFC", html.unescape(element.text or ""))
+    return (f" {text} " if element.tag != "mn" and text[1:] else text) + "".join(parts)

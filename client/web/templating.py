@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from longdive.client.cli.format import clock, dollars, short_count
+from longdive.client.web.inline_text import inline_html, inline_plain
 from longdive.client.web.report_html import above_quote, quoted_rows, render_extract
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
@@ -58,6 +59,8 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.filters.update(
+    inline=inline_html,
+    plain=inline_plain,
     place=place,
     with_code=with_code,
     without_commands=without_commands,
