@@ -45,9 +45,14 @@ def publish_refresh(ctx: RunContext, request: PublishInput) -> RunOutcome:
     counts = [
         *(of_table if ctx.require_brief().table else []),
         *([] if earlier.tabulates else of_text),
-        counted(len(changes.dead_links), "dead link"),
+        counted(sum(link.gone for link in changes.dead_links), "dead link"),
     ]
-    summary = f"{', '.join(counts) if changes.changed else 'Nothing has changed'} since {earlier.run_id}."
+    summary = f"{', '.join(counts)} since {earlier.run_id}."
+    if changes.outcome == "nothing_read":
+        summary = f"{phrase('en', changes.outcome)} {summary if changes.changed else ''}".rstrip()
+    elif not changes.changed:
+        extent = " in the sources that could be read" if changes.unreachable else ""
+        summary = f"Nothing has changed since {earlier.run_id}{extent}."
     return save_report(ctx, lambda: _report(ctx, request, earlier, draft, changes), lambda _: summary)
 
 
@@ -65,6 +70,7 @@ def _changes(ctx: RunContext, earlier: EarlierRun, draft: VerifiedDraft) -> What
         rows_removed=[row.label for row in table.removed],
         dead_links=reread.dead,
         skipped=reread.skipped,
+        sources_read=reread.sources_read,
     )
 
 
@@ -137,7 +143,7 @@ def _report(
     ctx: RunContext, request: PublishInput, earlier: EarlierRun, draft: VerifiedDraft, changes: WhatChanged
 ) -> Report:
     language = ctx.require_brief().language
-    unread = sum(not link.gone for link in changes.dead_links)
+    unread = len(changes.unreachable)
     gaps = [phrase(language, "sources_unread", count=unread)] if unread else []
     draft = draft.model_copy(update={"title": earlier.draft.title})
     if earlier.tabulates:  # Its other gaps are worked out anew, but one more search does not complete a list.

@@ -91,10 +91,13 @@ def reread_sources(ctx: RunContext, request: ActivityInput) -> None:
     sources = ctx.store.snapshots.on_demand(note.snapshot_id for note in notes.values()).values()
     unread = {link.url: link.reason for link in reread.dead}
     read = {page.url: page.title for page in sources if page.url not in {*unread, *reread.skipped}}
+    dead = sum(link.gone for link in reread.dead)
     text = (
         f"Read {counted(len(read), 'cited source')} again: {counted(len(reread.changed), 'quote')} changed, "
-        f"{reread.vanished:,} vanished, {counted(len(unread), 'dead link')}"
+        f"{reread.vanished:,} vanished, {counted(dead, 'dead link')}"
     )
+    if away := len(reread.dead) - dead:
+        text += f"; {counted(away, 'source')} could not be read for now"
     ctx.emit(EARLIER, "pages", text, sources=read, unread=unread)
     if rows:
         open_rows(ctx, rows, reread)
@@ -132,6 +135,7 @@ def _reread(
     now = _pages(ctx, earlier, pages)
     no_news = read_again(ctx.store, ctx.run.setup.collections, set(earlier.seen))
     reread = RecheckedSources(validators={id: {} for id in no_news})
+    sources_read = 0
     for old in cited:
         is_file = old.url in own or old.url.startswith(("file:", UPLOADED))
         notes, new = by_source.get(old.id, []), _document(ctx, old) if is_file else now.get(old.id)
@@ -145,6 +149,7 @@ def _reread(
         else:
             reread.notes |= {note.label: note for note in notes}
         if isinstance(new, Snapshot):
+            sources_read += 1
             # Its keys are also the snapshots that are no news, and a note may have stayed with the old one.
             stayed = any(reread.notes.get(note.label) is note for note in notes)
             reread.validators |= dict.fromkeys([new.id, old.id] if stayed else [new.id], new.validators)
@@ -157,6 +162,7 @@ def _reread(
         if reading.image:
             notes = by_source[reading.id]
             recheck_figure(ctx, reread, notes, reading, reading.image, now.get(reading.document_id))
+    reread.sources_read = sources_read
     reread.vanished = sum(note.snapshot_id not in reread.excluded for note in quotes) - len(reread.notes)
     recheck_inputs(
         earlier.notes, reread, ctx.store.snapshots.on_demand(n.snapshot_id for n in reread.notes.values())

@@ -34,8 +34,8 @@ def with_changes(report: Report, changes: WhatChanged) -> Report:
 def _lines(changes: WhatChanged, language: str) -> list[str]:
     say, quoted = partial(phrase, language), partial(_quoted, language)
     lines = [f"**{say('changes_since', date=changes.since.date())}**"]
-    if not changes.changed:
-        lines.append(f"- {say('nothing_changed')}")
+    if changes.outcome:
+        lines.append(f"- {say(changes.outcome)}")
     lines += _table_lines(changes, language)
     for claim in changes.claims:
         lines.append(
@@ -55,9 +55,8 @@ def _lines(changes: WhatChanged, language: str) -> list[str]:
             f"- **{say('new')}:** {escape(finding.text)} ({escape(one_line(shown_name(finding.url)))})"
         )
     for link in changes.dead_links[:_CELLS_LISTED]:
-        lines.append(
-            f"- **{say('dead_link')}:** {escape(one_line(f'{shown_name(link.url)} ({link.reason})'))}"
-        )
+        label = say("dead_link" if link.gone else "unreachable_link")
+        lines.append(f"- **{label}:** {escape(one_line(f'{shown_name(link.url)} ({link.reason})'))}")
     lines += _more(len(changes.dead_links) - _CELLS_LISTED, language)
     if changes.skipped:
         lines.append(f"- {say('sources_skipped', count=len(changes.skipped))}")

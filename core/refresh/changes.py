@@ -73,6 +73,19 @@ class WhatChanged(Record, kind="changes"):
     rows_removed: list[str] = []
     dead_links: list[DeadLink] = []
     skipped: list[str] = []  # Sources with no page to read again: snippets, abstracts and results of tools.
+    sources_read: int | None = None  # How many cited sources could be read again.
+
+    @property
+    def unreachable(self) -> list[DeadLink]:
+        """Those that may be back, and may have changed."""
+        return [link for link in self.dead_links if not link.gone]
+
+    @property
+    def outcome(self) -> str:
+        """The key of the phrase that opens the list of changes, if the list does not speak for itself."""
+        if self.sources_read == 0 and (self.dead_links or self.skipped):
+            return "nothing_read"
+        return "" if self.changed else "nothing_changed_in_read" if self.unreachable else "nothing_changed"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -73,6 +73,7 @@ class RecheckedSources(Record, kind="reread"):
     dead: list[DeadLink] = []
     excluded: list[str] = []  # Snapshots of cited pages that this run must not use.
     skipped: list[str] = []
+    sources_read: int | None = None
     looks: dict[str, list[Part]] = {}  # By topic, the figures that stand where a cited one has changed.
 
 
