@@ -1,6 +1,7 @@
 """What was found: hits, snapshots of their text, and notes that point into them."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -13,6 +14,8 @@ from longdive.core.urls import is_web_url
 
 COMPUTED = "computed:"  # How the URL of a code run's snapshot begins.
 TABLE_FIGURES = f"{COMPUTED}table/"  # And that of the counts and ranges of a report's own table.
+# What a page may be called: 12, xiv, F-3, S12 or 4.17.
+PAGE_LABEL = re.compile(r"(?:[A-Za-z]{1,4}[-.]?)?[0-9]{1,6}(?:[-.][0-9]{1,4})?|[ivxlc]{1,8}\b|[IVXLC]{1,8}\b")
 
 
 class Span(NamedTuple):
@@ -60,6 +63,7 @@ class Position(BaseModel):
     heading: str = ""
     anchor: str = ""
     page: int | None = None
+    printed_page: str | None = None  # The number that the page carries, if that is not `page`.
 
 
 class Box(NamedTuple):

@@ -229,6 +229,7 @@ class _Renderer:
         return [self._evidence[label] for label in dict.fromkeys(labels) if label in self._evidence]
 
     def _citations(self, labels: Sequence[str], claim: Claim | None) -> Markup:
+        """Word and PDF are set from `data-labels`, which `References.citation` takes."""
         cited = self._known(labels)
         button = Markup('<button class="cite {}" popovertarget="{}" aria-label="Source {n}">{n}</button>')
         buttons = Markup().join(
@@ -237,7 +238,9 @@ class _Renderer:
             )
             for n in dict.fromkeys(item.source for item in cited)
         )
-        return buttons and Markup('<span class="cites">&#8288;{}</span>').format(buttons)
+        return buttons and Markup('<span class="cites" data-labels="{}">&#8288;{}</span>').format(
+            " ".join(labels), buttons
+        )
 
     def _word(self, claim: Claim) -> str:
         return phrase(self._report.language, claim.verdict)

@@ -9,6 +9,7 @@ from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
 from longdive.core.report.calculations import how_computed
 from longdive.core.report.citation_forms import normalise_citations
+from longdive.core.report.cited_pages import pages_of
 from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Claim, Evidence, Report, Source
@@ -18,7 +19,6 @@ from longdive.core.table.types import Table
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
 from longdive.core.text.sanitize import one_line
-from longdive.core.text.sentences import place_of
 from longdive.core.text.table_headers import table_header
 
 _MAX_AUTHORS = 3
@@ -141,7 +141,7 @@ def _evidence(label: str, note: Note, snapshot: Snapshot, number: int, inputs: I
         start=note.span.start,
         end=note.span.end,
         heading=heading_at(snapshot, note.span.start),
-        page=place_of(snapshot, note.span.start).page,
+        **pages_of(snapshot, note.span),
         table_header=table_header(snapshot, note.span),
         read_by=read_by(snapshot, note.span),
         box=snapshot.image.box if snapshot.image else None,

@@ -35,7 +35,11 @@ class Evidence(BaseModel):
     start: int
     end: int
     heading: str = ""
-    page: int | None = None
+    page: int | None = None  # Counted from the start of the file.
+    printed_page: str | None = None  # The number that the page carries, if that is another.
+    last_page: int | None = None  # Set where the quote runs on to a later page.
+    last_printed_page: str | None = None
+    slide: bool = False  # Its pages are slides.
     table_header: str = ""  # The lines that go above a quote from a table: its scale, and its header.
     read_by: ReadBy = "code"  # With `model`, the quote is the model's words and not the source's.
     box: Box | None = None  # Of the image that the model read, on its page.
