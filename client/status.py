@@ -12,6 +12,7 @@ from longdive.core.budget import caps
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.evidence import Span
 from longdive.core.refresh.changes import WhatChanged
+from longdive.core.report.live_links import live_url
 from longdive.core.report.types import Evidence, Surroundings
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import Event, RunRecord, RunResult, RunStatus, RunSummary
@@ -102,8 +103,10 @@ def sources_read(events: Sequence[Event]) -> int:
 def surroundings_of(store: Store, evidence: Sequence[Evidence], chars: int) -> dict[str, Surroundings]:
     snapshots, found = store.snapshots.on_demand(item.snapshot_id for item in evidence), {}
     for item in evidence:
-        before, after = headed_context(snapshots[item.snapshot_id], Span(item.start, item.end), chars)
-        found[item.id] = Surroundings(before=before.strip(), quote=item.quote, after=after.strip())
+        snapshot, span = snapshots[item.snapshot_id], Span(item.start, item.end)
+        before, after = map(str.strip, headed_context(snapshot, span, chars))
+        link = live_url(snapshot, span)
+        found[item.id] = Surroundings(before=before, quote=item.quote, after=after, live_url=link)
     return found
 
 

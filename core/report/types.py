@@ -52,6 +52,7 @@ class Surroundings(BaseModel):
     before: str
     quote: str
     after: str
+    live_url: str = ""  # It leads to the quote's words on the web. A private source has none.
 
 
 class Claim(BaseModel):
