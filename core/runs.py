@@ -40,8 +40,8 @@ class Event(BaseModel):
     """One line of a run's progress. `text` says it all to a person; `data` has the same for programs.
 
     The kinds: started, estimate, filters, plan, topic, search, tool, pages, step, topic_ended, row, round,
-    brief, draft, review, task, retry, warning, memory, waiting, resumed, command and ended. A `detail` event is
-    shown only when asked for.
+    brief, draft, section, checked, claims, review, task, retry, warning, memory, waiting, resumed, command and
+    ended. A `detail` event is shown only when asked for.
     """
 
     kind: str

@@ -103,7 +103,7 @@ def affordable(
 
 
 def _attempt(ctx: RunContext, key: str, stage: Stage, request: ModelRequest, use_reserve: bool) -> ModelReply:
-    calls, models = ctx.store.ledger, ctx.services.models
+    calls, models, ctx.service = ctx.store.ledger, ctx.services.models, request.model
     ctx.run_async(models.turn(request.model))
     try:
         number, began = _reserve(ctx, key, stage, request, use_reserve), time.time()

@@ -72,7 +72,17 @@ def take_batch(ctx: RunContext, request: BatchOfPartsInput) -> BatchOfParts:
         sources = {page.url: page.title for page in ctx.store.snapshots.get(ids).values()}
         progress = f"parts {first + 1} to {first + len(parts)} of {len(listed.parts):,}"
         text = f"Reading {counted(len(sources), 'source')}{f', {progress}' if parts != listed.parts else ''}"
-        ctx.emit(f"{key}/whole", "pages", text, topic_id=request.topic_id, sources=sources, unread={})
+        later = len(listed.parts) - first - len(parts)
+        ctx.emit(
+            f"{key}/whole",
+            "pages",
+            text,
+            topic_id=request.topic_id,
+            sources=sources,
+            unread={},
+            parts=len(batch.parts),
+            later_parts=later,
+        )
     return BatchOfParts(parts=batch.parts, at_once=affordable_at_once(ctx, listed.part_chars))
 
 

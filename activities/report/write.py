@@ -24,6 +24,7 @@ from longdive.core.report.sections import (
     apply_edits,
     join_text,
     match_sections,
+    name_sections,
     place_for_new,
     split_sections,
 )
@@ -81,6 +82,8 @@ def write_sections(ctx: RunContext, request: BatchInput) -> str:
     if assignment.progress:
         ctx.emit(key, "draft", assignment.progress)
     edit = ctx.get_or_create(key, Edit, write)
+    if headings := [section.heading for placed in edit.sections.values() for section in placed]:
+        ctx.emit(key, "section", f"Written: {name_sections(headings)}", headings=headings)
     if not (edit.sections and any(other.wave > assignment.wave for other in plan.assignments)):
         return ""
     ctx.store.records.put(ctx.run_id, key, ReportDraft(sections=edit.sections[assignment.places[0]]))

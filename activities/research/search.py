@@ -83,7 +83,15 @@ def search(ctx: RunContext, request: SearchInput) -> int:
     results = ctx.get_or_create(key, SearchResults, ask)
     found = len(results.hits)
     text = f"Searched {results.backend} for “{request.query}”: {counted(found, 'result')}"
-    ctx.emit(key, "search", text, topic_id=request.topic_id, query=request.query, results=found)
+    ctx.emit(
+        key,
+        "search",
+        text,
+        topic_id=request.topic_id,
+        query=request.query,
+        results=found,
+        backend=request.backend,
+    )
     return found
 
 

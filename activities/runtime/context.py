@@ -79,6 +79,7 @@ class RunContext:
     def __init__(self, services: Services, request: ActivityInput) -> None:
         self.services, self.store = services, services.store
         self.run_id, self._until, self.budget_share = request.run_id, request.until, request.budget_share
+        self.service = ""  # The model or search backend that it has last turned to.
         self._cancelled = threading.Event()
         self._awaited: Future[Any] | None = None
 

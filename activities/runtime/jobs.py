@@ -140,7 +140,13 @@ def _explained(ctx: RunContext, error: LongdiveError) -> ApplicationError:
         wait = error.retry_after_seconds
         with suppress(LongdiveError):  # The store itself may be what is unavailable.
             # One event in ten seconds says enough, however many researchers meet the same failure.
-            ctx.emit(f"{int(time.time() / 10)}/{message[:40]}", "retry", f"{message} Trying again.")
+            ctx.emit(
+                f"{int(time.time() / 10)}/{message[:40]}",
+                "retry",
+                f"{message} Trying again.",
+                service=ctx.service,
+                wait_seconds=wait,
+            )
         return ApplicationError(
             message,
             wait,

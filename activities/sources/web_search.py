@@ -30,6 +30,7 @@ _SHAPING_HITS = {"max_results", "include_domains", "exclude_domains", "published
 
 def find(ctx: RunContext, query: str, backend: str) -> tuple[str, list[Hit]]:
     """The backend that answered, and its hits."""
+    ctx.service = backend
     try:
         return backend, _ask(ctx, query, backend)
     except BudgetSpent as cap:

@@ -8,7 +8,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches
 from longdive.activities.verification.repair import AGAIN
-from longdive.core.report.sections import ReportDraft, Section, VerifiedDraft, split_sections
+from longdive.core.report.sections import ReportDraft, Section, VerifiedDraft, name_sections, split_sections
 from longdive.core.text.markdown import cited_labels
 from longdive.core.verification.prepare_claims import digest_cases
 from longdive.core.verification.statements import Statement, cite, split_statements
@@ -48,6 +48,8 @@ def finalize_verdicts(ctx: RunContext, request: FinalizeVerdictsInput) -> None:
     verified = ctx.get_or_create(request.key, VerifiedDraft, lambda: _settle(ctx, request))
     draft = ctx.get(request.key, ReportDraft)
     if "/" in request.key:  # One section. Its claims are counted with the whole draft.
+        headings = [section.heading for section in verified.sections]
+        ctx.emit(request.key, "checked", f"Checked: {name_sections(headings)}", headings=headings)
         return
     kept = [
         section for section in draft.sections if section.claims is not None and ctx.run.kind.repeats_parent

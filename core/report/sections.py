@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from longdive.core.records import Record
 from longdive.core.report.types import Claim
 from longdive.core.text.markdown import LABEL, blocks, cited_labels
+from longdive.core.text.sanitize import one_line
 
 _CLOSING = re.compile(
     r"conclu|summary|takeaway|bottom line|recommend|final thoughts|outlook|结论|結論|总结|结语|まとめ"
@@ -110,6 +111,10 @@ def split_sections(body: str) -> list[Section]:
 
 def join_text(sections: Iterable[Section]) -> str:
     return "\n\n".join(section.text for section in sections if section.text)
+
+
+def name_sections(headings: Iterable[str]) -> str:
+    return "; ".join(one_line(heading, 100) or "the opening" for heading in headings)
 
 
 def match_sections(

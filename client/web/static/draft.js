@@ -1,0 +1,1 @@
+// Keeps the draft of a live run up to date.
