@@ -159,7 +159,9 @@ class Run:
         await self._terminate()
         return receipt
 
-    async def resume(self, *, detach: bool = False, unpause: bool = True, **settings: object) -> "Run":
+    async def resume(
+        self, *, id: str | None = None, detach: bool = False, unpause: bool = True, **settings: object
+    ) -> "Run":
         """Gives the run a worker and lets it try again. New settings, such as a model or a budget, hold from now."""
         session, run = self._session, await self._record()
         flags = given(with_settings(Settings(), settings))
@@ -170,7 +172,7 @@ class Run:
             for command in await session.use(lambda store: store.events.queued_commands(self.id)):
                 await self._signal(command)
             if unpause or run.waiting_for != "continue":
-                await self._send("resume", "", None)
+                await self._send("resume", "", id)
             start_host(session, run, detach=detach)
         if run.finished:
             session.saved.discard(self.id)

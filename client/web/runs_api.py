@@ -165,7 +165,8 @@ async def cancel_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
 @router.post("/runs/{run_id}/resume")
 async def resume_run(client: TheClient, run: TheRun, body: Resumption | None = None) -> RunStatus:
     """Goes on with a run that was interrupted or is waiting. New settings hold from now on."""
-    await run.resume(**allowed_settings(client.config, body.settings if body else {}))
+    body = body or Resumption()
+    await run.resume(id=body.id, **allowed_settings(client.config, body.settings))
     return await run.status()
 
 

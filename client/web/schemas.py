@@ -79,12 +79,13 @@ class NewTable(NewResearch):
     row_per_document: bool = False
 
 
-class Resumption(_Body):
+class Start(_Body):
     settings: Chosen = {}
-
-
-class Start(Resumption):
     id: Id = None
+
+
+class Resumption(Start):
+    pass
 
 
 class NewCheck(Start):

@@ -1,4 +1,4 @@
-// The columns and rows of the form that starts a table. app.js sends it.
+// The columns and rows of the form that starts a table. forms.js sends it.
 
 const form = document.querySelector("form[data-api=tables]");
 const columns = form.querySelector("#columns"), add = form.querySelector("#add-column");

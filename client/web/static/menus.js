@@ -1,0 +1,23 @@
+// Menus, and the downloads in them.
+
+import { all, element, request, say } from "./app.js";
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") all(".menu[open]").forEach((menu) => menu.querySelector("summary").click());
+});
+
+document.addEventListener("click", async (event) => {
+  all(".menu[open]").forEach((menu) => (menu.open = menu.querySelector("summary") === event.target));
+  const link = event.target.closest("a[data-download]");
+  if (!link) return;
+  event.preventDefault(); // Fetched, so that a failure is said here and not saved as a file.
+  try {
+    const response = await request(link.href);
+    const download = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    const href = URL.createObjectURL(await response.blob());
+    element("a", { href, download }).click();
+    if (response.headers.has("Longdive-Warning")) say(decodeURIComponent(response.headers.get("Longdive-Warning")), "waiting");
+  } catch (error) {
+    say(error.message);
+  }
+});

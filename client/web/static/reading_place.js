@@ -1,0 +1,25 @@
+// Marks where the reader is in a report: the section in the contents, and the citation that is open.
+
+import { $, all } from "./app.js";
+
+function followReading() {
+  const links = all(".contents a");
+  const mark = () => {
+    const current = links.findLast((link) => $(link.hash).getBoundingClientRect().top < innerHeight / 3);
+    links.forEach((link) => (link.ariaCurrent = link === current ? "location" : null));
+  };
+  addEventListener("scroll", mark, { passive: true });
+  mark();
+  let opener;
+  document.addEventListener("click", (event) => (opener = event.target.closest(".cite, .verdict")));
+  for (const popup of all("main > .evidence")) {
+    popup.addEventListener("toggle", (event) => {
+      all(`.open[popovertarget="${popup.id}"]`).forEach((button) => button.classList.remove("open"));
+      if (event.newState !== "open") return;
+      opener?.classList.add("open");
+      popup.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+    });
+  }
+}
+
+if ($(".reader")) followReading();
