@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -64,7 +65,7 @@ class Client:
     def kb(self) -> KnowledgeBases:
         return KnowledgeBases(self._session)
 
-    @property
+    @cached_property
     def memory(self) -> MemoryClient:
         return MemoryClient(self._session)
 

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from cachetools import TTLCache
+
 from longdive.client.session import Session
 from longdive.client.start.owner import owner_of
 from longdive.core.config import with_settings
 from longdive.core.errors import UsageError
 from longdive.core.memory import Kind, Memory, Scope
 from longdive.store import Store
-from longdive.store.memories import Memories, open_memories
+from longdive.store.memories import Memories, Removal, open_memories
 
 T = TypeVar("T")
+
+UNDO_MINUTES = 30
 
 
 class MemoryClient:
@@ -23,6 +27,8 @@ class MemoryClient:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        # By a memory's id: what went with it, and those of its runs that this store had then.
+        self._forgotten: TTLCache[str, tuple[Removal, set[str]]] = TTLCache(10_000, UNDO_MINUTES * 60)
 
     async def search(self, query: str, *, limit: int = 20, **settings: object) -> list[Memory]:
         """Best first, by relevance, confidence and age."""
@@ -32,14 +38,34 @@ class MemoryClient:
         """Removes these memories, or with `all` whatever the owner's runs left. Returns how many."""
         if bool(ids) == all:
             raise UsageError("Give either the ids of the memories to forget, or --all.")
-        named = None if all else [ids] if isinstance(ids, str) else ids
+        named = [ids] if isinstance(ids, str) else [*dict.fromkeys(ids)]
 
-        def forget(memories: Memories, scope: Scope) -> int:
-            count = memories.forget(scope, named)
+        def forget(memories: Memories, scope: Scope) -> int | Removal:
+            gone = memories.forget(scope, None) if all else memories.forget_named(scope, named)
             self._session.compact(memories.database)
-            return count
+            return gone
 
-        return await self._use(settings, forget)
+        if isinstance(gone := await self._use(settings, forget), int):
+            self._forgotten.clear()
+            return gone
+        runs = {version["run_id"] for version in gone.before} & await self._run_ids()
+        self._forgotten.update(dict.fromkeys(named, (gone, runs)))
+        return len(named)
+
+    async def restore(self, id: str) -> None:
+        """Undoes the `forget` that named this memory, within 30 minutes and on the same client."""
+        if id in self._forgotten:
+            removal, runs = self._forgotten[id]
+            deleted = runs - await self._run_ids()
+            if await self._use({}, lambda memories, _: memories.restore(removal, deleted)):
+                return
+        raise UsageError(
+            f"That memory cannot be brought back. This is possible for {UNDO_MINUTES} minutes, "
+            "unless its run is deleted or Longdive starts again."
+        )
+
+    async def _run_ids(self) -> set[str]:
+        return await self._session.use(lambda store: store.runs.ids())
 
     async def _use(self, settings: dict[str, object], action: Callable[[Memories, Scope], T]) -> T:
         config = self._session.config

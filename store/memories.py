@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
 
@@ -41,6 +42,14 @@ def open_memories(config: Config, store: Database) -> Iterator["Memories"]:
         yield Memories(database)
     finally:
         database.close()
+
+
+class Removal(NamedTuple):
+    """The rows of some runs' memories, around a `forget`. Only its caller has them, and the store has no copy."""
+
+    heads: list[dict[str, Any]]
+    before: list[dict[str, Any]]  # Their versions.
+    after: list[dict[str, Any]]
 
 
 class Memories:
@@ -119,19 +128,46 @@ class Memories:
                 namespaces = {row.id: row.namespace for row in db.execute(spaces)}
                 self._mark(db, [(namespaces[memory.id], memory) for memory in _load(db, list(namespaces))])
                 return _drop_versions(db, _own(scope))
+        self.forget_named(scope, ids)
+        return len(set(ids))
+
+    def forget_named(self, scope: Scope, ids: Collection[str]) -> Removal:
         named = []
         for id in dict.fromkeys(ids):
             if not (
                 found := self._newest(_visible(scope) & (memories.c.id == (id if id.isalnum() else "")), 1)
             ):
-                raise UsageError(f"There is no memory {id[:40]!r}. `longdive memory list` shows the ids.")
+                raise UsageError(f"There is no memory {id[:40]!r}. It may have been forgotten already.")
             named += found
         # A private run and a public one each keep their own copy of the same words.
         same = {m.id: m for one in named for m in [one, *self._with_same_wording(_visible(scope), one)]}
+        of_their_runs = memory_versions.c.run_id.in_({run for memory in same.values() for run in memory.runs})
+        touched = select(memories).where(_has_version(of_their_runs))
         with self.database.write() as db:
+            heads = [row._asdict() for row in db.execute(touched)]
+            before = _versions(db, heads)
             for memory in same.values():
                 self._remove(db, memory, for_good=True)
-        return len(named)
+            return Removal(heads, before, _versions(db, heads))
+
+    def restore(self, removal: Removal, deleted_runs: Collection[str]) -> int:
+        """Returns how many versions are back.
+
+        An episode may tell of any memory of its run, so it stays cut if another has been forgotten since.
+        """
+        heads, stayed = {head["id"]: head for head in removal.heads}, {v["memory_id"] for v in removal.after}
+        back = [v for v in removal.before if v not in removal.after and v["run_id"] not in deleted_runs]
+        with self.database.write() as db:
+            now = _versions(db, removal.heads)
+            if any(version not in now for version in removal.after):
+                back = [version for version in back if version["memory_id"] not in stayed]
+            for version in back:
+                head, memory = heads[version["memory_id"]], Memory.model_validate_json(version["body"])
+                db.execute(delete(forgotten).where(forgotten.c.key == wording_key(head["namespace"], memory)))
+                self.database.insert_new(db, memories, [head])
+                upsert(db, memory_versions, [version])
+                self.database.insert_new(db, memory_terms, _index_rows(head["id"], memory))
+        return sum(version["memory_id"] not in stayed for version in back)
 
     def forget_run(self, scope: Scope, run_id: str) -> None:
         """What another run also found stays, as that run said it. Another home's run may have the same id."""
@@ -191,6 +227,11 @@ class Memories:
 
 def _index_rows(id: str, memory: Memory) -> list[dict[str, str]]:
     return [{"memory_id": id, "term": term} for term in set(terms(memory.subject))]
+
+
+def _versions(db: Connection, heads: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    wanted = select(memory_versions).where(memory_versions.c.memory_id.in_([head["id"] for head in heads]))
+    return [row._asdict() for row in db.execute(wanted)]
 
 
 def _drop_versions(db: Connection, which: ColumnElement[bool]) -> int:

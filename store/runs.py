@@ -16,6 +16,7 @@ from sqlalchemy import (
     case,
     delete,
     exists,
+    false,
     func,
     select,
     update,
@@ -24,9 +25,10 @@ from sqlalchemy import (
 from longdive.core.errors import RunNotFound
 from longdive.core.records import Record
 from longdive.core.run_kinds import RUN_KINDS, Mode
+from longdive.core.run_search import asked_in, may_begin_id, words_of_run
 from longdive.core.runs import UNFINISHED, RunRecord, RunSetup, Status, WaitingFor
 from longdive.store.database import Database, to_json
-from longdive.store.tables import records, runs, workers
+from longdive.store.tables import records, run_words, runs, workers
 
 # A longer silence between ticks means that nobody was working: a crash, or a laptop asleep.
 LONGEST_TICK_SECONDS = 3.0
@@ -111,8 +113,10 @@ class Runs:
         }
         row |= {"owner": owner, "parent_id": parent_id}
         state = {"status": "running", "message": "", "created_at": now, "ticked_at": now, "worked_seconds": 0}
+        words = words_of_run(run_id, question, setup.instruction)
         with self.database.write() as db:
             self.database.insert_new(db, runs, [{**row, **state, "setup": to_json(setup)}])
+            self.database.insert_new(db, run_words, [{"run_id": run_id, "words": words}])
             run = lock_run(db, run_id)
             if asked and (run.mode, run.question) == (mode, question):
                 first = [{"kind": one.kind, "key": key, "body": to_json(one)} for key, one in asked.items()]
@@ -146,10 +150,8 @@ class Runs:
 
     def newest(self, *, limit: int, offset: int = 0, search: str = "") -> list[RunRecord]:
         query = select(runs).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
-        for word in search.split():
-            query = query.where(
-                runs.c.question.icontains(word, autoescape=True) | runs.c.id.icontains(word, autoescape=True)
-            )
+        if search.strip():
+            query = query.join(run_words).where(*[_having(*one) for one in asked_in(search)] or [false()])
         with self.database.read() as db:
             return [_record(row.id, row) for row in db.execute(query)]
 
@@ -218,6 +220,12 @@ def worker_is_alive(worker_id: ColumnElement[str]) -> ColumnElement[bool]:
     """At the moment when the statement runs."""
     now: ColumnElement[float] = bindparam(None, callable_=lambda: time.time())
     return exists().where(workers.c.id == worker_id, workers.c.alive_until > now)
+
+
+def _having(typed: str, plain: str) -> ColumnElement[bool]:
+    id = func.substr(runs.c.id, 1, len(typed)) if may_begin_id(typed) else runs.c.id
+    is_id = id == typed if typed.isprintable() else false()
+    return run_words.c.words.contains(plain, autoescape=True) | is_id
 
 
 def _tick(now: float) -> dict[str, Any]:

@@ -51,6 +51,9 @@ runs = Table(
     Index("runs_by_queue", "task_queue", "status"),
 )
 
+# What a search of the history looks through.
+run_words = Table("run_words", metadata, _run_id(), Column("words", AnyText, nullable=False))
+
 workers = Table(
     "workers",
     metadata,

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from longdive.client.api import Client
-from longdive.client.web import downloads, library_api, pages, runs_api, table_pages, tables_api
+from longdive.client.web import downloads, library_api, pages, runs_api, sign_in, table_pages, tables_api
 from longdive.client.web.access import Access
 from longdive.client.web.event_streams import Feeds
 from longdive.client.web.guard import MAX_BODY_BYTES, Guard
@@ -50,6 +50,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
     app.include_router(api)
     app.include_router(pages.router)
     app.include_router(table_pages.router)
+    app.include_router(sign_in.router)
     # An editable install links to these files.
     app.mount("/static", StaticFiles(packages=[("longdive.client.web", "static")], follow_symlink=True))
     for kind in LongdiveError, RequestValidationError, HTTPException, Exception:

@@ -95,11 +95,12 @@ class Guard:
         if signed_in or path.startswith(tuple(self.public)):
             return None
         if self.sign_in and _is_a_visit(request):
-            return RedirectResponse(f"{self.sign_in}?next={quote(path, errors='replace')}", 303)
+            return RedirectResponse(f"{self.sign_in}?next={quote(_local_address(request))}", 303)
+        if headers.get("user-agent", "").startswith("Mozilla/"):  # A person, who cannot send a header.
+            way = "Sign in again" if self.sign_in else "Open the address that Longdive gave you again"
+            return _error(401, f"You are not signed in any more. {way}.")
         fix = "Use the address that Longdive printed, or send" if self.access.generated else "Send"
-        response = _error(401, f"This server needs its token. {fix} `Authorization: Bearer TOKEN`.")
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        return _error(401, f"This server needs its token. {fix} `Authorization: Bearer TOKEN`.")
 
 
 def _without_token(scope: Scope) -> tuple[HTTPConnection, str]:
@@ -130,7 +131,7 @@ def _name(host: str) -> str:
 
 
 def _error(status: int, detail: str) -> Response:
-    return JSONResponse({"detail": detail}, status)
+    return JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
 async def _read(request: HTTPConnection, receive: Receive, limit: int) -> list[Message] | None:

@@ -34,3 +34,9 @@ async def list_memories(client: TheClient, search: Words = "", limit: Limit = 20
 async def forget_memory(client: TheClient, memory_id: str) -> None:
     if not await client.memory.forget([one_line(memory_id, 100)]):
         raise HTTPException(404, "There is no such memory. It may have been forgotten already.")
+
+
+@router.post("/memory/{memory_id}/restore", status_code=204)
+async def restore_memory(client: TheClient, memory_id: str) -> None:
+    """Brings back a memory that this server forgot in the last 30 minutes."""
+    await client.memory.restore(memory_id)

@@ -1,12 +1,10 @@
 """The pages of the web app. They only read; their forms call the HTTP API."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from typing import Annotated
-from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from longdive.adapters.documents.formats import SUFFIXES
@@ -14,7 +12,6 @@ from longdive.adapters.temporal.connection import ui_url
 from longdive.client.api import Client
 from longdive.client.start.request_limits import is_private_by_default, offer
 from longdive.client.status import result_of, summaries
-from longdive.client.web.access import Access
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
 from longdive.client.web.reader import opened_passages, report_values
@@ -149,18 +146,3 @@ async def memory(client: TheClient, search: Words = "", page: PageNumber = 1) ->
 def _page_of(rows: Sequence[object], page: int) -> tuple[Sequence[object], bool]:
     """Also tells whether more follow."""
     return rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], len(rows) > page * PAGE_ROWS
-
-
-@router.get(SIGN_IN)
-async def sign_in_form(request: Request) -> Response:
-    return show("sign_in.html", wrong=False, generated=request.app.state.access.generated)
-
-
-@router.post(SIGN_IN)
-async def sign_in(request: Request, next: str = "/") -> Response:
-    access: Access = request.app.state.access
-    form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-    if not access.accepts(form.get("token", "").strip()):
-        return show("sign_in.html", 401, wrong=True, generated=access.generated)
-    response = RedirectResponse(next if re.fullmatch(r"(/[\w.-]+)+", next) else "/", 303)
-    return access.sign_in(response, secure=request.headers.get("origin", "").startswith("https:"))

@@ -19,6 +19,9 @@ from sqlalchemy import (
 from longdive.store.database import AnyText
 from longdive.store.tables import metadata
 
+# The collections that stay when they hold nothing. Any other exists for as long as it holds a document.
+knowledge_bases = Table("knowledge_bases", metadata, Column("name", AnyText, primary_key=True))
+
 documents = Table(
     "documents",
     metadata,

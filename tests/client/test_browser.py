@@ -174,7 +174,11 @@ async def test_markup_shows_as_text_on_every_page(page, new_client, model, web):
         await page.goto(site(http, "/memory"))
         remembered = len(await client.memory.list())
         await page.get_by_role("button", name="Forget").first.click()
-        await expect(page.locator(".rows > li")).to_have_count(remembered - 1)
+        await expect(page.get_by_role("button", name="Undo")).to_be_focused()
+        assert len(await client.memory.list()) == remembered - 1
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_role("button", name="Forget")).to_have_count(remembered)
+        assert len(await client.memory.list()) == remembered
 
 
 async def test_a_problem_is_solved_and_a_report_is_checked(page, client, web):

@@ -28,7 +28,7 @@ async def browser_page():
         page.on("dialog", on_dialog)
         yield page
         await browser.close()
-    assert not faults
+    assert not faults, faults
 
 
 async def press(page, name):

@@ -20,7 +20,9 @@ from longdive.core.text.sanitize import one_line
 async def runs(
     call: Invocation,
     limit: Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="How many to list.")] = 20,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Only those whose question has this.")] = "",
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only those with these words, or this id.")
+    ] = "",
 ) -> None:
     """List runs, newest first."""
     found = await call.client.runs(limit=limit, search=one_line(search))

@@ -1,5 +1,7 @@
 // What every page and script shares. The server renders the pages; the other scripts each add one thing to them.
 
+import { signInAgain } from "./session.js";
+
 export const $ = (selector) => document.querySelector(selector);
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -17,6 +19,7 @@ export function say(text, tone = "failed") {
 export async function request(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
   if (response.ok) return response;
+  if (response.status === 401) signInAgain();
   throw new Error((await response.json().catch(() => ({}))).detail ?? UNREACHABLE);
 }
 

@@ -46,6 +46,9 @@ form.addEventListener("body", ({ detail: body }) => {
 
 add.onclick = () => addColumn().focus();
 form.addEventListener("change", showWay);
+document.addEventListener("restoring", ({ detail: typed }) => {
+  while (`type ${columns.children.length + 1}` in typed) addColumn();
+});
 addEventListener("pageshow", showWay); // Going back restores the choice, with no event of its own.
 addColumn();
 addColumn();
