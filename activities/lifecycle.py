@@ -18,7 +18,7 @@ from longdive.core.command_log import restore_control
 from longdive.core.control import ControlState, Receipt, RunConfig, WaitReason
 from longdive.core.errors import RunOver
 from longdive.core.llm.types import NO_MODEL
-from longdive.core.research.types import Brief, Round
+from longdive.core.research.types import Brief, Round, TopicEnd
 from longdive.core.runs import Status
 from longdive.core.text.sanitize import counted
 
@@ -120,18 +120,14 @@ def describe_checkpoint(ctx: RunContext, request: ActivityInput) -> str:
         notes = ctx.store.notes.all(ctx.run_id).values()
         sources = counted(len({note.snapshot_id for note in notes}), "source")
         found = f"Found: {counted(len(notes), 'note')} from {sources}. {rounds[-1].reflection}".strip()
-        lines, still_open, topics = (
-            [f"Round {rounds[-1].number} is done.", found],
-            rounds[-1].open,
-            rounds[-1].topics,
-        )
+        lines, still_open = [f"Round {rounds[-1].number} is done.", found], rounds[-1].open
     else:
-        lines, still_open, topics = (
-            ["The plan is ready.", f"Brief: {brief.text}"],
-            brief.checklist,
-            brief.topics,
-        )
-    upcoming = [topic.title for topic in topics]
+        lines, still_open = ["The plan is ready.", f"Brief: {brief.text}"], brief.checklist
+    # A steer's brief has only the topics that it adds, and they go first.
+    briefs = sorted(ctx.all(Brief), key=lambda one: -one.version)
+    over = {id for one in briefs for id in one.dropped} | {end.topic_id for end in ctx.all(TopicEnd)}
+    topics = [*(topic for one in briefs for topic in one.topics), *(rounds[-1].topics if rounds else [])]
+    upcoming = [topic.title for topic in topics if topic.id not in over]
     if brief.table and not rounds:
         upcoming.insert(0, f"a table with {describe_plan(ctx, row_count(ctx))}")
     lines += [

@@ -124,8 +124,11 @@ class Run:
     async def artifacts(self) -> list[Artifact]:
         return await self._session.use(lambda store: store.records.all(self.id, Artifact))
 
-    async def steer(self, text: str, *, id: str | None = None, detach: bool = False) -> Receipt:
-        return await self._command("steer", text, id, detach)
+    async def steer(
+        self, text: str, *, id: str | None = None, detach: bool = False, stay: bool = False
+    ) -> Receipt:
+        """It leaves a checkpoint. With `stay`, the run shows the changed plan there, and waits again."""
+        return await self._command("steer", text, id, detach, stay=stay)
 
     async def answer(self, text: str, *, id: str | None = None, detach: bool = False) -> Receipt:
         return await self._command("answer", text, id, detach)
@@ -240,14 +243,20 @@ class Run:
         return await self._session.use(lambda store: store.runs.change_setup(self.id, change))
 
     async def _command(
-        self, name: CommandName, text: str, id: str | None, detach: bool, seconds: float = _RECEIPT_SECONDS
+        self,
+        name: CommandName,
+        text: str,
+        id: str | None,
+        detach: bool,
+        seconds: float = _RECEIPT_SECONDS,
+        stay: bool = False,
     ) -> Receipt:
         if len(text) > MAX_COMMAND_CHARS:
             raise UsageError(f"The text is over {MAX_COMMAND_CHARS:,} characters; shorten it.")
         session, before = self._session, await self._record()
         if not before.finished:
             await ensure_started(session, before, for_command=True)
-        receipt = await self._send(name, text, id)
+        receipt = await self._send(name, text, id, stay)
         served = before.task_queue in await session.use(lambda store: store.runs.served([before.task_queue]))
         served |= bool(session.task("host", self.id))  # This process's own worker may still be starting.
         releases = name == "finish" or (before.status == "waiting" and name not in ("pause", "cancel"))
@@ -269,10 +278,10 @@ class Run:
             now.message = "No worker has seen it yet; it applies when the run has one."
         return now
 
-    async def _send(self, name: CommandName, text: str, id: str | None) -> Receipt:
+    async def _send(self, name: CommandName, text: str, id: str | None, stay: bool = False) -> Receipt:
         """The store has the command first, so that it outlives the workflow which it is signalled to."""
         text = self._session.config.redact(text, spare_words=True)
-        command = read_signal(name, {"id": id, "text": text}, uuid.uuid4().hex[:12])
+        command = read_signal(name, {"id": id, "text": text, "stay": stay}, uuid.uuid4().hex[:12])
         receipt = Receipt(**command.model_dump(), outcome="queued")
         if (await self._record()).finished:
             receipt.outcome, receipt.message = "refused", TOO_LATE
@@ -284,7 +293,7 @@ class Run:
     async def _signal(self, command: Receipt) -> None:
         from temporalio.service import RPCError, RPCStatusCode
 
-        payload = {"id": command.id, "text": command.text}
+        payload = {"id": command.id, "text": command.text, "stay": command.stay}
         try:
             await self._session.call(
                 lambda temporal: temporal.get_workflow_handle(self.id).signal(command.name, payload)

@@ -9,6 +9,8 @@ from longdive.core.runs import Usage
 from longdive.core.settings import Settings
 from longdive.core.text.sanitize import counted
 
+# Stands in for a cap's name. A run that must finish without its model delivers what one with a spent budget does.
+UNAVAILABLE = "The run was told to finish while a model or a service could not be used."
 _ROUNDING_USD = 1e-12  # Prices that add up to just the cap can pass it as floats.
 
 

@@ -36,6 +36,7 @@ def restore_control(events: Sequence[Event], is_in_brief: Callable[[str], bool])
                 continue
             if hold.waiting_for == "checkpoint":
                 state.earlier_checkpoints.append(hold.message.partition("\n")[0])
+                state.checkpoint_owed = False
             elif hold != state.asking:  # After a pause, the open question is shown again.
                 questions.append(hold.subject)
             state.hold, state.asking = None, hold
@@ -43,6 +44,7 @@ def restore_control(events: Sequence[Event], is_in_brief: Callable[[str], bool])
             state.seen.append(receipt.id)
             if receipt.outcome == "applied":
                 state.finishing |= receipt.name == "finish"
+                state.checkpoint_owed |= receipt.stay
                 state.cancelled |= receipt.name == "cancel"
                 if receipt.name == "answer":
                     answers.append(receipt.text)

@@ -54,6 +54,7 @@ def _apply(state: RunState, command: Command) -> None:
     match command.name:
         case "steer":
             state.steers.append(command)
+            state.checkpoint_owed |= command.stay
             if _asks(state, "checkpoint"):
                 state.asking = None
         case "answer":
@@ -70,6 +71,8 @@ def _apply(state: RunState, command: Command) -> None:
             _release(state)
         case "finish":
             state.finishing, state.asking = True, None
+            if state.hold and state.hold.waiting_for != "continue":
+                state.finishes_without = state.hold.waiting_for
             _release(state)
         case "cancel":
             state.cancelled = True

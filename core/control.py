@@ -27,6 +27,7 @@ class Command(BaseModel):
     id: str
     name: CommandName
     text: str = ""
+    stay: bool = False  # A steer does not leave the checkpoint, which is shown again with the change.
 
 
 class Receipt(Command):
@@ -71,6 +72,7 @@ class ChildControl(BaseModel):
     resumes: int = 0  # Counts resumes. A failure from before the last one may be fixed, so it stops nothing.
     held: bool = False
     stop: Literal["", "stopped", "unfinished"] = ""
+    finishes_without: WaitingFor | None = None
 
 
 class RunConfig(BaseModel):
@@ -106,7 +108,10 @@ class ControlState(BaseModel):
     steers: list[Command] = []  # Not yet in the brief.
     clarifications: list[Clarification] = []
     earlier_checkpoints: list[str] = []  # The first line of each that an earlier workflow stopped at.
+    checkpoint_owed: bool = False  # To a steer with `stay`.
     finishing: bool = False
+    # What the run was waiting for when it was told to finish. It waits for no such thing again.
+    finishes_without: WaitingFor | None = None
     cancelled: bool = False
 
 
@@ -134,12 +139,12 @@ class RunState(ControlState):
 
 
 def read_signal(name: CommandName, payload: object, default_id: str) -> Command:
-    """A command from `{id, text}`, a bare string or nothing. Whatever else is sent has no text."""
+    """A command from `{id, text, stay}`, a bare string or nothing. Whatever else is sent has no text."""
     fields = payload if isinstance(payload, dict) else {"text": payload}
     id, text = fields.get("id"), fields.get("text")
     given = one_line(str(id), MAX_ID_CHARS) if isinstance(id, str | int) else ""
     text = printable(text[: 2 * MAX_COMMAND_CHARS]).strip() if isinstance(text, str) else ""
-    return Command(id=given or default_id, name=name, text=text)
+    return Command(id=given or default_id, name=name, text=text, stay=fields.get("stay") is True)
 
 
 def read_line(line: Command, settings: Settings, *, answering: bool) -> Command:

@@ -23,7 +23,7 @@ from longdive.workflows.base.activity_calls import Interrupted
 from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.investigation import Investigation
 from longdive.workflows.solve_steps import SolveSteps
-from longdive.workflows.steps.plan import make_plan, offer_checkpoint, revise_plan
+from longdive.workflows.steps.plan import make_plan, offer_checkpoint, offer_checkpoint_once, revise_plan
 from longdive.workflows.steps.publish import publish, remember
 from longdive.workflows.steps.verify import verify
 
@@ -107,8 +107,7 @@ class Solve(RunWorkflow[SolveState]):
             request.no_model = True
             return await self.call_store(plan_blocks, request, "Make the problem one step")
         if not state.plan_shown:
-            state.plan_shown = True
-            await offer_checkpoint(self, describe_solving)
+            state.plan_shown = not await offer_checkpoint_once(self, describe_solving)
         return split
 
     async def _solve_blocks(self, split: PlanBlocksResult) -> None:

@@ -34,7 +34,8 @@ class Table(RunWorkflow[ResearchState]):
             await self.wait_until_active()
             revisions = self.state.revisions
             await discover_rows(self)
-            await preview_rows(self)
+            if not await preview_rows(self):
+                continue
             await fill_rows(self)
             if await self.is_outdated(revisions):
                 continue

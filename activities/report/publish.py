@@ -11,7 +11,7 @@ from longdive.activities.research.calculate import failed_calculations
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.describe import describe_filters, describe_limits, unread_urls
-from longdive.core.budget import caps, describe_cap
+from longdive.core.budget import UNAVAILABLE, caps, describe_cap
 from longdive.core.evidence import Snapshot
 from longdive.core.i18n import catalogue, language_code, phrase
 from longdive.core.reading.document_list import languages_of
@@ -139,7 +139,8 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     gaps += failed_calculations(ctx, language, gaps=True)
     limits += failed_calculations(ctx, language, gaps=False)
     limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
-    why_digest = "digest_budget" if ctx.has_model("final_report") else "digest_no_model"
+    why_digest = "digest_unavailable" if request.cap == UNAVAILABLE else "digest_budget"
+    why_digest = why_digest if ctx.has_model("final_report") else "digest_no_model"
     report = checked_report(ctx, request, draft, gaps, limits, [words(why_digest)] if draft.digest else [])
     covered.coverage.checklist[:0] = column_coverage(report.table, language)
     return report.model_copy(update={"coverage": covered.coverage})
@@ -183,7 +184,11 @@ def checked_report(
         ctx.store.events.after(ctx.run_id, kinds=["warning"]),
     )
     gaps = [
-        *when(cap, "budget_reached", cap=described_cap(ctx, cap)),
+        *when(
+            cap,
+            "finished_unavailable" if cap == UNAVAILABLE else "budget_reached",
+            cap=described_cap(ctx, cap),
+        ),
         *when(request.finished_early, "finished_early"),
         *gaps,
         *(phrase(language, "section_lost", section=heading) for heading in draft.lost),
@@ -258,7 +263,7 @@ def without_evidence(ctx: RunContext, request: PublishInput, opening: str) -> Ru
             f"The documents are in {_language_name(given_in[0])} and the question is in {_language_name(asked_in)}. "
             f"Search matches words, so ask in {_language_name(given_in[0])}, or give --mode thorough and a model."
         )
-    if request.finished_early:
+    if request.finished_early or request.cap == UNAVAILABLE:
         parts.append("The run was told to finish before it had any notes.")
     elif cap := request.cap or cap_that_cut_a_prompt(ctx):
         parts.append(f"The run reached {described_cap(ctx, cap)} first; raise it.")

@@ -148,9 +148,12 @@ class Tools:
         report, table = (await run.report(), result.table) if result.table else (None, await run.table())
         return result_of(result, report, table, first_row, evidence=evidence)
 
-    async def steer(self, run_id: RunId, text: str, id: CommandId = None) -> Receipt:
-        """Redirects a run, as in "leave out prices". The receipt says: applied, queued or refused."""
-        return await (await self._run(run_id)).steer(text, id=id, detach=True)
+    async def steer(self, run_id: RunId, text: str, id: CommandId = None, stay: bool = False) -> Receipt:
+        """Redirects a run, as in "leave out prices". The receipt says: applied, queued or refused.
+
+        It leaves a checkpoint. With `stay`, the run shows the changed plan there, and waits again.
+        """
+        return await (await self._run(run_id)).steer(text, id=id, detach=True, stay=stay)
 
     async def answer(self, run_id: RunId, text: str, id: CommandId = None) -> Receipt:
         """Answers the question of a run that is waiting for an answer."""

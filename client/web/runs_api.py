@@ -24,6 +24,7 @@ from longdive.client.web.schemas import (
     NewRun,
     Resumption,
     Start,
+    SteerCommand,
     TextCommand,
 )
 from longdive.core.control import Receipt
@@ -128,9 +129,9 @@ async def stream_events(
 
 
 @router.post("/runs/{run_id}/steer")
-async def steer_run(run: TheRun, body: TextCommand) -> Receipt:
+async def steer_run(run: TheRun, body: SteerCommand) -> Receipt:
     """Redirects the run. As with every command, the receipt says if it was applied, refused or queued."""
-    return await run.steer(body.text, id=body.id)
+    return await run.steer(body.text, id=body.id, stay=body.stay)
 
 
 @router.post("/runs/{run_id}/answer")

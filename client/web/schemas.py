@@ -102,3 +102,7 @@ class BareCommand(_Body):
 
 class TextCommand(BareCommand):
     text: str = Field(min_length=1, max_length=MAX_COMMAND_CHARS)
+
+
+class SteerCommand(TextCommand):
+    stay: bool = Field(False, description="At a checkpoint, show the changed plan and wait again.")

@@ -12,6 +12,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 from longdive.activities.runtime.definition import In, Out, RunActivity
+from longdive.core.budget import UNAVAILABLE
 from longdive.core.control import ChildBlocked, ChildControl, RunConfig
 from longdive.core.errors import (
     BudgetSpent,
@@ -121,17 +122,22 @@ class ActivityCaller:
         while True:
             await workflow.wait_condition(lambda: not is_held())
             resumes, began = self.control.resumes, workflow.time()
+            without = None if store_only else self.control.finishes_without
             try:
                 return await work()
             except RunPaused:  # The store knew before this workflow did.
                 await self._pause(1, resumes)
             except UserActionRequired as error:
+                if without:
+                    raise BudgetSpent(UNAVAILABLE) from None
                 await self.report_blocked(
                     ChildBlocked(waiting_for=error.need, message=str(error), resumes=resumes)
                 )
                 # Work on the store cannot count on `resume`, which a damaged store could not record.
                 await self._pause(_RECHECK_SECONDS if store_only else None, resumes)
             except TransientError as error:
+                if without == "outage":
+                    raise BudgetSpent(UNAVAILABLE) from None
                 limit = math.inf if store_only else self.config.settings.outage_minutes * 60
                 if waited >= limit:
                     await self.report_blocked(

@@ -131,7 +131,8 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     @property
     def control(self) -> ChildControl:
         # While a steer is being worked in, a call would be paid for under a brief that is about to go.
-        return ChildControl(resumes=self.state.resumes, held=self._is_waiting() or self._steer_is_due())
+        held, state = self._is_waiting() or self._steer_is_due(), self.state
+        return ChildControl(resumes=state.resumes, held=held, finishes_without=state.finishes_without)
 
     async def report_blocked(self, blocked: ChildBlocked) -> None:
         self.blocked(blocked)
@@ -203,7 +204,9 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     async def checkpoint(self, summary: str) -> None:
         """Waits for the user, unless an earlier workflow of this run has stopped at the same point."""
         state = self.state
-        if not (state.finishing or state.steers or summary.partition("\n")[0] in state.earlier_checkpoints):
+        is_passed = summary.partition("\n")[0] in state.earlier_checkpoints and not state.checkpoint_owed
+        if not (state.finishing or state.steers or is_passed):
+            state.checkpoint_owed = False
             await self._wait_at_checkpoint(summary)
 
     async def _wait_at_checkpoint(self, summary: str) -> None:
@@ -273,7 +276,7 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     def _apply_commands(self, queued: Sequence[Receipt] = ()) -> None:
         """A command may come both from the store and as a signal, and applies once."""
         state = self.state
-        self._inbox[:0] = [Command(id=saved.id, name=saved.name, text=saved.text) for saved in queued]
+        self._inbox[:0] = [Command.model_validate(saved.model_dump()) for saved in queued]
         while state.config and self._inbox:
             if (command := self._inbox.pop(0)).id not in state.seen:
                 state.seen.append(command.id)

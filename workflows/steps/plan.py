@@ -65,6 +65,14 @@ async def revise_plan(
 
 
 async def offer_checkpoint(run: RunWorkflow[Any], describe: RunActivity[ActivityInput, str]) -> None:
+    while await offer_checkpoint_once(run, describe):
+        pass
+
+
+async def offer_checkpoint_once(run: RunWorkflow[Any], describe: RunActivity[ActivityInput, str]) -> bool:
+    """Returns whether the user has steered, and is to be shown the outcome before the run goes on."""
     await run.wait_until_active()
-    if run.config.settings.enable_steering and not (run.state.finishing or run.state.cap):
-        await run.checkpoint(await run.call_store(describe, ActivityInput(run_id=run.run_id), "Sum up"))
+    if not run.config.settings.enable_steering or run.state.finishing or run.state.cap:
+        return False
+    await run.checkpoint(await run.call_store(describe, ActivityInput(run_id=run.run_id), "Sum up"))
+    return run.state.checkpoint_owed

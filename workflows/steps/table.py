@@ -16,7 +16,7 @@ from longdive.core.research.types import ResearchState
 from longdive.core.table.readings import RowState
 from longdive.workflows.base.run import RunWorkflow
 from longdive.workflows.steps.parallel import each
-from longdive.workflows.steps.plan import offer_checkpoint, revise_plan
+from longdive.workflows.steps.plan import offer_checkpoint_once, revise_plan
 from longdive.workflows.steps.verify import verify
 from longdive.workflows.steps.write import draft_key, write
 from longdive.workflows.table_row import TableRow
@@ -25,12 +25,13 @@ from longdive.workflows.table_row import TableRow
 _ROWS_A_BATCH = 100
 
 
-async def preview_rows(run: RunWorkflow[ResearchState]) -> None:
-    """With `enable_steering`, fills the first rows and waits for the user, once."""
-    if run.config.settings.enable_steering and not run.state.previewed:
-        await fill_rows(run, first=PREVIEW_ROWS)
-        await offer_checkpoint(run, describe_preview)
-        run.state.previewed = True
+async def preview_rows(run: RunWorkflow[ResearchState]) -> bool:
+    """With `enable_steering`, fills the first rows and waits for the user. False if they are to be shown again."""
+    if not run.config.settings.enable_steering or run.state.previewed:
+        return True
+    await fill_rows(run, first=PREVIEW_ROWS)
+    run.state.previewed = not await offer_checkpoint_once(run, describe_preview)
+    return run.state.previewed
 
 
 async def fill_rows(run: RunWorkflow[ResearchState], first: int | None = None) -> None:

@@ -12,13 +12,14 @@ Text = Annotated[str, typer.Argument(metavar="TEXT", help="In quotes.")]
 CommandId = Annotated[
     str | None, typer.Option("--command-id", metavar="ID", help="Commands with the same id apply once.")
 ]
+Stay = Annotated[bool, typer.Option("--stay", help="At a checkpoint, show the changed plan and wait again.")]
 
 
 @command()
-async def steer(call: Invocation, name: RunName, text: Text, id: CommandId = None) -> int:
+async def steer(call: Invocation, name: RunName, text: Text, id: CommandId = None, stay: Stay = False) -> int:
     """Redirect a run. Its brief is revised, and researchers follow the new one from their next step."""
     run = await call.client.attach(name)
-    return _report(call, await run.steer(text, id=id, detach=True))
+    return _report(call, await run.steer(text, id=id, detach=True, stay=stay))
 
 
 @command()

@@ -59,7 +59,10 @@ def without_marks(report: str) -> OwnReport:
     verdicts = "|".join(phrase(language, verdict) for verdict in get_args(Verdict))
     body = re.sub(rf" ?⚠ \((?:{verdicts})\)" + (rf"| \((?:{verdicts})\)" if is_paper else ""), "", body)
     body = _with_literal_brackets(_unlinked(body), entries)
-    if any(phrase(language, key) in words[:counts] for key in ("digest_no_model", "digest_budget")):
+    if any(
+        phrase(language, key) in words[:counts]
+        for key in ("digest_no_model", "digest_budget", "digest_unavailable")
+    ):
         body = _as_quotes(body, entries)
     return OwnReport("\n\n".join([body, "## Sources", *entries.values()]) + "\n", quotes)
 
