@@ -11,6 +11,8 @@ from pathlib import Path
 
 from longdive.activities.sources.embeddings import embed_collection, nearest
 from longdive.adapters.embeddings import load_embedder
+from longdive.client.find_source import document_of_base
+from longdive.client.open_source import OpenSource
 from longdive.client.session import Session
 from longdive.core.errors import UsageError
 from longdive.core.knowledge import Extract, Indexed, KnowledgeBase, is_unnamed
@@ -80,6 +82,14 @@ class KnowledgeBases:
                 'such as "Theorem 2.1", "Eq. (3.4)" or "Figure 5".'
             )
         return await self._session.use(lambda store: store.index.items([_existing(store, name)], label))
+
+    async def document(
+        self, name: str, snapshot_id: str, *, start: int | None = None, end: int | None = None
+    ) -> OpenSource:
+        """Opens one of its documents, with `start` and `end` at a search hit's span."""
+        return await self._session.use(
+            lambda store: document_of_base(store, _existing(store, name), snapshot_id, start, end)
+        )
 
     async def remove(self, name: str, *paths: str | Path) -> int:
         """Forgets a knowledge base, or only what it holds under these paths, and returns how many files.

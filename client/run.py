@@ -10,7 +10,9 @@ from pathlib import Path
 from longdive.adapters.logs import log_path
 from longdive.client.delete import delete_run
 from longdive.client.exports.formats import Format, write_export
+from longdive.client.find_source import source_of_run
 from longdive.client.local_worker.host import start_host
+from longdive.client.open_source import OpenSource
 from longdive.client.output_files.claims import load_report
 from longdive.client.output_files.folder import export_outputs, keep_outputs, save_outputs
 from longdive.client.progress import Progress
@@ -120,6 +122,10 @@ class Run:
         evidence = report.evidence if (report := await self.report()) else []
         item = next((item for item in evidence if item.id == evidence_id), None)
         return await self._session.use(lambda store: image_of(store, item)) if item else None
+
+    async def source(self, n: int | None = None, *, quote: str | None = None) -> OpenSource:
+        """A source of the report, open at a quote such as "E3", or at its first. A note needs no `n`."""
+        return await self._session.use(lambda store: source_of_run(store, self.id, n, quote))
 
     async def artifacts(self) -> list[Artifact]:
         return await self._session.use(lambda store: store.records.all(self.id, Artifact))

@@ -17,6 +17,10 @@ class RunNotFound(UsageError):
     """No run has this id or prefix."""
 
 
+class SourceNotFound(UsageError):
+    """The run or the knowledge base has no such source, quote or page."""
+
+
 class TransientError(LongdiveError):
     """A failure that passes by itself: a rate limit, a 5xx, no network."""
 

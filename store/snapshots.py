@@ -59,6 +59,10 @@ class Snapshots:
             data: bytes | None = db.scalar(wanted)
         return data
 
+    def has_original(self, snapshot_id: str) -> bool:
+        with self.database.read() as db:
+            return bool(db.scalar(select(origins.c.original_id).where(origins.c.snapshot_id == snapshot_id)))
+
     def are_of_one_file(self, old: Snapshot, new: Snapshot) -> bool:
         """Whether both are known to have been read from the same bytes."""
         with self.database.read() as db:

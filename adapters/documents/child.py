@@ -67,11 +67,20 @@ def _image(data: bytes, _: Progress, page: int, box: list[float], most_pixels: i
     yield from (image.data, str(image.pixels).encode())
 
 
+def _page(data: bytes, _: Progress, page: int, highlights: list[object], paint: bool) -> Iterator[bytes]:
+    from longdive.adapters.documents.highlighted_page import highlighted_page
+    from longdive.core.reading.highlights import Highlight
+
+    drawn = highlighted_page(data, page, list(map(Highlight.model_validate, highlights)), paint=paint)
+    yield from (drawn.model_dump_json(exclude={"image"}).encode(), drawn.image)
+
+
 _TASKS: dict[str, Callable[..., Iterator[bytes]]] = {
     "documents": _documents,
     "linked": _linked,
     "rows": _rows,
     "image": _image,
+    "page": _page,
 }
 
 

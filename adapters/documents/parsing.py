@@ -5,7 +5,7 @@ A `StepFailed` gives the cause alone; the caller says which document it was.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import replace
@@ -17,6 +17,7 @@ from longdive.adapters.documents import frames
 from longdive.adapters.documents.pool import Job, ParseLimits, Pool
 from longdive.core.evidence import Document, PageImage, Snapshot
 from longdive.core.llm.types import Image
+from longdive.core.reading.highlights import DrawnPage, Highlight
 from longdive.core.table.row_list import RowList
 from longdive.core.text.sanitize import one_line
 
@@ -73,6 +74,18 @@ def start_drawing(data: bytes, image: PageImage) -> "Future[Image]":
     return _submit(
         "image", data, arguments, WEB_PAGE, lambda parts: Image(data=parts[0], pixels=int(parts[1]))
     )
+
+
+def start_highlighting(
+    data: bytes, page: int, highlights: Sequence[Highlight], *, paint: bool
+) -> "Future[DrawnPage]":
+    """As `highlighted_page`."""
+
+    def drawn(parts: list[bytes]) -> DrawnPage:
+        return DrawnPage.model_validate_json(parts[0]).model_copy(update={"image": parts[1]})
+
+    arguments = {"page": page, "highlights": [one.model_dump() for one in highlights], "paint": paint}
+    return _submit("page", data, arguments, WEB_PAGE, drawn)
 
 
 def _documents(data: bytes, parts: list[bytes]) -> list[Document]:

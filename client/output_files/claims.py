@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pydantic import BaseModel
+
 from longdive.core.evidence import Span, Working
 from longdive.core.i18n import phrase
+from longdive.core.refresh.changes import DeadLink, WhatChanged
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
 from longdive.core.report.types import Evidence, Report
 from longdive.core.research.types import PublishedReport
@@ -14,6 +17,10 @@ from longdive.core.text.markdown import escape
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines, table_header
 from longdive.store import Store
+
+
+class _DeadLinks(BaseModel):
+    dead_links: list[DeadLink] = []
 
 
 def load_report(store: Store, run_id: str) -> Report | None:
@@ -25,7 +32,11 @@ def load_report(store: Store, run_id: str) -> Report | None:
     for item in lacking:
         if snapshot := snapshots.get(item.snapshot_id):
             item.table_header = table_header(snapshot, Span(item.start, item.end))
+    changes = store.records.part(run_id, "report", WhatChanged, _DeadLinks)
+    dead = {link.url: link for link in changes.dead_links} if changes else {}
     for source in published.report.sources:
+        if link := dead.get(source.url):
+            source.unreadable, source.gone = link.reason, link.gone
         if source.computed and "inputs_from" not in source.model_fields_set:
             said = escape(how_computed(source, published.report.language))
             entry = re.compile(rf"(?<= · ){re.escape(escape(source.url))}$", re.MULTILINE)

@@ -12,14 +12,24 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from longdive.client.api import Client
-from longdive.client.web import downloads, library_api, pages, runs_api, sign_in, table_pages, tables_api
+from longdive.client.web import (
+    downloads,
+    library_api,
+    pages,
+    runs_api,
+    sign_in,
+    source_api,
+    source_pages,
+    table_pages,
+    tables_api,
+)
 from longdive.client.web.access import Access
 from longdive.client.web.event_streams import Feeds
 from longdive.client.web.guard import MAX_BODY_BYTES, Guard
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES, Problem
 from longdive.client.web.table_reader import TableReader
 from longdive.client.web.temporal_codec import CODEC_PATH, codec_server
-from longdive.core.errors import LongdiveError, RunNotFound, UsageError
+from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, UsageError
 from longdive.core.text.sanitize import one_line
 
 API = "/api/v1"
@@ -45,12 +55,13 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, tables_api, downloads, library_api:
+    for module in runs_api, tables_api, downloads, source_api, library_api:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router)
     app.include_router(table_pages.router)
     app.include_router(sign_in.router)
+    app.include_router(source_pages.router)
     # An editable install links to these files.
     app.mount("/static", StaticFiles(packages=[("longdive.client.web", "static")], follow_symlink=True))
     for kind in LongdiveError, RequestValidationError, HTTPException, Exception:
@@ -85,7 +96,7 @@ def _problem(error: Exception) -> tuple[int, str]:
             return 404, "There is nothing at this address."
         case HTTPException():
             return error.status_code, error.detail
-        case RunNotFound():
+        case RunNotFound() | SourceNotFound():
             return 404, str(error)
         case UsageError():
             return 400, str(error)

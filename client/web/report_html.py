@@ -44,13 +44,6 @@ class Popup:
     claim: Claim | None
 
 
-@dataclass(frozen=True)
-class QuotedRows:
-    above: str  # The text before the table, and its scale.
-    header: list[list[str]]
-    rows: list[list[str]]
-
-
 @dataclass
 class RenderedReport:
     title: Markup = field(default_factory=Markup)
@@ -82,27 +75,6 @@ def render_markdown(text: str) -> Markup:
     """Untrusted Markdown that cites nothing, such as a passage of a document."""
     report = Report(title="", markdown=text, labelled=text)
     return _Renderer(report, ()).render(titled=False).body
-
-
-def above_quote(item: Evidence, before: str) -> str:
-    """What a pop-up has above a quote. A table's header comes from the item, since `before` may be withheld."""
-    if not item.table_header:
-        return before
-    header = item.table_header.split("\n")
-    prose = [line for line in before.split("\n") if line not in header and not line.startswith("|")]
-    return "\n".join([*prose, *header]).strip()
-
-
-def quoted_rows(item: Evidence, before: str) -> QuotedRows | None:
-    """None unless the quote is whole rows under their header, since only then do the cells line up."""
-    lines = item.table_header.split("\n")
-    header, rows = [line for line in lines if line.startswith("|")], item.quote.split("\n")
-    are_rows = all(row.startswith("|") and row.endswith("|") for row in rows) and "" not in lines
-    if not (header and are_rows and len({len(cells_of(row)) for row in [*header, *rows]}) == 1):
-        return None
-    cells = [[cell.replace("\\|", "|") for cell in cells_of(row)] for row in [*header, *rows]]
-    above = [line for line in above_quote(item, before).split("\n") if line and line not in header]
-    return QuotedRows("\n".join(above), cells[: len(header)], cells[len(header) :])
 
 
 def render_extract(extract: Extract) -> Markup:
@@ -221,7 +193,7 @@ class _Renderer:
         return f"⸂{self._nonce}{len(self._slots) - 1:06}⸃"
 
     def _popup(self, evidence: Sequence[Evidence], claim: Claim | None) -> str:
-        said = (claim.verdict, claim.reason, claim.conflict, claim.original) if claim else ()
+        said = (claim.text, claim.verdict, claim.reason, claim.conflict, claim.original) if claim else ()
         key = (*said, *(item.id for item in evidence))
         return self._popups.setdefault(key, Popup(f"evidence-{len(self._popups) + 1}", evidence, claim)).id
 

@@ -48,6 +48,7 @@ async def grid_evidence(
             "quotes": {item.id: item for item in found.evidence},
             "images": await client._session.use(lambda store: embedded_images(store, found.evidence)),
         },
+        run=run,
         about=about,
         is_waiting=is_waiting,
         shown_cell=shown_cell,

@@ -8,11 +8,13 @@ from markupsafe import Markup
 
 from longdive.client.cli.format import clock, dollars, short_count
 from longdive.client.web.inline_text import inline_html, inline_plain
-from longdive.client.web.report_html import above_quote, quoted_rows, render_extract
+from longdive.client.web.report_html import render_extract
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
+from longdive.core.report.cited_pages import cited_pages
 from longdive.core.report.read_by import how_read
+from longdive.core.text.quoted_rows import quote_parts
 from longdive.core.text.sanitize import counted
 from longdive.core.urls import host_of, is_web_url
 
@@ -79,7 +81,7 @@ TEMPLATES.globals.update(
     input_origin=input_origin,
     assumption_lines=assumption_lines,
     with_their_inputs=with_their_inputs,
-    above_quote=above_quote,
-    quoted_rows=quoted_rows,
+    cited_pages=cited_pages,
+    quote_parts=quote_parts,
     render_extract=render_extract,
 )

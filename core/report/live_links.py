@@ -14,7 +14,8 @@ _LONGEST_END = 200
 # What a browser's text has not, or cannot match across: the edges of blocks and cells, the signs of Markdown,
 # formulas, raised marks, and what a search snippet leaves out.
 _BREAK = re.compile(
-    r"^(?:#+|[-*+•]|\d+[.)]) |^```.*|\n|\\?\||`|\$\$.+?\$\$|\$[^\s\d$][^$\n]*\$|\[\^?\d+\]|[\^_]\([^()\n]*\)|\^\S+|\.{3}|…",
+    r"^(?:#+|[-*+•]|\d+[.)]) |^```.*|\n|\\?\||`|\$\$.+?\$\$|\$[^\s\d$][^$\n]*\$"
+    r"|\[\^?\d+\]|[\^_]\([^()\n]*\)|\^\S+|\.{3}|…",
     re.MULTILINE,
 )
 # A match must begin and end with a word. Where words have no spaces, only punctuation is sure to end one.

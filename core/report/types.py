@@ -18,6 +18,8 @@ class Source(Reference):
     n: int
     extent: Extent = "full"
     failure: str = ""  # Why `check` could not read it.
+    unreadable: str = ""  # Why a refresh could not read it again. The report cites the saved copy.
+    gone: bool = False  # That is for good, as after a 404.
     image_page: int | None = None  # Set where what is cited is a model's reading of an image on this page.
     ocr_pages: list[int] = []  # Those of its cited pages that were read by OCR.
     # Of a run of code: the numbers of the sources of its inputs, or None if they were not checked.

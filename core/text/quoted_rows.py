@@ -22,6 +22,12 @@ class QuoteParts(NamedTuple):
     scale: str  # Such as "(in millions)", where the quote itself does not say so.
     blocks: list[str | QuotedRows]
 
+    def lead_in(self, before: str) -> str:
+        """What goes above the rows: the prose of the text before the quote, and the scale."""
+        lines = [line for line in before.split("\n") if line.strip() and not is_row(line)]
+        prose = "\n".join(line for line in lines if line not in self.scale)
+        return f"{prose}\n{self.scale}".strip()
+
 
 def readable_quote(quote: str, table_header: str = "") -> str:
     """Plain text on one line. A row reads "Revenue: FY24 5,200; FY23 4,900 (in millions)"."""

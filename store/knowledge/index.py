@@ -80,6 +80,12 @@ class Index:
             rows = db.execute(select(*columns).where(documents.c.collection == collection))
             return {row.url: IndexedFile(*row) for row in rows}
 
+    def holds(self, collection: str, snapshot_id: str) -> bool:
+        with self.database.read() as db:
+            return bool(
+                db.scalar(held_by([collection]).where(holdings.c.snapshot_id == snapshot_id).limit(1))
+            )
+
     def descriptions(self, collections: Sequence[str]) -> list[Description]:
         """Of all that the collections hold, in the order of their URLs."""
         held = held_by(collections).outerjoin(

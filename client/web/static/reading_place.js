@@ -1,6 +1,7 @@
 // Marks where the reader is in a report: the section in the contents, and the citation that is open.
 
 import { $, all } from "./app.js";
+import "./source_links.js";
 
 function followReading() {
   const links = all(".contents a");
