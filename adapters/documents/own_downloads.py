@@ -28,11 +28,12 @@ def spell_out_page(root: Element) -> None:
     quotes: dict[str, list[str]] = {}
     for popup in _with_class(root, "aside", "evidence"):
         number = ""
-        for element in popup.iter("h3", "mark"):
+        for element in popup.iter("h3", "figure"):
             if element.tag == "h3":
                 number = text_of(element).partition(".")[0].strip()
             else:
-                quotes.setdefault(number, []).append(text_of(element))
+                quote = element.get("data-quote") or " ".join(map(text_of, element.iter("mark")))
+                quotes.setdefault(number, []).append(" ".join(quote.split()))
         popup.clear(keep_tail=True)
     for unsaid in (*_with_class(root, "p", "tally"), *_with_class(root, "span", "figure")):
         unsaid.clear(keep_tail=True)

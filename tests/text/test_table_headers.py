@@ -125,11 +125,13 @@ async def test_a_row_has_its_header_in_every_prompt_file_and_export(client, mode
     assert json.loads(files["json"])["evidence"][0]["table_header"] == HEAD
     views = [
         "\n".join(evidence_lines(await run.result())),
-        lxml.html.fromstring(report_html(await run.report(), {})).find(".//aside//blockquote").text_content(),
         "\n".join(paragraph.text for paragraph in docx.Document(BytesIO(files["docx"])).paragraphs),
         "".join(sheet.get_textpage().get_text_range() for sheet in pypdfium2.PdfDocument(files["pdf"])),
-        lxml.html.fromstring(files["html"]).find(".//aside//blockquote").text_content(),
     ]
+    for page in report_html(await run.report(), {}), files["html"]:
+        shown = lxml.html.fromstring(page).xpath("//aside//*[self::blockquote or self::th or self::td]")
+        cells = ["(in thousands)", "Route", "2025", "2024", "Orvik", "412", "388"]
+        assert [part.text_content() for part in shown] == cells
     for view in views:
         assert " ".join(f"{HEAD} {ROW}".split()) in " ".join(view.replace("“", "").split())
 
