@@ -37,6 +37,7 @@ from longdive.workflows.investigation import Investigation
 from longdive.workflows.refresh import Refresh, ScheduledRefresh
 from longdive.workflows.research import Research
 from longdive.workflows.researcher import Researcher
+from longdive.workflows.revise import Revise
 from longdive.workflows.solve import Solve
 from longdive.workflows.solve_steps import SolveSteps
 from longdive.workflows.table import Table
@@ -51,6 +52,7 @@ WORKFLOWS: list[type] = [
     Investigation,
     SolveSteps,
     FollowUp,
+    Revise,
     Refresh,
     ScheduledRefresh,
     Check,

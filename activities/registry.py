@@ -30,6 +30,15 @@ from longdive.activities.research.supervise import supervise
 from longdive.activities.research.survey import search_first, survey
 from longdive.activities.research.take_notes import read_passages, salvage_notes
 from longdive.activities.research.topics import end_topic, start_topic
+from longdive.activities.revise.calculate import calculate_for_revision
+from longdive.activities.revise.plan import (
+    describe_revision,
+    list_revision_steps,
+    plan_revision,
+    steer_revision,
+)
+from longdive.activities.revise.plan_writing import plan_revised_draft
+from longdive.activities.revise.publish import publish_revision
 from longdive.activities.runtime.definition import RunActivity
 from longdive.activities.solve.answer import (
     answer_problem,
@@ -79,6 +88,13 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     plan_run,
     revise_brief,
     plan_follow_up,
+    plan_revision,
+    steer_revision,
+    describe_revision,
+    list_revision_steps,
+    calculate_for_revision,
+    plan_revised_draft,
+    publish_revision,
     list_web_backends,
     search,
     fetch_pages,

@@ -24,6 +24,7 @@ from longdive.client.schedules import ScheduleClient
 from longdive.client.session import Session
 from longdive.client.solve_run import SolveRun
 from longdive.client.start.new_run import Docs, Kb, Out, RunOptions, launch
+from longdive.client.start.revision_request import revision_request
 from longdive.client.start.table_request import MODE_SETTINGS, table_request
 from longdive.client.start.validate import as_paths, check_mode, check_writable, clean_question
 from longdive.client.status import summaries
@@ -180,6 +181,48 @@ class Client:
         earlier = await self._session.use(lambda store: store.runs.find(run))
         options = RunOptions(id=id, out=out, detach=detach, settings=settings)
         return await launch(self._session, "refresh", earlier.question, options, starts_from=earlier)
+
+    async def revise(
+        self,
+        run: str,
+        instruction: str,
+        *,
+        sections: Sequence[str] | str = (),
+        selection: str = "",
+        columns: Sequence[AskedColumn] | str = (),
+        rows: Sequence[str] | str = (),
+        mode: ResearchMode = "deep",
+        docs: Docs = (),
+        kb: Kb = (),
+        id: str | None = None,
+        out: Out = None,
+        detach: bool = False,
+        **settings: object,
+    ) -> Run:
+        """Starts a run that changes another's report as instructed. Its result has `revision`.
+
+        With `sections`, only those may change. `selection` is the text that the instruction is about. `columns` and
+        `rows` are added to the report's table, or read again if it has them.
+        """
+        check_mode(mode)
+        request = revision_request(
+            self.config,
+            instruction,
+            settings,
+            sections=sections,
+            selection=selection,
+            columns=columns,
+            rows=rows,
+        )
+        earlier = await self._session.use(lambda store: store.runs.find(run))
+        flagged = self.config.flags.model_fields_set
+        settings = {
+            name: value for name, value in MODE_SETTINGS[mode].items() if name not in flagged
+        } | settings
+        options = RunOptions(docs, kb, id, out, detach, settings)
+        return await launch(
+            self._session, "revise", earlier.question, options, starts_from=earlier, revision=request
+        )
 
     async def check(
         self,

@@ -15,6 +15,7 @@ from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.live_links import live_url
 from longdive.core.report.types import Evidence, Surroundings
 from longdive.core.research.types import PublishedReport
+from longdive.core.revise.types import REVISION, Revision
 from longdive.core.runs import Event, RunRecord, RunResult, RunStatus, RunSummary
 from longdive.core.text.table_headers import headed_context
 from longdive.store import Store
@@ -91,6 +92,7 @@ def result_of(store: Store, run_id: str, events: Sequence[Event] | None = None) 
         result.coverage, result.citations = report.coverage, report.citations
         result.table = report.table
         result.changes = store.records.get(run_id, "report", WhatChanged)
+        result.revision = store.records.get(run_id, REVISION, Revision)
     if run.kind.has_tasks:
         return eval_result(store, result)
     return solve_result(store, run, result) if run.kind.solves else result

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Mode = Literal["deep", "quick", "thorough", "table", "solve", "follow-up", "refresh", "check", "eval"]
+Mode = Literal[
+    "deep", "quick", "thorough", "table", "solve", "follow-up", "refresh", "revise", "check", "eval"
+]
 ResearchMode = Literal["deep", "quick", "thorough"]
 
 
@@ -30,6 +32,8 @@ class RunKind:
     tabulates: bool = False  # Its report is an evidence table with a summary.
     has_tasks: bool = False  # Its tasks share its cost cap, and end and are deleted with it.
     inherits: bool = False  # It starts from a copy of its parent's evidence. Any other child is a task.
+    keeps_report: bool = False  # Its report is a new version of its parent's.
+    revises: bool = False  # It changes that report as instructed, and takes over all of its parent's notes.
     repeats_parent: bool = False  # It asks its parent's question again, of the sources as they are now.
     can_be_followed_up: bool = True
     can_be_refreshed: bool = True  # And revised.
@@ -68,7 +72,10 @@ RUN_KINDS: dict[Mode, RunKind] = {
         reads_whole=True,
         inherits=True,
     ),
-    "refresh": RunKind("Refresh", reads_whole=True, inherits=True, repeats_parent=True),
+    "refresh": RunKind("Refresh", reads_whole=True, inherits=True, keeps_report=True, repeats_parent=True),
+    "revise": RunKind(
+        "Revise", multi_step=True, reads_whole=True, inherits=True, keeps_report=True, revises=True
+    ),
     "solve": RunKind("Solve", outputs="solve", max_notes=6, solves=True, can_be_refreshed=False),
     "check": RunKind(
         "Check",

@@ -12,6 +12,7 @@ from longdive.core.knowledge import Skipped
 from longdive.core.privacy import is_private_address
 from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.types import CitationCount, Claim, Coverage, Evidence, Source
+from longdive.core.revise.types import Revision
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.settings import Settings
 from longdive.core.sources.filters import allows_url
@@ -146,14 +147,19 @@ class RunRecord(_RunState):
 
     @cached_property
     def links(self) -> list[str]:
-        """Those in its question."""
-        return links_in(self.question) if self.kind.searches else []
+        """Those in its question and its instruction."""
+        return links_in(f"{self.question}\n{self.setup.instruction}") if self.kind.searches else []
 
     @property
     def given_urls(self) -> list[str]:
         """The pages that are read whatever the searches find."""
         links = [url for url in self.links if allows_url(self.settings, url)]
-        return list(dict.fromkeys([*self.settings.url, *links[:MOST_LINKS]]))
+        urls = dict.fromkeys([*self.settings.url, *links[:MOST_LINKS]])
+        return [url for url in urls if not self.setup.limits.drops(url)]
+
+    def with_limits(self, limits: SourceLimits) -> "RunRecord":
+        own = {name: getattr(self, name) for name in RunRecord.model_fields}
+        return RunRecord(**own | {"setup": self.setup.model_copy(update={"limits": limits})})
 
     @property
     def today(self) -> date:
@@ -236,3 +242,4 @@ class RunResult(RunStatus):
     table: Table | None = None
     citations: CitationCount | None = None  # Of a check.
     changes: WhatChanged | None = None  # Of a refresh.
+    revision: Revision | None = None

@@ -1,7 +1,7 @@
 """Hands a run's evidence on to a later run, which holds it from then on."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -17,10 +17,12 @@ from longdive.core.refresh.types import EARLIER, EarlierRow, EarlierRun, Recheck
 from longdive.core.report.calculations import DOUBTS
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.research.types import Brief, PublishedReport, SearchResults, Step, StepSources, Topic
+from longdive.core.run_kinds import RunKind
 from longdive.core.runs import DOCUMENTS, RunRecord
 from longdive.core.solve.computation import Computation
 from longdive.core.solve.input_notes import with_input_notes, without_broken
 from longdive.core.sources.filters import is_excluded
+from longdive.core.sources.question_limits import SourceLimits
 from longdive.core.table.cell_claims import CELL_LIMITS
 from longdive.core.table.figures import FIGURES_TOPIC
 from longdive.core.table.plan import row_of
@@ -30,6 +32,7 @@ from longdive.core.verification.types import Judgments
 from longdive.store import Store
 from longdive.store.database import to_json
 from longdive.store.evidence_tables import current_table
+from longdive.store.inherit_revision import copy_reading, copy_table
 from longdive.store.inherit_table import copy_rows, listing_labels, notes_of_table, table_records
 from longdive.store.knowledge.index_tables import documents, holdings
 from longdive.store.runs import lock_run
@@ -45,43 +48,53 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
     try:
         parent = store.runs.get(run.parent_id or "")
         own, published = store.notes.all(parent.id), store.records.get(parent.id, "report", PublishedReport)
-        earlier = _copy(store, parent, own, published, cited_only=run.kind.repeats_parent)
+        earlier = _copy(store, parent, own, published, run.kind)
         rows, of_table = list[EarlierRow](), dict[str, Record]()
         if earlier.brief and earlier.brief.table:
             table = (
                 (published and published.report.table) or current_table(store.records, parent.id) or Table()
             )
-            if run.kind.repeats_parent:
-                rows = copy_rows(store, parent, run, earlier.brief.table, own)
-                of_table = table_records(store, parent.id, table, rows)
+            if run.kind.keeps_report:
+                rows = copy_rows(store, parent, run, plan := earlier.brief.table, own)
+                of_table = table_records(store, parent.id, table, rows, plan)
+                plan.asked_in, plan.void = 1, []
             else:
                 of_cells = notes_of_table(store, run, table, own, earlier.brief.language)
                 earlier.notes = list({note.key: note for note in [*earlier.notes, *of_cells]}.values())
         earlier.created_at = run.local_time(earlier.created_at)  # Prompts and reports give its day.
-        if not run.kind.repeats_parent:  # A refresh needs them to find the claims that must go.
+        if not run.kind.keeps_report:  # A new version needs them to find the claims that must go.
             pages = store.snapshots.on_demand(note.snapshot_id for note in earlier.notes)
-            allowed = [n for n in earlier.notes if not is_excluded(run.settings, pages[n.snapshot_id])]
-            earlier.notes = without_broken(allowed)
+            limits = earlier.brief.limits if earlier.brief else SourceLimits()
+            out = {
+                id for id, page in pages.items() if is_excluded(run.settings, page) or limits.drops(page.url)
+            }
+            earlier.notes = without_broken([note for note in earlier.notes if note.snapshot_id not in out])
         judged = reversed(store.records.all(earlier.run_id, Judgments))
         judgments = Judgments(
             rulings={key: judgment for some in judged for key, judgment in some.rulings.items()}
         )
-        kept = {note.label for note in earlier.notes} if run.kind.repeats_parent else set()
+        kept = {note.label for note in earlier.notes} if run.kind.keeps_report else set()
+        if run.kind.revises:
+            kept, topics = set(own), _topics_of(store, parent, run.kind)[1]
+            keep_labels(store, run.id, _under(topics, own.values()))
+            copy_reading(store, parent, run, own)
         for computation in store.records.all(earlier.run_id, Computation):
-            if computation.label in kept:  # Its figures follow its label, which a refresh keeps.
+            if computation.label in kept:  # Its figures follow its label, which a new version keeps.
                 store.records.put(run.id, computation.id, computation)
         with store.database.write() as db:
             lock_run(db, earlier.run_id)  # It still exists, so what was read of it was whole.
             of_run = select(records).where(
                 records.c.run_id == earlier.run_id, records.c.kind == Artifact.kind
             )
-            files = db.execute(of_run).mappings().all() if run.kind.repeats_parent else []
+            files = db.execute(of_run).mappings().all() if run.kind.keeps_report else []
             store.database.insert_new(db, records, [{**row, "run_id": run.id} for row in files])
         given = {id for row in rows for id in row.task.documents}
         quoted = {n.snapshot_id for some in [earlier.notes, *(row.notes for row in rows)] for n in some}
         noted = store.snapshots.on_demand(quoted - given)
         store.snapshots.hold(run.id, {*given, *noted, *(page.document_id for page in noted.values())})
         store.records.put_all(run.id, of_table)
+        if run.kind.revises and earlier.brief and earlier.brief.table:
+            copy_table(store, run.id, earlier.brief.table, rows)
     except RunNotFound:
         raise StepFailed(
             f"The run {run.parent_id} was deleted before this one could start from it."
@@ -144,8 +157,7 @@ def _copy(
     run: RunRecord,
     own: Mapping[str, Note],
     published: PublishedReport | None,
-    *,
-    cited_only: bool,
+    heir: RunKind,
 ) -> EarlierRun:
     """With what the run had itself taken over, so that a chain loses nothing."""
     before = store.records.get(run.id, EARLIER, EarlierRun)
@@ -160,8 +172,7 @@ def _copy(
     seen = {hit.snapshot_id or canonical_url(hit.url) for hit in hits}
     seen |= {id for shown in store.records.all(run.id, Shown) for id in shown.spans}
     own_files = {hit.url for found in results if found.backend == DOCUMENTS for hit in found.hits}
-    researched = [topic for topic in store.records.all(run.id, Topic) if not topic.is_row]
-    topics, ids = _topics(researched, results, [] if cited_only else before.topics)
+    topics, ids = _topics_of(store, run, heir)
     earlier = EarlierRun(
         run_id=run.id,
         created_at=run.created_at,
@@ -173,14 +184,17 @@ def _copy(
         validators=reread.validators if reread else {},
         addresses=before.addresses | _addresses(store, run, [h for found in results for h in found.hits]),
         dead=[link.url for link in reread.dead if link.gone] if reread else [],
-        tabulates=run.kind.tabulates or (run.kind.repeats_parent and before.tabulates),
+        tabulates=run.kind.tabulates or (run.kind.keeps_report and before.tabulates),
     )
     _add_report(store, run, published, earlier)
     if run.kind.repeats_parent:  # Its own gaps were about that refresh alone.
         earlier.gaps, earlier.limits = before.gaps, before.limits
 
     cited = {label for section in earlier.draft.sections for label in section.notes}
-    if cited_only:
+    if heir.revises and published:
+        earlier.sources = published.report.sources
+        earlier.source_numbers = {one.id: one.source for one in published.report.evidence if one.id in cited}
+    if heir.keeps_report:
         cited |= listing_labels(store, run.id)
         pool = with_input_notes([note for note in own.values() if note.label in cited], own.values())
     else:  # Those of its own table are added by what the cells say.
@@ -190,11 +204,16 @@ def _copy(
         inherited = [] if run.kind.repeats_parent else [n for n in before.notes if n.key not in keys]
         others = [*pool, *(note for note in inherited if not _is_of_a_table(note))]
         pool = [*others[:_MAX_NOTES], *filter(_is_of_a_table, inherited)]
-    earlier.notes = [
-        n if _is_of_a_table(n) else n.model_copy(update={"topic_id": ids.get(n.topic_id, EARLIER)})
-        for n in pool
-    ]
+    earlier.notes = _under(ids, pool)
     return earlier
+
+
+def _under(topics: Mapping[str, str], found: Iterable[Note]) -> list[Note]:
+    """With the new ids of their topics."""
+    return [
+        n if _is_of_a_table(n) else n.model_copy(update={"topic_id": topics.get(n.topic_id, EARLIER)})
+        for n in found
+    ]
 
 
 def _is_of_a_table(note: Note) -> bool:
@@ -209,10 +228,12 @@ def _addresses(store: Store, run: RunRecord, hits: Sequence[Hit]) -> dict[str, s
     return {pages[id].url: by_key[key] for key, id in ids.items() if id in pages}
 
 
-def _topics(
-    own: Sequence[Topic], results: Sequence[SearchResults], inherited: Sequence[Topic]
-) -> tuple[list[Topic], dict[str, str]]:
+def _topics_of(store: Store, run: RunRecord, heir: RunKind) -> tuple[list[Topic], dict[str, str]]:
     """Each topic once, numbered anew, and the new id for each old one."""
+    own = [topic for topic in store.records.all(run.id, Topic) if not topic.is_row]
+    results, before = store.records.all(run.id, SearchResults), store.records.get(run.id, EARLIER, EarlierRun)
+    # A follow-up's report does not rest on the topics before it, and a refresh has made them its own.
+    inherited = before.topics if before and (run.kind.revises or not heir.keeps_report) else []
     by_question: dict[str, Topic] = {}
     ids: dict[str, str] = {}
     for topic in [*sorted(own, key=lambda topic: (len(topic.id), topic.id)), *inherited]:

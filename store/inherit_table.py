@@ -1,4 +1,4 @@
-"""What a later run takes over of an evidence table: a refresh each row by itself, a follow-up the cells' notes."""
+"""What a later run takes over of an evidence table: a new version each row by itself, a follow-up the cells' notes."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -38,14 +38,15 @@ def copy_rows(
     before = {row.task.id: row for row in records.all(earlier.id, EarlierRow)}
     for task in records.all(earlier.id, RowTask):
         own = [] if task.id in removed else sorted(passes.get(task.id, []), key=lambda done: done.version)
-        own = [done for done in own if done.split_by == plan.split_by]
+        own = [done for done in own if done.split_by == plan.split_by and done.had_turn]
         cells, inherited = cells_by_split(plan, own), before.get(task.id, EarlierRow(task=task))
         values = [one for some in cells.values() for cell in some.values() for one in [cell, *cell.values]]
+        task.evidence = [label for label in task.evidence if label not in plan.void]
         row = EarlierRow(
             task=task,
             splits=[SplitCells(split=split, cells=some) for split, some in cells.items() if own],
             notes=[notes[label] for label in dict.fromkeys(e for one in values for e in one.evidence)],
-            is_done=bool(own) and own[-1].version >= plan.asked_in and all(d.ending == "done" for d in own),
+            is_done=bool(own) and own[-1].version >= plan.asked_in and own[-1].ending == "done",
             unjudged=next((done.unjudged for done in own if done.unjudged), ""),
         )
         if not task.documents:
@@ -68,11 +69,14 @@ def _by_row(records: Sequence[R], field: str) -> dict[str, list[R]]:
     return grouped
 
 
-def table_records(store: Store, run_id: str, table: Table, rows: Sequence[EarlierRow]) -> dict[str, Record]:
+def table_records(
+    store: Store, run_id: str, table: Table, rows: Sequence[EarlierRow], plan: TablePlan
+) -> dict[str, Record]:
     """By key. With the decisions on its candidates, so that none of them is put before a model again."""
     found: dict[str, Record] = {row.task.id: row for row in rows}
     found |= {f"{number:04}": batch for number, batch in enumerate(store.records.all(run_id, MergedBatch))}
-    return found | {EARLIER: EarlierTable(table=table, rejected=store.records.all(run_id, Rejected))}
+    rejected = [one for one in store.records.all(run_id, Rejected) if not set(one.evidence) & set(plan.void)]
+    return found | {EARLIER: EarlierTable(table=table, rejected=rejected)}
 
 
 def listing_labels(store: Store, run_id: str) -> set[str]:

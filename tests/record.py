@@ -88,6 +88,10 @@ async def followed_up(client, model):
     await (await client.follow_up("parked", "What does it cost?", id="followed-up")).result()
 
 
+async def revised(client, model):
+    await (await client.revise("parked", "Add noise and shorten section 1", id="revised")).result()
+
+
 async def refreshed(client, model):
     schedule = await client.schedules.add("parked", "7d")
     await (await client._session.temporal()).get_schedule_handle(schedule.id).trigger()
@@ -134,6 +138,7 @@ SCENARIOS = [
     from_documents,
     solved,
     followed_up,
+    revised,
     refreshed,
     tabled,
     checked,

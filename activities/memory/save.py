@@ -122,9 +122,14 @@ def _surest(facts: Sequence[Memory]) -> list[Memory]:
 
 
 def _outdated(ctx: RunContext, report: Report, now: datetime) -> list[Memory]:
-    """The facts that a refresh found their sources no longer to state."""
+    """The facts that a refresh found their sources no longer to state, or whose source a revision dropped."""
     changes = ctx.store.records.get(ctx.run_id, "report", WhatChanged)
     texts = [*(claim.text for claim in changes.claims), *outdated_by_table(ctx, report)] if changes else []
+    if ctx.run.kind.revises:
+        earlier, limits = ctx.get(EARLIER, EarlierRun), ctx.run.setup.limits
+        dropped = {source.n for source in earlier.sources if limits.drops(source.url)}
+        labels = {label for label, number in earlier.source_numbers.items() if number in dropped}
+        texts = [claim.text for claim in earlier.draft.claims if labels.intersection(claim.evidence)]
     return [Memory(kind="fact", text=one_line(text, _MAX_CHARS), saved_at=now) for text in texts]
 
 
@@ -143,7 +148,7 @@ def _episode(ctx: RunContext, report: Report, now: datetime) -> Memory:
 def _preferences(ctx: RunContext, no_model: bool) -> list[str]:
     """Only the user's own words are looked at, and only they are kept, so no page can add a preference."""
     commands = [Receipt.model_validate(e.data) for e in ctx.store.events.after(ctx.run_id, kinds=["command"])]
-    said = [] if ctx.run.kind.repeats_parent else [ctx.run.question]
+    said = [ctx.run.setup.instruction if ctx.run.kind.keeps_report else ctx.run.question]
     said += [c.text for c in commands if c.outcome == "applied" and c.name in ("steer", "answer")]
     said = [one_line(text) for text in said if text]
 
@@ -151,7 +156,8 @@ def _preferences(ctx: RunContext, no_model: bool) -> list[str]:
         quoted = [one_line(text).strip('"“”') for text in reply.preferences]
         return [text for text in quoted if 2 < len(text) <= _MAX_CHARS and any(text in own for own in said)]
 
-    if said and not no_model and ctx.has_model("summarization"):
+    # An instruction is about one report, and too small a job to pay for one more call.
+    if said and not (no_model or ctx.run.kind.revises) and ctx.has_model("summarization"):
         with suppress(LongdiveError):
             prompt = Prompt("summarization", "preferences", 300, {}, said, use_reserve=True)
             return ask_json(ctx, "run", prompt, PreferencesReply, use)[:_MAX_PREFERENCES]

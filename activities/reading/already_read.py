@@ -62,13 +62,12 @@ def usable(ctx: RunContext, ids: Sequence[str]) -> list[str]:
 
 
 def _excluded(ctx: RunContext) -> set[str | None]:
-    """The snapshots of pages that the question links to only in order to exclude them."""
+    """The snapshots of dropped documents, and of pages that the question links to only in order to exclude them."""
+    limits = ctx.run.setup.limits
     links = [canonical_url(url) for url in ctx.run.links if url not in ctx.run.given_urls]
-    return (
-        {page.snapshot_id for page in ctx.store.snapshots.pages(ctx.run_id, links).values()}
-        if links
-        else set()
-    )
+    pages = ctx.store.snapshots.pages(ctx.run_id, links).values() if links else ()
+    documents = given_documents(ctx).documents if limits.dropped else []
+    return {*(page.snapshot_id for page in pages), *(d.snapshot_id for d in documents if limits.drops(d.url))}
 
 
 def shares_of_given(ctx: RunContext) -> dict[str, float]:

@@ -37,7 +37,7 @@ class CoverageReport(NamedTuple):
 
 
 def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) -> CoverageReport:
-    brief, notes = ctx.require_brief(), _with_all_answers(ctx)
+    brief, notes = ctx.require_brief(), with_all_answers(ctx)
     growing = next((done.growing for done in reversed(ctx.all(Round))), [])
     # Neither rules nor the readers of release 0.1.0 say which item a quote answers.
     is_counted = not draft.digest and ctx.store.records.get(ctx.run_id, GIVEN, GivenDocuments) is not None
@@ -45,11 +45,15 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
     items = checklist_coverage(checklist, draft.sections, notes, review.grades if review else {}, growing)
     unmet = [demand for demand, grade in review.demands.items() if grade != "met"] if review else []
 
-    given = document_coverage(ctx, cited_documents(ctx, draft, notes), notes, owed=_owes_each(ctx))
+    given = report_documents(ctx, draft, notes)
     limits = describe_checklist(items, review.lacking if review else {}, unmet, brief.language)
     return CoverageReport(
         Coverage(checklist=items, documents=given.coverage.documents), given.gaps, [*limits, *given.limits]
     )
+
+
+def report_documents(ctx: RunContext, draft: ReportDraft, notes: Mapping[str, Note]) -> CoverageReport:
+    return document_coverage(ctx, cited_documents(ctx, draft, notes), notes, owed=_owes_each(ctx))
 
 
 def document_coverage(
@@ -87,7 +91,7 @@ def skipped_files(ctx: RunContext, *, owed: bool) -> list[str]:
 
 def refreshed_coverage(ctx: RunContext, draft: ReportDraft, earlier: Coverage) -> CoverageReport:
     """The earlier run's grades and shares, with the sections, the citations and the documents as they are now."""
-    notes, grades = _with_all_answers(ctx), {entry.item: entry.status for entry in earlier.checklist}
+    notes, grades = with_all_answers(ctx), {entry.item: entry.status for entry in earlier.checklist}
     cited = cited_documents(ctx, draft, notes)
     urls = {snapshot.url for snapshot in ctx.store.snapshots.get(cited).values()}
     present = {document.url for document in ctx.store.index.descriptions(ctx.run.setup.collections)}
@@ -133,7 +137,7 @@ def _documents_of(ctx: RunContext, notes: Iterable[Note]) -> set[str]:
     return {page.document_id for page in pages.values()}
 
 
-def _with_all_answers(ctx: RunContext) -> dict[str, Note]:
+def with_all_answers(ctx: RunContext) -> dict[str, Note]:
     """By label. A writer is offered one of several like notes, which then answers for them all.
 
     A calculation answers for its inputs.

@@ -63,13 +63,20 @@ def points_by_label(ctx: RunContext) -> dict[str, Note]:
     return {note.label: note for note in with_points_alone(notes, snapshots)}
 
 
-def barred_sources(ctx: RunContext, snapshots: Mapping[str, Snapshot]) -> set[str]:
-    """The pages that a steer's or a follow-up's limits leave out, though they were read before."""
-    if ctx.run.setup.limits == SourceLimits():
+def barred_sources(
+    ctx: RunContext, snapshots: Mapping[str, Snapshot], limits: SourceLimits | None = None
+) -> set[str]:
+    """Those that the run's limits leave out, though they were read before. `limits` are about to replace these."""
+    run = ctx.run if limits is None else ctx.run.with_limits(limits)
+    if (limits := run.setup.limits) == SourceLimits():
         return set()
     given = {document.snapshot_id for document in usable_documents(ctx)}
-    pages = {id: page for id, page in snapshots.items() if is_web_url(page.url) and id not in given}
-    return {id for id, page in pages.items() if why_filtered(ctx.settings, page, read=True)}
+    return {
+        id
+        for id, page in snapshots.items()
+        if limits.drops(page.url)
+        or (is_web_url(page.url) and id not in given and why_filtered(run.settings, page, read=True))
+    }
 
 
 class Findings:

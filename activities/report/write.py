@@ -28,11 +28,13 @@ from longdive.core.report.sections import (
     place_for_new,
     split_sections,
 )
+from longdive.core.revise.replies import revision_flaws, split_not_done
 from longdive.core.text.markdown import LABEL, blocks, cited_labels
 from longdive.core.text.words import estimate_tokens
 
 _CONDENSING_CALLS = 4
 _LONGEST_SHOWN = 40_000  # Tokens of finished sections, for the calls that sum them up.
+_CONTEXT_TOKENS = 5000  # Of the other sections, for a call that revises one and does not sum them up.
 _NO_CITATION = "It cites none of the notes. Put a label such as [{}] after each statement taken from a note."
 _CUT_OFF = "It breaks off after “{}”. Write all of it, to the end of its last sentence."
 _OTHER_LANGUAGE = "It is not in {0}. Write it in {0}, whatever the language of the notes."
@@ -72,9 +74,9 @@ def write_sections(ctx: RunContext, request: BatchInput) -> str:
         except StepFailed as error:
             if len(plan.assignments) == 1 and not plan.base_suffices:
                 raise
-            name = _name(plan.base.sections[assignment.places[-1]])
+            name = _name(plan.base.sections[max(assignment.places)])
             ctx.emit(key, "warning", f"{name} could not be written: {error}")
-            return Edit(failed=True)
+            return Edit(failed=True, failure=str(error))
 
     plan = ctx.all(WritingPlan, f"{request.key}/")[-1]
     assignment = plan.assignments[request.index]
@@ -96,7 +98,7 @@ def join_sections(ctx: RunContext, request: DraftInput) -> None:
 
     def join() -> ReportDraft:
         plan = ctx.all(WritingPlan, f"{request.key}/")[-1]
-        edits = _edits(ctx, request.key, plan)
+        edits = saved_edits(ctx, request.key, plan)
         written = [edit for edit in edits.values() if not edit.failed]
         if not (plan.base_suffices or any(edit.sections for edit in written)):
             raise StepFailed("None of the report's sections could be written.")
@@ -140,7 +142,9 @@ def _edit_key(draft_key: str, assignment: Assignment) -> str:
     return f"{draft_key}/{assignment.places[0]:02}"
 
 
-def _edits(ctx: RunContext, key: str, plan: WritingPlan, before_wave: float = math.inf) -> dict[int, Edit]:
+def saved_edits(
+    ctx: RunContext, key: str, plan: WritingPlan, before_wave: float = math.inf
+) -> dict[int, Edit]:
     """Those that are saved, by their assignment's first place, and as they were verified if all of one was."""
     edits = {}
     for assignment in plan.assignments:
@@ -157,8 +161,8 @@ def _name(section: Section) -> str:
 
 
 def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment) -> Edit:
-    findings = Findings(ctx)
-    so_far = apply_edits(plan.base, list(_edits(ctx, key, plan, assignment.wave).values())).sections
+    findings, is_revision = Findings(ctx), assignment.template == "revise"
+    so_far = apply_edits(plan.base, list(saved_edits(ctx, key, plan, assignment.wave).values())).sections
     labels: Collection[str] = findings.by_label
     room = min(_LONGEST_SHOWN, room_for_material(ctx, prompt_for(ctx, findings, assignment)))
     if assignment.template == "write_opening":  # It says only what the sections say.
@@ -166,12 +170,19 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
             return Edit(failed=True)
         labels = [*labels, *LABEL.findall("".join(findings.table.rows if findings.table else []))]
         prompt = prompt_for(ctx, findings, assignment, report=shortened(so_far, room * 4 // 5))
+    elif is_revision:
+        labels = findings.by_label.keys() - set(assignment.values["withdrawn"])
+        own = [plan.base.sections[place] for place in assignment.places]
+        others = [section for section in so_far if section not in own] or [Section()]
+        most = room // 2 if assignment.wave else min(room // 4, _CONTEXT_TOKENS)
+        prompt = prompt_for(ctx, findings, assignment, so_far=shortened(others, most))
     else:
         prompt = prompt_for(ctx, findings, assignment, so_far=shortened(so_far, room // 2))
     if assignment.template in ("write", "write_section"):
         prompt = _condensed(ctx, key, prompt)
 
     def use(reply: str) -> Edit:
+        reply, not_done = split_not_done(reply) if is_revision else (reply, [])
         # Where the base suffices, a model may find that nothing must change. With no notes, it has none to cite.
         is_free = plan.base_suffices or not (assignment.notes or assignment.template == "write_opening")
         clean = partial(
@@ -187,8 +198,12 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
         cut_off = [
             s.heading for placed in sections.values() for s in placed if end and s.text.endswith(body[-6:])
         ]
-        edit = Edit(title=title, sections=sections, removed=draft.removed, cut_off=cut_off)
+        edit = Edit(title=title, sections=sections, removed=draft.removed, cut_off=cut_off, not_done=not_done)
         flaws = [_CUT_OFF.format(end)] * bool(cut_off) + [_OTHER_LANGUAGE.format(language)] * is_foreign
+        if is_revision and cut_off:  # The section that it would replace is whole.
+            raise UnusableReply(_CUT_OFF.format(end))
+        if is_revision and not not_done and (written := sections.get(assignment.places[0])):
+            flaws += revision_flaws(assignment.values["text"], join_text(written), assignment.values["aim"])
         if flaws and not flawed:
             flawed.append(edit)
             raise UnusableReply(" ".join(flaws))
@@ -209,6 +224,8 @@ def _placed(
 ) -> dict[int, list[Section]]:
     """The sections of a reply, by the place that they take."""
     first, written = assignment.places[0], [] if body == "NONE" else split_sections(body.strip())
+    if assignment.template == "revise":
+        return _revised(assignment, written, clean)
     if assignment.template == "write_section" or assignment.values.get("only"):
         return {first: _under_its_heading(base[first].heading, written, clean)}
     if assignment.template not in ("rewrite", "update"):
@@ -231,6 +248,21 @@ def _placed(
         for place, sections in matched.items()
         if may_add or base[place].claims is None or set(assignment.news).intersection(sections[0].notes)
     }
+
+
+def _revised(
+    assignment: Assignment, written: Sequence[Section], clean: Callable[[str], CleanDraft]
+) -> dict[int, list[Section]]:
+    """Whatever a reply has of other sections is passed over, so that they stay as they are."""
+    place, heading = assignment.places[0], assignment.values["heading"]
+    opening = [section for section in written[:1] if not section.heading]
+    if not (heading and written):
+        return {place: opening} if opening else {}
+    own = match_sections({0: Section(heading=heading)}, written, same_figures=False)[0].get(0)
+    if not own and (assignment.places[1:] or written[1:]):
+        raise UnusableReply(f"The section “## {heading}” is missing. Give it whole, under just that heading.")
+    placed = {place: _under_its_heading(heading, own or written, clean)}
+    return placed | ({0: opening} if opening and assignment.places[1:] else {})
 
 
 def _under_its_heading(

@@ -14,6 +14,7 @@ from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.research.types import Round
 from longdive.core.solve.computation import Calculation
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.solve.inputs import MAX_INPUTS, GivenInput, require_stated_assumptions
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import terms
@@ -38,9 +39,13 @@ class CalculateInput(ActivityInput):
 @run_activity
 def calculate(ctx: RunContext, request: CalculateInput) -> None:
     order = ctx.get(f"{request.round:02}", Round).calculations[request.index]
-    id = f"round{request.round}-calculation{request.index + 1}"
+    make_calculation(ctx, f"round{request.round}-calculation{request.index + 1}", order)
+
+
+def make_calculation(ctx: RunContext, id: str, order: str, replaces: str = "") -> None:
+    """`replaces` is the label of an earlier one, whose code and inputs it starts from."""
     ctx.emit(id, "draft", f"Calculating: {one_line(order, 200)}")
-    done = ctx.get_or_create(id, Calculation, lambda: _calculate(ctx, id, order))
+    done = ctx.get_or_create(id, Calculation, lambda: _calculate(ctx, id, order, replaces))
     if done.failure:
         ctx.emit(id, "warning", f"A calculation could not be made: {done.failure}")
 
@@ -54,7 +59,7 @@ def failed_calculations(ctx: RunContext, language: str, *, gaps: bool) -> list[s
     ]
 
 
-def _calculate(ctx: RunContext, id: str, order: str) -> Calculation:
+def _calculate(ctx: RunContext, id: str, order: str, replaces: str) -> Calculation:
     def use(reply: CalculationReply) -> tuple[CalculationReply, Working | None]:
         if not reply.code.strip():
             if not reply.missing.strip():
@@ -73,9 +78,12 @@ def _calculate(ctx: RunContext, id: str, order: str) -> Calculation:
     notes = sorted(
         findings.notes, key=lambda note: -len(wanted.intersection(terms(f"{note.point} {note.quote}")))
     )
-    material = findings.with_context(notes[:_NOTES_SHOWN])
+    earlier = findings.by_label.get(replaces)
+    inputs = InputNotes(findings.allowed).behind([earlier] if earlier else [])
+    material = findings.with_context({note.label: note for note in [*inputs, *notes[:_NOTES_SHOWN]]}.values())
     for number in range(1, _TRIES + 1):
         values = {"order": order, "code": describe_code(ctx), "failed": done.runs[-1:]}
+        values["earlier"] = earlier and earlier.working
         prompt = Prompt("research", "calculate", 3000, values, material, agent="calculator")
         try:
             reply, working = ask_json(ctx, f"{id}/{number}", prompt, CalculationReply, use)

@@ -110,7 +110,7 @@ def _by_model(ctx: RunContext, request: PlanInput, earlier: EarlierRun) -> Follo
             )
         return FollowUpPlan(brief=brief, notes=notes[:_NOTES_USED])
 
-    shown = [note for _, note in _relevant_notes(ctx.run.question, earlier.notes)[:_NOTES_SHOWN]]
+    shown = [note for _, note in relevant_notes(ctx.run.question, earlier.notes)[:_NOTES_SHOWN]]
     snapshots = ctx.store.snapshots.get(note.snapshot_id for note in shown)
     material = [(note, snapshots[note.snapshot_id]) for note in with_points_alone(shown, snapshots)]
     sections = earlier.draft.sections
@@ -129,7 +129,7 @@ def _by_model(ctx: RunContext, request: PlanInput, earlier: EarlierRun) -> Follo
 
 
 def _by_rules(ctx: RunContext, earlier: EarlierRun) -> FollowUpPlan:
-    brief, fitting = plan_by_rules(ctx), _relevant_notes(ctx.run.question, earlier.notes)
+    brief, fitting = plan_by_rules(ctx), relevant_notes(ctx.run.question, earlier.notes)
     if brief.checklist or brief.topics[0].by_document:  # Earlier notes belong to no part and no document.
         fitting = []
     brief.limits = earlier.brief.limits if earlier.brief else brief.limits
@@ -138,7 +138,7 @@ def _by_rules(ctx: RunContext, earlier: EarlierRun) -> FollowUpPlan:
     return FollowUpPlan(brief=brief, notes=[note for fit, note in fitting[:_NOTES_BY_RULE] if fit >= _BEARS])
 
 
-def _relevant_notes(question: str, notes: Sequence[Note]) -> list[tuple[float, Note]]:
+def relevant_notes(question: str, notes: Sequence[Note]) -> list[tuple[float, Note]]:
     """Best first, each with the share of the question's keywords that it holds."""
     asked = Question(question).telling
     fits = [(asked.coverage(set(terms(f"{note.point} {note.quote}"))), note) for note in notes]

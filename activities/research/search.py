@@ -182,19 +182,20 @@ def _gather(ctx: RunContext, request: FetchPagesInput) -> StepSources:
     seen = seen_before(ctx, topic) if request.only_new else set()
     if request.only_new and any(other.all_documents for other in ctx.require_brief().topics):
         seen |= {document.snapshot_id for document in given_documents(ctx).documents}  # They are read whole.
-    exempt = set(map(canonical_url, ctx.run.given_urls))
+    exempt, limits = set(map(canonical_url, ctx.run.given_urls)), ctx.run.setup.limits
 
     found = sorted(ctx.all(SearchResults, f"{request.key}/"), key=lambda r: lead.queries.index(r.query))
     hits = [*(Hit(url=url) for url in lead.urls), *fuse([results.hits for results in found])]
     hits = [
         Hit(url=hit.url) if canonical_url(hit.url) in exempt and not hit.snapshot_id else hit
         for hit in hits
-        if (hit.snapshot_id or canonical_url(hit.url)) not in seen
+        if (hit.snapshot_id or canonical_url(hit.url)) not in seen and not limits.drops(hit.url)
     ]
     ids, unread = read_pages(ctx, [*(Hit(url=url) for url in given), *(h for h in hits if not h.snapshot_id)])
 
     # Only now is it known where a link ended, and what date the page gives.
-    pages = ctx.store.snapshots.get(ids.values()) if has_filters(settings) else {}
+    pages = ctx.store.snapshots.get(ids.values()) if has_filters(settings) or limits.dropped else {}
+    ids = {url: id for url, id in ids.items() if not (id in pages and limits.drops(pages[id].url))}
     left_out = {
         url: cause
         for url, id in ids.items()

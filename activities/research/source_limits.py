@@ -30,9 +30,10 @@ def read_limits(ctx: RunContext, key: str, said: str, before: str, earlier: Sour
         except ValidationError as error:
             fault = error.errors()[0]
             raise UnusableReply(f"{' '.join(map(str, fault['loc'][:1]))}: {fault['msg']}.") from None
-        return SourceLimits(**settings.model_dump(include=set(SourceLimits.model_fields)))
+        return earlier.model_copy(update=settings.model_dump(include=set(LimitsReply.model_fields)))
 
-    values = {"said": said, "before": before, "limits": earlier.model_dump_json(exclude_defaults=True)}
+    filters = earlier.model_dump_json(include=set(LimitsReply.model_fields), exclude_defaults=True)
+    values = {"said": said, "before": before, "limits": filters}
     try:
         return ask_json(ctx, key, Prompt("research", "source_limits", 1000, values), LimitsReply, use)
     except (StepFailed, BudgetSpent) as error:
@@ -49,4 +50,6 @@ def apply_limits(ctx: RunContext) -> None:
             ctx.run_id, lambda setup: setup.model_copy(update={"limits": limits})
         )
     if said := describe_limits(ctx, "en"):
-        ctx.emit(key_of(*said), "filters", " ".join(said), **limits.model_dump(mode="json"))
+        ctx.emit(
+            key_of(*said), "filters", " ".join(said), **limits.model_dump(mode="json", exclude={"dropped"})
+        )

@@ -83,7 +83,9 @@ def unread_urls(ctx: RunContext) -> dict[str, str]:
     pages = ctx.store.snapshots.pages(ctx.run_id, by_key) if by_key else {}
     failures = {by_key[key]: page.failure for key, page in pages.items() if page.failure}
     for url in ctx.run.links:
-        if url not in ctx.run.given_urls and not is_kept_out(ctx.settings, url):
+        if url not in ctx.run.given_urls and not (
+            is_kept_out(ctx.settings, url) or ctx.run.setup.limits.drops(url)
+        ):
             too_many = f"only the first {MOST_LINKS} links of a question are read"
             failures[url] = too_many if allows_url(ctx.settings, url) else "its domain is not allowed"
     return {without_credentials(url): cause for url, cause in failures.items()}

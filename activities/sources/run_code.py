@@ -56,7 +56,9 @@ def _users_words(ctx: RunContext) -> str:
     earlier = ctx.store.records.get(ctx.run_id, EARLIER, EarlierRun)
     commands = [Receipt.model_validate(e.data) for e in ctx.store.events.after(ctx.run_id, kinds=["command"])]
     said = [c.text for c in commands if c.outcome != "refused" and c.name in ("steer", "answer")]
-    return "\n".join([*(earlier.questions if earlier else []), ctx.run.question, *said])
+    return "\n".join(
+        [*(earlier.questions if earlier else []), ctx.run.question, ctx.run.setup.instruction, *said]
+    )
 
 
 def compute(ctx: RunContext, id: str, title: str, working: Working) -> Computation:

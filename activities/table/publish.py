@@ -1,7 +1,12 @@
 """Publishes a table with its summary, or says why there is none."""
 
 from longdive.activities.lifecycle import RunOutcome
-from longdive.activities.report.coverage import cited_documents, document_coverage, skipped_files
+from longdive.activities.report.coverage import (
+    CoverageReport,
+    cited_documents,
+    document_coverage,
+    skipped_files,
+)
 from longdive.activities.report.publish import (
     PublishInput,
     checked_report,
@@ -41,19 +46,24 @@ def _is_result(table: Table | None) -> bool:
 
 
 def table_report(ctx: RunContext, request: PublishInput, draft: VerifiedDraft, gaps: list[str]) -> Report:
-    language, notes = ctx.require_brief().language, ctx.store.notes.all(ctx.run_id)
-    cited, about = cited_documents(ctx, draft, notes), own_documents(ctx)
-    # What a row lacks of its document shows in its cells. A file that could not be read has no row.
-    documents = document_coverage(ctx, cited, notes, owed=False, about=about)
-    gaps = [*topic_gaps(ctx, language), *skipped_files(ctx, owed=True), *gaps]
+    language, documents = ctx.require_brief().language, table_documents(ctx, draft)
+    gaps = [*topic_gaps(ctx, language), *documents.gaps, *gaps]
     gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
-    limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
-    report = checked_report(
-        ctx, request, draft, gaps, [*limits, *unoffered_figures(ctx, cited, language, about)]
-    )
+    cited = cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id))
+    limits = [*documents.limits, *unoffered_figures(ctx, cited, language, own_documents(ctx))]
+    report = checked_report(ctx, request, draft, gaps, limits)
     checklist = column_coverage(report.table, language)
     report.coverage = Coverage(checklist=checklist, documents=documents.coverage.documents)
     return report
+
+
+def table_documents(ctx: RunContext, draft: VerifiedDraft) -> CoverageReport:
+    """What a row lacks of its document shows in its cells. A file that could not be read has no row."""
+    notes = ctx.store.notes.all(ctx.run_id)
+    cited = cited_documents(ctx, draft, notes)
+    documents = document_coverage(ctx, cited, notes, owed=False, about=own_documents(ctx))
+    limits = [limit for limit in documents.limits if limit not in skipped_files(ctx, owed=False)]
+    return CoverageReport(documents.coverage, skipped_files(ctx, owed=True), limits)
 
 
 def _closing_words(report: Report) -> str:

@@ -1,10 +1,12 @@
 """Says which rows are still to be filled, and begins the work on one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from pydantic import BaseModel
 
+from longdive.activities.reading.already_read import usable
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Snapshot
@@ -14,8 +16,8 @@ from longdive.core.reading.types import Shown
 from longdive.core.refresh.kept_cells import kept_values
 from longdive.core.research.types import NextActions, StepSources, Topic
 from longdive.core.table.assemble import cells_by_split, is_left_out
-from longdive.core.table.plan import RowTask, TablePlan
-from longdive.core.table.readings import FilledRow, FoundValue, FoundValues, RowPass, filled_key
+from longdive.core.table.plan import RowTask, TablePlan, row_of
+from longdive.core.table.readings import FilledRow, FoundValue, FoundValues, RowPass, filled_key, pass_id
 from longdive.core.table.types import Column
 from longdive.core.text.sanitize import counted, one_line
 
@@ -96,7 +98,12 @@ class RowContext:
     @cached_property
     def sources(self) -> dict[str, Snapshot]:
         found = [id for step in self.ctx.all(StepSources, f"{self.own.id}/") for id in step.snapshot_ids]
-        return self.ctx.store.snapshots.get(self.task.documents or found)
+        own = (
+            usable(self.ctx, self.task.documents)
+            if self.ctx.run.setup.limits.dropped
+            else self.task.documents
+        )
+        return self.ctx.store.snapshots.get(own or found)
 
     @cached_property
     def shares(self) -> dict[str, float]:
@@ -131,13 +138,20 @@ def describe_plan(ctx: RunContext, rows: int) -> str:
 
 @run_activity
 def list_open_rows(ctx: RunContext, request: OpenRowsInput) -> list[str]:
-    """It loads no record, only their keys."""
+    return open_rows(ctx, request.first)[: request.most]
+
+
+def open_rows(ctx: RunContext, first: int | None = None) -> list[str]:
+    """Those that have not had their turn, or have a pass waiting. It loads no record, only their keys."""
     if not (plan := ctx.require_brief().table):
         return []
-    keys = (key.partition("/") for key in ctx.store.records.keys(ctx.run_id, FilledRow))
-    filled, removed = {row for row, _, version in keys if int(version) >= plan.asked_in}, set(plan.removed)
-    rows = [row for row in ctx.store.records.keys(ctx.run_id, RowTask) if row not in removed]
-    return [row for row in rows[: request.first] if row not in filled][: request.most]
+    records, removed = ctx.store.records, set(plan.removed)
+    keys = (key.partition("/") for key in records.keys(ctx.run_id, FilledRow))
+    done = [(row, int(version)) for row, _, version in keys]
+    waiting = set(records.keys(ctx.run_id, RowPass)) - {pass_id(*one) for one in done}
+    filled = {row for row, version in done if version >= plan.asked_in} - set(map(row_of, waiting))
+    rows = [row for row in records.keys(ctx.run_id, RowTask) if row not in removed]
+    return [row for row in rows[:first] if row not in filled]
 
 
 @run_activity
@@ -169,6 +183,13 @@ def current_pass(ctx: RunContext, row: str) -> RowContext:
     done = {filled_key(row, one.version) for one in filled}
     if passes and (passes[-1].key not in done or passes[-1].version >= plan.asked_in):
         return RowContext(ctx, passes[-1])
+    own = open_pass(ctx, row, plan, brief.version)
+    return RowContext(ctx, ctx.store.records.put(ctx.run_id, own.id, own))
+
+
+def open_pass(ctx: RunContext, row: str, plan: TablePlan, version: int, again: Sequence[str] = ()) -> RowPass:
+    """For the columns that the row has not been read for, and those with the keys in `again`."""
+    filled = ctx.all(FilledRow, f"{row}/")
     known = cells_by_split(plan, filled)
     asked = {
         key
@@ -177,11 +198,10 @@ def current_pass(ctx: RunContext, row: str) -> RowContext:
         for key, cell in part.cells.items()
         if one.ending == "done" or (cell.evidence and not part.split)  # One that was cut short left the rest.
     }
-    columns = [] if is_left_out(plan, known[""]) else [c for c in plan.asked if c.key not in asked]
-    own = RowPass(
-        row=row, version=brief.version, columns=columns, split_by=plan.split_by, splits=[*filter(None, known)]
-    )
-    return RowContext(ctx, ctx.store.records.put(ctx.run_id, own.id, own))
+    is_out = is_left_out(plan, known[""]) and not (plan.screen and plan.screen.key in again)
+    columns = [] if is_out else [c for c in plan.asked if c.key not in asked or c.key in again]
+    splits = [*filter(None, known)]
+    return RowPass(row=row, version=version, columns=columns, split_by=plan.split_by, splits=splits)
 
 
 def column_words(plan: TablePlan, column: Column) -> str:

@@ -51,9 +51,7 @@ def finalize_verdicts(ctx: RunContext, request: FinalizeVerdictsInput) -> None:
         headings = [section.heading for section in verified.sections]
         ctx.emit(request.key, "checked", f"Checked: {name_sections(headings)}", headings=headings)
         return
-    kept = [
-        section for section in draft.sections if section.claims is not None and ctx.run.kind.repeats_parent
-    ]
+    kept = [section for section in draft.sections if section.claims is not None and ctx.run.kind.keeps_report]
     claims = [claim for section in verified.sections if section not in kept for claim in section.claims or []]
     if claims:
         repaired = sum(bool(claim.original) for claim in claims)

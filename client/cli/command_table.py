@@ -9,6 +9,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("ask", "research:ask", "Research a question and print a cited report."),
         ("table", "table:table", "Fill a table of many things, with a quote behind every cell."),
         ("solve", "solve:solve", "Solve a problem step by step, with checked tools."),
+        ("revise", "revise:revise", "Change a finished report, and keep the rest word for word."),
         ("follow-up", "follow_up:follow_up", "Ask more, starting from a run's evidence."),
         ("refresh", "follow_up:refresh", "Update a report and say what changed, once or on a schedule."),
         ("check", "check:check", "Check each claim of any report against its sources."),

@@ -63,7 +63,17 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
         for tool in group:
             server.add_tool(bounded(tool), description=inspect.getdoc(tool), annotations=hints)
 
-    add(_ACTS, tools.start, tools.table, tools.check, tools.steer, tools.answer, tools.finish, tools.resume)
+    add(
+        _ACTS,
+        tools.start,
+        tools.table,
+        tools.revise,
+        tools.check,
+        tools.steer,
+        tools.answer,
+        tools.finish,
+        tools.resume,
+    )
     add(_READS, tools.status, tools.result, tools.search_kb, tools.options)
     add(_ENDS, tools.cancel)
     return server

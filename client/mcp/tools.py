@@ -10,7 +10,13 @@ from longdive.client.api import Client
 from longdive.client.mcp.replies import Options, Passages, Progress, Result, progress_of, result_of
 from longdive.client.run import Run
 from longdive.client.start.new_run import RunOptions, launch
-from longdive.client.start.request_limits import allowed_kb, allowed_settings, limits_for_mode, offer
+from longdive.client.start.request_limits import (
+    allowed_kb,
+    allowed_settings,
+    inherited_limits,
+    limits_for_mode,
+    offer,
+)
 from longdive.core.control import Receipt
 from longdive.core.errors import RunNotFound, UsageError
 from longdive.core.run_kinds import ResearchMode
@@ -101,6 +107,42 @@ class Tools:
             out=False,
             detach=True,
             **limits_for_mode(config, "table") | chosen,
+        )
+        return progress_of(await run.status())
+
+    async def revise(
+        self,
+        run_id: RunId,
+        instruction: Annotated[str, Field(description='Such as "shorten section 3" or "add Amazon".')],
+        sections: Annotated[list[str] | None, Field(description="Headings. Only these may change.")] = None,
+        selection: Annotated[str, Field(description="The report's words that it is about.")] = "",
+        columns: Annotated[
+            list[str | NewColumn] | None, Field(description="Of its table, to add or redo.")
+        ] = None,
+        rows: Annotated[list[str] | None, Field(description="Of its table, to add or redo.")] = None,
+        kb: Bases = None,
+        id: NewId = None,
+        settings: Chosen = None,
+    ) -> Progress:
+        """Starts a new run that changes a finished report or table as instructed; follow it with `status`.
+
+        What is not concerned stays word for word, and only what the notes lack is researched, so this is far cheaper
+        than asking again. Its closing message says what was done, and what could not be.
+        """
+        config, earlier = self._client.config, await self._run(run_id)
+        chosen = inherited_limits(config, await earlier.settings()) | allowed_settings(config, settings or {})
+        run = await self._client.revise(
+            earlier.id,
+            instruction,
+            sections=sections or [],
+            selection=selection,
+            columns=[column if isinstance(column, str) else column.model_dump() for column in columns or []],
+            rows=rows or [],
+            kb=allowed_kb(kb or []),
+            id=id,
+            out=False,
+            detach=True,
+            **chosen,
         )
         return progress_of(await run.status())
 

@@ -11,11 +11,13 @@ from urllib.request import url2pathname
 from longdive.client.knowledge import KnowledgeBases
 from longdive.client.session import Session
 from longdive.client.start.launch import changed, given, with_permissions, zone_of
+from longdive.client.start.revision_request import check_revision
 from longdive.client.start.validate import check_settings
 from longdive.core.config import with_settings
 from longdive.core.errors import UsageError
 from longdive.core.knowledge import PASSED_OVER, UPLOADED, is_unnamed
 from longdive.core.research.types import Brief, PublishedReport
+from longdive.core.revise.types import RevisionRequest
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.runs import RunRecord, RunSetup
 from longdive.core.settings import Settings
@@ -35,10 +37,13 @@ async def inherit(
     settings: Mapping[str, object],
     docs: Sequence[Path] = (),
     bases: Sequence[str] = (),
+    revision: RevisionRequest | None = None,
 ) -> RunSetup:
     """The earlier run's sources and settings, under flags and whatever variables have changed since."""
     kind = RUN_KINDS[mode]
     await session.use(lambda store: _check(store, earlier, kind))
+    if revision:
+        await session.use(lambda store: check_revision(store, earlier, revision))
     config, before = session.config, earlier.setup
     ambient = given(config.ambient)
     news = changed(before.ambient, ambient) | given(config.flags) | given(with_settings(Settings(), settings))
@@ -46,13 +51,14 @@ async def inherit(
     kept = without_own_models(kept) if "model" in news else kept
     if "allow_clarification" not in before.ambient:  # It may only say that nobody was at the terminal.
         kept.pop("allow_clarification", None)
-    # A table is refreshed under the caps that it was filled under.
-    defaults = earlier.kind.defaults if kind.repeats_parent and earlier.kind.tabulates else {}
+    # A table's new version has the caps that it was filled under.
+    defaults = earlier.kind.defaults if kind.keeps_report and earlier.kind.tabulates else {}
     chosen = {**defaults, **kept, **news}
     await asyncio.to_thread(check_settings, config, with_settings(Settings(), chosen))
     setup = RunSetup(
         settings=chosen, ambient=ambient, private=earlier.private, time_zone=zone_of(config, settings)
     )
+    setup.instruction = revision.instruction if revision else ""
     setup.collections, setup.docs = await _index_again(session, before, docs, needed=kind.repeats_parent)
     setup.collections = list(dict.fromkeys([*setup.collections, *bases]))
     return with_permissions(setup, config, settings)
@@ -63,12 +69,13 @@ def _check(store: Store, earlier: RunRecord, kind: RunKind) -> None:
         raise UsageError(
             f"The run {earlier.id} has not ended. Wait for it, or use `longdive steer {earlier.id}`."
         )
-    if kind.repeats_parent:
-        if not store.records.get(earlier.id, "report", PublishedReport):
-            raise UsageError(f"The run {earlier.id} has no report to refresh. Ask its question again.")
+    if kind.keeps_report:
+        verb, done = ("revise", "revised") if kind.revises else ("refresh", "refreshed")
+        if not store.records.keys(earlier.id, PublishedReport):
+            raise UsageError(f"The run {earlier.id} has no report to {verb}. Ask its question again.")
         if not earlier.kind.can_be_refreshed or not store.records.all(earlier.id, Brief):
             raise UsageError(
-                f"Only research can be refreshed, and {earlier.id} is a {earlier.mode} run. Run it again."
+                f"Only research can be {done}, and {earlier.id} is a {earlier.mode} run. Run it again."
             )
     elif not earlier.kind.can_be_followed_up:
         raise UsageError(

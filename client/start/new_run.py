@@ -26,6 +26,7 @@ from longdive.client.start.validate import (
 from longdive.core.config import Config, with_settings
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import RunNotFound, UsageError
+from longdive.core.revise.types import REVISION, RevisionRequest
 from longdive.core.run_kinds import RUN_KINDS, Mode
 from longdive.core.runs import RunRecord, RunSetup
 from longdive.core.settings import Settings
@@ -63,6 +64,7 @@ async def launch(
     prepare: Callable[[Store, str], None] | None = None,
     private: bool = False,
     table: TableRequest | None = None,
+    revision: RevisionRequest | None = None,
     defaults: Mapping[str, object] | None = None,
 ) -> Run:
     """`prepare` saves what a run reads in place of sources. `defaults` are settings that any other overrules."""
@@ -80,8 +82,13 @@ async def launch(
     if paths or not (supplied or kind.solves):  # Arithmetic needs no source.
         _check_sources(question, paths, bases, chosen, config)
 
+    def check_same(store: Store, run: RunRecord) -> None:
+        _check_same(store, run, mode, question, table)
+        if revision and starts_from:
+            _check_same_revision(store, run, starts_from, revision)
+
     if earlier := await find_record(session, run_id):
-        await session.use(lambda store: _check_same(store, earlier, mode, question, table))
+        await session.use(lambda store: check_same(store, earlier))
         if out and str(folder) != earlier.setup.output_dir:
             await session.use(lambda store: _move_outputs(store, earlier, str(folder)))
         return await Run(session, run_id).resume(detach=options.detach, unpause=False, **settings)
@@ -90,7 +97,7 @@ async def launch(
         urls = [*chosen.url, *links_in(question)]
         await session.use(lambda store: check_documents_given(store, paths, bases, urls))
     if starts_from:
-        setup = await inherit(session, starts_from, mode, settings, paths, bases)
+        setup = await inherit(session, starts_from, mode, settings, paths, bases, revision)
     else:
         indexed = [await kb.add(None, *paths)] if paths else []
         setup = RunSetup(
@@ -119,10 +126,10 @@ async def launch(
             setup,
             owner=owner,
             parent_id=parent_id,
-            asked={TABLE: table} if table else None,
+            asked={TABLE: table} if table else {REVISION: revision} if revision else None,
         )
     )
-    await session.use(lambda store: _check_same(store, run, mode, question, table))
+    await session.use(lambda store: check_same(store, run))
     if starts_from:
         await session.use(lambda store: take_over(store, run))
     if prepare:
@@ -175,4 +182,14 @@ def _check_same(store: Store, run: RunRecord, mode: Mode, question: str, table: 
         raise UsageError(
             f"The id {run.id} belongs to a table with other columns or rows. Choose another id, go on with that "
             f"table with `longdive resume {run.id}`, or remove it with `longdive delete {run.id}`."
+        )
+
+
+def _check_same_revision(store: Store, run: RunRecord, earlier: RunRecord, revision: RevisionRequest) -> None:
+    """When a command is given again, its `last` is the revision itself."""
+    saved = store.records.get(run.id, REVISION, RevisionRequest)
+    if revision != saved or earlier.id not in (run.parent_id, run.id):
+        raise UsageError(
+            f"The id {run.id} belongs to a revision of {run.parent_id} with the instruction "
+            f"{one_line(run.setup.instruction, 60)!r}. Choose another id."
         )

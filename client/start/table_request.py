@@ -51,7 +51,7 @@ def table_request(
         raise UsageError(
             "--row-per-document makes the rows, so it goes with neither --row nor --rows. Leave one out."
         )
-    _check_row_count(len(names))
+    check_row_count(len(names))
     request, notice = TableRequest(row_per_document=row_per_document), ""
     if has_file:
         request, notice = _from_file(Path(file or "rows.csv"), content, question)
@@ -59,11 +59,11 @@ def table_request(
     check_column_count(len(request.columns))
     check_formulas(request.columns)
     in_file = {row.name for row in request.rows}
-    request.rows += [GivenRow(name=name) for name in map(_row_name, names) if name not in in_file]
+    request.rows += [GivenRow(name=name) for name in map(row_name, names) if name not in in_file]
     request.rows = list({row.model_dump_json(): row for row in request.rows}.values())
-    _check_row_count(len(request.rows))
+    check_row_count(len(request.rows))
     for row in request.rows:
-        row.name = config.redact(_row_name(row.name), spare_words=True)
+        row.name = config.redact(row_name(row.name), spare_words=True)
     for column in request.columns:
         column.description = config.redact(column.description, spare_words=True)
     if notice:
@@ -82,20 +82,20 @@ def check_documents_given(
     files = {url for name in bases for url in store.index.documents(name)} | set(urls)
     for root in (path.expanduser().resolve() for path in paths):
         files |= {file.as_uri() for file in (scan_folder(store, root).files if root.is_dir() else [root])}
-    _check_row_count(len(files), "Give fewer documents.")
+    check_row_count(len(files), "Give fewer documents.")
 
 
 def check_documents_indexed(store: Store, collections: Sequence[str]) -> None:
     """One file may hold many documents, as a mailbox does."""
-    _check_row_count(len(store.index.descriptions(collections)), "Give fewer documents.")
+    check_row_count(len(store.index.descriptions(collections)), "Give fewer documents.")
 
 
-def _check_row_count(count: int, fix: str = "Split it into several tables.") -> None:
+def check_row_count(count: int, fix: str = "Split it into several tables.") -> None:
     if count > MOST_ROWS:
         raise UsageError(f"A table has at most {MOST_ROWS:,} rows, and this one would have {count:,}. {fix}")
 
 
-def _row_name(text: str) -> str:
+def row_name(text: str) -> str:
     if not isinstance(text, str) or not (name := one_line(text)):
         raise UsageError("A row has no name. Give each as text, as in --row Acme.")
     if len(name) > MOST_ROW_NAME_CHARS:

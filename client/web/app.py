@@ -16,6 +16,7 @@ from longdive.client.web import (
     downloads,
     library_api,
     pages,
+    revisions_api,
     runs_api,
     sign_in,
     source_api,
@@ -55,7 +56,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, tables_api, downloads, source_api, library_api:
+    for module in runs_api, revisions_api, tables_api, downloads, source_api, library_api:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router)

@@ -21,11 +21,17 @@ from longdive.core.run_kinds import Mode
 async def kb_and_settings(
     client: Client, body: NewResearch, mode: Mode
 ) -> AsyncIterator[tuple[list[str], dict[str, Any]]]:
-    """If the run is refused within the block, its uploads are removed."""
-    settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
-    kb += [await _upload(client, body.documents)] if body.documents else []
-    try:
+    settings = allowed_settings(client.config, body.settings)
+    async with with_uploads(client, allowed_kb(body.kb), body.documents) as kb:
         yield kb, limits_for_mode(client.config, mode) | without_default_search(client.config, settings, kb)
+
+
+@asynccontextmanager
+async def with_uploads(client: Client, kb: list[str], documents: list[Document]) -> AsyncIterator[list[str]]:
+    """The collections, with one for the documents. If the run is refused within the block, that is removed."""
+    kb = [*kb, await _upload(client, documents)] if documents else kb
+    try:
+        yield kb
     except UsageError:
         await client._session.use(lambda store: forget_unnamed(store, kb))
         raise

@@ -81,6 +81,16 @@ def find_changes(
     return found
 
 
+def without_notes(place: int, section: Section, gone: Sequence[Note]) -> SectionChanges:
+    """The section, with the claims that rest on these notes."""
+    outdated = []
+    for claim in _statements(section) if gone else []:
+        labels = {*claim.evidence, *cited_labels(section.text[claim.start : claim.end])}
+        if lost := [note for note in gone if note.label in labels]:
+            outdated.append(OutdatedClaim(claim, [(note, None) for note in lost]))
+    return SectionChanges(place, section, outdated, [])
+
+
 def _statements(section: Section) -> list[Claim]:
     """In order. Advice or an example is no claim, and may still cite a quote that has changed."""
     claims = section.claims or []

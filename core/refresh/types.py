@@ -1,4 +1,4 @@
-"""What a follow-up or a refresh takes over from an earlier run, and what it makes of that."""
+"""What a follow-up, a refresh or a revision takes over from an earlier run, and what it makes of that."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from longdive.core.reading.types import Part
 from longdive.core.records import Record
 from longdive.core.refresh.changes import DeadLink
 from longdive.core.report.sections import VerifiedDraft
-from longdive.core.report.types import Coverage
+from longdive.core.report.types import Coverage, Source
 from longdive.core.research.types import Brief, Topic
 from longdive.core.runs import RunSetup
 from longdive.core.table.candidates import Rejected
@@ -40,6 +40,9 @@ class EarlierRun(Record, kind="earlier"):
     limits: list[str] = []
     coverage: Coverage | None = None
     tabulates: bool = False  # Its report is a table with a summary.
+    # For a revision, whose instruction may name a source by its number.
+    sources: list[Source] = []
+    source_numbers: dict[str, int] = {}  # By the labels that its text cites.
 
 
 class EarlierRow(Record, kind="earlier_row"):

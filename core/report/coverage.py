@@ -10,7 +10,7 @@ from longdive.core.text.sanitize import one_line
 
 _NAMED = 10
 _EXPLAINED = 6  # Items that get a line of their own.
-_ITEM_CHARS = 90
+ITEM_CHARS = 90
 
 
 def checklist_coverage(
@@ -49,7 +49,7 @@ def describe_checklist(
     still_open = [entry.item for entry in coverage if entry.status == "open"]
     partly = [entry.item for entry in coverage if entry.status == "partly"]
     explained = [
-        f"{one_line(item, _ITEM_CHARS)} ({lacking[item].rstrip('.。')})"
+        f"{one_line(item, ITEM_CHARS)} ({lacking[item].rstrip('.。')})"
         for item in partly
         if lacking.get(item)
     ]

@@ -69,7 +69,9 @@ class VerifiedDraft(ReportDraft, kind="verified_draft"):
 class Assignment(BaseModel):
     """What one model call is to write."""
 
-    template: Literal["write", "write_section", "write_opening", "write_summary", "rewrite", "update"]
+    template: Literal[
+        "write", "write_section", "write_opening", "write_summary", "rewrite", "update", "revise"
+    ]
     places: list[int]  # The indexes of the sections that it may replace.
     notes: list[str]  # The labels of those that its prompt shows, best first.
     lines: list[str] = []  # What its prompt shows in the place of notes, if anything; the most needed first.
@@ -97,6 +99,8 @@ class Edit(Record, kind="edit"):
     removed: list[str] = []
     cut_off: list[str] = []
     failed: bool = False
+    failure: str = ""
+    not_done: list[str] = []  # What its writer says that it could not do of a revision's instruction.
 
 
 def split_sections(body: str) -> list[Section]:
@@ -124,10 +128,10 @@ def match_sections(
 
     "Costs in 2023" is close to "Costs in 2024". With `same_figures` it is another section, else a corrected one.
     """
-    unmatched = {place: _heading_key(section.heading) for place, section in old.items()}
+    unmatched = {place: heading_key(section.heading) for place, section in old.items()}
     matched, new = {}, []
     for section in written:
-        key = _heading_key(section.heading)
+        key = heading_key(section.heading)
         figures = re.findall(r"\d+", key)
         alike = [k for k in unmatched.values() if not same_figures or re.findall(r"\d+", k) == figures]
         if close := get_close_matches(key, alike, n=1, cutoff=0.9):
@@ -181,6 +185,6 @@ def _continued(first: Section, piece: Section) -> Section:
     return Section(heading=first.heading, text=text.rstrip(), checklist=checklist, claims=claims)
 
 
-def _heading_key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     unnumbered = re.sub(r"^\W*(?:\d{1,2}(?:\.\d+)*[.)、 ]|[IVX]+\.|[一二三四五六七八九十]+、)", "", heading)
     return re.sub(r"[^\w+#]", "", LABEL.sub("", unnumbered).casefold().replace("&", "and")) or heading

@@ -15,13 +15,17 @@ _MOST_EXCLUDED = 100  # As the settings allow.
 
 
 class SourceLimits(BaseModel):
-    """Each is named as its setting is."""
+    """Each filter is named as its setting is."""
 
     published_from: date | None = None
     published_to: date | None = None
     exclude_domains: list[str] = []
     exclude_urls: list[str] = []
     exclude_titles: list[str] = []
+    dropped: list[str] = []  # The URLs of pages and documents that a revision took out. No report names them.
+
+    def drops(self, url: str) -> bool:
+        return bool(self.dropped) and _name(url) in map(_name, self.dropped)
 
     def added_to(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Exclusions add up. A range of dates that was given as settings overrules the question's."""
@@ -33,6 +37,10 @@ class SourceLimits(BaseModel):
                 given = settings.get(name, [])
                 added[name] = list(dict.fromkeys([*given, *own]))[: max(_MOST_EXCLUDED, len(given))]
         return added
+
+
+def _name(url: str) -> str:
+    return canonical_url(url) if is_web_url(url) else url
 
 
 def links_in(text: str) -> list[str]:

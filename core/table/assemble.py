@@ -43,7 +43,8 @@ def assemble(
             table.rows.append(row)
     # A steer may have made a row of one since.
     names = {entry_key(name) for task in tasks if rejected for name in [task.name, *task.other_names]}
-    table.left_out += [Row(**dict(one)) for one in rejected if entry_key(one.name) not in names]
+    standing = (one for one in rejected if not set(one.evidence).intersection(plan.void))
+    table.left_out += [Row(**dict(one)) for one in standing if entry_key(one.name) not in names]
     return table
 
 
@@ -60,9 +61,14 @@ def is_left_out(plan: TablePlan, cells: Mapping[str, Cell]) -> bool:
 def cells_by_split(plan: TablePlan, passes: Sequence[FilledRow]) -> dict[str, dict[str, Cell]]:
     """By column key, with a later pass over an earlier one. Passes that split otherwise than the plan do not count."""
     found: dict[str, dict[str, Cell]] = {"": {}}
+    void = set(plan.void)
     for done in passes:
         for part in done.splits if done.split_by == plan.split_by else []:
             found.setdefault(part.split, {}).update(part.cells)
+    for cells in found.values() if void else ():
+        for key, cell in cells.items():
+            if any(void.intersection(value.evidence) for value in [cell, *cell.values]):
+                cells[key] = Cell(reason="Its source was dropped.")
     return found
 
 
@@ -72,7 +78,8 @@ def _rows(
     own = task.model_dump(
         include={"id", "name", "qualifier", "document", "other_names", "reason", "evidence"}
     )
-    row, splits = Row(**own, filled=bool(passes)), cells_by_split(plan, passes)
+    row, splits = Row(**own, filled=any(done.had_turn for done in passes)), cells_by_split(plan, passes)
+    row.evidence = [label for label in row.evidence if label not in plan.void]
     shared = splits.pop("")
     if not any(splits.values()) or is_left_out(plan, shared):
         yield row, shared

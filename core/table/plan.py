@@ -34,6 +34,7 @@ class TablePlan(BaseModel):
     discover: str = ""  # The things that researchers are to list, each of which becomes a row.
     per_document: bool = False
     removed: list[str] = []  # The ids of rows that a steer has taken out.
+    void: list[str] = []  # The labels of quotes whose source was dropped. A cell that has one is empty.
     asked_in: int = 1  # The last version of the brief that asked something new of every row.
     quotes_only: bool = False
 

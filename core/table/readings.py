@@ -43,7 +43,7 @@ class RowPass(Record, kind="row_pass"):
     @property
     def id(self) -> str:
         """Also that of its topic."""
-        return f"{self.row}-v{self.version}"
+        return pass_id(self.row, self.version)
 
     @property
     def key(self) -> str:
@@ -91,8 +91,13 @@ class FilledRow(Record, kind="filled_row"):
     ending: TopicEnding
     reason: str = ""  # Why it was lost.
     unjudged: str = ""  # Why no model judged its cells.
+    had_turn: bool = True  # A revision takes over a row that had none as it is.
     # The first has no `split`: it is the row itself, or what all the rows of its document share.
     splits: list[SplitCells]
+
+
+def pass_id(row: str, version: int) -> str:
+    return f"{row}-v{version}"
 
 
 def filled_key(row: str, version: int) -> str:
