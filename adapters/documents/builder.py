@@ -106,6 +106,7 @@ class SnapshotBuilder:
         self.figures: list[Figure] = []
         self.unread: list[Unread] = []
         self.ocr_pages: list[int] = []
+        self.printed_pages: dict[int, str] = {}  # The numbers that pages carry, where those are others.
         self.length = 0
         self.section: Position | None = None  # The heading or entry that the next block stands under.
         self._is_returning = False
@@ -171,7 +172,10 @@ class SnapshotBuilder:
             if page != self._page:
                 # A page begins with the whole of a row or an item, and not after its first signs.
                 line = block.rfind("\n", 0, start) + 1
-                self.marks.append(Position(offset=origin + (line if line >= position else start), page=page))
+                offset = origin + (line if line >= position else start)
+                self.marks.append(
+                    Position(offset=offset, page=page, printed_page=self.printed_pages.get(page))
+                )
             self._page, position = page, start + len(text)
             self.places.append(Place(origin + start, origin + position, page, box))
 

@@ -23,7 +23,7 @@ class Format(NamedTuple):
 
 
 HTML = Format("html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml"), 20, version=2)
-PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100, version=2)
+PDF = Format("pdf", (".pdf",), ("application/pdf", "application/x-pdf"), 100, version=3)
 TEXT = Format("text", (".txt", ".text"), ("text/plain",), 20)
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 WORD = Format("word", (".docx", ".docm"), (f"{_OFFICE}.wordprocessingml.document",), 100, version=3)

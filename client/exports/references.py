@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import how_computed
-from longdive.core.report.cited_pages import cited_pages
+from longdive.core.report.cited_pages import by_source, cited_pages
 from longdive.core.report.read_by import how_read
 from longdive.core.report.types import Evidence, Report, Source
 from longdive.core.text.sanitize import one_line
@@ -59,13 +59,6 @@ class References:
 def numbered_references(report: Report) -> References:
     entries = [Entry(one.n, f"[{one.n}]", _entry(one, report.language)) for one in report.sources]
     return References(report.language, {item.id: item for item in report.evidence}, entries)
-
-
-def by_source(labels: Sequence[str], evidence: Mapping[str, Evidence]) -> dict[int, list[Evidence]]:
-    found: dict[int, list[Evidence]] = {}
-    for item in (evidence[label] for label in dict.fromkeys(labels) if label in evidence):
-        found.setdefault(item.source, []).append(item)
-    return found
 
 
 def numbered(number: int, items: Sequence[Evidence], language: str) -> str:

@@ -1,6 +1,5 @@
 """A report's claims with their quotes, for `claims.json` and `show --evidence`."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,10 +9,12 @@ from longdive.core.evidence import Span, Working
 from longdive.core.i18n import phrase
 from longdive.core.refresh.changes import DeadLink, WhatChanged
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
+from longdive.core.report.cited_pages import cited_pages, pages_of
+from longdive.core.report.report_markdown import report_markdown
+from longdive.core.report.source_names import tell_apart
 from longdive.core.report.types import Evidence, Report
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
-from longdive.core.text.markdown import escape
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines, table_header
 from longdive.store import Store
@@ -24,24 +25,26 @@ class _DeadLinks(BaseModel):
 
 
 def load_report(store: Store, run_id: str) -> Report | None:
-    """What release 0.1.0 stored gets its quotes' `table_header`, and words in the place of a calculation's address."""
+    """One of an earlier release is brought up to date as it is read. What is stored does not change."""
     if not (published := store.records.get(run_id, "report", PublishedReport)):
         return None
-    lacking = [item for item in published.report.evidence if "table_header" not in item.model_fields_set]
-    snapshots = store.snapshots.get(item.snapshot_id for item in lacking)
-    for item in lacking:
-        if snapshot := snapshots.get(item.snapshot_id):
-            item.table_header = table_header(snapshot, Span(item.start, item.end))
+    report = published.report
+    if lacking := [item for item in report.evidence if "printed_page" not in item.model_fields_set]:
+        snapshots = store.snapshots.get(item.snapshot_id for item in lacking)
+        for item in (item for item in lacking if item.snapshot_id in snapshots):
+            snapshot, span = snapshots[item.snapshot_id], Span(item.start, item.end)
+            if "table_header" not in item.model_fields_set:
+                item.table_header = table_header(snapshot, span)
+            for field, value in pages_of(snapshot, span).items():
+                setattr(item, field, getattr(item, field) or value)
+        tell_apart(report.sources, report.evidence, snapshots)
+        report.markdown = report_markdown(report)
     changes = store.records.part(run_id, "report", WhatChanged, _DeadLinks)
     dead = {link.url: link for link in changes.dead_links} if changes else {}
-    for source in published.report.sources:
+    for source in report.sources:
         if link := dead.get(source.url):
             source.unreadable, source.gone = link.reason, link.gone
-        if source.computed and "inputs_from" not in source.model_fields_set:
-            said = escape(how_computed(source, published.report.language))
-            entry = re.compile(rf"(?<= · ){re.escape(escape(source.url))}$", re.MULTILINE)
-            published.report.markdown = said.join(entry.split(published.report.markdown))
-    return published.report
+    return report
 
 
 def claims_file(store: Store, run: RunRecord) -> Iterator[dict[str, Any]] | None:
@@ -90,7 +93,7 @@ def evidence_lines(result: RunResult) -> Iterator[str]:
             place = [
                 source.url,
                 item.heading,
-                f"page {item.page}" if item.page else "",
+                cited_pages([item], "en").replace("pp. ", "pages ").replace("p. ", "page "),
                 "" if item.read_by == "model" else f"characters {item.start} to {item.end}",
                 "" if item.read_by == "code" else phrase("en", f"read_by_{item.read_by}"),
                 "" if source.extent == "full" else f"{source.extent} only",

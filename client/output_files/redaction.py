@@ -13,7 +13,7 @@ from longdive.client.output_files.claims import load_report
 from longdive.client.status import result_of
 from longdive.core.evidence import Span
 from longdive.core.refresh.changes import WhatChanged
-from longdive.core.report.citations import link_destination
+from longdive.core.report.report_markdown import link_destination
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Report
 from longdive.core.runs import RunRecord

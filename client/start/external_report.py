@@ -157,7 +157,12 @@ def _named_in(words: str, folder: Path, files: Callable[[], list[Path]], read: _
     best = [path for path, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
         best = [path for path in best if any(page.title in words for page in read(path)[0][:1])]
-    return best[0].as_uri() if len(best) == 1 else ""
+    if len(best) != 1:
+        return ""
+    after_name = words.partition(f"{best[0].name}#")[2]
+    records = [urlsplit(page.url).fragment for page in read(best[0])[0]] if after_name else []
+    named = [name for name in records if name and re.match(rf"{re.escape(unquote(name))}(?!\w)", after_name)]
+    return best[0].as_uri() + (f"#{max(named, key=len)}" if named else "")
 
 
 def _read(path: Path) -> tuple[Sequence[Snapshot], str]:

@@ -57,10 +57,13 @@ def caption_of(document: Snapshot, image: PageImage) -> str:
 def image_reading(document: Snapshot, image: PageImage, data: bytes, text: str) -> Document:
     """What a model read in an image. It is cited by its document's name, and is as private as that is."""
     digest = hashlib.sha256(data).hexdigest()
+    printed = next((mark.printed_page for mark in document.marks if mark.page == image.page), None)
     return Document(
         **document.model_dump(include={*Reference.model_fields, "restricted", "retrieved_at"}),
         text=text,
-        marks=[Position(offset=0, heading=caption_of(document, image), page=image.page)],
+        marks=[
+            Position(offset=0, heading=caption_of(document, image), page=image.page, printed_page=printed)
+        ],
         image=image,
         original=data,
         content_hash=digest,

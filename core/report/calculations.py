@@ -1,9 +1,10 @@
 """What a report shows of a calculation: its entry among the sources, its inputs and its assumptions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from longdive.core.evidence import CheckedInput, Working
 from longdive.core.i18n import phrase
+from longdive.core.report.cited_pages import cited_pages
 from longdive.core.report.types import Evidence, Source
 
 DOUBTS = (
@@ -28,7 +29,7 @@ def input_origin(given: CheckedInput, evidence: Mapping[str, Evidence], language
     """Its cell, the number of its source, and its page."""
     if not (item := evidence.get(given.evidence)):
         return phrase(language, "in_question")
-    page = phrase(language, "page", pages=item.page) if item.page else ""
+    page = cited_pages([item], language)
     return " · ".join(filter(None, [given.cell, f"[{item.source}] {page}".strip()]))
 
 
@@ -41,15 +42,15 @@ def assumption_lines(working: Working) -> list[str]:
     return list(filter(None, [working.assumptions, *lines]))
 
 
-def how_computed(source: Source, language: str) -> str:
-    """For its entry in a list of sources, in the place of an address."""
+def how_computed(source: Source, language: str, named: Callable[[int], str] = str) -> str:
+    """For its entry in a list of sources, in the place of an address. `named` gives what a source's number is cited as."""
     if source.sums_up_table:
         return phrase(language, "computed_from_table")
     numbers = source.inputs_from or []
     key = (
         "computed_from_sources" if numbers[1:] else "computed_from_source" if numbers else "computed_by_code"
     )
-    parts = [phrase(language, key, sources=phrase(language, "comma").join(map(str, numbers)))]
+    parts = [phrase(language, key, sources=phrase(language, "comma").join(map(named, numbers)))]
     if source.inputs_from is None:
         parts.append(phrase(language, "inputs_unchecked"))
     if source.assumed:

@@ -1,29 +1,26 @@
-"""Laying out a report: labels become source numbers, and code writes the list of sources."""
+"""Laying out a report: its parts in order, with the sources and quotes that it cites."""
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
-from urllib.parse import quote
 
 from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
-from longdive.core.report.calculations import how_computed
 from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.cited_pages import pages_of
-from longdive.core.report.read_by import how_read, named_pages, ocr_pages_of, read_by
-from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
+from longdive.core.report.read_by import ocr_pages_of, read_by
+from longdive.core.report.report_markdown import labels_in, numbered, report_markdown
+from longdive.core.report.source_names import tell_apart
 from longdive.core.report.types import Claim, Evidence, Report, Source
 from longdive.core.solve.input_notes import InputNotes
 from longdive.core.table.cell_text import table_labels
 from longdive.core.table.types import Table
 from longdive.core.text.earlier_mail import heading_at
-from longdive.core.text.markdown import CITATIONS, LABEL, URL, cited_labels, escape, link_text, sub_prose
+from longdive.core.text.markdown import CITATIONS, LABEL, URL, escape
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import table_header
+from longdive.core.urls import is_web_url
 
-_MAX_AUTHORS = 3
 _FULLEST_FIRST = ["full", "abstract", "snippet"]
-_CITATIONS_AND_NEXT = re.compile(rf"{CITATIONS.pattern}(?P<next>[(:])?")
 
 
 def build_report(
@@ -52,8 +49,7 @@ def build_report(
     """
     # An image has a number of its own, so that a citation shows whether it is to the text or to a model's reading.
     numbers: dict[tuple[str, int | None], int] = {}
-    before, grid, after = _around(body, table_span)
-    labels = [*cited_labels(before), *LABEL.findall(grid), *cited_labels(after)]
+    labels = labels_in(body, table_span)
     labels += table_labels(table) if table else []
     inputs, quoted = InputNotes(notes.values()), dict[int, list[Evidence]]()
     evidence, behind = [], [note.label for note in inputs.behind(notes[label] for label in labels)]
@@ -69,6 +65,7 @@ def build_report(
         quoted.setdefault(number, []).append(evidence[-1])
     cited = {item.id: item.source for item in evidence}
     sources = [_source(n, items, snapshots, cited) for n, items in quoted.items()]
+    tell_apart(sources, evidence, snapshots)
     sources += [source for source in unquoted if source.n not in quoted]
     sources.sort(key=lambda source: source.n)
 
@@ -85,41 +82,26 @@ def build_report(
         parts += [f"## {phrase(language, 'limits')}", "\n".join(f"- {_escape_limit(x)}" for x in limits)]
     labelled = "\n\n".join(filter(None, parts)) + "\n"
 
-    table_span, numbered = table_span and table_span.moved(shift), partial(_numbered, cited=cited)
-    before, grid, after = _around(labelled, table_span)
-    markdown = (
-        sub_prose(_CITATIONS_AND_NEXT, numbered, before)
-        + CITATIONS.sub(lambda match: _numbers(match[0], cited), grid)
-        + sub_prose(_CITATIONS_AND_NEXT, numbered, after)
-    )
-    if sources:
-        urls = shown_urls(source.url for source in sources)
-        # Markdown counts a list's items itself, whatever numbers they are written with.
-        marker = "{}. " if sources[-1].n == len(sources) else "- [{}] "
-        entries = "\n".join(
-            marker.format(source.n) + _entry(source, urls[source.url], quoted.get(source.n, []), language)
-            for source in sources
-        )
-        markdown += f"\n## {phrase(language, 'sources')}\n\n{entries}\n"
-    return Report(
+    quotes = {item.id: item for item in evidence}
+    report = Report(
         title=title,
         language=language_code(language),
-        markdown=markdown,
+        markdown="",
         labelled=labelled,
         digest=digest,
         gaps=gaps,
-        limits=[CITATIONS.sub(lambda match: _numbers(match[0], cited), limit) for limit in limits],
+        limits=[
+            CITATIONS.sub(lambda match: numbered(LABEL.findall(match[0]), quotes, language), limit)
+            for limit in limits
+        ],
         sources=sources,
         evidence=evidence,
         claims=[_placed(claim, shift, cited) for claim in claims],
         table=table,
-        table_span=table_span,
+        table_span=table_span and table_span.moved(shift),
     )
-
-
-def _around(text: str, table: Span | None) -> tuple[str, str, str]:
-    """A table that code wrote has no label in code or maths, so it need not be parsed, which takes long."""
-    return (text[: table.start], table.cut(text), text[table.end :]) if table else (text, "", "")
+    report.markdown = report_markdown(report)
+    return report
 
 
 def _placed(claim: Claim, shift: int, cited: Mapping[str, int]) -> Claim:
@@ -163,6 +145,7 @@ def _source(
     return Source(
         n=number,
         **fullest.model_dump(include={*Reference.model_fields, "extent"}),
+        accessed=fullest.retrieved_at.date() if is_web_url(fullest.url) else None,
         image_page=fullest.image.page if fullest.image else None,
         ocr_pages=sorted(scanned),
         inputs_from=sorted({cited[one.evidence] for one in working.inputs if one.evidence})
@@ -170,21 +153,6 @@ def _source(
         else None,
         assumed=working.assumed_figures if working else [],
     )
-
-
-def _numbers(citations: str, cited: Mapping[str, int]) -> str:
-    return "".join(f"[{n}]" for n in dict.fromkeys(cited[label] for label in LABEL.findall(citations)))
-
-
-def _numbered(match: re.Match[str], cited: Mapping[str, int]) -> str:
-    """Source numbers that cannot be read as `[1](a link)` or `[1]: a definition`."""
-    following = match["next"] or ""
-    line = match.string[match.string.rfind("\n", 0, match.start()) + 1 : match.start()]
-    if following == "(":
-        following = " ("
-    elif following and not any(character.isalpha() for character in line):
-        following = "\\:"
-    return _numbers(match[0], cited) + following
 
 
 def _clean_limit(limit: str, cited: Mapping[str, int]) -> str:
@@ -201,32 +169,3 @@ def _clean_limit(limit: str, cited: Mapping[str, int]) -> str:
 
 def _escape_limit(limit: str) -> str:
     return re.sub(r"\\(\[E\d+\])(:?)", lambda m: m[1] + (m[2] and "\\:"), escape(limit)).replace("](", "] (")
-
-
-def _entry(source: Source, url: str, quoted: list[Evidence], language: str) -> str:
-    authors = ", ".join(source.authors[:_MAX_AUTHORS]) + (" et al." if source.authors[_MAX_AUTHORS:] else "")
-    pages = sorted({item.page for item in quoted if item.page is not None})
-    details = [
-        authors,
-        source.venue,
-        source.published.isoformat() if source.published else "",
-        source.doi and f"DOI {source.doi}",
-        "" if source.image_page or pages == source.ocr_pages else named_pages(pages, language),
-        how_read(source, language),
-        phrase(language, f"{source.extent}_only") if quoted and source.extent != "full" else "",
-        source.failure and f"⚠ {source.failure}",
-    ]
-    title = one_line(shown_title(source)) or one_line(url)
-    name = escape(title)
-    if re.match(r"https?://", url, re.IGNORECASE) or is_file_url(source.url):
-        name = f"[{link_text(title)}]({link_destination(url)})"
-    elif source.computed:
-        details.insert(0, how_computed(source, language))
-    elif source.title:
-        details.insert(0, url)
-    return " · ".join([name, *(escape(text) for text in map(one_line, details) if text)])
-
-
-def link_destination(url: str) -> str:
-    encoded = re.sub(r"[\s<>\\`\"\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: quote(m[0]), url)
-    return re.sub(r"[()]|&(?=#?\w+;)", r"\\\g<0>", encoded)

@@ -1,7 +1,7 @@
 """The pages that a citation names, and how to recognise them in a published report."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +26,13 @@ def pages_of(snapshot: Snapshot, span: Span) -> dict[str, Any]:
         "last_printed_page": runs_on and runs_on.printed_page,
         "slide": bool(first) and urlsplit(snapshot.url).path.lower().endswith(_SLIDES),
     }
+
+
+def by_source(labels: Sequence[str], evidence: Mapping[str, Evidence]) -> dict[int, list[Evidence]]:
+    found: dict[int, list[Evidence]] = {}
+    for item in (evidence[label] for label in dict.fromkeys(labels) if label in evidence):
+        found.setdefault(item.source, []).append(item)
+    return found
 
 
 def cited_pages(items: Iterable[Evidence], language: str) -> str:

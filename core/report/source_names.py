@@ -2,12 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from urllib.parse import unquote
 
+from longdive.core.evidence import Snapshot
 from longdive.core.privacy import without_credentials
-from longdive.core.report.types import Source
+from longdive.core.report.types import Evidence, Source
+from longdive.core.sources.titles import letters
 from longdive.core.urls import is_web_url
+
+_OPENING_CHARS = 1000
 
 
 def is_file_url(url: str) -> bool:
@@ -44,3 +49,38 @@ def file_words(url: str) -> str:
 def shown_title(source: Source) -> str:
     """The title of a tool's result ends in the call's arguments, which may come from any private source."""
     return source.title.partition(" ")[0] if source.url.startswith("mcp:") else source.title
+
+
+def tell_apart(sources: Sequence[Source], evidence: Sequence[Evidence], snapshots: Mapping[str, Snapshot]) -> None:
+    """A file's name goes before a title that does not say which document it is, such as a letterhead or a form's name.
+
+    That is so if files of other names have the same title, or if the name says more.
+    """
+    paged = {item.source: item.snapshot_id for item in evidence if item.page and item.snapshot_id in snapshots}
+    files = [(one, name) for one in sources if (is_file_url(one.url) or one.n in paged) and (name := _stem(one.url))]
+    uses = Counter(title for title, _ in {(letters(source.title), name) for source, name in files})
+    vague = {
+        source.url
+        for source, name in files
+        if (title := letters(source.title)) and letters(name) not in title
+        if uses[title] > 1 or (source.n in paged and _says_more(name, source, partial(snapshots.__getitem__, paged[source.n])))
+    }
+    for source, name in files:
+        source.title = f"{name}: {source.title}" if source.url in vague else source.title
+
+
+def _stem(url: str) -> str:
+    """A file's name in words. A record has none, since it is one of many in its file."""
+    path, _, record = url.partition("#")
+    stem = unquote(path.partition("?")[0].rpartition("/")[2]).rpartition(".")[0]
+    return "" if record else " ".join(stem.replace("_", " ").split())
+
+
+def _says_more(name: str, source: Source, document: Callable[[], Snapshot]) -> bool:
+    """The title has no word of the name, though the first page has several."""
+    words = {word for word in map(letters, re.findall(r"[^\W_]+", name)) if len(word) > 2}
+    # A work with authors is known by its title, whatever its file is called.
+    if source.authors or source.doi or len(words) < 2 or any(word in letters(source.title) for word in words):
+        return False
+    opening = letters(document().text[:_OPENING_CHARS])
+    return sum(word in opening for word in words) > 1

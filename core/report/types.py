@@ -1,5 +1,6 @@
 """A finished report and the parts that let a reader open each claim."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ ReadBy = Literal["code", "ocr", "model"]
 class Source(Reference):
     n: int
     extent: Extent = "full"
+    accessed: date | None = None  # When a web page was read.
     failure: str = ""  # Why `check` could not read it.
     unreadable: str = ""  # Why a refresh could not read it again. The report cites the saved copy.
     gone: bool = False  # That is for good, as after a 404.

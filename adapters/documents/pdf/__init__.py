@@ -13,6 +13,7 @@ from longdive.adapters.documents.pdf.flow import joined_up
 from longdive.adapters.documents.pdf.formulas import fold_formulas
 from longdive.adapters.documents.pdf.graphics import read_graphics
 from longdive.adapters.documents.pdf.page import Page, Phrase, Rect, Run
+from longdive.adapters.documents.pdf.page_numbers import printed_folios, stated_labels
 from longdive.adapters.documents.pdf.pdfium import address, opened
 from longdive.adapters.documents.pdf.phrases import phrases_of
 from longdive.adapters.documents.pdf.running_heads import remove_running_heads
@@ -54,9 +55,10 @@ def read(document: RawDocument, mark_links: MarkLinks | None = None) -> list[Doc
         else:
             for number, fault in scans.items():
                 builder.leave_unread(f"page {number} {fault}; {_NEEDS_OCR}", number)
-        stated = _properties(pdf)
+        stated, labels = _properties(pdf), stated_labels(pdf)
     style = Style.of(pages)
-    remove_running_heads(pages, style.size)
+    numbered = remove_running_heads(pages, style.size)
+    builder.printed_pages = labels or printed_folios(numbered, len(pages))
     _drop_repeated_asides(pages)
     blocks = joined_up((blocks_of(page, style) for page in pages), style)
     write_blocks(blocks, f"{stated.get('Creator')} {stated.get('Producer')}", builder)

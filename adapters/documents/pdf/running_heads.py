@@ -39,15 +39,18 @@ class _Edge(NamedTuple):
         return {((self.is_top, self.is_large), *shape) for shape in shapes}
 
 
-def remove_running_heads(pages: Sequence[Page], body_size: float) -> None:
-    """A line without a page number is kept where it first stands, and wherever it gives the scale of figures."""
+def remove_running_heads(pages: Sequence[Page], body_size: float) -> list[tuple[int, Row]]:
+    """A line without a page number is kept where it first stands, and wherever it gives the scale of figures.
+
+    It returns those with a number, each with its page.
+    """
     edges = [[list(_edges(page, is_top, body_size)) for is_top in (True, False)] for page in pages]
     pages_with: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for edge in (edge for sides in edges for side in sides for edge in side):
         for shape in edge.shapes():
             pages_with[shape].append(edge.page.number)
     often = max(min(3, len(pages)), 2)
-    seen = Counter[str]()
+    seen, numbered = Counter[str](), []
     for side in (side for sides in edges for side in sides):
         running: list[tuple[_Edge, bool]] = []
         for edge in side:
@@ -68,6 +71,8 @@ def remove_running_heads(pages: Sequence[Page], body_size: float) -> None:
             if is_first or any(map(multiplies, scale_words(edge.text))):
                 edge.page.asides.append(joined(edge.row))
             seen[words] += 1
+            numbered += [(edge.page.number, edge.row)] if is_numbered else []
+    return numbered
 
 
 def _recurs(numbers: Sequence[int], often: int) -> bool:

@@ -7,6 +7,7 @@ from longdive.client.exports.sheets.table_sheet import mark_of, status_words, va
 from longdive.client.exports.sheets.types import Grid, Mark, Sheet, Slot, WrittenCell
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import how_computed
+from longdive.core.report.cited_pages import cited_pages
 from longdive.core.report.types import Evidence, Report
 from longdive.core.table.cell_text import about_column, sides
 from longdive.core.table.layout import lay_out
@@ -16,7 +17,7 @@ from longdive.core.urls import is_web_url
 
 # Each column's phrase, and its width.
 _CELL = {"row": 22, "column": 20, "value": 21, "unit": 9, "date": 15, "status": 12, "verdict": 12}
-_QUOTE = {"source": 20, "page": 8, "quote": 56, "table_header": 28}
+_QUOTE = {"source": 20, "page": 10, "quote": 56, "table_header": 28}
 _DETAILS = {"remark": 20, "working": 20, "reason": 24}
 _ADDRESS = {"address": 26}
 # Each word's phrase, that of its meaning, and its look.
@@ -178,9 +179,11 @@ class EvidenceSheets:
         how = [how_computed(source, self._language)] if source.computed else []
         how += [] if source.extent == "full" else [self._say(f"{source.extent}_only")]
         how += [] if item.read_by == "code" else [self._say(f"read_by_{item.read_by}")]
+        page = Decimal(item.page) if item.page else None
+        needs_words = item.printed_page or item.last_page
         return [
             Slot((source.title or source.url) + (f" ({'; '.join(how)})" if how else "")),
-            Slot(Decimal(item.page) if item.page else None),
+            Slot(cited_pages([item], self._language) if needs_words else page),
             Slot(item.quote if source.computed else "\n".join(quote_lines(item.quote))),
             Slot(item.table_header.replace("\n\n", "\n")),
         ]

@@ -16,6 +16,7 @@ from longdive.client.exports.sheets.written_values import (
 )
 from longdive.core.evidence import Span
 from longdive.core.i18n import phrase
+from longdive.core.report.cited_pages import by_source, cited_pages
 from longdive.core.report.types import Report
 from longdive.core.table.types import Column
 from longdive.core.text.markdown import cited_labels, parse
@@ -89,7 +90,7 @@ def _grid(report: Report, table: _Written) -> Grid:
 
 def _row(report: Report, spans: Sequence[Span]) -> list[WrittenCell]:
     """In a report of release 0.1.0, one claim covers the whole row."""
-    known = {item.id: item.source for item in report.evidence}
+    known = {item.id: item for item in report.evidence}
     claims = [c for c in report.claims if c.start < spans[-1].end and spans[0].start < c.end]
     texts = [span.cut(report.labelled) for span in spans]
     of_row = [label for text in texts for label in cited_labels(text)]
@@ -102,8 +103,12 @@ def _row(report: Report, spans: Sequence[Span]) -> list[WrittenCell]:
         )
         if _BLANK.fullmatch(words):
             # A column of citations would otherwise be empty.
-            cited = {known.get(label) for label in own}
-            words = "; ".join(source.title or source.url for source in report.sources if source.n in cited)
+            cited = by_source(own, known)
+            words = "; ".join(
+                ", ".join(filter(None, [one.title or one.url, cited_pages(cited[one.n], report.language)]))
+                for one in report.sources
+                if one.n in cited
+            )
             cells.append(WrittenCell(value=words or None, typed=words or None, status="found", evidence=own))
             continue
         is_own = claim and span.start <= claim.start and claim.end <= span.end
