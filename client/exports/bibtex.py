@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from urllib.parse import quote
 
+from longdive.client.exports.csl_items import works_cited
 from longdive.core.report.types import Report, Source
 from longdive.core.text.sanitize import one_line
 from longdive.core.urls import is_web_url
@@ -29,14 +30,11 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 
 def report_bibtex(report: Report) -> str:
-    """In the report's order, each under a comment with its number there. A code run is no publication."""
+    """In the report's order, each under a comment with its number there."""
     entries, taken = [], Counter[str]()
-    # A cited image gets no entry beside its document's.
-    by_url = {source.url: source for source in sorted(report.sources, key=lambda one: not one.image_page)}
-    for source in report.sources:
-        if not source.computed and (not source.image_page or by_url[source.url] is source):
-            taken[key := _key(source)] += 1
-            entries.append(_entry(source, f"{key}-{taken[key]}" if taken[key] > 1 else key))
+    for source in works_cited(report):
+        taken[key := _key(source)] += 1
+        entries.append(_entry(source, f"{key}-{taken[key]}" if taken[key] > 1 else key))
     return "\n".join(entries) or "% The report cites no page or document.\n"
 
 

@@ -1,6 +1,6 @@
 """The text of a report's citations and of its reference list, for any writer to set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -66,10 +66,10 @@ def numbered(number: int, items: Sequence[Evidence], language: str) -> str:
     return phrase(language, "comma").join(filter(None, [str(number), cited_pages(items, language)]))
 
 
-def remarks(source: Source, language: str) -> list[str]:
+def remarks(source: Source, language: str, named: Callable[[int], str] = str) -> list[str]:
     """What a reader should know of how it was read, which no style has a place for."""
     said = [
-        how_computed(source, language) if source.computed else "",
+        how_computed(source, language, named) if source.computed else "",
         how_read(source, language),
         phrase(language, f"{source.extent}_only") if source.extent != "full" else "",
         source.failure and f"⚠ {source.failure}",
@@ -86,7 +86,7 @@ def _entry(source: Source, language: str) -> list[Piece]:
     title, url = one_line(source.title), one_line(source.url)
     parts = [
         Piece(one_line(authors)),
-        Piece(title, italic=True),
+        Piece(title, url=url if is_web_url(url) else "", italic=True),
         Piece(one_line(", ".join(filter(None, [source.venue, date])))),
         Piece("" if source.computed or is_web_url(url) or url == title else url),
         *map(Piece, remarks(source, language)),
@@ -95,6 +95,6 @@ def _entry(source: Source, language: str) -> list[Piece]:
     for part in (part for part in parts if part.text):
         pieces += [part, Piece(" " if part.text.endswith((*".?!。？！",)) else ". ")]
     doi = source.doi and f"https://doi.org/{quote(source.doi, safe='/:;()', errors='replace')}"
-    for address in filter(is_web_url, dict.fromkeys([doi, url])):
+    for address in filter(is_web_url, dict.fromkeys([doi, url] if title else [url])):
         pieces += [Piece(address, url=address), Piece(" ")]
     return [*pieces[:-1], *(Piece(".") for last in pieces[-1:] if last.text == ". ")]
