@@ -60,7 +60,9 @@ def process(
         raise UsageError(f"The citation style cannot be used: {cause}")
     blocks = json.loads(done.stdout)["blocks"]
     listed = [entry for block in blocks[len(citations) :] for entry in block["c"][1]]
-    return [_merged(_pieces(block["c"], Piece(""))) for block in blocks[: len(citations)]], list(map(_entry, listed))
+    return [_merged(_pieces(block["c"], Piece(""))) for block in blocks[: len(citations)]], list(
+        map(_entry, listed)
+    )
 
 
 def _meta(value: Any) -> Json:
@@ -72,16 +74,20 @@ def _meta(value: Any) -> Json:
 
 
 def _words(text: str) -> list[Json]:
-    return [{"t": "Space"} if word == " " else {"t": "Str", "c": word} for word in re.findall("[^ ]+| ", text)]
+    return [
+        {"t": "Space"} if word == " " else {"t": "Str", "c": word} for word in re.findall("[^ ]+| ", text)
+    ]
 
 
 def _cite(cites: Sequence[Cite]) -> Json:
-    """Braces hold the locator. Empty ones keep Pandoc from looking for one in the suffix."""
+    """Pandoc takes the numbers that open a suffix for its locator. After empty braces it looks for none."""
     cited = [
         {
             "citationId": str(cite.source),
             "citationPrefix": [],
-            "citationSuffix": _words(f"{{{cite.locator}}}{cite.suffix}" * any(cite[1:])),
+            "citationSuffix": _words(
+                (f", {cite.locator}" if cite.locator else cite.suffix and "{}") + cite.suffix
+            ),
             "citationMode": {"t": "NormalCitation"},
             "citationNoteNum": 0,
             "citationHash": 0,
@@ -96,7 +102,9 @@ def _entry(block: Json) -> Entry:
     inlines = [inline for paragraph in paragraphs for inline in paragraph["c"]]
     has_label = bool(inlines) and inlines[0]["t"] == "Span" and "csl-left-margin" in inlines[0]["c"][0][1]
     label = "".join(piece.text for piece in _pieces(inlines[:has_label], Piece("")))
-    return Entry(int(id.removeprefix("ref-")), label.strip(), _merged(_pieces(inlines[has_label:], Piece(""))))
+    return Entry(
+        int(id.removeprefix("ref-")), label.strip(), _merged(_pieces(inlines[has_label:], Piece("")))
+    )
 
 
 def _pieces(inlines: Sequence[Json], look: Piece) -> Iterator[Piece]:

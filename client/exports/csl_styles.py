@@ -54,7 +54,9 @@ def load_style(style: str) -> Style:
     """From a name or from the content of a CSL file. It opens no path and no address."""
     if not has_styles():
         raise UsageError(f"A citation style needs Pandoc and the collection of styles. {INSTALL}")
-    root = _parsed(style.strip("\ufeff \t\r\n").encode(errors="replace") if _is_content(style) else _known(style))
+    root = _parsed(
+        style.strip("\ufeff \t\r\n").encode(errors="replace") if _is_content(style) else _known(style)
+    )
     # Most journals' files only name the style that they follow.
     if (parent := root.find(f".//{_CSL}link[@rel='independent-parent']")) is not None:
         locale, root = root.get("default-locale"), _parsed(_known(parent.get("href", "").rpartition("/")[2]))
@@ -67,7 +69,9 @@ def load_style(style: str) -> Style:
     is_for_notes = root.get("class") == "note"
     is_numeric = root.find(".//*[@variable='citation-number']") is not None
     root.set("class", "in-text")
-    has_locators = any(root.find(f".//{_CSL}{tag}[@variable='locator']") is not None for tag in ("text", "number"))
+    has_locators = any(
+        root.find(f".//{_CSL}{tag}[@variable='locator']") is not None for tag in ("text", "number")
+    )
     return Style(etree.tostring(root, encoding="utf-8"), has_locators, is_numeric, is_for_notes)
 
 

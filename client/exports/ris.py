@@ -14,11 +14,16 @@ def report_ris(report: Report) -> str:
 
 def _record(source: Source) -> str:
     item = csl_item(source)
-    issued, accessed = (item[field]["date-parts"][0] if field in item else [] for field in ("issued", "accessed"))
+    issued, accessed = (
+        item[field]["date-parts"][0] if field in item else [] for field in ("issued", "accessed")
+    )
     fields = [
         ("TY", _TYPES[item["type"]]),
         ("ID", item["id"]),
-        *(("AU", name.get("literal") or f"{name['family']}, {name['given']}") for name in item.get("author", [])),
+        *(
+            ("AU", name.get("literal") or f"{name['family']}, {name['given']}")
+            for name in item.get("author", [])
+        ),
         ("TI", item["title"]),
         ("T2", item.get("container-title")),
         ("PY", issued and issued[0]),

@@ -24,7 +24,9 @@ def styled_references(report: Report, style: Style) -> References:
     plain, language = numbered_references(report), report.language
     if not report.sources:
         return plain
-    groups = dict.fromkeys(tuple(LABEL.findall(found[0])) for found in CITATIONS.finditer(mask(report.labelled)))
+    groups = dict.fromkeys(
+        tuple(LABEL.findall(found[0])) for found in CITATIONS.finditer(mask(report.labelled))
+    )
     wanted = {labels: _citations(by_source(labels, plain.evidence), style, language) for labels in groups}
     inputs = [(Cite(n),) for source in report.sources for n in source.inputs_from or []]
     citations = list(dict.fromkeys([*(one for some in wanted.values() for one in some), *inputs]))
@@ -44,7 +46,10 @@ def styled_references(report: Report, style: Style) -> References:
 
     return replace(
         plain,
-        entries=[_completed(entry, sources[n], remarks(sources[n], language, named)) for n, entry in entries.items()],
+        entries=[
+            _completed(entry, sources[n], remarks(sources[n], language, named))
+            for n, entry in entries.items()
+        ],
         styled={labels: _spaced([said[one] for one in some]) for labels, some in wanted.items() if some},
     )
 
@@ -55,7 +60,8 @@ def _citations(quotes: Mapping[int, Sequence[Evidence]], style: Style, language:
     for number, items in quotes.items():
         pages = cited_pages(items, language)
         if style.has_locators and (plain := _PLAIN_PAGES.fullmatch(cited_pages(items, "en"))):
-            cites.append(Cite(number, plain[1], "".join(pages.partition(f"{comma}PDF")[1:])))
+            in_file = "".join(pages.partition("PDF")[1:])
+            cites.append(Cite(number, plain[1], in_file and f", {in_file}"))
         else:
             cites.append(Cite(number, suffix=pages and comma + pages))
     apart = [cite for cite in cites if cite.suffix and not cite.locator and style.is_numeric]

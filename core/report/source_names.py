@@ -51,19 +51,28 @@ def shown_title(source: Source) -> str:
     return source.title.partition(" ")[0] if source.url.startswith("mcp:") else source.title
 
 
-def tell_apart(sources: Sequence[Source], evidence: Sequence[Evidence], snapshots: Mapping[str, Snapshot]) -> None:
+def tell_apart(
+    sources: Sequence[Source], evidence: Sequence[Evidence], snapshots: Mapping[str, Snapshot]
+) -> None:
     """A file's name goes before a title that does not say which document it is, such as a letterhead or a form's name.
 
     That is so if files of other names have the same title, or if the name says more.
     """
-    paged = {item.source: item.snapshot_id for item in evidence if item.page and item.snapshot_id in snapshots}
-    files = [(one, name) for one in sources if (is_file_url(one.url) or one.n in paged) and (name := _stem(one.url))]
+    paged = {
+        item.source: item.snapshot_id for item in evidence if item.page and item.snapshot_id in snapshots
+    }
+    files = [
+        (one, name)
+        for one in sources
+        if (is_file_url(one.url) or one.n in paged) and (name := _stem(one.url))
+    ]
     uses = Counter(title for title, _ in {(letters(source.title), name) for source, name in files})
     vague = {
         source.url
         for source, name in files
         if (title := letters(source.title)) and letters(name) not in title
-        if uses[title] > 1 or (source.n in paged and _says_more(name, source, partial(snapshots.__getitem__, paged[source.n])))
+        if uses[title] > 1
+        or (source.n in paged and _says_more(name, source, partial(snapshots.__getitem__, paged[source.n])))
     }
     for source, name in files:
         source.title = f"{name}: {source.title}" if source.url in vague else source.title
