@@ -19,6 +19,8 @@ from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines, table_header
 from longdive.store import Store
 
+_ADDED = {"table_header", "printed_page"}  # To evidence, since release 0.1.0.
+
 
 class _DeadLinks(BaseModel):
     dead_links: list[DeadLink] = []
@@ -29,7 +31,7 @@ def load_report(store: Store, run_id: str) -> Report | None:
     if not (published := store.records.get(run_id, "report", PublishedReport)):
         return None
     report = published.report
-    if lacking := [item for item in report.evidence if "printed_page" not in item.model_fields_set]:
+    if lacking := [item for item in report.evidence if not item.model_fields_set >= _ADDED]:
         snapshots = store.snapshots.get(item.snapshot_id for item in lacking)
         for item in (item for item in lacking if item.snapshot_id in snapshots):
             snapshot, span = snapshots[item.snapshot_id], Span(item.start, item.end)

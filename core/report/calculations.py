@@ -43,7 +43,7 @@ def assumption_lines(working: Working) -> list[str]:
 
 
 def how_computed(source: Source, language: str, named: Callable[[int], str] = str) -> str:
-    """For its entry in a list of sources, in the place of an address. `named` gives what a source's number is cited as."""
+    """For its entry in a list of sources, in the place of an address. `named` cites a source by its number."""
     if source.sums_up_table:
         return phrase(language, "computed_from_table")
     numbers = source.inputs_from or []

@@ -54,7 +54,7 @@ def test_a_report_numbers_its_sources_and_says_what_is_missing():
         "# T",
         "*Assumed \\<b>*",
         "> **This report is incomplete:**\n> - Lost `https://a.test/x`",
-        "Yes [1]. Also [2] (twice), `[E1]`.",
+        "Yes [1]. Also [2] (pp. 1, 4) (twice), `[E1]`.",
         "## Limits",
         "- Thin [2], see this.",
         "## Sources",

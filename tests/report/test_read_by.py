@@ -50,7 +50,7 @@ def report(language="en"):
 
 def test_an_image_is_cited_under_a_number_of_its_own():
     made = report()
-    assert "Five years [1]. It is 1,150 [1]. It rose [2]." in made.markdown
+    assert "Five years [1] (p. 1). It is 1,150 [1] (p. 2). It rose [2] (p. 3)." in made.markdown
     assert made.markdown.endswith(
         "1. [Lease](https://example.org/lease.pdf) · pp. 1, 2 · p. 2 (read by OCR)\n"
         "2. [Lease](https://example.org/lease.pdf) · p. 3 (read from an image by a model)\n"
