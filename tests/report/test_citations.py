@@ -56,7 +56,7 @@ def test_a_report_numbers_its_sources_and_says_what_is_missing():
         "> **This report is incomplete:**\n> - Lost `https://a.test/x`",
         "Yes [1]. Also [2] (pp. 1, 4) (twice), `[E1]`.",
         "## Limits",
-        "- Thin [2], see this.",
+        "- Thin [2] (p. 4), see this.",
         "## Sources",
         "1. A hit · javascript:alert(1) · search snippet only\n"
         "2. [&#91;PDF&#93; A \\*paper\\*](https://real.test/a%20\\(1\\).pdf) · Ada · 2024-05-01 · pp. 1, 4\n",
@@ -67,7 +67,7 @@ def test_a_report_numbers_its_sources_and_says_what_is_missing():
         ("E1", 2, "First fact."),
         ("E2", 2, "Second fact."),
     ]
-    assert report.limits == ["Thin [2], see this."]
+    assert report.limits == ["Thin [2] (p. 4), see this."]
     assert report.labelled.endswith("- Thin [E2], see this.\n")
 
 
