@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from longdive.core.knowledge import Extract, Indexed, KnowledgeBase
     from longdive.core.memory import Memory
     from longdive.core.refresh.types import Schedule
+    from longdive.core.report.draft import Draft
     from longdive.core.report.types import Report, Surroundings
     from longdive.core.runs import Event, RunResult, RunStatus, RunSummary
     from longdive.core.settings import Settings
@@ -28,6 +29,7 @@ __all__ = [
     "Client",
     "Column",
     "Comparison",
+    "Draft",
     "EvalResult",
     "EvalRun",
     "Event",

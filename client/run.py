@@ -9,6 +9,7 @@ from pathlib import Path
 
 from longdive.adapters.logs import log_path
 from longdive.client.delete import delete_run
+from longdive.client.draft import load_draft
 from longdive.client.exports.formats import Format, write_export
 from longdive.client.find_source import source_of_run
 from longdive.client.local_worker.host import start_host
@@ -26,6 +27,7 @@ from longdive.core.command_log import TOO_LATE, receipts
 from longdive.core.config import with_settings
 from longdive.core.control import MAX_COMMAND_CHARS, CommandName, Receipt, read_signal
 from longdive.core.errors import LongdiveError, TransientError, UsageError
+from longdive.core.report.draft import Draft
 from longdive.core.report.types import Report, Surroundings
 from longdive.core.runs import Event, RunRecord, RunResult, RunSetup, RunStatus
 from longdive.core.settings import Settings
@@ -98,6 +100,7 @@ class Run:
         ):  # First, so that a large report is not held twice.
             await save_outputs(self._session, self.id)
         result = await self._session.use(lambda store: result_of(store, self.id))
+        result.draft = None if result.report else await self.draft()
         if has_outputs:
             await save_outputs(self._session, self.id)
         return result
@@ -105,6 +108,10 @@ class Run:
     async def report(self) -> Report | None:
         """The report with its parts, once there is one."""
         return await self._session.use(lambda store: load_report(store, self.id))
+
+    async def draft(self) -> Draft | None:
+        """The report as far as it is written. None before the writing begins, and once there is a report."""
+        return await self._session.use(lambda store: load_draft(store, self.id))
 
     async def table(self) -> Table | None:
         """The report's table, or until there is a report, the table as far as it is filled."""

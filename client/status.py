@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from longdive.client.output_files.claims import load_report
 from longdive.client.output_files.evaluation import eval_result
 from longdive.client.output_files.solve import solve_result
-from longdive.client.progress import Progress, Tally
+from longdive.client.progress import Progress
 from longdive.core.budget import caps
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.evidence import Span
@@ -65,8 +65,9 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
 
 
 def status_of(store: Store, run_id: str, progress: Progress) -> RunStatus:
-    status = _without_events(store, store.runs.get(run_id))
-    progress.add_to(status, store)
+    run = store.runs.get(run_id)
+    status = _without_events(store, run)
+    progress.add_to(status, run, store)
     if published := store.records.part(run_id, "report", PublishedReport, _PublishedGaps):
         status.gaps = published.report.gaps
     return status
@@ -85,7 +86,7 @@ def result_of(store: Store, run_id: str, events: Sequence[Event] | None = None) 
     """`events` are all of the run's, if the caller has just read them."""
     run = store.runs.get(run_id)
     result = RunResult(**dict(_without_events(store, run)))
-    Tally(store.events.after(run_id) if events is None else events).add_to(result)
+    Progress().add_to(result, run, store, events)
     if report := load_report(store, run_id):
         result.report, result.gaps = report.markdown, report.gaps
         result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims

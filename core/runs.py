@@ -11,6 +11,7 @@ from longdive.core.errors import Need
 from longdive.core.knowledge import Skipped
 from longdive.core.privacy import is_private_address
 from longdive.core.refresh.changes import WhatChanged
+from longdive.core.report.draft import Draft, SectionProgress
 from longdive.core.report.types import CitationCount, Claim, Coverage, Evidence, Source
 from longdive.core.revise.types import Revision
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
@@ -24,6 +25,19 @@ Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "fa
 WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
 TopicEnding = Literal["done", "stopped", "unfinished", "lost"]
+RunStage = Literal[
+    "planning",
+    "researching",
+    "supervising",
+    "calculating",
+    "filling",
+    "solving",
+    "writing",
+    "checking",
+    "reviewing",
+    "revising",
+    "finishing",
+]
 DEFAULT_BACKEND = "duckduckgo"
 DOCUMENTS = "documents"  # The user's own files, as one of a run's backends.
 TASK_MARK = "~"  # In the id of an evaluation's task, after the evaluation's. No user can give it.
@@ -52,17 +66,26 @@ class Event(BaseModel):
     data: dict[str, Any] = {}
     number: int = 0  # Given by the store: 1, 2, 3 within a run, with no holes.
     at: datetime | None = None
+    worked_seconds: float = 0.0  # The run's, by then.
 
 
 class ResearcherProgress(BaseModel):
     topic_id: str
     title: str
-    state: Literal["queued", "running"] | TopicEnding = "queued"
+    state: Literal["queued", "running", "waiting"] | TopicEnding = "queued"
     steps: int = 0
     queries: list[str] = []
     sources_read: int = 0
     notes: int = 0
     last: str = ""
+
+
+class ItemProgress(BaseModel):
+    """An item of the checklist, and what answers it so far."""
+
+    item: str
+    notes: int
+    sources: int
 
 
 class RowCount(BaseModel):
@@ -231,10 +254,17 @@ class RunStatus(RunSummary):
     steering_history: list[Steer] = []
     steering_last_command: str | None = None
     steering_warnings: list[str] = []
+    # The rest is only of a run that has not ended.
+    stage: RunStage | None = None
+    seconds_left: int | None = None  # An estimate, if the run is at work and has a pace to go by.
+    retrying: list[str] = []  # For each service that is being tried again, how it last failed.
+    checklist: list[ItemProgress] = []
+    sections: list[SectionProgress] = []  # Of its draft, in the report's order.
 
 
 class RunResult(RunStatus):
     report: str | None = None
+    draft: Draft | None = None  # Until there is a report.
     sources: list[Source] = []
     evidence: list[Evidence] = []
     claims: list[Claim] = []

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, insert, select
 
 from longdive.core.command_log import receipts
 from longdive.core.control import Receipt
-from longdive.core.runs import Event, Status, WaitingFor
+from longdive.core.runs import Event, RunRecord, Status, WaitingFor
 from longdive.store.database import Database, to_json
 from longdive.store.runs import end_tasks, lock_run, next_number, set_status
 from longdive.store.tables import events
@@ -25,8 +25,7 @@ class Events:
     def add(self, run_id: str, key: str, event: Event) -> None:
         """Appends the event, unless the run has one under this key."""
         with self.database.write() as db:
-            lock_run(db, run_id)
-            _append(db, run_id, key, event)
+            _append(db, lock_run(db, run_id), key, event)
 
     def change_status(
         self, run_id: str, key: str, status: Status, message: str = "", waiting_for: WaitingFor | None = None
@@ -36,7 +35,7 @@ class Events:
         text = message or ("Going on." if status == "running" else f"The run is {status}.")
         event = Event(kind=kind, text=text, data={"status": status, "waiting_for": waiting_for})
         with self.database.write() as db:
-            if not (run := lock_run(db, run_id)).finished and _append(db, run_id, key, event):
+            if not (run := lock_run(db, run_id)).finished and _append(db, run, key, event):
                 set_status(db, run_id, status, waiting_for, message)
                 if run.kind.has_tasks and kind == "ended":
                     end_tasks(db, run_id)
@@ -59,13 +58,14 @@ class Events:
         return [receipt for receipt, _ in found if receipt.outcome == "queued"]
 
 
-def _append(db: Connection, run_id: str, key: str, event: Event) -> bool:
+def _append(db: Connection, run: RunRecord, key: str, event: Event) -> bool:
     # Numbers are given under the run's lock, so they commit in order and a reader never skips one.
-    if db.scalar(_KEYED, {"run_id": run_id, "key": key}):
+    if db.scalar(_KEYED, {"run_id": run.id, "key": key}):
         return False
-    number = next_number(db, events, run_id)
-    body = to_json(event.model_copy(update={"number": number, "at": datetime.now(UTC)}))
+    number = next_number(db, events, run.id)
+    stamp = {"number": number, "at": datetime.now(UTC), "worked_seconds": round(run.worked_seconds, 1)}
+    body = to_json(event.model_copy(update=stamp))
     db.execute(
-        insert(events), {"run_id": run_id, "number": number, "key": key, "kind": event.kind, "body": body}
+        insert(events), {"run_id": run.id, "number": number, "key": key, "kind": event.kind, "body": body}
     )
     return True

@@ -162,6 +162,13 @@ class Ledger:
             found = [Attempt.model_validate(row._asdict()) for row in db.execute(query)]
         return sorted(found, key=lambda one: one.number)  # Asked to sort, SQLite would read them all.
 
+    def latest(self, run_id: str, most: int) -> list[Attempt]:
+        """Newest first."""
+        query = select(*(calls.c[name] for name in Attempt.model_fields)).where(calls.c.run_id == run_id)
+        with self.database.read() as db:
+            rows = db.execute(query.order_by(calls.c.number.desc()).limit(most))
+            return [Attempt.model_validate(row._asdict()) for row in rows]
+
     def exchanges(self, run_id: str) -> list[Exchange]:
         """Every answered call, with its prompt and reply."""
         query = select(calls).where(calls.c.run_id == run_id, calls.c.state == "answered")

@@ -46,6 +46,12 @@ class Notes:
         with self.database.read() as db:
             return list(map(Note.model_validate_json, db.scalars(query)))
 
+    def after(self, run_id: str, number: int) -> list[Note]:
+        """Those whose labels have a higher number, oldest first."""
+        query = select(notes.c.body).where(notes.c.run_id == run_id, notes.c.number > number)
+        with self.database.read() as db:
+            return list(map(Note.model_validate_json, db.scalars(query.order_by(notes.c.number))))
+
     def count(self, run_id: str) -> int:
         with self.database.read() as db:
             return db.execute(select(func.count()).where(notes.c.run_id == run_id)).scalar_one()

@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel
 from sqlalchemy import Select, bindparam, select
@@ -23,6 +23,12 @@ _ONE = _OF_KIND.where(records.c.key == bindparam("key"))
 _PREFIXED = _OF_KIND.where(records.c.key >= bindparam("prefix"), records.c.key < bindparam("last")).order_by(
     records.c.created_at, records.c.key
 )
+
+
+class Saved(NamedTuple):
+    kind: str
+    key: str
+    at: float
 
 
 class Records:
@@ -80,6 +86,14 @@ class Records:
         query = _OF_KIND.with_only_columns(records.c.key).order_by(records.c.created_at)
         with self.database.read() as db:
             return list(db.scalars(query, {"run_id": run_id, "kind": kind.kind}))
+
+    def listed(self, run_id: str, kinds: Sequence[type[Record]]) -> list[Saved]:
+        """Which of these kinds there are, oldest first."""
+        query = select(records.c.kind, records.c.key, records.c.created_at).where(
+            records.c.run_id == run_id, records.c.kind.in_([kind.kind for kind in kinds])
+        )
+        with self.database.read() as db:
+            return sorted(map(Saved._make, db.execute(query)), key=lambda one: (one.at, one.key))
 
     def _load(self, kind: type[R], query: Select[str], **values: object) -> list[R]:
         with self.database.read() as db:

@@ -44,7 +44,7 @@ def calculate(ctx: RunContext, request: CalculateInput) -> None:
 
 def make_calculation(ctx: RunContext, id: str, order: str, replaces: str = "") -> None:
     """`replaces` is the label of an earlier one, whose code and inputs it starts from."""
-    ctx.emit(id, "draft", f"Calculating: {one_line(order, 200)}")
+    ctx.emit(id, "draft", f"Calculating: {one_line(order, 200)}", calculation=id)
     done = ctx.get_or_create(id, Calculation, lambda: _calculate(ctx, id, order, replaces))
     if done.failure:
         ctx.emit(id, "warning", f"A calculation could not be made: {done.failure}")

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 from longdive.core.text.sanitize import counted, one_line
 
 if TYPE_CHECKING:
-    from longdive.core.runs import Event, RunStatus, RunSummary, Usage
+    from longdive.core.report.draft import SectionProgress
+    from longdive.core.runs import Event, ItemProgress, RunStatus, RunSummary, Usage
+
+_STAGES = {
+    "supervising": "Choosing what comes next",
+    "filling": "Filling the table",
+    "checking": "Checking the claims",
+}
 
 
 def event_line(event: "Event") -> str:
@@ -58,6 +65,51 @@ def rows_done(run: "RunStatus") -> list[str]:
     return [f"{run.rows.done:,} of {counted(run.rows.total, 'row')}"] if run.rows else []
 
 
+def stage_name(run: "RunStatus") -> str:
+    return _STAGES.get(run.stage or "", (run.stage or "").capitalize())
+
+
+def time_left(seconds: float) -> str:
+    """No more exact than an estimate can be."""
+    if seconds < 45:
+        return "under a minute left"
+    step = 1 if seconds < 600 else 5 if seconds < 3600 else 30
+    hours, minutes = divmod(round(seconds / 60 / step) * step, 60)
+    return f"about {' '.join([f'{hours} h'] * bool(hours) + [f'{minutes} min'] * bool(minutes))} left"
+
+
+def how_far(run: "RunStatus") -> list[str]:
+    """What goes beside the stage."""
+    states = [section.state for section in run.sections if section.heading]
+    parts = []
+    if "planned" in states:
+        noun = "step" if run.kind.solves else "section"
+        parts.append(f"{len(states) - states.count('planned')} of {counted(len(states), noun)} written")
+    return [*parts, time_left(run.seconds_left)] if run.seconds_left else parts
+
+
+def stage_line(run: "RunStatus") -> str:
+    return ", ".join([stage_name(run), *how_far(run)])
+
+
+def items_answered(run: "RunStatus") -> str:
+    return f"notes on {sum(bool(entry.notes) for entry in run.checklist)} of {counted(len(run.checklist), 'item')}"
+
+
+def item_notes(entry: "ItemProgress") -> str:
+    return (
+        f"{counted(entry.notes, 'note')} from {counted(entry.sources, 'source')}"
+        if entry.notes
+        else "no note yet"
+    )
+
+
+def section_state(section: "SectionProgress") -> str:
+    if section.state == "planned":
+        return "being written" if section.writing else "to come"
+    return f"{section.state}, being written" if section.writing else section.state
+
+
 def closing_lines(run: "RunStatus") -> list[str]:
     lines = [f"Run {run.id}: {state(run)}. {', '.join(rows_done(run) + gauges(run))}."]
     if run.finished and run.output_dir and (folder := Path(run.output_dir)).is_dir():
@@ -77,6 +129,8 @@ def status_lines(run: "RunStatus") -> list[str]:
         ("Run", f"{run.id} ({run.mode})"),
         ("Question", run.question),
         ("Status", state(run)),
+        ("Stage", stage_line(run)),
+        *(("Retrying", failure) for failure in run.retrying),
         ("Filled", "".join(rows_done(run))),
         ("Brief", run.brief),
         ("Models", ", ".join(dict.fromkeys(run.models.values()))),
@@ -89,6 +143,8 @@ def status_lines(run: "RunStatus") -> list[str]:
             )
             for r in without_idle_rows(run)
         ),
+        *(("Item", f"{one_line(entry.item, 200)}: {item_notes(entry)}") for entry in run.checklist),
+        *(("Section", f"{s.heading or 'Opening'}: {section_state(s)}") for s in run.sections),
         *(("Steer", f"{steer.at.astimezone():%H:%M:%S} {steer.text}") for steer in run.steering_history),
         *(("Warning", warning) for warning in run.steering_warnings),
         *(("Gap", gap) for gap in run.gaps),

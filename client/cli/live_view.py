@@ -14,9 +14,11 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import BufferControl, Dimension, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.layout.processors import AfterInput, BeforeInput
 from prompt_toolkit.output.vt100 import Vt100_Output
+from rich.console import Group, RenderableType
 from rich.text import Text
 
 from longdive.client import Run
+from longdive.client.cli.draft_view import DraftView
 from longdive.client.cli.format import event_line
 from longdive.client.cli.invocation import Invocation
 from longdive.client.cli.render import SPINNER, ansi, board
@@ -28,8 +30,18 @@ _REFRESH_SECONDS = 0.3
 _SLOWEST_SECONDS = 2.0
 _FRAMES_A_SECOND = 8
 # The board shows these, so they leave no line behind.
-_ON_THE_BOARD = ("topic", "search", "pages", "step", "topic_ended", "row", "draft", "resumed")
-_DOING = {"started": "Planning", "topic": "Researching", "round": "Choosing what comes next"}
+_ON_THE_BOARD = (
+    "topic",
+    "search",
+    "pages",
+    "step",
+    "topic_ended",
+    "row",
+    "draft",
+    "section",
+    "checked",
+    "resumed",
+)
 _STYLES = {"started": "bright_black", "warning": "yellow", "retry": "yellow", "waiting": "bold"}
 _OUTCOMES = {"applied": "green", "refused": "yellow"}
 
@@ -39,10 +51,10 @@ class LiveView:
         self._call, self._run, self._serving = call, run, serving
         self._status: RunStatus | None = None
         self._settings = call.config.settings
-        self._doing, self._seen = "Starting", 0
+        self._draft, self._seen = DraftView(), 0
         self._asked = ""  # The question, checkpoint or pause that was last printed.
         self._typed: asyncio.Queue[str] = asyncio.Queue()
-        self._lines: list[Text] = []
+        self._lines: list[RenderableType] = []
         self._drawn: tuple[object, str] = (None, "")
         self._color = not os.environ.get("NO_COLOR")
         self._input = Buffer(multiline=False, accept_handler=self._accept)
@@ -51,8 +63,6 @@ class LiveView:
     async def follow(self, after: int) -> None:
         """Returns when the run has ended, or needs something that cannot be typed here."""
         self._seen, self._settings = after, await self._run.settings()
-        if after:
-            self._doing = "Going on"
         loop, plain = asyncio.get_running_loop(), self._call.sink
 
         def sink(text: str) -> None:
@@ -85,7 +95,6 @@ class LiveView:
 
     def _note(self, event: Event) -> None:
         self._seen = event.number
-        self._doing = event.text if event.kind == "draft" else _DOING.get(event.kind, self._doing)
         if event.kind == "resumed":
             self._asked = ""
         quiet = event.detail or event.kind in _ON_THE_BOARD or event.data.get("outcome") == "queued"
@@ -101,6 +110,9 @@ class LiveView:
                 status = await self._run.status()
                 if status.waiting_for in get_args(Need) and not queued:
                     return
+                is_due = status.waiting_for != "worker" and self._draft.due(status.sections)
+                if is_due and (draft := await self._run.draft()):
+                    self._leave(*self._draft.drawings(draft))
                 asking = status.waiting_for in ("answer", "checkpoint", "continue")
                 if asking and not queued and status.message != self._asked:
                     self._asked = status.message
@@ -140,9 +152,12 @@ class LiveView:
         return False
 
     def _print(self, text: str, style: str = "") -> None:
+        self._leave(Text(tidy(text), style))
+
+    def _leave(self, *drawings: RenderableType) -> None:
         if not self._lines:
             asyncio.get_running_loop().call_soon(self._flush)
-        self._lines.append(Text(tidy(text), style))
+        self._lines += drawings
 
     def _flush(self) -> None:
         """The terminal stays in raw mode meanwhile, so a key pressed just now is neither echoed nor lost."""
@@ -152,7 +167,7 @@ class LiveView:
         if self._app.is_running:
             self._app.renderer.erase()
         output.enable_autowrap()
-        output.write_raw(ansi(Text("\n").join(lines), output.get_size().columns, color=self._color) + "\n")
+        output.write_raw(ansi(Group(*lines), output.get_size().columns, color=self._color) + "\n")
         output.flush()
         self._app.invalidate()
 
@@ -160,11 +175,11 @@ class LiveView:
         if not self._status:
             return ANSI("")
         size = self._app.output.get_size()
-        if self._drawn[0] != (key := (self._status, self._doing, size)):
+        if self._drawn[0] != (key := (self._status, size)):
             # A question or checkpoint stands above the board, and must not be pushed off the screen.
             above = sum(len(line) // size.columns + 1 for line in self._asked.splitlines()) + 2
             height = max(3, size.rows - 1 - (above if self._asked else 2))
-            drawing = board(self._status, self._doing, width=size.columns - 1, height=height)
+            drawing = board(self._status, width=size.columns - 1, height=height)
             self._drawn = key, ansi(drawing, size.columns - 1, color=self._color)
         frame = SPINNER[int(time.monotonic() * _FRAMES_A_SECOND) % len(SPINNER)]
         return ANSI(self._drawn[1].replace(SPINNER[0], frame))

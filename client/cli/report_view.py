@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
-from rich.segment import Segment, Segments
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -47,12 +47,20 @@ class _Report(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {"table_open": _WholeTable}
 
 
+class PrintableMarkdown:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        options = options.update(width=min(options.max_width, 100))
+        # Markdown's character references can spell what `tidy` has just removed.
+        for part in console.render(_Report(tidy(self._text), hyperlinks=False), options):
+            yield Segment(printable(part.text), part.style)
+
+
 def print_markdown(text: str) -> None:
     console = Console(file=sys.stdout)
-    options = console.options.update(width=min(console.width, 100))
-    # Markdown's character references can spell what `tidy` has just removed.
-    segments = console.render(_Report(tidy(text), hyperlinks=False), options)
-    console.print(Segments(Segment(printable(part.text), part.style) for part in segments))
+    console.print(PrintableMarkdown(text))
     console.print()
 
 

@@ -4,9 +4,10 @@ import asyncio
 import math
 import sys
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from longdive.client.cli.format import closing_lines, event_line
+from longdive.client.cli.format import closing_lines, event_line, items_answered, stage_line
 from longdive.client.cli.invocation import Invocation
 from longdive.client.cli.streams import can_converse, can_draw, emit, emit_json, is_terminal
 from longdive.core.errors import TransientError
@@ -20,6 +21,7 @@ _CODES = {"complete": 0, "failed": 1, "cancelled": 1, "partial": 3, "no_evidence
 WAITING = 5
 _DETACH_SECONDS = 20
 _NO_WORKER_SECONDS = 4  # A worker that is just starting gets this long.
+_FIRST_SUMMARY_SECONDS, _SUMMARY_SECONDS = 10, 30
 
 
 def exit_code(result: "RunResult") -> int:
@@ -66,15 +68,16 @@ async def watch_run(
     return exit_code(result)
 
 
-def print_result(call: Invocation, result: "RunResult") -> None:
+def print_result(call: Invocation, result: "RunResult", *, or_draft: bool = False) -> None:
+    text = result.draft.markdown if or_draft and result.draft else result.report
     if call.as_json:
         emit_json(result)
-    elif result.report and can_draw(sys.stdout):
+    elif text and can_draw(sys.stdout):
         from longdive.client.cli.report_view import print_markdown
 
-        print_markdown(result.report)
-    elif result.report:
-        emit(result.report)
+        print_markdown(text)
+    elif text:
+        emit(text)
     call.say("\n".join(closing_lines(result)))
 
 
@@ -118,7 +121,7 @@ async def _follow_in_lines(call: Invocation, run: "Run", after: int, serving: bo
                 held = None
             call.say(event_line(event))
 
-    tasks = [asyncio.create_task(print_events())]
+    tasks = [asyncio.create_task(print_events()), asyncio.create_task(_say_how_far(call, run))]
     if not serving:
         tasks.append(asyncio.create_task(_notice_no_worker(call, run)))
     try:
@@ -127,6 +130,19 @@ async def _follow_in_lines(call: Invocation, run: "Run", after: int, serving: bo
     finally:
         for task in tasks:
             task.cancel()
+
+
+async def _say_how_far(call: Invocation, run: "Run") -> None:
+    """A line now and then, if there is something new in it."""
+    said, seconds = "", _FIRST_SUMMARY_SECONDS
+    while True:
+        await asyncio.sleep(seconds)
+        with suppress(TransientError):
+            status = await run.status()
+            line = "; ".join([stage_line(status), *([items_answered(status)] if status.checklist else [])])
+            if status.status == "running" and status.stage and said != (said := line):
+                call.say(f"{line}.")
+        seconds = min(2 * seconds, _SUMMARY_SECONDS)
 
 
 async def _notice_no_worker(call: Invocation, run: "Run") -> None:

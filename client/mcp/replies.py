@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 from longdive.client.mcp.table_pages import TablePage, page_of, without_table
 from longdive.client.start.request_limits import Offer
 from longdive.core.knowledge import Extract, KnowledgeBase
+from longdive.core.report.draft import SectionState
 from longdive.core.report.types import Claim, Evidence, ItemCoverage, Report, Source
 from longdive.core.run_kinds import Mode
-from longdive.core.runs import RowCount, RunResult, RunStatus, Status, Usage, WaitingFor
+from longdive.core.runs import RowCount, RunResult, RunStage, RunStatus, Status, Usage, WaitingFor
 from longdive.core.table.progress import without_idle_rows
 from longdive.core.table.types import Table
 from longdive.core.verification.types import FAILED
@@ -30,6 +31,13 @@ class Progress(BaseModel):
     waiting_for: WaitingFor | None
     message: str = Field(description="The run's question, why it waits, or how it ended.")
     next: str = Field(description="What to do now.")
+    stage: RunStage | None
+    seconds_left: int | None = Field(description="An estimate.")
+    retrying: list[str] = Field(description="How each service that is being tried again has failed.")
+    notes_by_item: dict[str, int] = Field(description="How many answer each item of the checklist so far.")
+    sections: dict[str, SectionState] = Field(
+        description="Of its draft, by heading. `result` has their text."
+    )
     brief: str | None
     topics: dict[str, str] = Field(
         description="The state of each, by its title. Of a table's rows, those at work."
@@ -42,6 +50,9 @@ class Progress(BaseModel):
 
 class Result(Progress):
     report: str | None
+    draft: str | None = Field(
+        description="Until there is a report, what is written so far. It may still change."
+    )
     table: TablePage | None = Field(
         description="One page of it. If it has more, `report` comes with the first alone and lacks the table, and "
         "`sources`, `claims` and `evidence` are those of that page."
@@ -69,7 +80,9 @@ class Options(Offer):
 
 def progress_of(status: RunStatus) -> Progress:
     return Progress(
-        **{name: value for name, value in status if name in Progress.model_fields},
+        **{name: value for name, value in status if name in Progress.model_fields and name != "sections"},
+        notes_by_item={entry.item: entry.notes for entry in status.checklist},
+        sections={section.heading or "Opening": section.state for section in status.sections},
         next=_next(status),
         topics={researcher.title: researcher.state for researcher in without_idle_rows(status)},
     )
@@ -105,6 +118,7 @@ def result_of(
     return Result(
         **dict(said),
         report=text,
+        draft=result.draft.markdown if result.draft else None,
         table=page,
         short_answer=getattr(result, "short_answer", None),
         sources=sources,

@@ -77,7 +77,7 @@ def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
     result.coverage, result.table = report.coverage, report.table
     if run.private:  # Plans and queries are made from all that was read.
         result.brief, result.researchers, result.steering_history = None, [], []
-        result.steering_warnings = []
+        result.steering_warnings, result.retrying = [], []
     parsed: dict[str, Any] = json.loads(made.renamed(result.model_dump_json()))
     return parsed
 

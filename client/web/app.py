@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from longdive.client.api import Client
 from longdive.client.web import (
     downloads,
+    draft_pages,
     library_api,
     pages,
     revisions_api,
@@ -56,11 +57,12 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, revisions_api, tables_api, downloads, source_api, library_api:
+    for module in runs_api, revisions_api, tables_api, downloads, source_api, library_api, draft_pages:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router)
     app.include_router(table_pages.router)
+    app.include_router(draft_pages.pages)
     app.include_router(sign_in.router)
     app.include_router(source_pages.router)
     # An editable install links to these files.

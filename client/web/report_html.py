@@ -54,8 +54,8 @@ class RenderedReport:
     popups: list[Popup] = field(default_factory=list)
 
 
-def render_report(report: Report, artifacts: Sequence[Artifact] = ()) -> RenderedReport:
-    return _Renderer(report, artifacts).render()
+def render_report(report: Report, artifacts: Sequence[Artifact] = (), id_prefix: str = "") -> RenderedReport:
+    return _Renderer(report, artifacts, id_prefix).render()
 
 
 def render_around_grid(report: Report, artifacts: Sequence[Artifact]) -> RenderedReport:
@@ -100,7 +100,8 @@ class _Renderer:
     Each is swapped for a slot that passes through the Markdown parser, and is filled in afterwards.
     """
 
-    def __init__(self, report: Report, artifacts: Sequence[Artifact]) -> None:
+    def __init__(self, report: Report, artifacts: Sequence[Artifact], id_prefix: str = "") -> None:
+        self._id_prefix = id_prefix  # Where a page has several texts.
         self._report, self._result = report, RenderedReport(title=escape(report.title))
         self._artifacts = {f"artifacts/{artifact.name}": artifact for artifact in artifacts}
         self._evidence = {item.id: item for item in report.evidence}
@@ -136,7 +137,7 @@ class _Renderer:
                     re.sub(r"<button.*?</button>|</?a\b[^<>]*>", "", self._html([tokens[index + 1]]))
                 )
                 result.headings.append(
-                    Heading(f"section-{len(result.headings) + 1}", int(token.tag[1]), text)
+                    Heading(f"{self._id_prefix}section-{len(result.headings) + 1}", int(token.tag[1]), text)
                 )
                 token.attrSet("id", result.headings[-1].id)
         body = str(self._html(tokens)).replace("<table>", '<div class="scroll" tabindex="0"><table>')
@@ -195,7 +196,9 @@ class _Renderer:
     def _popup(self, evidence: Sequence[Evidence], claim: Claim | None) -> str:
         said = (claim.text, claim.verdict, claim.reason, claim.conflict, claim.original) if claim else ()
         key = (*said, *(item.id for item in evidence))
-        return self._popups.setdefault(key, Popup(f"evidence-{len(self._popups) + 1}", evidence, claim)).id
+        return self._popups.setdefault(
+            key, Popup(f"{self._id_prefix}evidence-{len(self._popups) + 1}", evidence, claim)
+        ).id
 
     def _known(self, labels: Sequence[str]) -> list[Evidence]:
         return [self._evidence[label] for label in dict.fromkeys(labels) if label in self._evidence]

@@ -6,7 +6,16 @@ from urllib.parse import unquote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from longdive.client.cli.format import clock, dollars, short_count
+from longdive.client.cli.format import (
+    clock,
+    dollars,
+    how_far,
+    item_notes,
+    items_answered,
+    rows_done,
+    short_count,
+    stage_name,
+)
 from longdive.client.web.inline_text import inline_html, inline_plain
 from longdive.client.web.report_html import render_extract
 from longdive.core.evidence import COMPUTED
@@ -76,6 +85,11 @@ TEMPLATES.tests["web_url"] = is_web_url
 TEMPLATES.tests["row"] = lambda topic_id: topic_id.startswith("row-")
 TEMPLATES.globals.update(
     phrase=phrase,
+    stage_name=stage_name,
+    how_far=how_far,
+    rows_done=rows_done,
+    items_answered=items_answered,
+    item_notes=item_notes,
     how_read=how_read,
     how_computed=how_computed,
     input_origin=input_origin,

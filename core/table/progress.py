@@ -31,4 +31,6 @@ def is_of_a_row(topic_id: str) -> bool:
 
 def without_idle_rows(run: RunStatus) -> list[ResearcherProgress]:
     """Each row is a researcher too, and a count says enough of those that are not at work."""
-    return [one for one in run.researchers if one.state == "running" or not is_of_a_row(one.topic_id)]
+    return [
+        one for one in run.researchers if one.state in ("running", "waiting") or not is_of_a_row(one.topic_id)
+    ]

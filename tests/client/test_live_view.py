@@ -137,7 +137,7 @@ def test_the_board_fits_the_terminal_and_shows_titles_as_text(width, height):
         created_at=datetime.now(UTC),
         researchers=researchers,
     )
-    text = ansi(board(run, "Researching", width=width, height=height), width, color=False)
+    text = ansi(board(run, width=width, height=height), width, color=False)
     assert len(text.splitlines()) <= height
     assert max(map(cell_len, text.splitlines())) <= width
     assert "\x1b" not in text

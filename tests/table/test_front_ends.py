@@ -37,7 +37,7 @@ def test_a_thousand_rows_show_as_a_count_and_those_at_work():
     rows[-1].state = "running"
     run = RunStatus(**STATE, status="running", researchers=rows, rows=RowCounter(events).count)
 
-    for text in "\n".join(status_lines(run)), ansi(board(run, "", width=80, height=30), 80, color=False):
+    for text in "\n".join(status_lines(run)), ansi(board(run, width=80, height=30), 80, color=False):
         assert "212 of 1,000 rows" in text
         assert text.count("Plant ") == text.count("Plant 212") == 1
     assert progress_of(run).topics == {"Plant 212": "running"}

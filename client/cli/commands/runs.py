@@ -61,16 +61,17 @@ async def show(
         bool, typer.Option("--evidence", help="Print each claim with its verdict and quotes instead.")
     ] = False,
 ) -> int:
-    """Print a run's report without waiting for it, and exit with the run's code."""
+    """Print a run's report, or its draft so far, without waiting, and exit with the run's code."""
     result = await (await call.client.attach(name)).result(wait=False)
     if evidence and result.report and not call.as_json:
         from longdive.client.output_files.claims import evidence_lines
 
         emit("\n".join(evidence_lines(result)))
     else:
-        print_result(call, result)
+        print_result(call, result, or_draft=True)
     if result.status == "running":
-        call.say(f"There is no report yet. Wait for it with `longdive watch {result.id}`.")
+        so_far = "That is a draft. " if result.draft else ""
+        call.say(f"{so_far}There is no report yet. Wait for it with `longdive watch {result.id}`.")
     return exit_code(result)
 
 

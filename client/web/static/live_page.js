@@ -55,7 +55,7 @@ function followRun(page) {
       [stale, refreshedAt] = [false, Date.now()];
       try {
         // A reload would lose a reply: to a steer, or to Delete, which has its own page to go to.
-        if ((await refresh()) && !isSending()) return location.reload();
+        if ((await refresh()) && !isSending()) return document.dispatchEvent(new Event("ended", { cancelable: true })) && location.reload();
         $("#offline").hidden = true;
       } catch {
         $("#offline").hidden = false;

@@ -11,16 +11,19 @@ function followReading() {
   };
   addEventListener("scroll", mark, { passive: true });
   mark();
+}
+
+function markOpenCitation() {
   let opener;
   document.addEventListener("click", (event) => (opener = event.target.closest(".cite, .verdict")));
-  for (const popup of all("main > .evidence")) {
-    popup.addEventListener("toggle", (event) => {
-      all(`.open[popovertarget="${popup.id}"]`).forEach((button) => button.classList.remove("open"));
-      if (event.newState !== "open") return;
-      opener?.classList.add("open");
-      popup.querySelector("mark")?.scrollIntoView({ block: "nearest" });
-    });
-  }
+  document.addEventListener("toggle", ({ target: popup, newState }) => {
+    if (!popup.matches(":is(main, .draft-section) > .evidence")) return;
+    all(`.open[popovertarget="${popup.id}"]`).forEach((button) => button.classList.remove("open"));
+    if (newState !== "open") return;
+    opener?.classList.add("open");
+    popup.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+  }, { capture: true });
 }
 
 if ($(".reader")) followReading();
+markOpenCitation();
