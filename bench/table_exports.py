@@ -64,7 +64,7 @@ def save_table(url: str, rows: int, columns: int) -> None:
                 value=value, unit=unit, status="found", verdict=verdict, evidence=[label]
             )
         table.rows.append(row)
-    body, claims, span = with_table("", [], table, notes, "en")
+    body, claims, span = with_table("", [], table, notes, pages, "en")
     parts = {"notes": notes, "snapshots": pages, "claims": claims, "table": table, "table_span": span}
     with closing(Store(url)) as store:
         store.runs.create("big", "table", "What did each trial find?", "none", RunSetup())

@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from longdive.client.api import Client
     from longdive.client.evaluation import EvalRun
     from longdive.client.exports.formats import Exported, NoReport
+    from longdive.client.open_source import OpenSource, SourceFile, SourceText
     from longdive.client.run import Run
     from longdive.client.solve_run import SolveRun
     from longdive.core.artifacts import Artifact
     from longdive.core.control import Receipt
-    from longdive.core.errors import LongdiveError, RunNotFound, TransientError, UsageError
+    from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, TransientError, UsageError
     from longdive.core.evaluation.types import Comparison, EvalResult
     from longdive.core.knowledge import Extract, Indexed, KnowledgeBase
     from longdive.core.memory import Memory
@@ -40,6 +41,7 @@ __all__ = [
     "LongdiveError",
     "Memory",
     "NoReport",
+    "OpenSource",
     "Receipt",
     "Report",
     "Row",
@@ -52,6 +54,9 @@ __all__ = [
     "Settings",
     "SolveResult",
     "SolveRun",
+    "SourceFile",
+    "SourceNotFound",
+    "SourceText",
     "Surroundings",
     "Table",
     "TransientError",
@@ -73,6 +78,7 @@ _MODULES = (
     "longdive.core.runs",
     "longdive.core.solve.types",
     "longdive.client.exports.formats",
+    "longdive.client.open_source",
     "longdive.client.api",
 )
 

@@ -93,6 +93,7 @@ _PYTHON = """\
 | `RunResult`, `SolveResult`, `EvalResult` | The `result` of each of those three |
 | `RunStatus`, `Event`, `Settings` | A run's `status`, `events` and `settings` |
 | `Report`, `Surroundings`, `Artifact` | A run's `report`, `surroundings` and `artifacts` |
+| `OpenSource`, `SourceText`, `SourceFile` | [A run's `source`, and `kb.document`](evidence.md#open-the-source) |
 | `Receipt` | A run's [commands](steering.md) |
 | `RunSummary`, `Comparison` | `runs`, `compare` |
 | `KnowledgeBase`, `Indexed`, `Extract` | `kb` |
@@ -103,7 +104,7 @@ _PYTHON = """\
 |---|---|
 | `LongdiveError` | The base of the others. Its message names the cause and the fix |
 | `UsageError` | Bad arguments, settings or input. Nothing was started |
-| `RunNotFound`, `NoReport` | Kinds of `UsageError`: there is no such run, or no report to export |
+| `RunNotFound`, `SourceNotFound`, `NoReport` | Kinds of `UsageError`: no such run, no such source, or no report |
 | `TransientError` | Something that is needed, such as the store, is unavailable for now. Try again |
 """
 

@@ -163,7 +163,8 @@ def checked_report(
     (table, failed), table_span = reported_table(ctx), None
     dropped += failed
     if table:
-        body, claims, table_span = with_table(body, claims, table, notes, language)
+        quoted = ctx.store.snapshots.on_demand(note.snapshot_id for note in notes.values())
+        body, claims, table_span = with_table(body, claims, table, notes, quoted, language)
         unjudged = next((done.unjudged for done in ctx.all(FilledRow) if done.unjudged), "")
         gaps = [*row_gaps(ctx, table), *gaps]
         limits = [*cell_limits(table, described_cap(ctx, unjudged), language), *limits]

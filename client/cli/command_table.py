@@ -20,6 +20,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("status", "runs:status", "Say where a run stands."),
         ("watch", "runs:watch", "Follow a run that another process serves."),
         ("show", "runs:show", "Print a run's report."),
+        ("source", "source:source", "Open a report's source at a quote."),
         ("export", "export:export", "Write a run's files, or its report as PDF, Word and more."),
         ("inspect", "runs:inspect", "Open a run in Temporal's UI."),
         ("delete", "runs:delete", "Remove a run from the store."),

@@ -14,6 +14,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from longdive.client.api import Client
+from longdive.client.mcp.source_tool import SourceTool
 from longdive.client.mcp.tools import Tools
 from longdive.core.errors import LongdiveError
 from longdive.core.text.sanitize import one_line
@@ -75,6 +76,7 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
         tools.resume,
     )
     add(_READS, tools.status, tools.result, tools.search_kb, tools.options)
+    add(_READS, SourceTool(client).source)
     add(_ENDS, tools.cancel)
     return server
 

@@ -27,7 +27,7 @@ def write_files(store: Store, files: Mapping[Path, bytes]) -> list[Path]:
     with suppress(TransientError):
         store.written_files.add({path: digest_of(data) for path, data in files.items()})
     for path, data in files.items():
-        _write_whole(path, data)
+        write_whole(path, data)
     return list(files)
 
 
@@ -133,7 +133,7 @@ def _digest_at(path: Path) -> str:
         return ""
 
 
-def _write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes) -> None:
     """Whoever reads the file sees the old content or the new, never a part."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

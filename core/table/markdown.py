@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from longdive.core.evidence import Note, Span
+from longdive.core.evidence import Note, Snapshot, Span
 from longdive.core.i18n import labelled, phrase
 from longdive.core.report.types import Claim
 from longdive.core.table.cell_claims import EMPTY, cell_claim, own_reason, why_empty
@@ -13,7 +13,9 @@ from longdive.core.table.cell_text import about_column, as_sentence, researched,
 from longdive.core.table.layout import ColumnLayout, table_layout
 from longdive.core.table.types import Cell, Row, Table, Value
 from longdive.core.text.markdown import as_citations, blocks, escape
+from longdive.core.text.quoted_rows import readable_quote
 from longdive.core.text.sanitize import one_line
+from longdive.core.text.table_headers import table_header
 from longdive.core.text.words import estimate_tokens
 from longdive.core.verification.types import FAILED
 from longdive.core.verification.verdict_marks import written_mark
@@ -42,7 +44,12 @@ def excerpt(table: Table, language: str, tokens: int) -> Excerpt:
 
 
 def with_table(
-    body: str, claims: Sequence[Claim], table: Table, notes: Mapping[str, Note], language: str
+    body: str,
+    claims: Sequence[Claim],
+    table: Table,
+    notes: Mapping[str, Note],
+    snapshots: Mapping[str, Snapshot],
+    language: str,
 ) -> tuple[str, list[Claim], Span | None]:
     """The body with the table's section after its opening, the claims of both, and where the table itself is."""
     at = next((b.start for b in blocks(body) if b.markup == "##" and b.depth == 0), len(body))
@@ -51,7 +58,8 @@ def with_table(
     head = "\n\n".join(filter(None, above))
     start = len(head) + 2
     text, cells = grid(table, language, start) if table.rows else ("", [])
-    parts = [head, text, "\n".join(legend(table, language)), *_left_out(table, notes, language), body[at:]]
+    left_out = _left_out(table, notes, snapshots, language)
+    parts = [head, text, "\n".join(legend(table, language)), *left_out, body[at:]]
     whole = "\n\n".join(filter(None, parts))
     later = [claim.moved(len(whole) - len(body)) for claim in claims if claim.start >= at]
     earlier = [claim for claim in claims if claim.start < at]
@@ -162,9 +170,15 @@ def _filled(table: Table, layout: ColumnLayout, cell: Cell, period: str) -> str:
     return f"*{phrase(layout.language, 'cell_conflict')}*: {values}" if cell.status == "conflict" else values
 
 
-def _left_out(table: Table, notes: Mapping[str, Note], language: str) -> list[str]:
+def _left_out(
+    table: Table, notes: Mapping[str, Note], snapshots: Mapping[str, Snapshot], language: str
+) -> list[str]:
+    def said(note: Note) -> str:
+        header = table_header(snapshots[note.snapshot_id], note.span) if "|" in note.quote else ""
+        return one_line(readable_quote(note.quote, header), _QUOTE_CHARS)
+
     def item(row: Row) -> str:
-        quotes = [f"“{one_line(notes[label].quote, _QUOTE_CHARS)}”" for label in row.evidence[:1]]
+        quotes = [f"“{said(notes[label])}”" for label in row.evidence[:1]]
         why = _cited(_text(" ".join([as_sentence(row.reason), *quotes])), row.evidence)
         return f"- **{_text(row.label)}**" + (f" — {why}" if why else "")
 

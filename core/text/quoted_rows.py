@@ -94,7 +94,7 @@ def _table(lines: Sequence[str]) -> QuotedRows:
 def _said(table: QuotedRows) -> Iterator[str]:
     names = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*table.header, strict=True)]
     for label, *cells in table.rows:
-        values = [_named(name or "", cell) for name, cell in zip_longest(names[1:], cells) if cell]
+        values = [_named(name or "", cell) for name, cell in zip_longest(names[1:], cells) if cell.strip("…")]
         yield ": ".join(filter(None, [label, "; ".join(values)]))
 
 

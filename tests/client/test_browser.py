@@ -72,7 +72,7 @@ async def test_ask_answer_steer_reload_read_and_download(page, client, model, tm
         report, evidence = await run.report(), page.get_by_role("dialog")
         assert (await run.settings()).time_zone == "Pacific/Kiritimati"
         await expect(evidence.locator("mark")).to_have_text(report.evidence[0].quote)
-        await expect(evidence.get_by_role("link")).to_have_attribute("href", report.sources[0].url)
+        await expect(evidence.locator("h3 a")).to_have_attribute("href", report.sources[0].url)
         await page.keyboard.press("Escape")
         await expect(page.locator(".cite").first).to_be_focused()
 

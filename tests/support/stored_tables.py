@@ -69,12 +69,13 @@ class StoredTable:
 
     def publish(self, summary="The trials differ in size."):
         table, notes = current_table(self.store.records, self.id), self.store.notes.all(self.id)
-        body, claims, span = with_table(summary, [], table, notes, "en")
+        snapshots = self.store.snapshots.get(note.snapshot_id for note in notes.values())
+        body, claims, span = with_table(summary, [], table, notes, snapshots, "en")
         report = build_report(
             title="Trials",
             body=body,
             notes=notes,
-            snapshots=self.store.snapshots.get(note.snapshot_id for note in notes.values()),
+            snapshots=snapshots,
             language="en",
             claims=claims,
             table=table,
