@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from longdive.core.control import Receipt
     from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, TransientError, UsageError
     from longdive.core.evaluation.types import Comparison, EvalResult
-    from longdive.core.knowledge import Extract, Indexed, KnowledgeBase
+    from longdive.core.knowledge import AddedFile, Extract, FileList, Indexed, KnowledgeBase, NameTaken
     from longdive.core.memory import Memory
     from longdive.core.refresh.types import Schedule
     from longdive.core.report.draft import Draft
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from longdive.core.table.types import Cell, Column, Row, Table
 
 __all__ = [
+    "AddedFile",
     "Artifact",
     "Cell",
     "Client",
@@ -36,10 +37,12 @@ __all__ = [
     "Event",
     "Exported",
     "Extract",
+    "FileList",
     "Indexed",
     "KnowledgeBase",
     "LongdiveError",
     "Memory",
+    "NameTaken",
     "NoReport",
     "OpenSource",
     "Receipt",

@@ -12,7 +12,7 @@ from longdive.client.output_files.overwrite_guard import outputs_in
 from longdive.core.text.sanitize import cause_of
 from longdive.store import Store
 
-_NOT_WRITTEN_BY_HAND = frozenset({"node_modules", "__pycache__", "__MACOSX"})
+NOT_WRITTEN_BY_HAND = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 _SITE_FURNITURE = re.compile(
     r"_(sources|static|modules)|(search|genindex(-.*)?|\w+-modindex|contents|404|print)\.html"
 )
@@ -64,7 +64,7 @@ def scan_folder(store: Store, root: Path) -> Scan:
                 name
                 for name in names
                 if not name.startswith((".", "~$"))
-                and name not in _NOT_WRITTEN_BY_HAND
+                and name not in NOT_WRITTEN_BY_HAND
                 and name not in of_runs
                 and not (generated and _SITE_FURNITURE.fullmatch(name))
             )

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,7 +20,7 @@ from longdive.client.folder_scan import Scan, scan_folder
 from longdive.client.output_files.overwrite_guard import CopiedOutputs, digest_of
 from longdive.core.errors import ParserStopped, StepFailed, UsageError
 from longdive.core.evidence import Document, Snapshot
-from longdive.core.knowledge import UPLOADED, Indexed, PartlyRead, Skipped, unnamed
+from longdive.core.knowledge import UPLOADED, Indexed, PartlyRead, Skipped, unnamed, upload_path, upload_url
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
 from longdive.store.indexed_files import give_originals, unread_in
@@ -100,8 +99,8 @@ def index_uploads(
     digest = hashlib.sha256()
     files: _Files = {}
     for given, data in sorted(uploads.items()):
-        name = Path(one_line(re.split(r"[/\\]", given)[-1])[-200:])
-        url = f"{UPLOADED}{quote(name.name)}"
+        name = Path(upload_path(given))
+        url = upload_url(name)
         if url in files:
             raise UsageError(f"Two files are named {name}. Rename one.")
         files[url] = name, partial(read_bytes, data, name)
@@ -109,6 +108,12 @@ def index_uploads(
     result = Indexed(name=collection or unnamed(digest.hexdigest()))
     indexer = _Indexer(store, result, progress, stop)
     indexer.index(files)
+    now = store.index.documents(result.name)
+    result.replaced = [
+        name.as_posix()
+        for url, (name, _) in files.items()
+        if url in indexer.known and url in now and now[url].content_hash != indexer.known[url].content_hash
+    ]
     _keep_skipped(store, result, {url: name for url, (name, _) in files.items()}, files.__contains__)
     if not result.files and (files or not indexer.known):
         _refuse([name for name, _ in files.values()], result)

@@ -8,14 +8,26 @@ from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from longdive.activities.sources.embeddings import embed_collection, nearest
 from longdive.adapters.embeddings import load_embedder
+from longdive.client.file_list import list_files, list_parts, urls_with_ids
 from longdive.client.find_source import document_of_base
 from longdive.client.open_source import OpenSource
 from longdive.client.session import Session
 from longdive.core.errors import UsageError
-from longdive.core.knowledge import Extract, Indexed, KnowledgeBase, is_unnamed
+from longdive.core.knowledge import (
+    AddedFile,
+    Description,
+    Extract,
+    FileList,
+    IfTaken,
+    Indexed,
+    KnowledgeBase,
+    is_unnamed,
+    upload_path,
+)
 from longdive.core.text.numbered_items import normal_label
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.unread import LIST_THEM, warn_of_unread
@@ -24,6 +36,7 @@ from longdive.store.skipped_files import replace_skipped, skipped_in
 
 MAX_RESULTS = 1000
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+_embedding = threading.Lock()  # Or uploads that end together would each embed the passages of all.
 
 
 class KnowledgeBases:
@@ -31,6 +44,14 @@ class KnowledgeBases:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+
+    async def create(self, name: str) -> KnowledgeBase:
+        """Makes an empty knowledge base. If the name is taken, it returns that one as it is."""
+        collection = _new_name(name, "Use")
+        if is_unnamed(collection):
+            raise UsageError(f"Names such as {collection} are for the documents of a run. Choose another.")
+        await self._session.use(lambda store: store.index.keep(collection))
+        return await self._session.use(lambda store: store.index.describe(collection))
 
     async def add(self, name: str | None, *paths: str | Path) -> Indexed:
         """Reads the files that are new or changed under these paths, and forgets those that are gone.
@@ -51,6 +72,58 @@ class KnowledgeBases:
         from longdive.client.indexing import index_uploads
 
         return await self._add(name, partial(index_uploads, uploads=files))
+
+    async def add_file(
+        self,
+        name: str,
+        path: str,
+        data: bytes,
+        *,
+        if_taken: IfTaken = "refuse",
+        progress: Callable[[str], None] | None = None,
+    ) -> AddedFile:
+        """Adds one file from memory, under a path such as `2025/minutes.md`. The same file again adds nothing.
+
+        `if_taken` says what to do if another upload has that path: `refuse`, `replace` or `keep_both`.
+        """
+        from longdive.client.uploads import add_upload
+
+        given, notify = upload_path(path), progress or self._session.notify
+        if if_taken not in get_args(IfTaken):
+            raise UsageError(f"if_taken is one of {', '.join(get_args(IfTaken))}.")
+
+        def add(store: Store) -> AddedFile:
+            store.index.keep(collection := _existing(store, name))
+            embedder = load_embedder(self._session.config.deployment.embedding_model, notify)
+            added = add_upload(store, collection, given, data, if_taken, notify)
+            if embedder:
+                with _embedding:
+                    embed_collection(store, embedder, collection, notify)
+            return added
+
+        return await self._session.use(add)
+
+    async def names(self) -> builtins.list[str]:
+        return [
+            name
+            for name in await self._session.use(lambda store: store.index.names())
+            if not is_unnamed(name)
+        ]
+
+    async def files(
+        self, name: str, *, search: str = "", unread: bool = False, limit: int = 100, offset: int = 0
+    ) -> FileList:
+        """In the order of their paths. `search` has words of a path or title; `unread` lists those that failed."""
+        if min(limit, offset) < 0:
+            raise UsageError("The limit and the offset cannot be negative.")
+        shown = slice(offset, offset + limit)
+        return await self._session.use(
+            lambda store: list_files(store, _existing(store, name), search, unread, shown)
+        )
+
+    async def parts(self, name: str, file_id: str) -> builtins.list[Description]:
+        """The documents in one file, such as the messages of a mailbox."""
+        return await self._session.use(lambda store: list_parts(store, _existing(store, name), file_id))
 
     async def list(self, *, unnamed: bool = False) -> builtins.list[KnowledgeBase]:
         """`unnamed` includes those that runs made from `docs`."""
@@ -100,28 +173,46 @@ class KnowledgeBases:
 
         def forget(store: Store) -> int:
             found = _existing(store, name)
+            if not paths:
+                store.index.release(
+                    found
+                )  # First, so that no upload on its way is saved after the rest is gone.
             held = store.index.documents(found)
             urls = builtins.list(held | skipped_in(store, [found]))
             if paths:
                 urls = urls_under([Path(path) for path in paths], urls)
-            store.index.forget(found, urls)
-            replace_skipped(store, found, urls, {})
-            store.snapshots.clear_cache()
-            self._session.compact(store.database)
+            self._forget(store, found, urls)
             return len(held.keys() & urls) or len(urls)  # A skipped file counts only if it was all that went.
 
         return await self._session.use(forget)
 
+    async def remove_files(self, name: str, *ids: str) -> None:
+        """Forgets the files that `files` lists with these ids. The knowledge base stays, even if empty."""
+
+        def forget(store: Store) -> None:
+            urls = urls_with_ids(store, found := _existing(store, name), ids)
+            if not is_unnamed(found):
+                store.index.keep(found)
+            self._forget(store, found, urls)
+
+        await self._session.use(forget)
+
+    def _forget(self, store: Store, collection: str, urls: Sequence[str]) -> None:
+        store.index.forget(collection, urls)
+        replace_skipped(store, collection, urls, {})
+        store.snapshots.clear_cache()
+        self._session.compact(store.database)
+
     async def for_run(self, names: Sequence[str] | str) -> builtins.list[str]:
-        """The collections that a run with this `kb` searches. Each must exist."""
+        """The collections that a run with this `kb` searches. Each must exist, and hold something."""
         wanted = [name for name in ([names] if isinstance(names, str) else names) if name != "none"]
         if not wanted:
             return []
-        return await self._session.use(lambda store: [*dict.fromkeys(_existing(store, n) for n in wanted)])
+        return await self._session.use(lambda store: [*dict.fromkeys(_filled(store, n) for n in wanted)])
 
     async def _add(self, name: str | None, index: Callable[..., Indexed]) -> Indexed:
         notify, model = self._session.notify, self._session.config.deployment.embedding_model
-        collection = None if name is None else _new_name(name)
+        collection = None if name is None else _new_name(name, "Give the name before the paths:")
         stop = threading.Event()
 
         def add(store: Store) -> Indexed:
@@ -143,6 +234,7 @@ class KnowledgeBases:
 
 def _left_out(indexed: Indexed, *, of_a_run: bool) -> list[str]:
     lines = [f"Skipped {file.path}: {file.reason}." for file in indexed.skipped]
+    lines += [f"Replaced the earlier {path}." for path in indexed.replaced]
     if not of_a_run:  # A run warns of these itself, so that its watchers learn of them too.
         lines += warn_of_unread([(file.path, file.unread) for file in indexed.partly_read])
     if names := [Path(path).name for path in indexed.passed_over]:
@@ -154,14 +246,20 @@ def _left_out(indexed: Indexed, *, of_a_run: bool) -> list[str]:
     return lines
 
 
-def _new_name(name: str) -> str:
+def _new_name(name: str, fix: str) -> str:
     name = unicodedata.normalize("NFC", name)
     if not _NAME.fullmatch(name) or name == "none":
         raise UsageError(
-            f"{one_line(name, 70)!r} cannot name a knowledge base. Give the name before the paths: "
+            f"{one_line(name, 70)!r} cannot name a knowledge base. {fix} "
             "up to 64 letters, digits, dots, hyphens and underscores, and not `none`."
         )
     return name
+
+
+def _filled(store: Store, name: str) -> str:
+    if not store.index.describe(found := _existing(store, name)).files:
+        raise UsageError(f"The knowledge base {found} is empty. Add documents to it first.")
+    return found
 
 
 def _existing(store: Store, name: str) -> str:

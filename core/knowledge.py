@@ -2,13 +2,15 @@
 
 import mimetypes
 import re
-from datetime import date
-from pathlib import PurePath
-from typing import NamedTuple, Self
+import unicodedata
+from datetime import date, datetime
+from pathlib import PurePath, PurePosixPath
+from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from longdive.core.errors import UsageError
 from longdive.core.evidence import Snapshot, Span, Unread
 from longdive.core.report.read_by import read_by
 from longdive.core.report.types import ReadBy
@@ -23,6 +25,30 @@ _TEXT_LINE = re.compile(r"^(?!#{1,6}[ \t]).*\w", re.MULTILINE)
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _PASSED_OVER_KEPT = 200
 _UNNAMED = re.compile(r"docs-[0-9a-f]{16}")
+_LEADS_ELSEWHERE = re.compile(r"^/|^[A-Za-z]:/|(?:^|/)\.\.(?:/|$)")
+_LONGEST_PATH = 1000
+
+IfTaken = Literal["refuse", "replace", "keep_both"]
+
+
+class NameTaken(UsageError):
+    """A knowledge base has another file of this name."""
+
+
+def upload_path(name: str) -> PurePosixPath:
+    """What an upload is called. It keeps its folders, unless they say where it is on the sender's disk."""
+    name = unicodedata.normalize("NFC", one_line(name)).replace("\\", "/")
+    path = PurePosixPath(name.rpartition("/")[2] if _LEADS_ELSEWHERE.search(name) else name)
+    if path.name in ("", "..") or len(str(path)) > _LONGEST_PATH:
+        raise UsageError(
+            f"{one_line(name, 60)!r} cannot name a file. Give up to {_LONGEST_PATH:,} characters, "
+            "as in 2025/minutes.md."
+        )
+    return path
+
+
+def upload_url(path: PurePath) -> str:
+    return f"{UPLOADED}{quote(path.as_posix())}"
 
 
 def unnamed(digest: str) -> str:
@@ -38,6 +64,38 @@ class KnowledgeBase(BaseModel):
     name: str
     files: int
     passages: int
+
+
+class ListedFile(BaseModel):
+    id: str
+    url: str
+    path: str = Field(description="Its folders and name.")
+    title: str
+    uploaded: bool = Field(description="Or else it was added from a disk.")
+    size: int = 0
+    pages: int | None = None
+    published: date | None = None
+    changed_at: datetime | None = Field(
+        None, description="When it was uploaded, or last changed on its disk."
+    )
+    parts: int = Field(0, description="How many documents it holds. A mailbox has many.")
+    snapshot_id: str | None = Field(None, description="Of its text, if it is one document.")
+    unread: str = Field("", description="Why it, or some part of it, could not be read.")
+
+
+class FileList(BaseModel):
+    """One page of a knowledge base's files. The counts are of all pages."""
+
+    held: int
+    unread: int
+    matching: int
+    files: list[ListedFile]
+
+
+class AddedFile(BaseModel):
+    path: str = Field(description="It has a number if it was kept beside another of its name.")
+    outcome: Literal["added", "replaced", "unchanged"]
+    unread: str = Field("", description="The parts that could not be read.")
 
 
 class Skipped(BaseModel):
@@ -57,6 +115,7 @@ class Indexed(BaseModel):
     read: int = 0
     unchanged: int = 0
     removed: int = 0
+    replaced: list[str] = []  # The uploads that took the place of others of their names.
     skipped: list[Skipped] = []
     partly_read: list[PartlyRead] = []  # Among those read or unchanged.
     passed_over: list[str] = []  # The paths of files in a folder whose names show no known format.
@@ -86,10 +145,12 @@ class Description(BaseModel):
     chars: int  # 0 if it has only headings, since those cannot be quoted.
     language: str
     opening: str
+    pages: int | None = None
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
         text = snapshot.text
+        pages = [*(mark.page for mark in snapshot.marks), *(part.page for part in snapshot.unread)]
         return cls(
             **snapshot.model_dump(include={"url", "title", "published"}),
             snapshot_id=snapshot.id,
@@ -97,6 +158,7 @@ class Description(BaseModel):
             # A long document may begin with a cover, or with an abstract in another language.
             language=detect_language(text[max(0, len(text) // 3 - 750) :][:1500]),
             opening=one_line(text[:1000], 200),
+            pages=max(filter(None, pages), default=None),
         )
 
 

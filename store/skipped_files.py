@@ -7,7 +7,7 @@ from sqlalchemy import delete, exists, select
 from longdive.core.hashing import key_of
 from longdive.core.knowledge import Skipped
 from longdive.store import Store
-from longdive.store.knowledge.index_tables import documents
+from longdive.store.knowledge.index_tables import documents, knowledge_bases
 from longdive.store.tables import skipped_files
 
 
@@ -25,7 +25,7 @@ def skipped_in(store: Store, collections: Sequence[str]) -> dict[str, Skipped]:
 
 
 def replace_skipped(store: Store, collection: str, old: Iterable[str], new: Mapping[str, Skipped]) -> None:
-    """Forgets the URLs in `old` and keeps the files in `new`. A collection with no document keeps none."""
+    """Forgets the URLs in `old` and keeps the files in `new`. A collection that does not exist keeps none."""
     rows = [
         {"key": key_of(collection, url), "collection": collection, "url": url, **file.model_dump()}
         for url, file in new.items()
@@ -33,7 +33,8 @@ def replace_skipped(store: Store, collection: str, old: Iterable[str], new: Mapp
     with store.database.write() as db:
         for url in old:
             db.execute(delete(skipped_files).where(skipped_files.c.key == key_of(collection, url)))
-        if db.scalar(select(exists().where(documents.c.collection == collection))):
+        is_kept = exists().where(knowledge_bases.c.name == collection)
+        if db.scalar(select(is_kept | exists().where(documents.c.collection == collection))):
             store.database.insert_new(db, skipped_files, rows)
         else:
             db.execute(delete(skipped_files).where(skipped_files.c.collection == collection))

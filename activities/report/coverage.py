@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from longdive.activities.reading.already_read import reads_whole, shares_of_given, usable_documents
 from longdive.activities.report.findings import Findings
@@ -12,7 +12,7 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.describe import unread_urls
 from longdive.core.evidence import Note
 from longdive.core.i18n import phrase
-from longdive.core.knowledge import UPLOADED, Description
+from longdive.core.knowledge import Description, upload_url
 from longdive.core.reading.types import GIVEN, GivenDocuments
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.coverage import checklist_coverage, describe_checklist, naming
@@ -66,7 +66,7 @@ def document_coverage(
         for d in given
     ]
     paths = [Path(file.path) for file in ctx.run.setup.skipped]
-    failed = {p.as_uri() if p.is_absolute() else f"{UPLOADED}{quote(p.name)}": p.name for p in paths}
+    failed = {p.as_uri() if p.is_absolute() else upload_url(p): p.name for p in paths}
     failed |= dict.fromkeys(unread_urls(ctx), "")
     documents += [
         DocumentCoverage(url=url, title=title, read=0, cited=False) for url, title in failed.items()

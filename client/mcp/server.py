@@ -14,6 +14,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from longdive.client.api import Client
+from longdive.client.mcp.knowledge_tools import KnowledgeTools
 from longdive.client.mcp.source_tool import SourceTool
 from longdive.client.mcp.tools import Tools
 from longdive.core.errors import LongdiveError
@@ -78,6 +79,10 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
     add(_READS, tools.status, tools.result, tools.search_kb, tools.options)
     add(_READS, SourceTool(client).source)
     add(_ENDS, tools.cancel)
+    knowledge = KnowledgeTools(client)
+    add(_ACTS, knowledge.create_kb)
+    add(_READS, knowledge.list_kb)
+    add(_ENDS, knowledge.add_to_kb, knowledge.remove_from_kb)  # Adding can be told to replace.
     return server
 
 

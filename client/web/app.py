@@ -15,7 +15,9 @@ from longdive.client.api import Client
 from longdive.client.web import (
     downloads,
     draft_pages,
-    library_api,
+    knowledge_api,
+    knowledge_pages,
+    memory_api,
     pages,
     revisions_api,
     runs_api,
@@ -31,6 +33,7 @@ from longdive.client.web.guard import MAX_BODY_BYTES, Guard
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES, Problem
 from longdive.client.web.table_reader import TableReader
 from longdive.client.web.temporal_codec import CODEC_PATH, codec_server
+from longdive.client.web.uploads import Uploads
 from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, UsageError
 from longdive.core.text.sanitize import one_line
 
@@ -47,7 +50,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.client, app.state.feeds, app.state.access = client, feeds, access
-    app.state.tables = TableReader()
+    app.state.tables, app.state.uploads = TableReader(), Uploads()
     api = APIRouter(
         prefix=API,
         # The guard checks the token. This only says so in the schema.
@@ -57,20 +60,30 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, revisions_api, tables_api, downloads, source_api, library_api, draft_pages:
+    for module in runs_api, revisions_api, tables_api, downloads, source_api, draft_pages:
         api.include_router(module.router)
+    api.include_router(knowledge_api.router)
+    api.include_router(memory_api.router)
     app.include_router(api)
     app.include_router(pages.router)
     app.include_router(table_pages.router)
     app.include_router(draft_pages.pages)
     app.include_router(sign_in.router)
     app.include_router(source_pages.router)
+    app.include_router(knowledge_pages.router)
     # An editable install links to these files.
     app.mount("/static", StaticFiles(packages=[("longdive.client.web", "static")], follow_symlink=True))
     for kind in LongdiveError, RequestValidationError, HTTPException, Exception:
         app.add_exception_handler(kind, _explain)
     largest = MAX_UPLOAD_MEGABYTES * 1_000_000 * 4 // 3 + MAX_BODY_BYTES  # Documents come as Base64.
-    site = Guard(app, access, largest, public=("/static/", pages.SIGN_IN), sign_in=pages.SIGN_IN)
+    site = Guard(
+        app,
+        access,
+        largest,
+        public=("/static/", pages.SIGN_IN),
+        sign_in=pages.SIGN_IN,
+        streamed=knowledge_api.STREAMED,
+    )
     codec = codec_server(client._session.codec, access, client.config.environment.get("TEMPORAL_UI_URL", ""))
 
     async def both(scope: Scope, receive: Receive, send: Send) -> None:

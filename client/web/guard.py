@@ -39,6 +39,7 @@ class Guard:
     max_body_bytes: int = MAX_BODY_BYTES
     public: Collection[str] = ()  # Prefixes of the paths that need no token.
     sign_in: str = ""  # Where a browser is sent that has none.
+    streamed: str = ""  # A pattern of the methods and paths that read their own bodies, and limit them.
     origins: Collection[str] = ()  # Of other sites whose pages may call it.
     headers: Mapping[str, str] = field(default_factory=lambda: _HEADERS)
 
@@ -64,6 +65,8 @@ class Guard:
         answer = self._refusal(request, signed_in)
         if not answer and in_address and _is_a_visit(request):  # Or the address bar would show the token.
             answer = RedirectResponse(_local_address(request), 303)
+        if not answer and re.fullmatch(self.streamed, f"{scope['method']} {request.scope['path']}"):
+            return await self.app(request.scope, receive, send_with_headers)
         body = None if answer else await _read(request, receive, limit)
         if body is None:
             too_large = f"The request is over {limit / 1e6:g} MB. Send fewer or smaller documents."

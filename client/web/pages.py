@@ -33,14 +33,14 @@ def show(template: str, status_code: int = 200, /, **values: object) -> HTMLResp
     return HTMLResponse(TEMPLATES.get_template(template).render(values).encode(errors="replace"), status_code)
 
 
-async def form_values(client: Client) -> dict[str, object]:
-    """What the template `_start.html` is given."""
+async def form_values(client: Client, kb: Sequence[str] = ()) -> dict[str, object]:
+    """What the template `_start.html` is given. A form with a fixed `kb` offers no others."""
     return {
         "offer": offer(client.config),
         "settings": client.config.settings,
-        "private": is_private_by_default(client.config),
+        "private": is_private_by_default(client.config, kb),
         "always_private": is_private_by_default(client.config, ["none"]),
-        "knowledge_bases": await client.kb.list(),
+        "knowledge_bases": [] if kb else [base for base in await client.kb.list() if base.files],
         "suffixes": sorted(SUFFIXES),
         "megabytes": MAX_UPLOAD_MEGABYTES,
     }
@@ -115,24 +115,6 @@ async def temporal_ui(run: TheRun) -> Response:
 def _temporal_link(config: Config, run_id: str) -> str | None:
     """On a laptop, the proxy that decrypts the history is started only if the link is followed."""
     return ui_url(config, run_id) if config.team else f"/runs/{run_id}/temporal"
-
-
-@router.get("/kb")
-async def knowledge_bases(client: TheClient) -> Response:
-    return show("knowledge.html", bases=await client.kb.list())
-
-
-@router.get("/kb/{name}")
-async def knowledge_base(client: TheClient, name: str, search: Words = "", page: PageNumber = 1) -> Response:
-    if name not in [base.name for base in await client.kb.list()]:
-        raise HTTPException(404, "There is no knowledge base of this name.")
-    if search:
-        return show(
-            "knowledge_base.html", name=name, search=search, extracts=await client.kb.search(name, search)
-        )
-    documents = await client._session.use(lambda store: sorted(store.index.documents(name).values()))
-    shown, more = _page_of(documents, page)
-    return show("knowledge_base.html", name=name, search="", documents=shown, page=page, more=more)
 
 
 @router.get("/memory")

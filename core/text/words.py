@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Container
 from functools import cache, lru_cache
 from itertools import chain
 from operator import add
@@ -59,6 +60,20 @@ def keywords(text: str) -> list[str]:
 def keyword_terms(text: str, limit: int | None = None) -> list[str]:
     """The terms of its keywords, once each."""
     return list(dict.fromkeys(terms(" ".join(keywords(text)))))[:limit]
+
+
+def places_of_terms(text: str, wanted: Container[str]) -> list[tuple[int, int]]:
+    """The start and end of each word that has one of these terms, and of such characters of an unspaced script."""
+    places: list[tuple[int, int]] = []
+    for word in _WORD.finditer(text):
+        if _IS_UNSPACED.match(word[0]):
+            pieces = ((at, min(at + size, word.end())) for at in range(*word.span()) for size in (1, 2))
+            found = [(start, end) for start, end in pieces if text[start:end] in wanted]
+        else:
+            found = [word.span()] if any(term in wanted for term in terms(word[0])) else []
+        for start, end in found:
+            places.append((places.pop()[0] if places and start <= places[-1][1] else start, end))
+    return places
 
 
 def is_unspaced(text: str) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import math
 from bisect import insort
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, delete, exists, func, select, update
@@ -28,6 +28,7 @@ from longdive.store.knowledge.index_tables import (
     held_by,
     holdings,
     items,
+    knowledge_bases,
     outdated,
     passages,
 )
@@ -61,9 +62,22 @@ class Index:
         self._snapshots = snapshots
 
     def names(self) -> list[str]:
-        """The collections. One exists for as long as it holds a document."""
+        """The collections. One that is not kept exists for as long as it holds a document."""
         with self.database.read() as db:
-            return sorted(db.scalars(select(documents.c.collection).distinct()))
+            return sorted(db.scalars(select(documents.c.collection).union(select(knowledge_bases))))
+
+    def keep(self, collection: str) -> None:
+        """From now on it exists even while it holds nothing."""
+        with self.database.write() as db:
+            self.database.insert_new(db, knowledge_bases, [{"name": collection}])
+
+    def is_kept(self, collection: str) -> bool:
+        with self.database.read() as db:
+            return db.scalar(_kept(collection)) is not None
+
+    def release(self, collection: str) -> None:
+        with self.database.write() as db:
+            db.execute(delete(knowledge_bases).where(knowledge_bases.c.name == collection))
 
     def describe(self, collection: str) -> KnowledgeBase:
         files = select(func.count()).where(documents.c.collection == collection)
@@ -86,13 +100,23 @@ class Index:
                 db.scalar(held_by([collection]).where(holdings.c.snapshot_id == snapshot_id).limit(1))
             )
 
+    def document(self, collection: str, url: str) -> IndexedFile | None:
+        with self.database.read() as db:
+            return _document(db, collection, url)
+
     def descriptions(self, collections: Sequence[str]) -> list[Description]:
         """Of all that the collections hold, in the order of their URLs."""
-        held = held_by(collections).outerjoin(
-            descriptions, descriptions.c.snapshot_id == holdings.c.snapshot_id
-        )
+        return self._describe([held_by(collections)])
+
+    def describe_snapshots(self, ids: Sequence[str]) -> list[Description]:
+        held = select(holdings.c.snapshot_id)
+        return self._describe([held.where(holdings.c.snapshot_id.in_(some)) for some in _batches(ids)])
+
+    def _describe(self, held: Sequence[Select[Any]]) -> list[Description]:
+        own = descriptions.c.snapshot_id == holdings.c.snapshot_id
+        queries = [some.outerjoin(descriptions, own).add_columns(descriptions.c.body) for some in held]
         with self.database.read() as db:
-            saved = {row.snapshot_id: row.body for row in db.execute(held.add_columns(descriptions.c.body))}
+            saved = {row.snapshot_id: row.body for query in queries for row in db.execute(query)}
         found = [Description.model_validate_json(body) for body in saved.values() if body]
         for some in _batches([id for id, body in saved.items() if not body], _SNAPSHOTS_AT_ONCE):
             found += (new := list(map(Description.of, self._snapshots.get(some).values())))
@@ -112,8 +136,16 @@ class Index:
         """The ids of the snapshots that collections hold."""
         return select(holdings.c.snapshot_id)
 
-    def put(self, collection: str, read: Sequence[tuple[IndexedFile, Sequence[Snapshot]]]) -> None:
-        """Adds or replaces documents with their snapshots, all or none."""
+    def put(
+        self,
+        collection: str,
+        read: Sequence[tuple[IndexedFile, Sequence[Snapshot]]],
+        if_still: Mapping[str, IndexedFile | None] | None = None,
+    ) -> bool:
+        """Adds or replaces documents with their snapshots, all or none.
+
+        With `if_still`, none unless the collection is still kept and has just that at each of those URLs.
+        """
         keyed = {_key(collection, document.url): (document, found) for document, found in read}
         rows = [{"key": key, "collection": collection, **doc._asdict()} for key, (doc, _) in keyed.items()]
         held = [
@@ -128,6 +160,11 @@ class Index:
             for label, span in find_items(new[id].text)
         ]
         with self.database.write() as db:
+            if if_still and not (
+                db.scalar(_kept(collection).with_for_update())
+                and all(_document(db, collection, url) == file for url, file in if_still.items())
+            ):
+                return False
             released = _remove(db, list(keyed))
             self._snapshots.add(db, list(new.values()))
             self.database.insert_new(db, documents, rows)
@@ -136,6 +173,7 @@ class Index:
             self.database.insert_new(db, cards, [one.card for one in entries])
             self.database.insert_new(db, items, item_rows)
             _sweep(db, released)
+        return True
 
     def touch(self, collection: str, unchanged: Sequence[IndexedFile]) -> None:
         """Records new times for documents whose content is as it was."""
@@ -260,6 +298,16 @@ def _weight(query: str, asked: frozenset[str], snapshot: Snapshot, spans: Sequen
 
 def _key(collection: str, url: str) -> str:
     return hashlib.sha256(f"{collection}\0{url}".encode(errors="replace")).hexdigest()[:32]
+
+
+def _kept(collection: str) -> Select[Any]:
+    return select(knowledge_bases).where(knowledge_bases.c.name == collection)
+
+
+def _document(db: Connection, collection: str, url: str) -> IndexedFile | None:
+    columns = [documents.c[name] for name in IndexedFile._fields]
+    row = db.execute(select(*columns).where(documents.c.key == _key(collection, url))).first()
+    return IndexedFile(*row) if row else None
 
 
 def _remove(db: Connection, keys: Sequence[str]) -> list[str]:

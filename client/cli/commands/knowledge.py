@@ -11,10 +11,18 @@ from longdive.core.text.sanitize import counted, one_line
 if TYPE_CHECKING:
     from longdive.core.knowledge import Extract
 
-kb = typer.Typer(help="Add, list, search and remove knowledge bases.", rich_markup_mode=None)
+kb = typer.Typer(help="Make, fill, list, search and remove knowledge bases.", rich_markup_mode=None)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The knowledge base.")]
 _NOTHING_FOUND = 4
+
+
+@kb.command("create")
+@command()
+async def create(call: Invocation, name: Name) -> None:
+    """Make an empty knowledge base. `kb add` also makes one if there is none."""
+    base = await call.client.kb.create(name)
+    call.show(base, f"{base.name}: {counted(base.files, 'file')}.")
 
 
 @kb.command("add")
@@ -55,6 +63,34 @@ async def list_(
     rows = [[base.name, f"{base.files:,}", f"{base.passages:,}"] for base in found]
     hint = "No knowledge bases yet. Make one with `longdive kb add NAME PATH`."
     call.show_table(found, ["NAME", "FILES", "PASSAGES"], rows, if_empty=hint)
+
+
+@kb.command("files")
+@command()
+async def files(
+    call: Invocation,
+    name: Name,
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Words of a path or title.")] = "",
+    unread: Annotated[
+        bool, typer.Option("--unread", help="Those that could not be read, with the cause.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 100,
+    offset: Annotated[int, typer.Option(min=0, metavar="N", help="How many to skip.")] = 0,
+) -> None:
+    """List the files of a knowledge base."""
+    found = await call.client.kb.files(name, search=search, unread=unread, limit=limit, offset=offset)
+    rows = [
+        [file.path, one_line(file.unread)]
+        if unread
+        else [file.path, str(file.pages or ""), str(file.published or ""), one_line(file.title, 100)]
+        for file in found.files
+    ]
+    header = ["PATH", "CAUSE"] if unread else ["PATH", "PAGES", "DATE", "TITLE"]
+    call.show_table(found, header, rows, if_empty="No such files.")
+    if offset + limit < found.matching:
+        call.say(f"There are {found.matching:,} in all. --offset {offset + limit} lists the next.")
+    if found.unread and not unread:
+        call.say(f"{counted(found.unread, 'file')} could not be read. --unread says why.")
 
 
 @kb.command("search")

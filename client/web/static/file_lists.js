@@ -3,7 +3,7 @@
 
 import { all, element } from "./app.js";
 
-const INPUT = "input[type=file][multiple]";
+const INPUT = "input[type=file][multiple][name]";
 const chosen = new WeakMap(), lists = new WeakMap();
 
 function size(bytes) {

@@ -24,7 +24,7 @@ function putBack(typed) {
     if (!(name in typed) || field[state] === typed[name] || (field.type === "radio" && !typed[name])) continue;
     field[state] = typed[name];
     for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, { bubbles: true }));
-    field.closest("details")?.setAttribute("open", "");
+    for (let panel = field; (panel = panel.parentElement.closest("details")); ) panel.open = true;
   }
 }
 

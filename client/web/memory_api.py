@@ -1,27 +1,12 @@
-"""The HTTP API of knowledge bases and memory."""
+"""The HTTP API of memory."""
 
 from fastapi import APIRouter, HTTPException
 
-from longdive.client.start.request_limits import allowed_kb
 from longdive.client.web.context import Limit, TheClient, Words
-from longdive.core.knowledge import Extract, KnowledgeBase
 from longdive.core.memory import Memory
 from longdive.core.text.sanitize import one_line
 
 router = APIRouter(tags=["knowledge and memory"])
-
-
-@router.get("/kb")
-async def list_knowledge_bases(client: TheClient) -> list[KnowledgeBase]:
-    return await client.kb.list()
-
-
-@router.get("/kb/{name}/search")
-async def search_knowledge_base(
-    client: TheClient, name: str, query: Words, limit: Limit = 10
-) -> list[Extract]:
-    """The best passages."""
-    return await client.kb.search(allowed_kb([name])[0], query, limit=limit)
 
 
 @router.get("/memory")
