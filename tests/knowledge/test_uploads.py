@@ -149,6 +149,7 @@ async def test_runs_go_on_from_a_base_that_was_filled_from_both_sides(new_client
             assert "The board chose" in (await http.get(site(http, f"/runs/{first.id}{path}"))).text
 
 
+@pytest.mark.slow
 async def test_an_agent_adds_content_and_never_a_path(own):
     from mcp import Client as Agent
 
