@@ -54,7 +54,9 @@ class RunOutcome(ActivityInput):
 class RecordWarningInput(ActivityInput):
     key: str
     text: str
-    gap: bool = False  # Planned work was not done, so the report must say this too.
+    gap: bool | str = (
+        False  # Planned work was not done. The report has the phrase of this key, or else `text`.
+    )
 
 
 @run_activity

@@ -39,7 +39,7 @@ def notice_private_pages(ctx: RunContext, pages: Iterable[Snapshot]) -> None:
                 f"Web search stopped, because a page of {min(unknown)} is private and could have become a query. "
                 f"To allow that, give --search-api {','.join(searched)}."
             )
-            ctx.emit("private", "warning", text, gap=True)
+            ctx.emit("private", "warning", text, gap="search_stopped")
     elif ctx.settings.search_api and listed.keys() >= set(searched):
         # No other backend can answer, so this stays true, and the next step need not read every search again.
         ctx.store.records.put(ctx.run_id, key, ListedHosts(hosts=sorted(hosts)))

@@ -37,6 +37,11 @@ def describe_unread(parts: Sequence[Unread]) -> str:
     return "; ".join(said)
 
 
+def without_remedy(reason: str) -> str:
+    """For a report's reader, who cannot act on it. A reason gives what to do about it after a semicolon."""
+    return reason.partition("; ")[0]
+
+
 def _pages(pages: Sequence[int]) -> str:
     runs = [[page for _, page in run] for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0])]
     shown = ", ".join(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs[:_RANGES])

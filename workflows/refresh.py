@@ -155,7 +155,9 @@ class Refresh(RunWorkflow[ResearchState]):
         except (BudgetSpent, StepFailed) as error:
             if not whole:
                 raise
-            await self.warn(key, f"The report could not be revised for the last steer: {error}", gap=True)
+            await self.warn(
+                key, f"The report could not be revised for the last steer: {error}", gap="steer_unmet"
+            )
             return await self._update(f"{key}.update", revisions, whole=False)
 
 

@@ -97,7 +97,7 @@ class Research(RunWorkflow[ResearchState]):
         except (StepFailed, BudgetSpent) as error:
             if state.draft:
                 text = f"The report could not be revised for {reason}: {error}"
-                await self.warn(key, text, gap=not key.endswith(".rewrite"))
+                await self.warn(key, text, gap=False if key.endswith(".rewrite") else "steer_unmet")
             elif isinstance(error, BudgetSpent):
                 await self._draft(
                     plan_draft, PlanDraftInput(run_id=self.run_id, key=f"{key}.digest", digest=True), ""

@@ -71,7 +71,7 @@ class Solve(RunWorkflow[SolveState]):
             await self.warn(
                 "investigation",
                 f"The investigation ended early, because it failed: {result.failure}",
-                gap=True,
+                gap="research_broke_off",
             )
 
     async def _solve(self) -> str | None:

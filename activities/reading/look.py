@@ -70,7 +70,7 @@ def why_not_look(ctx: RunContext) -> str:
     if not ctx.settings.max_figures:
         return "max_figures is 0."
     if not ctx.has_model("summarization", _AGENT):
-        return "That needs a model that takes images."
+        return "that needs a model that takes images."
     name, model = ctx.model("summarization", _AGENT), limits(ctx, "summarization", _AGENT)
     if not model.takes_images:
         return f"{name} is not set to take images (takes_images)."

@@ -6,16 +6,18 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from longdive.activities.reading.already_read import reads_whole, shares_of_given, usable_documents
+from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
 from longdive.activities.report.shown_table import reported_table
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.describe import unread_urls
-from longdive.core.evidence import Note
-from longdive.core.i18n import phrase
+from longdive.core.evidence import Note, Unread
+from longdive.core.i18n import language_code, phrase
 from longdive.core.knowledge import Description, upload_url
 from longdive.core.reading.types import GIVEN, GivenDocuments
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.coverage import checklist_coverage, describe_checklist, naming
+from longdive.core.report.read_by import named_pages
 from longdive.core.report.sections import ReportDraft
 from longdive.core.report.source_names import shown_urls
 from longdive.core.report.types import Coverage, DocumentCoverage
@@ -23,7 +25,7 @@ from longdive.core.research.types import Review, Round, Topic
 from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.table.cell_text import table_labels
 from longdive.core.text.sanitize import one_line
-from longdive.core.unread import describe_unread
+from longdive.core.unread import describe_unread, without_remedy
 from longdive.core.urls import is_web_url
 
 _NAMED_IF_OWED = 25
@@ -47,9 +49,10 @@ def report_coverage(ctx: RunContext, draft: ReportDraft, review: Review | None) 
 
     given = report_documents(ctx, draft, notes)
     limits = describe_checklist(items, review.lacking if review else {}, unmet, brief.language)
-    return CoverageReport(
-        Coverage(checklist=items, documents=given.coverage.documents), given.gaps, [*limits, *given.limits]
-    )
+    # With no model, the items are the question's own parts, and rules may have missed the answer to one.
+    gaps, limits = ([], limits) if ctx.has_model("summarization") else (limits, [])
+    coverage = Coverage(checklist=items, documents=given.coverage.documents)
+    return CoverageReport(coverage, [*gaps, *given.gaps], [*limits, *given.limits])
 
 
 def report_documents(ctx: RunContext, draft: ReportDraft, notes: Mapping[str, Note]) -> CoverageReport:
@@ -74,7 +77,7 @@ def document_coverage(
     urls = shown_urls(document.url for document in given)
     others = [one_line(unquote(urls[d.url]), 100) for d in given if about and d.snapshot_id not in about]
     given = [document for document in given if not about or document.snapshot_id in about]
-    gaps, limits = _describe_documents(ctx, given, shares, cited, notes, owed=owed, is_all=not others)
+    gaps, limits = _describe_documents(ctx, given, shares, cited, notes, owed=owed)
     others = [f"{len(others):,}"] if others[_NAMED:] else others
     limits += naming(ctx.require_brief().language, "documents_left_out", others, _NAMED)
     lacking = _describe_unread(ctx, _opened(ctx, given, shares), cited)
@@ -189,12 +192,25 @@ def _describe_unread(ctx: RunContext, given: Sequence[Description], cited: set[s
     urls |= {id: page.url for id, page in ctx.store.snapshots.get(set(ids) - urls.keys()).items()}
     names = shown_urls(urls.values())
     ids.sort(key=lambda id: (id not in cited, urls[id]))
-    said = [
-        f"{one_line(unquote(names[urls[id]]), 100)} ({describe_unread(lacking[id])})" for id in ids[:_NAMED]
-    ]
+    said = []
+    for id in ids[:_NAMED]:
+        name, parts = one_line(unquote(names[urls[id]]), 100), lacking[id]
+        said.append(f"{name} ({_unread_parts(parts, brief.language)})")
+        if any(without_remedy(part.reason) != part.reason for part in parts):
+            record_causes(ctx, f"{name}: {describe_unread(parts)}")
     if rest := len(ids[_NAMED:]) + len(others):  # Their names would only give away what the files are called.
         said.append(phrase(brief.language, "and_more", count=f"{rest:,}") if said else f"{rest:,}")
-    return naming(brief.language, "documents_partly", said, len(said))
+    return naming(brief.language, "parts_unread", said, len(said))
+
+
+def _unread_parts(parts: Sequence[Unread], language: str) -> str:
+    """The reasons are in English, so another language has only the pages, if those say enough."""
+    pages = sorted({part.page or 0 for part in parts})
+    if language_code(language) != "en" and all(pages) and not pages[_NAMED:]:
+        return named_pages(pages, language)
+    return describe_unread(
+        [part.model_copy(update={"reason": without_remedy(part.reason)}) for part in parts]
+    )
 
 
 def _describe_documents(
@@ -205,9 +221,8 @@ def _describe_documents(
     notes: Mapping[str, Note],
     *,
     owed: bool,
-    is_all: bool = True,
 ) -> tuple[list[str], list[str]]:
-    """The gaps, and the limits. Without `is_all`, they are counted only if they are too many to name."""
+    """The gaps, and the limits. The documents are counted only where they may be too many to name."""
     brief, by_model = ctx.require_brief(), ctx.has_model("summarization")
     urls = shown_urls(document.url for document in given)
 
@@ -236,15 +251,15 @@ def _describe_documents(
     total = [
         phrase(brief.language, "documents_read", **{name: f"{count:,}" for name, count in counts.items()})
     ]
-    total = total if (unread or partly) and (is_all or given[_NAMED:]) else []
+    total = total if (unread or partly) and given[_NAMED:] else []
     if not owed:
-        return [], [*total, *line("documents_partly", partly), *line("documents_unread", unread), *skipped]
+        return [], [*total, *line("documents_searched", partly), *line("documents_unread", unread), *skipped]
 
     # A long one is opened by its contents, and a quick run reads passages: neither has failed.
     longest = ctx.settings.short_source_chars if reads_whole(ctx) else 0
     short = [d for d in partly if ctx.run.kind.reads_all or d.chars <= longest]
     gaps = [*line("documents_unread", unread), *skipped, *line("documents_partly", short)]
-    limits = [*total, *line("documents_partly", [d for d in partly if d not in short])]
+    limits = [*total, *line("documents_searched", [d for d in partly if d not in short])]
     if brief.each_document:
         read, own = [d for d in absent if shares[d.snapshot_id]], shares_of_given(ctx)
         noted = _documents_of(ctx, notes.values())

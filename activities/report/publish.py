@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.reading.already_read import usable_documents
+from longdive.activities.report.causes import record_causes, recorded_causes
 from longdive.activities.report.coverage import cited_documents, report_coverage
 from longdive.activities.report.shown_table import own_documents, reported_table, row_gaps
 from longdive.activities.report.unseen_figures import failed_looks, unoffered_figures
@@ -77,13 +78,14 @@ def save_report(ctx: RunContext, build: Callable[[], Report], summary: Callable[
     if not ctx.store.records.keys(ctx.run_id, PublishedReport):
         ctx.store.records.put_all(ctx.run_id, {"report": PublishedReport(report=build())})
     report = ctx.get("report", PublishedReport).report  # Only now, so that a large one is not held twice.
-    message = " ".join([summary(report), *report.gaps])
+    message = " ".join([summary(report), *report.gaps, *recorded_causes(ctx)])
     return RunOutcome(run_id=ctx.run_id, status="partial" if report.gaps else "complete", message=message)
 
 
 def topic_gaps(ctx: RunContext, language: str) -> list[str]:
     ends = [end for end in _topic_ends(ctx) if end.ending in ("lost", "unfinished")]
-    gaps = [phrase(language, f"topic_{end.ending}", topic=end.title, reason=end.reason) for end in ends]
+    gaps = [phrase(language, f"topic_{end.ending}", topic=end.title) for end in ends]
+    record_causes(ctx, *(end.reason for end in ends))
     warnings = ctx.store.events.after(ctx.run_id, kinds=["warning"])
     lost = {end.topic_id for end in ctx.all(TopicEnd) if end.ending == "lost" and row_of(end.topic_id)}
     if failed := [e.data for e in warnings if "failure" in e.data and e.topic_id not in lost]:
@@ -93,9 +95,25 @@ def topic_gaps(ctx: RunContext, language: str) -> list[str]:
             if failed[_SOURCES_NAMED:]
             else ""
         )
-        gaps.append(
-            phrase(language, "topic_lost", topic=f"{names} {more}".strip(), reason=failed[0]["failure"])
-        )
+        gaps.append(phrase(language, "topic_lost", topic=f"{names} {more}".strip()))
+        record_causes(ctx, failed[0]["failure"])
+    return gaps
+
+
+def page_gaps(ctx: RunContext, language: str) -> list[str]:
+    """For the pages that the run was given, and could not read."""
+    unread = unread_urls(ctx)
+    record_causes(ctx, *(f"Could not read {url}: {cause}" for url, cause in unread.items()))
+    return [phrase(language, "page_unread", url=url) for url in unread]
+
+
+def _warned_gaps(ctx: RunContext, language: str) -> list[str]:
+    """A warning's `gap` is the key of the report's phrase for it, or true if it is in the reader's words itself."""
+    gaps = []
+    for event in ctx.store.events.after(ctx.run_id, kinds=["warning"]):
+        if gap := event.data.get("gap"):
+            gaps.append(event.text if gap is True else phrase(language, gap))
+            record_causes(ctx, "" if gap is True else event.text)
     return gaps
 
 
@@ -111,7 +129,7 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
         return phrase(language, key, **values)
 
     gaps = topic_gaps(ctx, language)
-    gaps += [words("topic_lost", topic=url, reason=cause) for url, cause in unread_urls(ctx).items()]
+    gaps += page_gaps(ctx, language)
     fruitful = {step.topic_id for step in ctx.all(Step) if step.labels}
     fruitful |= {note.topic_id for note in ctx.store.notes.all(ctx.run_id).values()}
     empty = [end for end in _topic_ends(ctx) if end.ending == "done" and end.topic_id not in fruitful]
@@ -135,7 +153,7 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
             limits += [words("weak_section", section=heading) for heading in review.weak_sections]
             limits.append(review.assessment)
     elif request.failure:
-        limits.append(words("not_reviewed", reason=described_cap(ctx, request.failure)))
+        limits.append(words("not_reviewed"))
     gaps += failed_calculations(ctx, language, gaps=True)
     limits += failed_calculations(ctx, language, gaps=False)
     limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
@@ -165,9 +183,9 @@ def checked_report(
     if table:
         quoted = ctx.store.snapshots.on_demand(note.snapshot_id for note in notes.values())
         body, claims, table_span = with_table(body, claims, table, notes, quoted, language)
-        unjudged = next((done.unjudged for done in ctx.all(FilledRow) if done.unjudged), "")
+        record_causes(ctx, next((done.unjudged for done in ctx.all(FilledRow) if done.unjudged), ""))
         gaps = [*row_gaps(ctx, table), *gaps]
-        limits = [*cell_limits(table, described_cap(ctx, unjudged), language), *limits]
+        limits = [*cell_limits(table, language), *limits]
     labels = [*cited_labels(draft.body), *(table_labels(table) if table else [])]
     cited = with_input_notes([notes[label] for label in labels], notes.values())
     snapshots = ctx.store.snapshots.on_demand(note.snapshot_id for note in cited)
@@ -180,24 +198,18 @@ def checked_report(
     def when(condition: object, key: str, **values: object) -> list[str]:
         return [phrase(language, key, **values)] if condition else []
 
-    cap, warnings = (
-        request.cap or cap_that_cut_a_prompt(ctx),
-        ctx.store.events.after(ctx.run_id, kinds=["warning"]),
-    )
+    cap = request.cap or cap_that_cut_a_prompt(ctx)
+    record_causes(ctx, cap, request.failure, draft.unjudged)
     gaps = [
-        *when(
-            cap,
-            "finished_unavailable" if cap == UNAVAILABLE else "budget_reached",
-            cap=described_cap(ctx, cap),
-        ),
+        *when(cap, "finished_unavailable" if cap == UNAVAILABLE else "budget_reached"),
         *when(request.finished_early, "finished_early"),
         *gaps,
         *(phrase(language, "section_lost", section=heading) for heading in draft.lost),
         *flaw_gaps(draft, language),
-        *(event.text for event in warnings if event.data.get("gap")),
+        *_warned_gaps(ctx, language),
     ]
     limits = [
-        *claim_limits(claims, dropped, sources, language, described_cap(ctx, draft.unjudged)),
+        *claim_limits(claims, dropped, sources, language, draft.unjudged),
         *doubts,
         *limits,
         *failed_looks(ctx, language),
@@ -257,7 +269,8 @@ def without_evidence(ctx: RunContext, request: PublishInput, opening: str) -> Ru
             f"Searched {', '.join(ctx.run.backends)} for {', '.join(queries[:_QUERIES_NAMED])}{more}."
         )
     parts += [f"Could not read {url}: {cause}." for url, cause in unread_urls(ctx).items()]
-    parts += [*failed_looks(ctx, "en"), *unoffered_figures(ctx, set(), "en"), *describe_filters(ctx)]
+    parts += [*failed_looks(ctx, "en"), *unoffered_figures(ctx, set(), "en")]
+    parts += [*recorded_causes(ctx), *describe_filters(ctx)]
     asked_in, given_in = detect_language(ctx.run.question), languages_of(usable_documents(ctx))
     if given_in and asked_in not in given_in:
         parts.append(

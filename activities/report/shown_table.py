@@ -1,5 +1,6 @@
 """A run's table as its report has it, and what the report must say that the table lacks."""
 
+from longdive.activities.report.causes import record_causes
 from longdive.activities.runtime.context import RunContext
 from longdive.core.report.coverage import naming
 from longdive.core.report.types import Claim
@@ -50,6 +51,5 @@ def row_gaps(ctx: RunContext, table: Table) -> list[str]:
     def line(key: str, names: list[str]) -> list[str]:
         return naming(brief.language, key, [one_line(name, 200) for name in names], _ROWS_NAMED)
 
-    reasons = list(dict.fromkeys(one_line(reason, 300) for reason in failed.values()))[:_REASONS]
-    lost_line = [" ".join([text, *reasons]) for text in line("rows_lost", list(failed))]
-    return [*lost_line, *line("rows_unfinished", unfinished)]
+    record_causes(ctx, *list(dict.fromkeys(failed.values()))[:_REASONS])
+    return [*line("rows_lost", list(failed)), *line("rows_unfinished", unfinished)]

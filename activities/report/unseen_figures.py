@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.reading.look import why_not_look
+from longdive.activities.report.causes import record_causes
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Snapshot
 from longdive.core.i18n import phrase
@@ -17,15 +18,13 @@ _DOCUMENTS_NAMED = _PAGES_NAMED = 8
 
 
 def failed_looks(ctx: RunContext, language: str) -> list[str]:
-    """A line for each reason why a reader was not shown what it asked to see."""
-    pages: dict[str, dict[str, list[int]]] = {}
+    """What a reader asked to see, and was not shown."""
+    pages: dict[str, list[int]] = {}
     for done in ctx.all(ImageRead):
         if done.failure:
-            pages.setdefault(done.failure, {}).setdefault(done.look.snapshot_id, []).append(done.look.page)
-    return [
-        _line(language, "images_unread", ctx.store.snapshots.get(own), own, failure)
-        for failure, own in pages.items()
-    ]
+            pages.setdefault(done.look.snapshot_id, []).append(done.look.page)
+            record_causes(ctx, done.failure)
+    return _line(language, "images_unread", ctx.store.snapshots.get(pages), pages)
 
 
 def unoffered_figures(
@@ -44,7 +43,9 @@ def unoffered_figures(
         for id, document in documents.items()
         if (own := [f.page for f in document.figures if (id, f.page, f.box) not in asked])
     }
-    return [_line(language, "images_unseen", documents, pages, reason)] if pages else []
+    if pages:
+        record_causes(ctx, f"No chart or picture was looked at: {reason}")
+    return _line(language, "images_unseen", documents, pages)
 
 
 def _line(
@@ -52,12 +53,11 @@ def _line(
     key: str,
     documents: Mapping[str, Snapshot],
     pages: Mapping[str, Sequence[int]],
-    reason: str,
-) -> str:
+) -> list[str]:
     names = []
     for id, document in documents.items():
         if own := sorted(set(pages.get(id, []))):
             more = phrase(language, "and_more", count=len(own) - _PAGES_NAMED) if own[_PAGES_NAMED:] else ""
             listed = f"{named_pages(own[:_PAGES_NAMED], language)} {more}".strip()
             names.append(f"{one_line(shown_name(document.url), 100)} ({listed})")
-    return " ".join([*naming(language, key, sorted(names), _DOCUMENTS_NAMED), reason])
+    return naming(language, key, sorted(names), _DOCUMENTS_NAMED)

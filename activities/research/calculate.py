@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -51,11 +52,12 @@ def make_calculation(ctx: RunContext, id: str, order: str, replaces: str = "") -
 
 
 def failed_calculations(ctx: RunContext, language: str, *, gaps: bool) -> list[str]:
-    """Those that are gaps of the report, or the others, which are its limits."""
+    """Those that are gaps of the report, or the others, which are its limits: they say which figure is lacking."""
+    failed = [done for done in ctx.all(Calculation) if done.failure and done.is_gap == gaps]
+    record_causes(ctx, *(done.failure for done in failed if gaps))
     return [
-        phrase(language, "calculation_failed", step=one_line(done.order, 200), reason=done.failure)
-        for done in ctx.all(Calculation)
-        if done.failure and done.is_gap == gaps
+        f"{phrase(language, 'calculation_failed', step=one_line(done.order, 200))} {'' if gaps else done.failure}"
+        for done in failed
     ]
 
 

@@ -38,7 +38,7 @@ def read_limits(ctx: RunContext, key: str, said: str, before: str, earlier: Sour
         return ask_json(ctx, key, Prompt("research", "source_limits", 1000, values), LimitsReply, use)
     except (StepFailed, BudgetSpent) as error:
         text = f"The limits on sources that you gave could not be made filters ({error}), so they may not be kept."
-        ctx.emit(f"limits/{key}", "warning", text, gap=True)
+        ctx.emit(f"limits/{key}", "warning", text, gap="limits_unkept")
         return earlier
 
 

@@ -3,13 +3,18 @@
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.report.coverage import cited_documents, report_documents, with_all_answers
 from longdive.activities.report.findings import Findings
-from longdive.activities.report.publish import PublishInput, checked_report, save_report, topic_gaps
+from longdive.activities.report.publish import (
+    PublishInput,
+    checked_report,
+    page_gaps,
+    save_report,
+    topic_gaps,
+)
 from longdive.activities.research.calculate import failed_calculations
 from longdive.activities.revise.earlier import EarlierReport, newest_plan
 from longdive.activities.revise.outcome import what_was_done
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.sources.describe import unread_urls
 from longdive.activities.table.publish import table_documents
 from longdive.core.i18n import phrase
 from longdive.core.report.coverage import checklist_coverage
@@ -72,7 +77,7 @@ def _report(
     kept.update_items(items, language)
 
     gaps = [*topic_gaps(ctx, language), *failed_calculations(ctx, language, gaps=True)]
-    gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
+    gaps += page_gaps(ctx, language)
     limits = failed_calculations(ctx, language, gaps=False)
     documents, notes = (earlier.run.coverage or Coverage()).documents, ctx.store.notes.all(ctx.run_id)
     if ctx.all(Topic) or (brief.limits, language) != (earlier.brief.limits, earlier.brief.language):

@@ -3,8 +3,9 @@
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.llm.calls import ask_text
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
-from longdive.activities.report.publish import PublishInput, checked_report, described_cap, save_report
+from longdive.activities.report.publish import PublishInput, checked_report, save_report
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.solve.investigate import still_open
@@ -97,14 +98,19 @@ def _build(ctx: RunContext, request: PublishInput, chain: Chain) -> Report:
     language, draft = ctx.require_brief().language, ctx.get(request.key, VerifiedDraft)
     gaps, limits = [], []
     for step in chain.steps:
-        reason = one_line(described_cap(ctx, step.reason), 600)
-        if step.ending in ("failed", "lost"):
-            gaps.append(phrase(language, f"step_{step.ending}", step=step.task.title, reason=reason))
-        elif reason:
-            limits.append(phrase(language, "step_unchecked", step=step.task.title, reason=reason))
+        if step.ending == "failed":
+            gaps.append(
+                phrase(language, "step_failed", step=step.task.title, reason=one_line(step.reason, 600))
+            )
+            continue
+        record_causes(ctx, step.reason)
+        if step.ending == "lost":
+            gaps.append(phrase(language, "step_lost", step=step.task.title))
+        elif step.reason:
+            limits.append(phrase(language, "step_unchecked", step=step.task.title))
     gaps += [phrase(language, "step_undone", step=title) for title in _undone(chain)]
     if request.failure:
-        limits.append(phrase(language, "no_answer", reason=request.failure))
+        limits.append(phrase(language, "no_answer"))
     limits += [phrase(language, "topic_empty", topic=question) for question in still_open(ctx)]
     if not cited_labels(ctx.get(request.key, ReportDraft).body):
         limits.append(phrase(language, "unbacked"))

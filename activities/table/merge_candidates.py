@@ -14,7 +14,6 @@ from longdive.activities.table.rows import table_plan
 from longdive.core.errors import UnusableReply
 from longdive.core.evidence import Note
 from longdive.core.hashing import key_of
-from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.research.checklist import entry_key
 from longdive.core.table.candidates import Candidate, Decision, MergedBatch
@@ -61,13 +60,8 @@ def merge_candidates(ctx: RunContext, request: MergeInput) -> bool:
     if not waiting or len(rows) >= MOST_ROWS + len(plan.removed):
         return False
     if request.failure:
-        reason = described_cap(ctx, request.failure).rstrip(".")
-        ctx.emit(
-            "unmerged",
-            "warning",
-            phrase(ctx.require_brief().language, "rows_unmerged", reason=reason),
-            gap=True,
-        )
+        text = f"No model checked the names that were found: {described_cap(ctx, request.failure)}"
+        ctx.emit("unmerged", "warning", text, gap="rows_unmerged")
         decisions = [Decision(name=one.name, listed_as=[one.name]) for one in waiting.values()]
     else:
         decisions = _ask(ctx, list(waiting.values()), list(rows.values()))

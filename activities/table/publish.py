@@ -10,6 +10,7 @@ from longdive.activities.report.coverage import (
 from longdive.activities.report.publish import (
     PublishInput,
     checked_report,
+    page_gaps,
     save_report,
     topic_gaps,
     without_evidence,
@@ -18,8 +19,6 @@ from longdive.activities.report.shown_table import lost_rows, own_documents, rep
 from longdive.activities.report.unseen_figures import unoffered_figures
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.sources.describe import unread_urls
-from longdive.core.i18n import phrase
 from longdive.core.report.sections import VerifiedDraft
 from longdive.core.report.types import Coverage, Report
 from longdive.core.table.cell_claims import is_dropped
@@ -48,7 +47,7 @@ def _is_result(table: Table | None) -> bool:
 def table_report(ctx: RunContext, request: PublishInput, draft: VerifiedDraft, gaps: list[str]) -> Report:
     language, documents = ctx.require_brief().language, table_documents(ctx, draft)
     gaps = [*topic_gaps(ctx, language), *documents.gaps, *gaps]
-    gaps += [phrase(language, "topic_lost", topic=url, reason=why) for url, why in unread_urls(ctx).items()]
+    gaps += page_gaps(ctx, language)
     cited = cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id))
     limits = [*documents.limits, *unoffered_figures(ctx, cited, language, own_documents(ctx))]
     report = checked_report(ctx, request, draft, gaps, limits)

@@ -48,7 +48,7 @@ def _by_rules(ctx: RunContext, request: ReviseInput) -> Brief:
         plan.asked_in = brief.version
     else:
         text = f"The steer “{name}” changed no column and no row, since no model could work it in."
-        ctx.emit(f"unplanned/{request.steer.id}", "warning", text, gap=True)
+        ctx.emit(f"unplanned/{request.steer.id}", "warning", text, gap="steer_unmet")
     return brief
 
 

@@ -16,6 +16,7 @@ from longdive.core.report.citations import build_report
 from longdive.core.report.types import CitationCount, Claim, Report
 from longdive.core.text.markdown import cited_labels
 from longdive.core.text.sanitize import counted
+from longdive.core.unread import without_remedy
 from longdive.core.urls import canonical_url, is_web_url
 from longdive.core.verification.external.numbers import NumberedSources
 from longdive.core.verification.external.places import NO_ADDRESS, NO_ENTRY, Places, count_citations
@@ -130,7 +131,9 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     body, claims = list_findings(claims, numbered.sources, citations, numbered.quotes, language)
     sources = {label: snapshot for label, (_, snapshot, _) in numbered.quotes.items()}
     unjudged = described_cap(ctx, request.failure)
-    missed = [name_unread("the report", submitted.unread)] if submitted.unread else []
+    missed = (
+        [name_unread("the report", list(map(without_remedy, submitted.unread)))] if submitted.unread else []
+    )
     report = build_report(
         title=ctx.settings.report_title or submitted.title,
         body=body,

@@ -54,17 +54,16 @@ def without_failed(table: Table, language: str) -> tuple[Table, list[Claim]]:
     return table.model_copy(update={"rows": rows}), dropped
 
 
-def cell_limits(table: Table, unjudged: str, language: str) -> list[str]:
-    """How many cells are empty, in conflict or unjudged. `unjudged` is why a judge could not be asked."""
+def cell_limits(table: Table, language: str) -> list[str]:
+    """How many cells are empty, in conflict or unjudged."""
     cells = [cell for _, _, cell in researched(table)]
     counts = Counter(why_empty(column, cell) for _, column, cell in researched(table) if not sides(cell))
     empty = [f"{counts[word]} {phrase(language, word)}" for word in EMPTY if counts[word]]
     unchecked = sum(any(side.verdict in (None, "unchecked") for side in sides(cell)) for cell in cells)
-    why = f" ({unjudged.rstrip('.')})" if unjudged else ""
     said = [
         phrase(language, "comma").join(empty),
         sum(cell.status == "conflict" for cell in cells),
-        unchecked and not table.quotes_only and f"{unchecked}{why}",
+        0 if table.quotes_only else unchecked,
     ]
     return [labelled(language, key, value) for key, value in zip(CELL_LIMITS, said, strict=True) if value]
 

@@ -94,8 +94,9 @@ def claim_limits(
     if thin:
         labels = as_citations(label for claim in thin[:_THIN_CITED] for label in claim.evidence)
         limits.append(labelled(language, "excerpt", f"{len(thin)} {labels}"))
-    if unjudged:
-        limits.append(labelled(language, "unjudged", unjudged))
+    unchecked = sum(claim.verdict == "unchecked" and not claim.background for claim in claims)
+    if unjudged and unchecked:
+        limits.append(labelled(language, "unjudged", unchecked))
     if dropped:
         limits.append(labelled(language, "dropped", len(dropped)))
     return limits

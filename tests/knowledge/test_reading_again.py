@@ -137,7 +137,7 @@ async def test_a_run_and_its_report_say_what_its_document_lacks(new_client, docs
 
     warnings = (await client._session.store()).events.after(result.id, kinds=["warning"])
     assert [event.text for event in warnings] == ["Read only part of pumps.md: page 2 is a scan."]
-    assert "Read only in part: pumps.md (page 2 is a scan)." in result.report
+    assert "parts that could not be read: pumps.md (page 2 is a scan)." in result.report
 
 
 @pytest.mark.slow
@@ -192,7 +192,7 @@ async def test_a_document_that_no_model_saw_is_not_also_said_to_be_read_in_part(
     result = await finished(client.start(question, docs=docs, mode="quick", search_api=["none"]))
 
     assert "Not read: zoo.md." in result.report and result.report.count("zoo.md") == 1
-    assert "Read only in part: pumps.md (page 2 is a scan)." in result.report
+    assert "parts that could not be read: pumps.md (page 2 is a scan)." in result.report
 
 
 def test_a_knowledge_base_remembers_what_it_skipped_until_that_is_mended_or_gone(store, tmp_path):

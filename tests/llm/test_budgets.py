@@ -35,7 +35,7 @@ async def test_reaching_a_cap_gives_a_partial_report_that_says_so(client, model,
     result = await (await client.start(QUESTION, report_words=300, **{cap: value}, **PRICES)).result()
 
     assert result.status == "partial"
-    assert cap in result.gaps[0]
+    assert "budget" in result.gaps[0] and cap in result.message and cap not in result.report
     assert billed(model)[cap == "max_cost"] <= value
     assert len(model.answered("read")) > 2
     assert model.answered("write")
@@ -68,7 +68,7 @@ async def test_max_minutes_cuts_a_slow_call_and_leaves_time_to_write(client, mod
     result = await (await client.start(QUESTION, max_minutes=0.25)).result()
 
     assert result.status == "partial"
-    assert "max_minutes" in result.gaps[0]
+    assert "max_minutes" in result.message
     assert result.sources
 
 
@@ -80,7 +80,7 @@ async def test_a_stuck_researcher_does_not_hold_up_its_round(client, model):
 
     assert result.status == "partial"
     assert [researcher.state for researcher in result.researchers] == ["lost", "done"]
-    assert "researcher_minutes" in result.gaps[0]
+    assert "researcher_minutes" in result.message
 
 
 @pytest.mark.slow

@@ -151,7 +151,7 @@ async def test_web_search_stops_when_a_redirect_leads_to_a_private_host(new_clie
         web.hooks.append(lambda request: moved if request.path.startswith("/page/0-") else None)
         client = new_client(allow_hosts=HOSTS)
         result = await finished(client.start(QUESTION))
-        assert len(web.searches) == 2 and "--search-api searxng" in result.gaps[0]
+        assert len(web.searches) == 2 and "--search-api searxng" in result.message
         await finished(client.follow_up(result.id, "What about the noise?"))
         assert len(web.searches) == 2
 
@@ -245,7 +245,7 @@ async def test_a_token_opens_its_page_and_is_in_no_prompt_log_or_file(client, mo
         QUESTION, mode="quick", url=[f"{url}?access_token=s3cr3t" for url in (page, web.url)]
     )
     first = await run.result()
-    assert [source.url for source in first.sources] == [page] and "404" in first.gaps[0]
+    assert [source.url for source in first.sources] == [page] and "404" in first.message
 
     edit(web, page, first.claims[0].text, "A survey of heat pump costs counted 7 cases.")
     again = await finished(client.refresh((await finished(client.refresh(run.id))).id))

@@ -118,7 +118,8 @@ async def test_a_value_that_is_only_in_a_chart_is_cited_to_its_image(client, mod
 async def test_a_model_that_takes_no_images_is_offered_none_and_the_report_says_so(client, model, harbour):
     result = await finished(client.start(QUESTION, docs="docs"))
     assert result.status == "complete" and not seen(result)
-    assert "not looked at: harbour.pdf (p. 1). openai:scripted is not set to take images" in result.report
+    assert "not looked at: harbour.pdf (p. 1).\n" in result.report and "scripted" not in result.report
+    assert "openai:scripted is not set to take images (takes_images)" in result.message
     assert not [
         call.kind
         for call in model.calls
@@ -160,7 +161,8 @@ async def test_a_server_that_refuses_images_costs_only_the_looks(client, model, 
 
     assert (result.status, len(model.asked("look"))) == ("complete", 2)
     assert (
-        "could not be read: harbour.pdf (pp. 1, 2, 3, 4). openai:scripted refused the image" in result.report
+        "could not be read: harbour.pdf (pp. 1, 2, 3, 4).\n" in result.report
+        and "openai:scripted refused the image" in result.message
     )
 
 
@@ -171,9 +173,8 @@ async def test_a_run_looks_at_no_more_than_max_figures_and_names_the_rest(client
     result = await finished(client.start(QUESTION, docs="docs", takes_images=True, max_figures=3))
 
     assert len(model.asked("look")) == 3
-    assert re.search(
-        r"read: harbour.pdf \(p. [1-4]\)\. The run has reached max.?_figures \(3\)", result.report
-    )
+    assert re.search(r"read: harbour.pdf \(p. [1-4]\)\.\n", result.report)
+    assert "The run has reached max_figures (3)" in result.message
 
 
 @pytest.mark.slow

@@ -70,7 +70,7 @@ async def test_a_long_document_is_opened_by_its_contents_until_its_items_have_no
     assert "2. (read) " in model.asked("choose_sections")[1].prompt
     assert len(results_shown(model)) == len(set(results_shown(model))) == 8
     assert (result.status, round(shares(result)["a.md"], 1)) == ("complete", 0.1)
-    assert re.search(r"Read only in part: a\.md \(\d+%\)", result.report)
+    assert "- Read in the passages selected for this question, not from start to end: a.md." in result.report
 
 
 @pytest.mark.parametrize("in_order", [True, False])
@@ -152,7 +152,7 @@ async def test_a_question_about_each_document_is_partial_if_one_is_left_out(clie
         {"a.md": 1, "b.md": 0, "c.md": 1, "d.pdf": 0, "COPYING": 0},
     )
     assert {"Not read: b.md.", "Files that could not be read: COPYING; d.pdf."} <= set(result.gaps)
-    assert any(gap.startswith("Research on “b.md” failed") for gap in result.gaps)
+    assert any(gap.startswith("Research on “b.md” could not be") for gap in result.gaps)
     handed_on = (await run.export(format="json"))[0].read_text()
     assert str(tmp_path) not in handed_on
     assert json.loads(handed_on)["coverage"]["documents"][1] == {

@@ -79,7 +79,7 @@ async def test_a_demand_that_is_not_met_is_mended_if_it_can_be_and_else_named(
     assert all("Meet this demand: A table" in call.prompt for call in model.asked("rewrite"))
     assert not any("## Cost" in call.tag("report") for call in model.asked("rewrite"))
     assert ("## Noise\n\nTo be exact" in result.report, "## Table" in result.report) == (bool(rewrites),) * 2
-    assert "- Demands that are not met: A table." in result.report
+    assert "- Asked for, but not delivered: A table." in result.report
 
 
 @pytest.mark.slow

@@ -83,7 +83,7 @@ async def test_an_input_that_never_comes_right_is_a_gap_and_nothing_is_computed(
     result = await (await client.start(QUESTION, docs=docs)).result()
 
     assert result.status == "partial"
-    assert "The input orvik_capex, (1058) million, is not in its quote." in result.gaps[0]
+    assert "The input orvik_capex, (1058) million, is not in its quote." in result.message
     assert not any(source.computed for source in result.sources)
     assert output(result, "calculations.json")[0]["runs"] == []
 

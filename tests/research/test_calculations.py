@@ -54,7 +54,7 @@ async def test_a_calculation_that_lacks_a_figure_is_named_as_a_limit(ordered, mo
     model.on("calculate", lambda *_: {"missing": "No note gives the price."})
     result = await (await ordered.start(QUESTION)).result()
 
-    assert "could not be made: No note gives the price." in result.report
+    assert "could not be made. No note gives the price." in result.report
 
 
 @pytest.mark.slow

@@ -76,8 +76,8 @@ async def test_a_limit_that_cannot_be_read_and_a_link_that_may_not_be_are_gaps(c
     run = await client.start(f"Pumps up to 2024, by {link}?", mode="quick", include_domains="127.0.0.1")
     result = await run.result()
 
-    assert f"Research on “{link}” failed: its domain is not allowed" in result.gaps
-    assert "could not be made filters" in result.gaps[-1]
+    assert f"The page {link} could not be read." in result.gaps and "domain is not allowed" in result.message
+    assert "may not have been kept" in result.gaps[-1] and "could not be made filters" in result.message
 
 
 def test_dates_that_are_given_as_settings_overrule_the_questions():

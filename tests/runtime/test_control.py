@@ -288,7 +288,7 @@ async def test_a_steer_that_cannot_be_written_leaves_the_earlier_report_and_says
     result = await run.result()
 
     assert (result.status, bool(result.sources)) == ("partial", True)
-    assert "could not be revised for the last steer" in result.gaps[0]
+    assert "is not reflected here" in result.gaps[0] and "could not be revised" in result.message
 
 
 @pytest.mark.usefixtures("one_topic")

@@ -272,7 +272,7 @@ async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, 
     assert result.status == "partial"
     [gap] = result.gaps
     assert "Noise" in gap
-    assert cause in gap
+    assert cause in result.message and cause not in result.report
     assert "Noise" in result.report.partition("## Background")[0]
     assert result.sources
 
@@ -421,7 +421,7 @@ async def test_a_supervisor_that_fails_is_a_gap(client, model):
     result = await (await client.start(QUESTION, max_react_tool_calls=1)).result()
 
     assert result.status == "partial"
-    assert "supervising failed" in result.gaps[0]
+    assert "broke off early" in result.gaps[0] and "supervising failed" in result.message
 
 
 @pytest.mark.parametrize("stage", ["write_section", "judge"])

@@ -81,7 +81,7 @@ async def test_the_last_good_draft_still_stands_for_a_steer_that_cannot_be_writt
     result = await restarted(new_client, await waiting_at_the_review(new_client, model, "/steer Only Norway"))
 
     assert (result.status, bool(result.sources)) == ("partial", True)
-    assert ["could not be revised for the last steer" in gap for gap in result.gaps] == [True]
+    assert ["is not reflected here" in gap for gap in result.gaps] == [True]
 
 
 @pytest.mark.slow
@@ -100,7 +100,7 @@ async def test_the_report_still_names_the_cap_that_ended_its_research(new_client
         run = await client.start(QUESTION, mode="quick", max_tokens=14_000, report_words=100)
         assert (await run.result()).waiting_for == "credit"
 
-    assert "max_tokens" in (await restarted(new_client, run.id)).gaps[0]
+    assert "max_tokens" in (await restarted(new_client, run.id)).message
 
 
 @pytest.mark.slow

@@ -114,7 +114,7 @@ async def test_a_budget_is_kept_and_what_it_paid_for_is_delivered(client, model)
     assert result.status == "partial"
     assert 0 < result.solve_steps < result.total_steps
     assert result.usage.input_tokens + result.usage.output_tokens <= 11_000
-    assert "max_tokens 11,000" in result.gaps[0]
+    assert "max_tokens 11,000" in result.message
     assert steps(result)[-1]["status"] == "unfinished"
 
 

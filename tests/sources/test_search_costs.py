@@ -48,7 +48,7 @@ async def test_researchers_that_search_at_once_stop_at_the_cap_and_the_report_sa
     result = await ask(service, max_cost=0.04)
 
     assert (len(service.requests), result.usage.cost_usd) == (5, 0.04)
-    assert result.status == "partial" and result.sources and "max_cost 0.04" in result.gaps[0]
+    assert result.status == "partial" and result.sources and "max_cost 0.04" in result.message
     costs = output(result, "cost_report.json")
     assert result.usage.calls == costs["calls"] == len(model.calls)
     assert (costs["paid_searches"], costs["by_stage"]["search"]["cost_usd"]) == (5, 0.04)
@@ -85,7 +85,7 @@ async def test_lost_replies_use_up_the_cap(service, model):
 async def test_a_step_that_could_pay_for_only_some_of_its_searches_is_not_called_complete(service, model):
     model.on("plan", lambda _, reply: reply | {"topics": [topic("heat pump", "cost", 2)]})
     result = await ask(service, max_cost=0.01)
-    assert result.status == "partial" and "max_cost 0.01" in result.gaps[0]
+    assert result.status == "partial" and "max_cost 0.01" in result.message
 
 
 @slow

@@ -43,7 +43,7 @@ async def test_given_pages_are_enough_and_one_that_cannot_be_read_is_named(clien
     result, said = await finished(client, search_api="none", url=[good, gone], exclude_domains="127.0.0.1")
 
     assert ([source.url for source in result.sources], web.searches) == ([good], [])
-    assert result.status == "partial" and gone in result.gaps[0] and "404" in result.gaps[0]
+    assert result.status == "partial" and gone in result.gaps[0] and "404" in result.message
     assert f"Could not read {gone}: HTTP 404" in said
 
 

@@ -80,7 +80,7 @@ async def test_a_cap_ends_the_table_within_it(client, model):
     filled = Counter(statuses(result.table, "patients"))
     assert (result.status, set(filled), filled.total()) == ("partial", {"found", "not_read"}, 30)
     assert sum(call.tokens for call in model.calls) <= 25_000
-    assert "max_tokens" in result.gaps[0]
+    assert "budget" in result.gaps[0] and "max_tokens" in result.message
 
 
 async def test_a_long_table_continues_as_new_between_its_batches(new_client, model):
@@ -166,4 +166,4 @@ async def test_a_steer_that_no_model_can_work_in_is_a_gap(client, model):
     result = await run.result()
 
     assert (result.status, values(result.table, "twice")) == ("partial", [202])
-    assert "“Drop the column patients” changed no column" in result.gaps[0]
+    assert "“Drop the column patients” changed no column" in result.message

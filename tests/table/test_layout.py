@@ -168,7 +168,7 @@ async def test_rows_with_their_own_documents_have_no_limits_on_other_documents(t
         report = (await run.publish())[1]
 
     assert report.limits == [
-        "Read only in part: alpha.md (50%).",
+        "Read in the passages selected for this question, not from start to end: alpha.md.",
         "Given documents that the report leaves out: beta.md.",
     ]
     assert "*Claims: 1 supported.*" in report.markdown

@@ -30,7 +30,7 @@ async def test_rows_that_failed_or_never_began_take_two_lines_however_many_they_
     assert outcome.status == "partial"
     assert report.gaps == [
         "Research was ended early on request.",
-        "Rows that failed: L0; L1; L2; L3; L4; and 2 more. The model timed out.",
+        "Rows that failed: L0; L1; L2; L3; L4; and 2 more.",
         "Rows that were not finished: U0; U1; U2; U3; U4; and 2 more.",
         "Files that could not be read: scan.pdf.",
     ]
@@ -58,9 +58,8 @@ async def test_limits_and_coverage_count_the_cells_and_the_documents(new_run):
         "Sources disagree: Alpha | Dose: 5 / 6.",
         "Cells without a value: 1 not reported, 2 not read.",
         "Cells whose sources disagree: 1.",
-        "Cells that no model judged: 1 (The judge timed out).",
-        "Given documents read whole: 1; in part: 1; not at all: 0.",
-        "Read only in part: beta.md (50%).",
+        "Cells that no model judged: 1.",
+        "Read in the passages selected for this question, not from start to end: beta.md.",
     ]
     assert [(entry.item, entry.status) for entry in report.coverage.checklist] == [
         ("Patients", "answered"),

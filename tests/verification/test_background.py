@@ -43,7 +43,7 @@ async def test_background_is_labelled_and_unjudged_but_a_cited_claim_under_the_m
     assert f"{LABEL}\n>\n> {KNOWN}\n\n" in result.report and result.report.count("Background") == 1
     assert f"\n\n{FALSE} [1] ⚠ (partly supported)." in result.report
     assert "Claims: 2 supported, 1 partly supported, 1 unchecked (background)." in result.report
-    assert (result.status, "could not be judged" in result.report) == ("complete", False)
+    assert (result.status, "could not be checked" in result.report) == ("complete", False)
     saved = json.loads((Path(result.output_dir) / "claims.json").read_text())
     assert [(c["text"], c["verdict"], c["evidence"]) for c in saved if c["background"]] == [
         (KNOWN, "unchecked", [])

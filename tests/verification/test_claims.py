@@ -95,7 +95,7 @@ async def test_what_the_judge_could_not_judge_is_unchecked_and_said(client, mode
     result, _ = await finished(client)
 
     assert [claim.verdict for claim in result.claims] == ["unchecked"]
-    assert "Some claims could not be judged" in result.report
+    assert "Claims that could not be checked against their sources" in result.report
 
 
 async def test_what_the_budget_cannot_judge_is_unchecked_and_said(client, model):
@@ -108,7 +108,8 @@ async def test_what_the_budget_cannot_judge_is_unchecked_and_said(client, model)
     result, _ = await finished(client, max_tokens=100_000)
 
     assert ([claim.verdict for claim in result.claims], model.asked("judge")) == (["unchecked"], [])
-    assert result.status == "partial" and re.search(r"could not be judged: .*max_tokens", result.report)
+    assert result.status == "partial" and "against their sources: 1." in result.report
+    assert "max_tokens" in result.message and "max_tokens" not in result.report
 
 
 async def test_a_figure_beside_the_quote_is_quoted_too(client, model, web):

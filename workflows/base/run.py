@@ -228,7 +228,7 @@ class RunWorkflow(ActivityCaller, Generic[S]):
                 await wait(self.config.settings.checkpoint_timeout_seconds)
         state.asking = None
 
-    async def warn(self, key: str, text: str, *, gap: bool = False) -> None:
+    async def warn(self, key: str, text: str, *, gap: bool | str = False) -> None:
         await self.call_store(
             record_warning,
             RecordWarningInput(run_id=self.run_id, key=key, text=text, gap=gap),

@@ -27,7 +27,7 @@ async def supervise_round(run: RunWorkflow[ResearchState]) -> bool:
                 state.dropped += [topic.id for topic in plan.topics]
     except StepFailed as error:
         text = f"Research ended early, because supervising failed: {error}"
-        await run.warn(f"round{state.rounds}", text, gap=True)
+        await run.warn(f"round{state.rounds}", text, gap="research_broke_off")
     return True
 
 

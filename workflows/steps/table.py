@@ -64,7 +64,7 @@ async def sum_up(run: RunWorkflow[ResearchState], revisions: int) -> str:
         run.state.cap = run.state.cap or str(error)
         return ""
     except StepFailed as error:
-        await run.warn(key, f"The table's summary could not be written: {error}", gap=True)
+        await run.warn(key, f"The table's summary could not be written: {error}", gap="summary_lost")
         return ""
     await verify(run, key)
     return key
