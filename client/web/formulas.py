@@ -1,14 +1,12 @@
-"""LaTeX as MathML, which browsers set with no script and no fonts of ours.
-
-Chromium has only MathML Core, so what that lacks is done with characters, or with the rules in reader.css.
-"""
+"""LaTeX as MathML, which browsers set with no script and no fonts of ours."""
 
 import html
 import re
-import unicodedata
 from xml.etree.ElementTree import Element
 
 from markupsafe import Markup
+
+from longdive.client.web.mathml_core import in_pieces, mend, rewritten
 
 # A formula is untrusted, and the converter passes on links, styles and raw text. Only these get through.
 _TAGS = re.compile(
@@ -16,11 +14,11 @@ _TAGS = re.compile(
     r"|su[bp]|subsup|under|over|underover|table|t[rd])"
 )
 _ATTRIBUTES = re.compile(
-    r"display|displaystyle|scriptlevel|mathvariant|stretchy|fence|separator|form|accent|accentunder|largeop"
+    r"class|display|displaystyle|scriptlevel|mathvariant|stretchy|fence|separator|form|accent|accentunder|largeop"
     r"|movablelimits|linethickness|columnalign|notation|width|[lr]space|m(?:in|ax)size"
 )
 _VALUE = re.compile(r"[a-z -]{1,40}|-?\d(?:\.\d{1,4})?(?:em|ex|p[tx])?")
-_LINED_UP = re.compile(r"(\\(?:begin|end))\{(?:aligned|align|gather(?:ed|\*)?|eqnarray\*?)\}")
+_UNBROKEN_CHARS = 16  # An inline formula with no more than these fits any line.
 _RAISED = dict(zip("0123456789+−-=()ni′∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ′°", strict=True))
 _LOWERED = dict(zip("0123456789+−-=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎", strict=True))
 
@@ -29,7 +27,8 @@ def formula_html(formula: str, *, in_line: bool = False) -> Markup:
     """`formula` has its delimiters. One that cannot be converted is shown as it was written."""
     if (element := _converted(formula, in_line=in_line)) is None:
         return Markup("<code>{}</code>").format(formula)
-    return Markup(_serialised(element))
+    is_long = element.get("display") == "inline" and len("".join(element.itertext())) > _UNBROKEN_CHARS
+    return Markup("".join(map(_serialised, in_pieces(element) if is_long else [element])))
 
 
 def formula_text(formula: str) -> str:
@@ -44,9 +43,11 @@ def _converted(formula: str, *, in_line: bool) -> Element | None:
     edge = 2 if formula.startswith(("$$", "\\")) else 1
     display = "block" if formula.startswith(("$$", "\\[")) and not in_line else "inline"
     try:
-        return convert_to_element(_LINED_UP.sub(r"\1{align*}", formula[edge:-edge]), display=display)
+        math = convert_to_element(rewritten(formula[edge:-edge]), display=display)
+        mend(math)
     except Exception:  # The converter's errors have no common base, and some input trips it up.
         return None
+    return math
 
 
 def _serialised(element: Element) -> str:
@@ -56,7 +57,7 @@ def _serialised(element: Element) -> str:
         for name, value in element.attrib.items()
         if _ATTRIBUTES.fullmatch(name) and _VALUE.fullmatch(value)
     )
-    text = html.escape(html.unescape(element.text or ""))  # The converter writes symbols as entities.
+    text = html.escape(element.text or "")
     return f"<{tag}{attributes}>{text}{''.join(map(_serialised, element))}</{tag}>"
 
 
@@ -88,5 +89,5 @@ def _typed(element: Element) -> str:
             return ("; " if element.tag == "mtable" else " ").join(parts)
         case "mspace", _:
             return " "
-    text = unicodedata.normalize("NFC", html.unescape(element.text or ""))
+    text = element.text or ""
     return (f" {text} " if element.tag != "mn" and text[1:] else text) + "".join(parts)

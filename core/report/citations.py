@@ -15,7 +15,8 @@ from longdive.core.solve.input_notes import InputNotes
 from longdive.core.table.cell_text import table_labels
 from longdive.core.table.types import Table
 from longdive.core.text.earlier_mail import heading_at
-from longdive.core.text.markdown import CITATIONS, LABEL, URL, escape
+from longdive.core.text.inline import escape_inline
+from longdive.core.text.markdown import CITATIONS, LABEL, URL
 from longdive.core.text.sanitize import one_line
 from longdive.core.text.table_headers import table_header
 from longdive.core.urls import is_web_url
@@ -72,10 +73,13 @@ def build_report(
     title = one_line(title) or phrase(language, "report")
     gaps = [gap for gap in map(one_line, gaps) if gap]
     limits = [limit for limit in (_clean_limit(limit, cited) for limit in limits) if limit]
-    parts = [f"# {escape(title)}", *(f"*{escape(notice)}*" for notice in map(one_line, notices) if notice)]
+    parts = [
+        f"# {escape_inline(title)}",
+        *(f"*{line}*" for line in map(escape_inline, map(one_line, notices)) if line),
+    ]
     if gaps:
         # As a quote, the list cannot run on into a body that opens with a list or indented code.
-        parts.append("\n> - ".join([f"> **{phrase(language, 'gaps')}**", *map(escape, gaps)]))
+        parts.append("\n> - ".join([f"> **{phrase(language, 'gaps')}**", *map(escape_inline, gaps)]))
     shift = sum(len(part) + 2 for part in parts) - (len(body) - len(body.lstrip("\n")))
     parts.append(body.strip("\n"))
     if limits:
@@ -168,4 +172,5 @@ def _clean_limit(limit: str, cited: Mapping[str, int]) -> str:
 
 
 def _escape_limit(limit: str) -> str:
-    return re.sub(r"\\(\[E\d+\])(:?)", lambda m: m[1] + (m[2] and "\\:"), escape(limit)).replace("](", "] (")
+    text = re.sub(r"\\(\[E\d+\])(:?)", lambda m: m[1] + (m[2] and "\\:"), escape_inline(limit))
+    return text.replace("](", "] (")
