@@ -28,6 +28,7 @@ from longdive.activities.table.rows import describe_plan, row_count
 from longdive.activities.table.table_from_reply import NewTable, add_rows, names_in, new_table, rows_from
 from longdive.core.control import Clarification
 from longdive.core.errors import UnusableReply
+from longdive.core.evidence import Snapshot, Span
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.no_model.document_request import MOST_DOCUMENTS
 from longdive.core.no_model.plan import plan_parts
@@ -40,6 +41,7 @@ from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.core.text.words import detect_language, estimate_tokens
 
 MAX_BRIEF_CHARS = 8000
+_SOURCES_A_THING = 8
 _WINDOW_FOR_A_TABLE = 8000  # In a smaller one, its instructions would take the room of the plan.
 
 
@@ -214,8 +216,13 @@ def plan_by_rules(ctx: RunContext) -> Brief:
         found = ctx.store.index.matches(ctx.run.setup.collections, query, MOST_DOCUMENTS)
         return [match.snapshot_id for match in found]
 
+    def passages(query: str) -> list[tuple[Snapshot, Span]]:
+        found = ctx.store.index.matches(ctx.run.setup.collections, query, _SOURCES_A_THING)
+        pages = ctx.store.snapshots.get(match.snapshot_id for match in found)
+        return [(pages[match.snapshot_id], match.span) for match in found]
+
     if not (ctx.has_model("research") or ctx.has_model("summarization")):
-        return plan_parts(ctx.run, brief, usable_documents(ctx), search)
+        return plan_parts(ctx.run, brief, usable_documents(ctx), search, passages)
     # A budget that could not pay for a plan starts only one researcher, who must have the whole question.
     topic = topic_by_rules(ctx, "round1-1", question)
     topics = [all_documents_topic("round1", question, topic.queries)] * reads_all_given(ctx)

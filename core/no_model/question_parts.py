@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from longdive.core.no_model.query_match import Question, names_in
 from longdive.core.no_model.request_words import Word, language_of, read_words
@@ -14,6 +14,8 @@ _BULLET = re.compile(r"^[ \t]*[-*•][ \t]+", re.MULTILINE)
 _NUMBER = re.compile(r"(?<![^\s:：？。])[(（]?(\d{1,2}|[a-h])(?:[.)]\s+|[）、])")
 _AFTER_QUESTION = re.compile(r"(?<=[?？])\s+")
 _WEEKDAY = re.compile(r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?")
+_YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|will)\b", re.IGNORECASE)
+_AS_WELL = re.compile(r",? (?:as well as|along with|plus)(?= )")
 _DO = ("do", "does", "did")  # In English these put the verb after the subject.
 _EDGE = " ,，、;；:："
 
@@ -40,6 +42,29 @@ def split_question(question: str, most: int) -> list[str]:
     if len(parts) < 2:
         return [question]
     return parts if len(parts) <= most else [*parts[: most - 1], " ".join(parts[most - 1 :])]
+
+
+def things_asked(question: str) -> list[str]:
+    """The members of a list such as "the ferry's fare and the museum's hours", which may or may not stand alone.
+
+    Empty unless the question is one request for such a list.
+    """
+    words = read_words(question, language_of(question))
+    first = next((index for index, word in enumerate(words) if not word.roles or word.is_a("price")), 0)
+    opening, rest = words[:first], words[first:]
+    # "Are A and B both..." and "the film that A made and B praised" each ask one thing.
+    is_request = opening[1:] and opening[0].is_a("wh", "opener", "filler") and not _YES_OR_NO.match(question)
+    if not is_request or any(
+        word.is_a("wh", "each", "two", "compare") or word.text == "that" for word in rest
+    ):
+        return []
+    listed = _AS_WELL.sub(",", question[rest[0].start :]).rstrip("?？.。 ")
+    groups = groupby(read_words(listed, language_of(question)), key=lambda word: word.is_a("and"))
+    members = [list(group) for is_joint, group in groups if not is_joint]
+    things = [listed[member[0].start : member[-1].end] for member in members]
+    # Names alone are the subjects of one question: "the capitals of Chad and Mali".
+    is_common = [any(not word.text.istitle() and _has_content([word]) for word in one) for one in members]
+    return things if things[1:] and all(is_common) else []
 
 
 def without_asides(question: str) -> str:
