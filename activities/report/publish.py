@@ -21,7 +21,7 @@ from longdive.core.report.citations import build_report
 from longdive.core.report.draft_flaws import flaw_gaps
 from longdive.core.report.read_by import count_image_claims, mark_image_claims
 from longdive.core.report.sections import VerifiedDraft
-from longdive.core.report.types import Report
+from longdive.core.report.types import Claim, Report
 from longdive.core.research.types import (
     PublishedReport,
     Review,
@@ -171,12 +171,14 @@ def checked_report(
     gaps: Sequence[str],
     limits: Sequence[str],
     notices: Sequence[str] = (),
+    lay_out: Callable[[str, list[Claim]], tuple[str, list[Claim]]] | None = None,
 ) -> Report:
     """The report with its claims, marks and counts, and with the gaps and limits that any kind of run can have."""
     brief, notes = ctx.require_brief(), ctx.store.notes.all(ctx.run_id)
     draft, language = ctx.store.records.put(ctx.run_id, "report", draft), brief.language
     body, claims, dropped = mark_claims(draft.body, draft.claims, language, strict=ctx.settings.strict)
     body, claims = show_figures(body, claims, ctx.all(Computation))
+    body, claims = lay_out(body, claims) if lay_out else (body, claims)
     title = checked_title(draft.title, claims, ctx.run.question, language_code(language))
     (table, failed), table_span = reported_table(ctx), None
     dropped += failed

@@ -1,5 +1,7 @@
 """Ends a solution: the short answer, the steps put together, and all that it lacks said plainly."""
 
+from functools import partial
+
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.llm.calls import ask_text
 from longdive.activities.llm.prompt import Prompt
@@ -15,6 +17,8 @@ from longdive.core.i18n import phrase
 from longdive.core.report.clean_draft import clean_draft
 from longdive.core.report.sections import ReportDraft, VerifiedDraft, split_sections
 from longdive.core.report.types import Report
+from longdive.core.solve.computation import Computation
+from longdive.core.solve.layout import lay_out_solution
 from longdive.core.solve.types import ShortAnswer, SolvedStep, WriteUp
 from longdive.core.text.markdown import cited_labels, escape
 from longdive.core.text.sanitize import counted, one_line
@@ -114,4 +118,5 @@ def _build(ctx: RunContext, request: PublishInput, chain: Chain) -> Report:
     limits += [phrase(language, "topic_empty", topic=question) for question in still_open(ctx)]
     if not cited_labels(ctx.get(request.key, ReportDraft).body):
         limits.append(phrase(language, "unbacked"))
-    return checked_report(ctx, request, draft, gaps, limits)
+    lay_out = partial(lay_out_solution, ctx.require_brief(), ctx.all(Computation))
+    return checked_report(ctx, request, draft, gaps, limits, lay_out=lay_out)

@@ -1,6 +1,6 @@
 """Runs of code as evidence, and their files in a report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -67,6 +67,11 @@ def show_figures(
             end = block.start + len(text)
             ends_paragraph = body[end : end + 2] in ("\n\n", "")
             added[end] = "".join(f"\n\n{f.markdown}" for f in figures) + ("" if ends_paragraph else "\n")
+    return with_added(body, claims, added)
+
+
+def with_added(body: str, claims: Sequence[Claim], added: Mapping[int, str]) -> tuple[str, list[Claim]]:
+    """`added` has the text to put in at each offset."""
     shifts = [sum(len(text) for place, text in added.items() if place <= claim.start) for claim in claims]
     illustrated = splice(body, ((place, place, text) for place, text in added.items()))
     return illustrated, list(map(Claim.moved, claims, shifts))

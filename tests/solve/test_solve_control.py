@@ -32,10 +32,13 @@ async def test_a_steer_keeps_the_finished_step_and_changes_those_that_remain(cli
     result = await run.result()
 
     assert (result.status, result.short_answer) == ("complete", "The result is $y = [1.0, 2.0, 1.0]$.")
-    assert [line for line in result.report.splitlines() if line[:3] == "## "][:2] == [
+    assert [line for line in result.report.splitlines() if line[:3] == "## "][:4] == [
+        "## Problem, as revised",
+        "## Answer",
         "## 1. First",
         "## 2. Result",
     ]
+    assert "Now convolve \\[1,1] and" in result.report.partition("## Answer")[0]
     assert sum(map(about("First"), model.asked("solve_step"))) == 1
     later = model.calls[model.calls.index(model.asked("revise_problem")[0]) + 1 :]
     assert not any("The first brief" in call.prompt for call in later)
