@@ -27,7 +27,7 @@ from longdive.core.verification.external.report import (
     is_dead,
     quoted_cases,
 )
-from longdive.core.verification.external.result import list_findings, result_language
+from longdive.core.verification.external.result import list_findings, note_unread_sources, result_language
 from longdive.core.verification.external.unread_parts import name_unread
 from longdive.core.verification.types import FAILED, ExternalReport, JudgeBatches
 from longdive.core.verification.verdict_marks import claim_limits, count_claims
@@ -127,6 +127,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
             _allow_for(claim, [unread[url] for url in cited_by(case, submitted) if url in unread])
             claim.place = places.at(case.start)
             claims.append(numbered.cite(claim, cited_labels(case.markdown), language))
+            note_unread_sources(claims[-1], numbered.sources, language)
     citations = count_citations(submitted, cases, unread, places)
     body, claims = list_findings(claims, numbered.sources, citations, numbered.quotes, language)
     sources = {label: snapshot for label, (_, snapshot, _) in numbered.quotes.items()}
@@ -135,7 +136,7 @@ def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
         [name_unread("the report", list(map(without_remedy, submitted.unread)))] if submitted.unread else []
     )
     report = build_report(
-        title=ctx.settings.report_title or submitted.title,
+        title=ctx.settings.report_title or phrase(language, "check_of", title=submitted.title),
         body=body,
         notes={label: note for label, (note, _, _) in numbered.quotes.items()},
         snapshots={snapshot.id: snapshot for snapshot in sources.values()},

@@ -25,6 +25,7 @@ from longdive.core.verification.verdict_marks import written_mark
 
 _UNMARKED = {("computed", "cell"), ("computed", "heading"), ("inferred", "heading")}
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
+_FINDING = re.compile(r"\*\*([^*]+)\*\* · ")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
 
 
@@ -111,18 +112,20 @@ class _Renderer:
         self._slot = re.compile(rf"⸂{self._nonce}(\d+)⸃")
         self._slots: list[tuple[Markup, str | None]] = []  # Each with the verdict that holds from there on.
         self._verdict = ""
+        self._verdicts = {phrase(report.language, claim.verdict): claim.verdict for claim in report.claims}
 
     def render(self, *, titled: bool = True) -> RenderedReport:
         tokens, result = PARSER.parse(self._with_slots(), {"no_maths": True}), self._result
         tokens = [token for token in tokens if token.type != "definition"]
         for token in tokens:
             if token.type == "inline":
+                self._label_finding(token)
                 token.children = self._inline(token.children or [], follows_links=titled)
             elif align := token.attrs.pop("style", None):  # The page's policy allows no inline style.
                 token.attrSet("class", str(align).partition(":")[2])
         if titled and tokens and tokens[0].tag == "h1":
             result.title, tokens = self._html(tokens[1:2]), tokens[3:]
-            while tokens and tokens[0].tag == "p" and re.fullmatch(r"\*[^*]+\*", tokens[1].content):
+            while tokens and tokens[0].tag == "p" and re.fullmatch(r"\*(?!\*).+\*", tokens[1].content):
                 result.notices, tokens = result.notices + self._html(tokens[:3]), tokens[3:]
         label = background_label(self._report.language)
         for index, token in enumerate(tokens):
@@ -144,6 +147,13 @@ class _Renderer:
         result.body = Markup(self._slot.sub("", body.replace("</table>", "</table></div>")))
         result.popups = list(self._popups.values())
         return result
+
+    def _label_finding(self, line: Token) -> None:
+        """`check` opens each claim with its verdict, which gets that verdict's colour."""
+        if (word := _FINDING.match(line.content)) and (verdict := self._verdicts.get(word[1])):
+            children = [child for child in line.children or [] if child.content or child.type != "text"]
+            children[0].attrSet("class", f"finding {verdict}")
+            children[3].content = children[3].content.replace(" ·", "", 1)
 
     def _html(self, tokens: Sequence[Token]) -> Markup:
         return Markup(PARSER.renderer.render(tokens, PARSER.options, {}))
