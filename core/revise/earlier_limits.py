@@ -10,8 +10,12 @@ from longdive.core.report.types import ItemCoverage
 from longdive.core.text.sanitize import one_line
 
 _OF_ITEMS = ("items_open", "items_partly")
-_OF_DOCUMENTS = tuple(
-    f"documents_{name}" for name in ("read", "unread", "partly", "skipped", "left_out", "empty")
+_OF_DOCUMENTS = (
+    *(
+        f"documents_{name}"
+        for name in ("read", "unread", "partly", "searched", "skipped", "left_out", "empty")
+    ),
+    "parts_unread",
 )
 
 
@@ -42,7 +46,7 @@ class EarlierLimits:
         """A line stays, with the reviewer's reason, if each item that it names stands as it did."""
         now, said = {entry.item: entry.status for entry in items}, set[str]()
         before = self._earlier.coverage.checklist if self._earlier.coverage else []
-        for line in [line for line in self.limits if self._is(line, *_OF_ITEMS)]:
+        for line in [line for line in [*self.gaps, *self.limits] if self._is(line, *_OF_ITEMS)]:
             named = [
                 entry
                 for entry in before
