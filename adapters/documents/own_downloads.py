@@ -14,6 +14,7 @@ from longdive.adapters.documents.markup import Element, text_of
 from longdive.adapters.documents.word_text import value
 
 LINE_BREAK = "<br>"  # In a quote, where its table's header may end.
+_ENTRIES = ("Bibliography", "QuotedSource", "Source")  # Word styles. The last is that of release 0.1.0.
 
 
 def literal(text: str) -> str:
@@ -72,7 +73,7 @@ def _is_verbatim(element: Element) -> bool:
 def is_own_word(root: Element) -> bool:
     marks = (office.attribute(mark, "name") or "" for mark in root.iter("{*}bookmarkStart"))
     styles = {office.attribute(style) for style in root.iter("{*}pStyle")}
-    return "Source" in styles and any(re.fullmatch(r"source_\d+", name) for name in marks)
+    return not styles.isdisjoint(_ENTRIES) and any(re.fullmatch(r"source_\d+", name) for name in marks)
 
 
 def spell_out_word(root: Element) -> None:
@@ -93,7 +94,7 @@ def spell_out_word(root: Element) -> None:
             paragraph.clear()
         elif kind != "Code":
             for index, run in enumerate(paragraph.findall(".//{*}r")):
-                if index or kind != "Source":
+                if index or kind not in _ENTRIES:
                     _spell_out_run(run)
             for formula in list(paragraph.iter("{*}oMath")):
                 formula.addprevious(text("$"))

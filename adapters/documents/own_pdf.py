@@ -10,8 +10,10 @@ from longdive.adapters.documents.own_downloads import LINE_BREAK, literal
 from longdive.adapters.documents.pdf.pdfium import opened
 from longdive.adapters.documents.pdf.tags import Piece, Tag, read_tags
 from longdive.core.verification.external.own_downloads import own_language
+from longdive.core.verification.external.own_paper import in_published_order
 
 _NUMBER = re.compile(r"\u2060?\[\d+\]")
+_CITATION = re.compile(r"\[\d+(?:[,，،][^\[\]]*)?\]")
 
 
 def read_own_pdf(data: bytes, url: str) -> str | None:
@@ -25,7 +27,7 @@ def read_own_pdf(data: bytes, url: str) -> str | None:
     for text in tagged.untagged:
         writer.builder.paragraph(literal(text))
     text = writer.builder.finish().text if writer.builder.length else ""
-    return text if own_language(text) else None
+    return text if own_language(in_published_order(text)) else None
 
 
 class _Writer:
@@ -38,11 +40,13 @@ class _Writer:
                 self.builder.paragraph(literal(tag.text))
             elif _is_entry(tag):
                 self._entry(tag.pieces())
+            elif self._in_sources and (number := _quoted_source(tag)):
+                self.builder.paragraph(f"{number} {_inline(tag)}")
             elif self._in_sources and tag.name in ("P", "Code"):
                 self.builder.paragraph("> " + LINE_BREAK.join(piece.text for piece in tag.pieces()))
             elif re.fullmatch(r"H\d", tag.name):
                 self.builder.heading(_inline(tag), min(int(tag.name[1]) + 1, 6))
-            elif tag.name == "Span" and not self.builder.length:
+            elif tag.name in ("Span", "P") and not self.builder.length:
                 self.builder.heading(_inline(tag), 1)
             elif tag.name in ("P", "Span", "Formula"):
                 self.builder.paragraph(_inline(tag))
@@ -52,7 +56,7 @@ class _Writer:
                 self.builder.code("".join(piece.text for piece in tag.pieces()))
             elif tag.name == "Table" and (rows := list(_rows(tag))):
                 self.builder.table(rows)
-            elif tag.name not in ("Lbl", "Figure", "Caption"):
+            elif tag.name not in ("Lbl", "Figure", "Caption", "TOC"):
                 self.blocks(tag)
 
     def _item(self, body: Tag) -> None:
@@ -77,6 +81,13 @@ def _is_entry(tag: Tag) -> bool:
     return tag.name == "Div" and any(_NUMBER.fullmatch(piece.text) for piece in tag.pieces()[:1])
 
 
+def _quoted_source(tag: Tag) -> str:
+    """The number, if this names a source in the appendix."""
+    links = [it for it in tag.ordered() if isinstance(it, Tag) and it.name in ("Link", "Strong")]
+    named = _NUMBER.match("".join(piece.text for piece in tag.pieces()))
+    return named[0] if named and links and tag.name == "P" else ""
+
+
 def _rows(parent: Tag) -> Iterator[list[str]]:
     for tag in parent.ordered():
         if isinstance(tag, Tag) and tag.name == "TR":
@@ -96,7 +107,7 @@ def _inline(tag: Tag | Piece) -> str:
         return literal(tag.text)
     pieces = tag.pieces()
     text = "".join(piece.text for piece in pieces)
-    if tag.name == "Link" and _NUMBER.fullmatch(text):
+    if tag.name == "Link" and (_NUMBER.fullmatch(text) or _CITATION.fullmatch(text)):
         return text
     if tag.name == "Code" and "`" not in text:
         return f"`{text}`"

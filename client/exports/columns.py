@@ -1,73 +1,107 @@
-"""How a table's columns share the width of a page. Widths are in letters of average size."""
+"""How wide text is, and how a table's columns share the width of a page. Widths are in ems.
+
+Word sets a file in the fonts of the machine that opens it, so they are those of a wide font.
+"""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from longdive.client.exports.nodes import Node
 
-_LINE, _SMALL_LINE = 102, 120  # A table of more than six columns has smaller type.
-_MARGINS = 3
-_WIDEST = 45
-_CODE_LETTER = 1.05
-_WIDEST_WORD, _WIDEST_NAME = 18, 28
-_PARTS = 10  # Of a letter, since a share is a whole number.
+SMALL = 0.85  # Citations and marks, against the text around them.
+_BOLD, _CODE_LETTER = 1.1, 0.6
+_LONGEST_WORD = 24  # An address or a hash may be longer, and then breaks.
+_WIDEST = 30
+# A line may break at a space, and between the letters of Chinese, Japanese, Thai and their like.
+_WORD = re.compile(r"[^ \n\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]+|[^ \n]")
 
 
-def column_shares(columns: Sequence[Sequence[Node]]) -> list[int]:
-    """Each gets room for its longest word, and long text gets the rest. If room is short, the longest words break."""
-    line = _LINE if len(columns) <= 6 else _SMALL_LINE
-    texts = [[_spaced_like(cell) for cell in column] for column in columns]
-    words = [max(map(_longest_word, column)) + _MARGINS for column in texts]
-    widest = next((most for most in range(_WIDEST, 0, -1) if sum(min(w, most) for w in words) <= line), 1)
-    needs = [min(word, widest) for word in words]
-    wishes = [max(1, max(map(_wish, column)) - need) for column, need in zip(texts, needs, strict=True)]
-    spare = max(0, line - sum(needs)) / (sum(wishes) or 1)
-    return [round(_PARTS * (need + spare * wish)) for need, wish in zip(needs, wishes, strict=True)]
+class Column(NamedTuple):
+    least: float  # No word breaks.
+    easy: float  # Most cells take a few lines at most.
+    most: float  # No cell would gain from more.
 
 
-def column_groups(columns: Sequence[Sequence[Node]]) -> list[list[int]]:
-    """As few groups as are easy to read across a page, and about as wide as each other. Each has the first column."""
-    first, *others = map(_easy_width, columns)
-    first = min(first, _WIDEST_NAME)
+def measure_column(head: Sequence[Node], body: Sequence[Node]) -> Column:
+    heads, cells = [_sizes(cell, _BOLD) for cell in head], [_sizes(cell) for cell in body]
+    lengths = sorted(line for _, line in cells) or [0.0]
+    least = max([1.5, *(word for word, _ in heads + cells), min(lengths[-1], 4)])
+    least = min(least, _LONGEST_WORD)
+    named = max((line for _, line in heads), default=0)
+    usual = lengths[len(lengths) * 3 // 4]
+    easy = max(least, min(usual, 1.5 * usual**0.5, _WIDEST), min(named / 4, 8))
+    longest = max(word for word, _ in heads + cells)
+    return Column(
+        least, easy, max(easy, longest, min(lengths[-1], 3 * lengths[-1] ** 0.5, _WIDEST), min(named, 12))
+    )
+
+
+def column_widths(columns: Sequence[Column], room: float) -> list[float]:
+    """Each gets its least, then what makes it easy to read, then what it can use. They add up to `room`."""
+    widths = [0.0] * len(columns)
+    for wishes in zip(*columns, strict=True):
+        lacking = [wish - width for wish, width in zip(wishes, widths, strict=True)]
+        share = min(1, max(0, room - sum(widths)) / (sum(lacking) or 1))
+        widths = [width + share * lack for width, lack in zip(widths, lacking, strict=True)]
+    return [width * room / sum(widths) for width in widths]
+
+
+def column_groups(widths: Sequence[float], room: float) -> list[list[int]]:
+    """As few groups as fit, and about as wide as each other. Each has the first column."""
 
     def packed(line: float) -> list[list[int]]:
-        groups, used = [[0]], first
-        for index, width in enumerate(others, 1):
-            if groups[-1][1:] and used + width > (line if groups[-1][5:] else line * _LINE / _SMALL_LINE):
-                groups, used = [*groups, [0]], first
+        groups, used = [[0]], widths[0]
+        for index, width in enumerate(widths[1:], 1):
+            if groups[-1][1:] and used + width > line:
+                groups, used = [*groups, [0]], widths[0]
             groups[-1].append(index)
             used += width
         return groups
 
-    fewest = len(packed(_SMALL_LINE))
-    return next(groups for line in range(_SMALL_LINE + 1) if len(groups := packed(line)) <= fewest)
+    fewest = len(packed(room))
+    return next(groups for line in [*range(int(room)), room] if len(groups := packed(line)) <= fewest)
 
 
-def _easy_width(column: Sequence[Node]) -> float:
-    """Few of its words break, and most of its cells take a few lines."""
-    texts = sorted(map(_spaced_like, column), key=len)
-    word = min(max(map(_longest_word, texts)), _WIDEST_WORD) + _MARGINS
-    return max(word, _wish(texts[len(texts) * 3 // 4]))
+def line_width(nodes: Sequence[Node]) -> float:
+    return _sizes(Node("cell", list(nodes)))[1]
 
 
-def _spaced_like(node: Node) -> str:
-    """Text that takes about as much room, and breaks at the same places."""
+def _sizes(cell: Node, scale: float = 1) -> tuple[float, float]:
+    """Of its longest word, and of its longest line if it were not wrapped."""
+    letters = _letters(cell, scale)
+    text, widths = "".join(text for text, _ in letters), [width for _, own in letters for width in own]
+    word, line = (
+        max((sum(widths[found.start() : found.end()]) for found in pattern.finditer(text)), default=0)
+        for pattern in (_WORD, re.compile(".+"))
+    )
+    return word, line
+
+
+def _letters(node: Node, scale: float) -> list[tuple[str, list[float]]]:
     match node.kind:
-        case "citation":
-            return f"[{node.number}"
-        case "verdict":
-            return f" (({node.text}))"  # It is bold.
-        case "break":
-            return " "
+        case "text":
+            return [(node.text, [scale * _width(letter) for letter in node.text])]
         case "code":
-            return re.sub(r"[!-~]+", lambda word: "x" * round(_CODE_LETTER * len(word[0])), node.text)
-    return "".join(map(_spaced_like, node.children)) if node.children else node.text
+            return [(node.text, [scale * _CODE_LETTER] * len(node.text))]
+        case "break":
+            return [("\n", [0])]
+        case "math":
+            return [("x", [scale * 0.7 * len(node.words)])]
+    scale *= {"strong": _BOLD, "citation": SMALL, "verdict": SMALL * _BOLD}.get(node.kind, 1)
+    return [part for child in node.children for part in _letters(child, scale)]
 
 
-def _longest_word(text: str) -> int:
-    return max(map(len, re.findall(r"[!-\u2e7f]+", text)), default=2)
-
-
-def _wish(text: str) -> float:
-    length = len(text) + len(re.findall(r"[\u2e80-\ud7ff]", text))
-    return float(min(length, 3.5 * length**0.5, _WIDEST)) + _MARGINS
+@lru_cache(maxsize=4096)
+def _width(letter: str) -> float:
+    if unicodedata.category(letter) in ("Mn", "Cf"):
+        return 0
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "mwMW%@—жшщюЖШЩЮسشصض":
+        return 1
+    if letter in " \xa0ijlI.,:;'’|!ال":
+        return 0.33
+    if letter in "ftr()[]-/":
+        return 0.41
+    return 0.72 if letter.isupper() else 0.65 if letter.isdigit() else 0.61

@@ -117,13 +117,15 @@ def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
 
             content = report_bibtex(report)
         case "docx":
+            from longdive.client.exports.layout import paper_of
             from longdive.client.exports.word import report_docx
 
-            content = report_docx(report, artifacts, warn)
+            content = report_docx(report, artifacts, warn, paper_of(run, made))
         case "pdf":
+            from longdive.client.exports.layout import paper_of
             from longdive.client.exports.pdf import report_pdf
 
-            content = report_pdf(report, artifacts, warn)
+            content = report_pdf(report, artifacts, warn, paper_of(run, made))
     return content
 
 

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
@@ -13,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from longdive.client.exports.layout import lay_out
+from longdive.client.exports.layout import Paper, lay_out
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import LongdiveError, UsageError
 from longdive.core.report.types import Report
@@ -29,6 +28,13 @@ _CJK_FONTS = {
     "ja": ["Noto Serif CJK JP", "Noto Sans CJK JP", "Hiragino Mincho ProN", "Yu Mincho"],
     "ko": ["Noto Serif CJK KR", "Noto Sans CJK KR", "Apple SD Gothic Neo", "Malgun Gothic"],
 }
+_RIGHT_TO_LEFT_FONTS = [
+    "Noto Naskh Arabic",
+    "Noto Sans Arabic",
+    "Geeza Pro",
+    "Noto Serif Hebrew",
+    "Noto Sans Hebrew",
+]
 _CJK_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "FULLWIDTH")
 _UNDRAWN = re.compile(r'the text `?"(.+?)"`? could not be displayed')
 
@@ -37,25 +43,29 @@ def has_typst() -> bool:
     return find_spec("typst") is not None
 
 
-def report_pdf(report: Report, artifacts: Sequence[Artifact], warn: Callable[[str], None]) -> bytes:
+def report_pdf(
+    report: Report, artifacts: Sequence[Artifact], warn: Callable[[str], None], paper: Paper | None = None
+) -> bytes:
     if not has_typst():
         raise UsageError(f"A PDF needs Typst. {INSTALL}")
     from typst import TypstError
 
-    layout = lay_out(report, artifacts)
+    layout = lay_out(report, artifacts, paper or Paper())
     images = {f"figure-{n}": data for n, (_, data) in enumerate(layout.images) if _is_drawable(data)}
     notices = ["A figure is damaged, and only its caption is shown."] * (len(images) < len(layout.images))
     data = {
         "name": layout.name,
+        "subject": layout.subject,
+        "rtl": layout.rtl,
         "language": layout.language if re.fullmatch("[a-z]{2,3}", layout.language) else "en",
         "fonts": _families(layout.language),
-        "blocks": [asdict(block) for block in layout.blocks],
+        "blocks": layout.blocks,
         "images": [name if (name := f"figure-{n}") in images else None for n in range(len(layout.images))],
     }
     template = (files("longdive.client.exports") / "report.typ").read_bytes()
 
     def typeset(**options: Any) -> bytes:
-        inputs = images | {"report.json": json.dumps(data | {"notices": notices}).encode()}
+        inputs = images | {"report.json": json.dumps(data | {"notices": notices}, default=vars).encode()}
         return _compile(template, inputs, **options)
 
     try:
@@ -115,6 +125,7 @@ def _fonts() -> "Fonts":
 def _families(language: str) -> list[str]:
     installed = set(_fonts().families())
     wanted = [*_CJK_FONTS.get(language, []), *(name for names in _CJK_FONTS.values() for name in names)]
+    wanted += _RIGHT_TO_LEFT_FONTS
     return [name for name in dict.fromkeys(wanted) if name in installed]
 
 

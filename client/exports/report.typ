@@ -1,22 +1,29 @@
 // Sets the tree of `layout.py`. The report arrives as data and is never evaluated, so its text stays text.
 #let report = json("report.json")
 #let (accent, faint, hairline) = (rgb("#1f5a8c"), luma(95), 0.5pt + luma(200))
-#let marks = (unsupported: rgb("#b3261e"), partial: rgb("#8a5a00"))
-#let sides = (left: left, center: center, right: right, aligned: left)
+#let marks = (unsupported: rgb("#b3261e"), partial: rgb("#8a5a00"), conflict: rgb("#8a5a00"))
+#let sides = (left: left, center: center, right: right, aligned: left, start: start, end: end)
+#let direction(node) = if node.rtl { rtl } else { ltr }
+// Their letters fill the line, and reach far above and below it.
+#let is-tall = report.rtl or report.language in ("zh", "ja", "ko")
 
-#set document(title: report.name)
-#set page(paper: "a4", margin: (x: 2.4cm, y: 2.4cm), numbering: "1")
-#set text(font: ("Libertinus Serif", ..report.fonts), size: 11pt, lang: report.language)
-#set par(leading: 0.7em, spacing: 1.15em)
+#set document(title: report.name, description: if report.subject != "" { report.subject })
+#set page(paper: "a4", margin: 2.4cm, numbering: "1", footer: context align(center, text(9pt, faint, counter(page).display())))
+#set text(font: ("Libertinus Serif", ..report.fonts), size: 11pt, top-edge: 0.68em, lang: report.language, dir: direction(report))
+#set par(leading: if is-tall { 0.95em } else { 0.7em }, spacing: if is-tall { 1.5em } else { 1.2em })
 #set list(indent: 0.4em)
 #set enum(indent: 0.4em)
-#show heading: set block(above: 1.6em, below: 0.9em)
+#show heading: set block(above: 1.7em, below: 0.95em)
+#show heading.where(level: 1): set text(15pt, accent)
+#show heading.where(level: 2): set text(12.5pt)
+#show outline.entry.where(level: 1): set block(above: if is-tall { 1.1em } else { 0.85em })
+#set outline.entry(fill: text(luma(150), repeat(gap: 0.25em)[.]))
 #show raw: set text(font: ("DejaVu Sans Mono", ..report.fonts))
 #show math.equation: set text(font: ("New Computer Modern Math", ..report.fonts))
 // Lines may break between these boxes, which add nothing to the text that is copied out.
 #let by-letter(it) = it.text.clusters().map(box).join()
-// An address or a hash would otherwise run off the page.
-#show regex("[!-~]{32,}"): by-letter
+// A hash or a long name would otherwise run off the page. An address has places to break.
+#show regex("[!-,.0-~]{60,}"): by-letter
 
 #let formula(node) = {
   let (kind, children) = (node.kind, node.children)
@@ -50,16 +57,11 @@
 
 // Not of scripts whose letters join, or that break without spaces.
 #let word-letter = "[!-~¡-ԯḀ-ỿ]"
-// The words that are too wide for a column, and that no hyphen will break.
+// The words that are too wide for a column, which only a very long one can be.
 #let too-wide(node, width, style) = {
-  if node.kind in ("text", "code", "verdict") {
-    let drawn(word) = style(if node.kind == "code" { raw(word) } else if node.kind == "verdict" { text(0.85em, strong(word)) } else { word })
-    let hyphenates(word) = (
-      node.kind != "code" and regex("^\\W?\\p{Lu}?\\p{Ll}+\\W{0,2}$") in word
-        and measure(drawn(word), width: width).height > measure(drawn(word)).height
-    )
-    let words = node.text.matches(regex(word-letter + "{3,}")).map(found => found.text)
-    words.filter(word => measure(drawn(word)).width > width and not hyphenates(word))
+  if node.kind in ("text", "code") {
+    let words = node.text.matches(regex(word-letter + "{12,}")).map(found => found.text)
+    words.filter(word => measure(style(if node.kind == "code" { raw(word) } else { word })).width > width)
   } else {
     node.children.map(child => too-wide(child, width, if node.kind == "strong" { strong } else { style })).flatten()
   }
@@ -68,13 +70,32 @@
 #let show-node(node) = {
   let (kind, children) = (node.kind, node.children)
   let all(nodes) = nodes.map(show-node).sum(default: [])
+  let named(body) = if node.anchor == "" { body } else { [#body#label(node.anchor)] }
   if kind == "text" { node.text }
-  else if kind == "citation" {
-    sym.wj + link(label("source-" + str(node.number)), text(fill: accent, super(typographic: false, size: 0.72em, "[" + str(node.number) + "]")))
+  else if kind == "citation" { [#text(fill: accent, size: 0.85em, all(children))<aside>] }
+  else if kind == "jump" { link(label(node.anchor), text(fill: accent, all(children))) }
+  else if kind == "tail" { box(width: node.size * 1pt, align(start, all(children))) }
+  else if kind == "raised" { super(typographic: false, size: 0.75em, all(children)) }
+  else if kind == "paragraph" {
+    set text(dir: direction(node))
+    block(width: 100%, sticky: node.keep, par(all(children)))
   }
-  else if kind == "paragraph" { par(all(children)) }
-  else if kind == "title" { block(below: 1.4em, text(size: 21pt, weight: "bold", all(children))) }
-  else if kind == "heading" { heading(level: node.number, all(children)) }
+  else if kind == "title" { block(above: 0pt, below: 1.5em, text(24pt, weight: "bold", par(leading: if is-tall { 0.75em } else { 0.5em }, all(children)))) }
+  else if kind == "subtitle" { text(12pt, luma(60), par(all(children))) }
+  else if kind == "dateline" {
+    block(width: 100%, stroke: (bottom: 1pt + accent), inset: (bottom: 12pt), below: 2em, text(faint, par(all(children))))
+  }
+  else if kind == "contents" {
+    show <aside>: none
+    block(below: 1.1em, sticky: true, text(13pt, accent, weight: "bold", par(node.text)))
+    block(below: 2em, inset: (bottom: 14pt), stroke: (bottom: hairline), text(10.5pt, outline(title: none, depth: node.number, indent: 1.2em, target: selector.or(..children.map(line => label(line.anchor))))))
+    if node.style == "own_page" { pagebreak(weak: true) }
+  }
+  else if kind == "heading" {
+    if node.style == "new_page" { pagebreak(weak: true) }
+    named(heading(level: node.number, all(children)))
+  }
+  else if kind == "turned" { page(flipped: true, all(children)) }
   else if kind == "emph" { emph(all(children)) }
   else if kind == "strong" { strong(all(children)) }
   else if kind == "strike" { strike(all(children)) }
@@ -83,13 +104,21 @@
   else if kind == "code" { raw(node.text) }
   else if kind == "break" { linebreak() }
   else if kind == "rule" { line(length: 100%, stroke: hairline) }
-  else if kind == "verdict" { text(fill: marks.at(node.style, default: faint), size: 0.85em, weight: "bold", " (" + node.text + ")") }
-  else if kind == "math" { math.equation(formula(children.first())) }
-  else if kind == "equation" { pad(y: 0.3em, align(center, fitted(math.equation(block: true, formula(children.first()))))) }
+  else if kind == "verdict" { [#text(fill: marks.at(node.style, default: faint), size: 0.85em, weight: "bold", all(children))<aside>] }
+  else if kind == "math" {
+    let set-in = math.equation(formula(children.first()))
+    if report.rtl { box(text(dir: ltr, set-in)) } else { set-in }
+  }
+  else if kind == "equation" { pad(y: 0.3em, align(center, text(dir: ltr, fitted(math.equation(block: true, formula(children.first())))))) }
   else if kind == "listing" {
+    set text(dir: ltr)
+    set par(leading: 0.65em)
     block(width: 100%, fill: luma(245), inset: 8pt, radius: 2pt, raw(node.text, block: true, lang: node.style))
   }
-  else if kind == "quote" { block(stroke: (left: 1.5pt + luma(200)), inset: (left: 9pt, y: 2pt), all(children)) }
+  else if kind == "quote" {
+    let side = if node.rtl { "right" } else { "left" }
+    block(width: 100%, stroke: ((side): 1.5pt + luma(200)), inset: ((side): 9pt, y: 2pt), all(children))
+  }
   else if kind == "background" {
     set text(size: 10pt)
     let caption = block(sticky: true, below: 0.9em, text(size: 9pt, fill: faint, show-node(children.first())))
@@ -108,33 +137,42 @@
     figure(picture, numbering: none, caption: text(size: 0.9em, fill: faint, all(children)))
   }
   else if kind == "table" {
-    let head = children.first().children
-    set text(size: if head.len() > 6 { 8pt } else { 9.5pt }, hyphenate: true)
-    let (inset, whole) = (6pt, head.map(cell => cell.number).sum())
-    layout(room => {
-      let show-cell(cell, style: it => it) = {
-        let wide = too-wide(cell, room.width * cell.number / whole - 2 * inset, style)
-        if wide == () { return style(all(cell.children)) }
-        show regex(word-letter + "{" + str(calc.min(..wide.map(word => word.codepoints().len()))) + ",}"): by-letter
-        style(all(cell.children))
+    let (first, inset) = (children.first().children, 5pt)
+    set text(size: node.size * 1pt, hyphenate: false)
+    set par(leading: if is-tall { 0.75em } else { 0.5em })
+    let show-cell(cell, row, style: it => it) = {
+      let body = style(all(cell.children))
+      let wide = if cell.children == () { () } else { too-wide(cell, cell.number * 0.05pt - 2 * inset, style) }
+      if wide != () {
+        body = { show regex(word-letter + "{" + str(calc.min(..wide.map(word => word.codepoints().len()))) + ",}"): by-letter; body }
       }
-      table(
-        columns: head.map(cell => cell.number * 1fr),
-        align: head.map(cell => sides.at(cell.style)),
-        stroke: (x: none, y: hairline),
-        fill: (_, row) => if row == 0 { luma(240) },
-        inset: inset,
-        table.header(..head.map(show-cell.with(style: strong))),
-        ..children.slice(1).map(row => row.children.map(cell => table.cell(breakable: row.style != "whole", show-cell(cell)))).flatten(),
-      )
-    })
+      let room = if cell.children.any(child => child.kind == "tail") { 0pt } else { cell.size * 1pt }
+      table.cell(breakable: not row.keep, inset: (left: inset, right: inset + room, y: if is-tall { 6pt } else { 5pt }), body)
+    }
+    let (head, body) = (children.slice(0, node.number), children.slice(node.number))
+    context block(breakable: not node.keep, below: 1.6em, table(
+      columns: first.map(cell => cell.number * 1fr),
+      align: (column, row) => sides.at(first.at(column).style) + if row < node.number { bottom } else { top },
+      stroke: (x: none, y: hairline),
+      fill: (_, row) => if row < node.number { rgb("#e9f0f6") },
+      ..if head != () { (table.header(..head.map(row => row.children.map(cell => show-cell(cell, row, style: strong))).flatten()),) },
+      ..body.map(row => row.children.map(cell => show-cell(cell, row))).flatten(),
+    ))
   }
-  else if kind == "source" {
+  else if kind == "reference" {
     set text(size: 10pt)
-    set par(leading: 0.55em, spacing: 0.8em)
-    let entry = grid(columns: (2.4em, 1fr), "[" + str(node.number) + "]", show-node(children.first()))
-    [#block(above: 1.3em, sticky: children.len() > 1, entry)#label("source-" + str(node.number))]
-    pad(left: 2.4em, text(size: 9pt, all(children.slice(1))))
+    set par(leading: if is-tall { 0.8em } else { 0.55em })
+    let indent = node.size * 1pt
+    let entry = if node.text == "" { par(hanging-indent: indent, all(children)) } else {
+      grid(columns: (indent, 1fr), node.text, par(all(children)))
+    }
+    named(block(width: 100%, spacing: if is-tall { 1.3em } else { 1em }, breakable: false, entry))
+  }
+  else if kind == "quoted" {
+    set text(size: 9.5pt)
+    set par(leading: if is-tall { 0.8em } else { 0.55em }, spacing: 1em)
+    named(block(above: 1.8em, sticky: true, strong(show-node(children.first()))))
+    pad(..((if node.rtl { "right" } else { "left" }): 21pt), all(children.slice(1)))
   }
   else { panic("No rule sets a node of the kind " + kind) }
 }

@@ -54,7 +54,7 @@ def report_html(
     return TEMPLATES.get_template("export.html").render(
         style=Markup(style),
         style_digest=digest,
-        **report_values(report, render_report(report, artifacts), surroundings, images),
+        **report_values(report, render_report(report, artifacts, problems_only=True), surroundings, images),
     )
 
 

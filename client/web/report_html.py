@@ -24,6 +24,7 @@ from longdive.core.verification.statements import end_of_words
 from longdive.core.verification.verdict_marks import written_mark
 
 _UNMARKED = {("computed", "cell"), ("computed", "heading"), ("inferred", "heading")}
+_SOUND = ("supported", "inferred", "computed")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _FINDING = re.compile(r"\*\*([^*]+)\*\* · ")
 _BLOCK_MARKERS = re.compile(r"(?:[\s>|]|(?:[-*+]|\d+[.)]|#+)\s)*")
@@ -55,8 +56,11 @@ class RenderedReport:
     popups: list[Popup] = field(default_factory=list)
 
 
-def render_report(report: Report, artifacts: Sequence[Artifact] = (), id_prefix: str = "") -> RenderedReport:
-    return _Renderer(report, artifacts, id_prefix).render()
+def render_report(
+    report: Report, artifacts: Sequence[Artifact] = (), id_prefix: str = "", *, problems_only: bool = False
+) -> RenderedReport:
+    """A file that is handed on has `problems_only`: it marks no claim that is inferred or computed."""
+    return _Renderer(report, artifacts, id_prefix, problems_only=problems_only).render()
 
 
 def render_around_grid(report: Report, artifacts: Sequence[Artifact]) -> RenderedReport:
@@ -101,8 +105,16 @@ class _Renderer:
     Each is swapped for a slot that passes through the Markdown parser, and is filled in afterwards.
     """
 
-    def __init__(self, report: Report, artifacts: Sequence[Artifact], id_prefix: str = "") -> None:
+    def __init__(
+        self,
+        report: Report,
+        artifacts: Sequence[Artifact],
+        id_prefix: str = "",
+        *,
+        problems_only: bool = False,
+    ) -> None:
         self._id_prefix = id_prefix  # Where a page has several texts.
+        self._problems_only = problems_only
         self._report, self._result = report, RenderedReport(title=escape(report.title))
         self._artifacts = {f"artifacts/{artifact.name}": artifact for artifact in artifacts}
         self._evidence = {item.id: item for item in report.evidence}
@@ -180,6 +192,8 @@ class _Renderer:
         for claim in claims:
             # A block of background has its label, and a computed cell opens from its row's citation.
             is_plain = claim.verdict == "supported" or (claim.verdict, claim.kind) in _UNMARKED
+            if self._problems_only:
+                is_plain = claim.verdict in _SOUND and not self._is_disputed(claim)
             if not (is_plain or claim.background):
                 edits += self._marked(claim, masked)
         return splice(text, edits)
@@ -230,9 +244,18 @@ class _Renderer:
     def _word(self, claim: Claim) -> str:
         return phrase(self._report.language, claim.verdict)
 
+    def _is_disputed(self, claim: Claim) -> bool:
+        """A cell of the evidence table says so itself."""
+        span = self._report.table_span
+        in_table = span and span.start <= claim.start < span.end
+        return self._problems_only and bool(claim.conflict) and claim.verdict in _SOUND and not in_table
+
     def _mark(self, claim: Claim) -> Markup:
+        kind, word = str(claim.verdict), self._word(claim)
+        if self._is_disputed(claim):
+            kind, word = "conflict", phrase(self._report.language, "cell_conflict")
         return Markup('<button class="verdict {}" popovertarget="{}">{}</button>').format(
-            claim.verdict, self._popup(self._known(claim.evidence), claim), self._word(claim)
+            kind, self._popup(self._known(claim.evidence), claim), word
         )
 
     def _inline(self, tokens: Sequence[Token], *, follows_links: bool) -> list[Token]:

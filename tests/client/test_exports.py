@@ -17,6 +17,7 @@ from lxml import etree
 from longdive.client.exports import exported, pdf
 from longdive.client.exports.bibtex import report_bibtex
 from longdive.client.exports.formats import FORMATS
+from longdive.client.exports.layout import Paper
 from longdive.client.exports.word import report_docx
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import UsageError
@@ -122,7 +123,7 @@ def shown(format, *parts):
     """The text without its spaces, and the warnings."""
     write, read = {"pdf": (pdf.report_pdf, pdf_text), "docx": (report_docx, word_text)}[format]
     warnings = []
-    return squeezed(read(write(*parts, warnings.append))), warnings
+    return squeezed(read(write(*parts, warnings.append, Paper(quotes=True)))), warnings
 
 
 def squeezed(text):
@@ -134,9 +135,9 @@ def test_citations_marks_tables_code_and_quotes_survive(format, figures):
     text, warnings = shown(format, report(), figures)
 
     for part in [
-        "worth it[1][2].",
-        "They never fail[2] (unsupported).",
-        "pay back[1] (inferred).",
+        "worth it [1, p. 1][2, p. 2].",
+        "They never fail [2, p. 2] (unsupported).",
+        "pay back [1, p. 1].",
         "a[E1]",
         "Air source 4,200",
         "From $5 to $6",
@@ -144,7 +145,7 @@ def test_citations_marks_tables_code_and_quotes_survive(format, figures):
         "Prices by year",
         "https://example.org/a?b=1&c={2}",
         "Quote 2: Heat pumps",
-        "Not read: it is gone",
+        "it is gone",
     ]:
         assert squeezed(part) in text
     assert "frac" not in text and "∑" in text
@@ -156,7 +157,9 @@ def test_syntax_in_any_field_stays_text(format):
     body = f"{escape(SYNTAX)} [E1]\n\n```\n{SYNTAX}\n```\n\n$\\text{{#panic()}}$ and \x0b\uffff $\\frac{{$"
     text, _ = shown(format, report(body, text=SYNTAX), [])
 
-    assert text.count(squeezed(SYNTAX)) == 9  # The title, twice in the body, and six times in the sources.
+    assert (
+        text.count(squeezed(SYNTAX)) == 11
+    )  # The title, twice in the body, and four times each in the sources and the appendix.
 
 
 @pytest.mark.parametrize("format", ["pdf", "docx"])
@@ -291,20 +294,17 @@ async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_clien
         assert reply.headers["content-type"].startswith(FORMATS[name].media_type)
         assert reply.headers["content-disposition"].endswith(f'{run.id}{FORMATS[name].suffix}"')
     for text in pdf_text(files["pdf"].content), word_text(files["docx"].content):
-        assert "The output" in text and "(computed)" in text
+        assert "The output" in text and "Appendix" in text and "(computed)" not in text
     assert "](data:image/svg+xml;base64," in files["md"].text
 
 
-@pytest.mark.parametrize("columns", [2, 5, 9])
-@pytest.mark.parametrize(
-    "word",
-    ["`vacuum_analyze_scale_factor`", "**WWW_MAX_WAL_MEMORY**", "9f86d081884c7d659a2f", "`Größenänderung_a`"],
-)
-def test_a_long_word_stays_in_its_column_and_is_copied_whole(word, columns):
-    table = f"{f'| {word} ' * columns}|\n{'|---' * columns}|\n{f'| {word} ' * columns}|"
-    data = pdf.report_pdf(report(f"{table}\n\n{BODY.splitlines()[0]}"), [], print)
+@pytest.mark.parametrize("word", ["`{}`", "**{}**", "{}"])
+def test_a_word_that_is_too_long_for_any_column_stays_in_its_own_and_is_copied_whole(word):
+    letters, columns = "9f86d081884c7d659a2f_Größe" * 3, 2
+    cells = f"| {word.format(letters)} " * columns
+    data = pdf.report_pdf(report(f"{cells}|\n{'|---' * columns}|\n{cells}|"), [], print)
 
-    page, letters = pypdfium2.PdfDocument(data)[0], word.strip("`*")
+    page = pypdfium2.PdfDocument(data)[0]
     layer, margin = page.get_textpage(), 2.4 / 2.54 * 72
     drawn = [i for i in range(layer.count_chars()) if layer.get_text_range(i, 1).strip()]
     start = "".join(layer.get_text_range(i, 1) for i in drawn).index(letters * 2 * columns)

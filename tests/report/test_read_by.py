@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 
 from longdive.client.exports.bibtex import report_bibtex
+from longdive.client.exports.layout import Paper
 from longdive.client.exports.pdf import report_pdf
 from longdive.client.exports.word import report_docx
 from longdive.client.web.reader import report_html
@@ -81,9 +82,9 @@ def test_markdown_and_pop_ups_have_the_marks_in_the_language_of_the_report(langu
 
 
 def test_word_and_pdf_mark_each_quote():
-    word = docx.Document(io.BytesIO(report_docx(report(), [], print)))
-    pdf = pypdfium2.PdfDocument(report_pdf(report(), [], print))
-    for text in "\n".join(p.text for p in word.paragraphs), pdf[0].get_textpage().get_text_bounded():
+    word = docx.Document(io.BytesIO(report_docx(report(), [], print, Paper(quotes=True))))
+    pdf = pypdfium2.PdfDocument(report_pdf(report(), [], print, Paper(quotes=True)))
+    for text in "\n".join(p.text for p in word.paragraphs), pdf[1].get_textpage().get_text_bounded():
         assert "The term is five years. (p. 1)" in text
         assert "The rent is 1,150. (p. 2, read by OCR)" in text
         assert "Rents rose to about 900. (p. 3, read from an image by a model)" in text

@@ -285,7 +285,7 @@ async def test_the_evidence_table_comes_once_and_before_the_tables_of_the_text(n
 
 
 async def test_on_paper_a_wide_table_is_split_and_each_part_names_its_rows(new_run):
-    names = [f"Outcome {n}" for n in range(1, 13)]
+    names = [f"Outcome {n}" for n in range(1, 21)]
     run = new_run([Column(name=name) for name in names], mode="deep")
     cell = run.found("Fewer strokes in the first year", "Fewer.")
     run.row("Alpha", dict.fromkeys(names, cell))
@@ -293,7 +293,7 @@ async def test_on_paper_a_wide_table_is_split_and_each_part_names_its_rows(new_r
 
     written, *parts = docx.Document(BytesIO(export_report(run.store, RUN, "docx").data)).tables
     headers = [[cell.text for cell in part.rows[0].cells] for part in parts]
-    assert len(written.columns) == 12 and max(map(len, headers)) <= 6
+    assert len(written.columns) == 12 and list(map(len, headers)) == [11, 11]
     assert [name for header in headers for name in header[1:]] == names
     assert {part.cell(1, 0).text for part in parts} == {"Alpha"}
 

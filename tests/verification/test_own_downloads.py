@@ -1,6 +1,7 @@
 """`check` on the downloads of our own reports."""
 
 import re
+from datetime import date
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
@@ -10,6 +11,7 @@ import pypdfium2
 import pytest
 
 from longdive.adapters.documents.with_links import read_linked
+from longdive.client.exports.layout import Paper
 from longdive.client.exports.pdf import report_pdf
 from longdive.client.exports.word import report_docx
 from longdive.client.web.reader import report_html
@@ -30,6 +32,7 @@ from tests.verification.test_pdf_reports import line
 NEEDS_TYPST = pytest.mark.skipif(not find_spec("typst"), reason="needs the extra pdf")
 FORMATS = ["md", "html", "docx", pytest.param("pdf", marks=NEEDS_TYPST)]
 URL = "https://a.test/an-address-that-is-far-too-long-for-one-line/of-a-page/so-that-it-is-broken/in-the-middle.html"
+PAPER = Paper("How many cars fit on 1 ferry?", date(2025, 3, 4), quotes=True)
 FERRY, PIER = "The ferry carries 40 cars.", "The pier was built in 1871."
 PAGE = Snapshot(url=URL, title="Ferry [old]", text=f"{FERRY} It is long.")
 FILE = Snapshot(url="file:///home/my%20notes.md", title="Notes", text=PIER)
@@ -83,7 +86,7 @@ def download(format, language="en"):
     )
     if format in ("md", "html"):
         return (report.markdown if format == "md" else report_html(report, {}, [], {})).encode()
-    return (report_docx if format == "docx" else report_pdf)(report, [], print)
+    return (report_docx if format == "docx" else report_pdf)(report, [], print, PAPER)
 
 
 def read(data, format):

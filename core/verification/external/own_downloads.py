@@ -9,6 +9,7 @@ from longdive.core.report.background import without_background_marks
 from longdive.core.report.cited_pages import pages_pattern
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
 from longdive.core.verdicts import Verdict
+from longdive.core.verification.external.own_paper import in_published_order
 from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
 
@@ -32,8 +33,9 @@ def own_language(report: str) -> str | None:
 def without_marks(report: str) -> OwnReport:
     """Anyone can call a claim background, so in any report those marks go, and what they covered is checked."""
     report = _without_pages(without_background_marks(report))
-    if not (language := own_language(report)):
+    if not (language := own_language(ordered := in_published_order(report))):
         return OwnReport(report, {})
+    report = ordered
     top = _outermost(report)
     words = [plain(report[block.start : block.end]).strip("#> ") for block in top]
     counts = next(index for index, text in enumerate(words) if _counts(language).match(text))
@@ -57,7 +59,7 @@ def without_marks(report: str) -> OwnReport:
     entries, quotes, rest = _sources(report, top[sources + 1 :])
     body = "\n\n".join([splice(report[:end], ((cut.start, cut.end, "") for cut in cuts)), *rest])
     is_paper = not report.startswith("*", top[counts].start)  # There a mark has no sign.
-    verdicts = "|".join(phrase(language, verdict) for verdict in get_args(Verdict))
+    verdicts = "|".join(phrase(language, key) for key in (*get_args(Verdict), "cell_conflict"))
     body = re.sub(rf" ?⚠ \((?:{verdicts})\)" + (rf"| \((?:{verdicts})\)" if is_paper else ""), "", body)
     body = _with_literal_brackets(_unlinked(body), entries)
     if any(
@@ -119,7 +121,7 @@ def _sources(
         for line in text.split("\n") if _ENTRY.match(text) else [text]:
             if (entry := _ENTRY.match(line)) and not _CITES.search(LINK.sub("", line[entry.end() :])):
                 number = entry[1] or entry[2]
-                entries[number] = f"[{number}] {line[entry.end() :]}"
+                entries.setdefault(number, f"[{number}] {line[entry.end() :]}")  # An appendix names it again.
             else:
                 rest.append(line)
     return entries, quotes, rest
