@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from longdive.adapters.llm.catalog import cost_usd
 from longdive.adapters.llm.model_choice import choose_models
 from longdive.client.start.launch import given
 from longdive.core.config import Config, with_settings
@@ -73,6 +74,16 @@ def offer(config: Config) -> Offer:
         ceilings={name: value for name, value in values.items() if not _is_unlimited(name, value)},
         settings=list(CHOOSABLE),
     )
+
+
+def unpriced(config: Config) -> list[str]:
+    """The offered models under which no cost limit can be kept. An empty name stands for the server's choice."""
+    usual = set(choose_models(config.settings, config.environment).values())
+    names = set(offer(config).models) - {NO_MODEL}
+    found = [
+        name for name in names if cost_usd(name, config.settings, input_tokens=1, output_tokens=1) is None
+    ]
+    return [*found, ""] if usual.intersection(found) else found
 
 
 def allowed_settings(config: Config, requested: Mapping[str, object]) -> dict[str, Any]:

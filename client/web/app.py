@@ -1,5 +1,6 @@
 """Puts the pages and the HTTP API together, behind the guard."""
 
+import logging
 from http import HTTPStatus
 from importlib.metadata import version
 
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from longdive.client.api import Client
 from longdive.client.web import (
+    ask_again,
     downloads,
     draft_pages,
     knowledge_api,
@@ -26,14 +28,17 @@ from longdive.client.web import (
     source_pages,
     table_pages,
     tables_api,
+    temporal_link,
 )
 from longdive.client.web.access import Access
+from longdive.client.web.context import wording_for
 from longdive.client.web.event_streams import Feeds
 from longdive.client.web.guard import MAX_BODY_BYTES, Guard
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES, Problem
 from longdive.client.web.table_reader import TableReader
 from longdive.client.web.temporal_codec import CODEC_PATH, codec_server
 from longdive.client.web.uploads import Uploads
+from longdive.client.web.wording import CONTROLS
 from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, UsageError
 from longdive.core.text.sanitize import one_line
 
@@ -68,6 +73,8 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
     app.include_router(pages.router)
     app.include_router(table_pages.router)
     app.include_router(draft_pages.pages)
+    app.include_router(ask_again.router)
+    app.include_router(temporal_link.router)
     app.include_router(sign_in.router)
     app.include_router(source_pages.router)
     app.include_router(knowledge_pages.router)
@@ -94,20 +101,32 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    status, detail = _problem(error)
+    worded = await wording_for(request)
+    status, detail = _problem(error, for_program=worded is str)
     if status == HTTPStatus.NO_CONTENT:
         return Response(status_code=status)
-    detail = one_line(request.app.state.client.config.redact(detail), 1000)
-    if request.url.path.startswith("/api/"):
+    whole = one_line(request.app.state.client.config.redact(detail), 1000)
+    if (detail := worded(whole)) != whole:  # The operator needs what the user is spared.
+        logging.getLogger("longdive").warning("%s", whole)
+    if request.url.path.startswith("/api/") or "longdive-app" in request.headers:
         return JSONResponse({"detail": detail}, status, getattr(error, "headers", None))
-    return pages.show("error.html", status, heading=HTTPStatus(status).phrase.capitalize(), detail=detail)
+    return pages.show(
+        "error.html",
+        status,
+        heading=HTTPStatus(status).phrase.capitalize(),
+        detail=detail,
+        passes=status >= 500,
+    )
 
 
-def _problem(error: Exception) -> tuple[int, str]:
+def _problem(error: Exception, *, for_program: bool) -> tuple[int, str]:
     match error:
         case RequestValidationError():
             first = error.errors()[0]
-            return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+            if for_program:
+                return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+            name = [part for part in first["loc"] if isinstance(part, str)][:2][-1]
+            return 422, f"Check {CONTROLS.get(name, 'the ' + name.replace('_', ' '))}. {first['msg']}."
         case HTTPException(status_code=404, detail="Not Found"):
             return 404, "There is nothing at this address."
         case HTTPException():

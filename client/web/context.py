@@ -1,5 +1,6 @@
 """What routes are given."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
@@ -8,6 +9,7 @@ from pydantic import AfterValidator
 from longdive.client.api import Client
 from longdive.client.run import Run
 from longdive.client.web.table_reader import TableReader
+from longdive.client.web.wording import in_app_words
 from longdive.core.errors import RunNotFound
 from longdive.core.text.sanitize import one_line
 
@@ -35,5 +37,14 @@ async def _tables(request: Request) -> TableReader:
 
 
 TheTables = Annotated[TableReader, Depends(_tables)]
+
+
+async def wording_for(request: Request) -> Callable[[str], str]:
+    """A program is told the names of settings, and a user of the app its controls."""
+    is_app = "longdive-app" in request.headers or not request.url.path.startswith("/api/")
+    return in_app_words if is_app else str
+
+
+Wording = Annotated[Callable[[str], str], Depends(wording_for)]
 Words = Annotated[str, Query(max_length=300), AfterValidator(one_line)]
 Limit = Annotated[int, Query(ge=1, le=100)]

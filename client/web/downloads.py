@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Response
 from longdive.client.exports import exported, formats
 from longdive.client.exports.pdf import has_typst
 from longdive.client.output_files.overwrite_guard import digest_of
-from longdive.client.web.context import TheClient, TheRun
+from longdive.client.web.context import TheClient, TheRun, Wording
 from longdive.core.errors import TransientError
 from longdive.core.report.types import Report
 from longdive.core.text.markdown import parse
@@ -28,7 +28,9 @@ def offered_formats(report: Report) -> dict[str, str]:
 
 
 @router.get("/runs/{run_id}/export", response_class=Response)
-async def export_run(client: TheClient, run: TheRun, format: formats.Format = "md") -> Response:
+async def export_run(
+    client: TheClient, run: TheRun, worded: Wording, format: formats.Format = "md"
+) -> Response:
     """The report as a file. The header `Longdive-Warning`, percent-encoded, names what the file cannot show."""
     try:
         file = await exported(run, format)
@@ -40,5 +42,5 @@ async def export_run(client: TheClient, run: TheRun, format: formats.Format = "m
         await client._session.use(lambda store: store.written_files.add_download(digest_of(file.data)))
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     if file.warnings:
-        headers["Longdive-Warning"] = quote(one_line(" ".join(file.warnings), 400))
+        headers["Longdive-Warning"] = quote(one_line(worded(" ".join(file.warnings)), 400))
     return Response(file.data, media_type=file.media_type, headers=headers)

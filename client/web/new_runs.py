@@ -14,6 +14,7 @@ from longdive.client.start.request_limits import (
 )
 from longdive.client.web.schemas import Document, NewResearch
 from longdive.core.errors import UsageError
+from longdive.core.knowledge import is_unnamed
 from longdive.core.run_kinds import Mode
 
 
@@ -21,8 +22,12 @@ from longdive.core.run_kinds import Mode
 async def kb_and_settings(
     client: Client, body: NewResearch, mode: Mode
 ) -> AsyncIterator[tuple[list[str], dict[str, Any]]]:
-    settings = allowed_settings(client.config, body.settings)
-    async with with_uploads(client, allowed_kb(body.kb), body.documents) as kb:
+    settings, kb = allowed_settings(client.config, body.settings), allowed_kb(body.kb)
+    for run_id in body.documents_of:
+        if not (earlier := await client._by_whole_id(run_id)):
+            raise UsageError("The run that had these documents is deleted. Choose them again.")
+        kb += filter(is_unnamed, (await earlier._record()).setup.collections)
+    async with with_uploads(client, kb, body.documents) as kb:
         yield kb, limits_for_mode(client.config, mode) | without_default_search(client.config, settings, kb)
 
 

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 
 from longdive.adapters.documents.formats import SUFFIXES
-from longdive.adapters.temporal.connection import ui_url
 from longdive.client.api import Client
-from longdive.client.start.request_limits import is_private_by_default, offer
+from longdive.client.start.request_limits import is_private_by_default, offer, unpriced
 from longdive.client.status import result_of, summaries
+from longdive.client.web.ask_again import form_address
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
 from longdive.client.web.reader import opened_passages, report_values
 from longdive.client.web.report_html import render_around_grid
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
 from longdive.client.web.templating import TEMPLATES
+from longdive.client.web.temporal_link import TemporalLink
 from longdive.client.web.timeline import steps_by_topic
-from longdive.core.config import Config
 
 router = APIRouter(include_in_schema=False)
 
@@ -37,6 +37,7 @@ async def form_values(client: Client, kb: Sequence[str] = ()) -> dict[str, objec
     """What the template `_start.html` is given. A form with a fixed `kb` offers no others."""
     return {
         "offer": offer(client.config),
+        "unpriced": await asyncio.to_thread(unpriced, client.config),
         "settings": client.config.settings,
         "private": is_private_by_default(client.config, kb),
         "always_private": is_private_by_default(client.config, ["none"]),
@@ -64,12 +65,14 @@ async def history(client: TheClient, search: Words = "", page: PageNumber = 1) -
 
 
 @router.get("/runs/{run_id}")
-async def report_or_progress(client: TheClient, run: TheRun, tables: TheTables) -> Response:
+async def report_or_progress(
+    client: TheClient, run: TheRun, tables: TheTables, temporal_url: TemporalLink
+) -> Response:
     status = await client._session.use(lambda store: summaries(store, [store.runs.get(run.id)])[0])
     if not status.finished or not (
         report := await client._session.use(lambda store: tables.report(store, run.id))
     ):
-        return await progress(client, run, tables)
+        return await progress(client, run, tables, temporal_url)
     rendered = await asyncio.to_thread(render_around_grid, report, await run.artifacts())
     parts = (
         report,
@@ -81,7 +84,6 @@ async def report_or_progress(client: TheClient, run: TheRun, tables: TheTables) 
         for item in report.evidence
         if item.read_by == "model"
     }
-    temporal_url = _temporal_link(client.config, run.id)
     # A private run's follow-up or refresh searches the web only if its own request says so.
     private = await client._session.use(lambda store: store.runs.get(run.id).private)
     backends = [name for name in offer(client.config).search_apis if private and name != "none"]
@@ -91,7 +93,7 @@ async def report_or_progress(client: TheClient, run: TheRun, tables: TheTables) 
 
 
 @router.get("/runs/{run_id}/progress")
-async def progress(client: TheClient, run: TheRun, tables: TheTables) -> Response:
+async def progress(client: TheClient, run: TheRun, tables: TheTables, temporal_url: TemporalLink) -> Response:
     # Events are read first, so the page's stream misses none that the status does not show.
     events = [event async for event in run.events(follow=False)]
     return show(
@@ -100,21 +102,11 @@ async def progress(client: TheClient, run: TheRun, tables: TheTables) -> Respons
         events=events,
         has_table=await client._session.use(lambda store: bool(tables.read(store, run.id, []))),
         steps=steps_by_topic(events),
+        notes=await client._session.use(lambda store: store.notes.count(run.id)),
+        ask_again=form_address(await run._record()),
         offer=offer(client.config),
-        temporal_url=_temporal_link(client.config, run.id),
+        temporal_url=temporal_url,
     )
-
-
-@router.get("/runs/{run_id}/temporal")
-async def temporal_ui(run: TheRun) -> Response:
-    if not (url := await run.temporal_url()):
-        raise HTTPException(404, "Temporal's UI is not known. Set TEMPORAL_UI_URL.")
-    return RedirectResponse(url, 303)
-
-
-def _temporal_link(config: Config, run_id: str) -> str | None:
-    """On a laptop, the proxy that decrypts the history is started only if the link is followed."""
-    return ui_url(config, run_id) if config.team else f"/runs/{run_id}/temporal"
 
 
 @router.get("/memory")

@@ -15,7 +15,7 @@ from longdive.client.start.request_limits import (
     inherited_limits,
     offer,
 )
-from longdive.client.web.context import Limit, TheClient, TheRun, Words
+from longdive.client.web.context import Limit, TheClient, TheRun, Wording, Words
 from longdive.client.web.new_runs import kb_and_settings
 from longdive.client.web.schemas import (
     BareCommand,
@@ -129,38 +129,42 @@ async def stream_events(
 
 
 @router.post("/runs/{run_id}/steer")
-async def steer_run(run: TheRun, body: SteerCommand) -> Receipt:
+async def steer_run(run: TheRun, worded: Wording, body: SteerCommand) -> Receipt:
     """Redirects the run. As with every command, the receipt says if it was applied, refused or queued."""
-    return await run.steer(body.text, id=body.id, stay=body.stay)
+    return _told(await run.steer(body.text, id=body.id, stay=body.stay), worded)
 
 
 @router.post("/runs/{run_id}/answer")
-async def answer_run(run: TheRun, body: TextCommand) -> Receipt:
+async def answer_run(run: TheRun, worded: Wording, body: TextCommand) -> Receipt:
     """Answers the run's question."""
-    return await run.answer(body.text, id=body.id)
+    return _told(await run.answer(body.text, id=body.id), worded)
 
 
 @router.post("/runs/{run_id}/pause")
-async def pause_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
-    return await run.pause(id=body.id if body else None)
+async def pause_run(run: TheRun, worded: Wording, body: BareCommand | None = None) -> Receipt:
+    return _told(await run.pause(id=body.id if body else None), worded)
 
 
 @router.post("/runs/{run_id}/continue")
-async def continue_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+async def continue_run(run: TheRun, worded: Wording, body: BareCommand | None = None) -> Receipt:
     """Leaves a pause or a checkpoint, or passes over a question."""
-    return await run.continue_(id=body.id if body else None)
+    return _told(await run.continue_(id=body.id if body else None), worded)
 
 
 @router.post("/runs/{run_id}/finish")
-async def finish_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+async def finish_run(run: TheRun, worded: Wording, body: BareCommand | None = None) -> Receipt:
     """Has the report written from what is there."""
-    return await run.finish(id=body.id if body else None)
+    return _told(await run.finish(id=body.id if body else None), worded)
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel_run(run: TheRun, body: BareCommand | None = None) -> Receipt:
+async def cancel_run(run: TheRun, worded: Wording, body: BareCommand | None = None) -> Receipt:
     """Ends the run without a report, and keeps its notes."""
-    return await run.cancel(id=body.id if body else None)
+    return _told(await run.cancel(id=body.id if body else None), worded)
+
+
+def _told(receipt: Receipt, worded: Wording) -> Receipt:
+    return receipt.model_copy(update={"message": worded(receipt.message)})
 
 
 @router.post("/runs/{run_id}/resume")

@@ -52,6 +52,7 @@ class NewResearch(_Body):
         [], max_length=20, description="Knowledge bases. `none` leaves out the default ones."
     )
     documents: list[Document] = Field([], max_length=MAX_DOCUMENTS)
+    documents_of: list[str] = Field([], max_length=1, description="A run whose documents are used again.")
     settings: Chosen = {}
 
 

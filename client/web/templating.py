@@ -18,6 +18,12 @@ from longdive.client.cli.format import (
 )
 from longdive.client.web.inline_text import inline_html, inline_plain
 from longdive.client.web.report_html import render_extract
+from longdive.client.web.wording import (
+    asked_in_app_words,
+    event_in_app_words,
+    in_app_words,
+    report_in_app_words,
+)
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
@@ -38,12 +44,6 @@ def place(url: str) -> str:
     if url.startswith(("file:", "upload:")):
         return unquote(url.partition("#")[0].rpartition("/")[2])
     return "computed by code" if url.startswith(COMPUTED) else url
-
-
-def without_commands(text: str) -> str:
-    """A question or a checkpoint, less its last line: how to reply in a terminal."""
-    said, _, how = text.rpartition("\n")
-    return f"{said}\n{how.rpartition('`.')[2]}".strip() if said and "`longdive " in how else text
 
 
 def without_rows(text: str) -> str:
@@ -74,7 +74,10 @@ TEMPLATES.filters.update(
     plain=inline_plain,
     place=place,
     with_code=with_code,
-    without_commands=without_commands,
+    in_app_words=in_app_words,
+    asked_in_app_words=asked_in_app_words,
+    event_in_app_words=event_in_app_words,
+    report_in_app_words=report_in_app_words,
     without_rows=without_rows,
     clock=clock,
     dollars=dollars,

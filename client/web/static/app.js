@@ -17,7 +17,8 @@ export function say(text, tone = "failed") {
 }
 
 export async function request(url, options) {
-  const response = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  const headers = { ...options?.headers, "Longdive-App": "1" }; // Messages then name controls, and not settings.
+  const response = await fetch(url, { ...options, headers }).catch(() => Promise.reject(new Error(UNREACHABLE)));
   if (response.ok) return response;
   if (response.status === 401) signInAgain();
   throw new Error((await response.json().catch(() => ({}))).detail ?? UNREACHABLE);

@@ -5,7 +5,7 @@ import { isSending } from "./forms.js";
 
 const CONTROLS = "input, select, textarea, button, summary, a, [tabindex]";
 // What makes a control the same one after its part is replaced. Its position does not.
-const identity = (control) => control.id || [control.tagName, control.form?.dataset.api ?? control.href ?? "", control.closest("[id]").id].join();
+const identity = (control) => control.id || [control.closest("[id]").id, control.tagName, control.href, control.matches("summary") || control.textContent].join();
 
 // Replaces a part of the page, and keeps what the reader has typed, opened or focused in it.
 function swap(part, fresh) {

@@ -44,6 +44,16 @@ form.addEventListener("body", ({ detail: body }) => {
   delete body.way;
 });
 
+form.addEventListener("again", ({ detail: { columns: asked } }) => {
+  if (asked.length) columns.replaceChildren();
+  for (const { name, type, description, formula } of asked) {
+    const column = addColumn().parentElement, [, choices = ""] = type.match(/^choice\((.*)\)$/s) ?? [];
+    const values = { name, type: formula ? "formula" : choices ? "choice" : type, description: formula || description, choices };
+    for (const [key, value] of Object.entries(values)) part(column, key).value = value;
+    column.oninput();
+  }
+});
+
 add.onclick = () => addColumn().focus();
 form.addEventListener("change", showWay);
 document.addEventListener("restoring", ({ detail: typed }) => {
