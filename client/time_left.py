@@ -31,7 +31,7 @@ def stage_of(run: RunRecord, status: RunStatus, writing: Writing, work: WorkPace
         return "finishing"
     if not run.kind.searches:
         return "checking"
-    if not writing.brief:
+    if not writing.brief or (run.kind.revises and not status.brief):
         return "planning"
     has_draft = bool(writing.key) and not writing.is_outdated
     if run.kind.solves and not (has_draft and writing.is_joined):
@@ -96,7 +96,7 @@ def _queued(status: RunStatus) -> int:
 
 
 def _is_reviewed(run: RunRecord) -> bool:
-    return not (run.kind.solves or run.kind.tabulates or run.kind.repeats_parent)
+    return not (run.kind.solves or run.kind.tabulates or run.kind.keeps_report)
 
 
 def _is_to_be_rewritten(run: RunRecord, writing: Writing) -> bool:
@@ -209,7 +209,7 @@ class _Estimate:
     def _planned_calls(self) -> list[tuple[int, float]]:
         """The wave and the words of each call that the report should take. Empty if that cannot be known yet."""
         run, brief, outline = self._run, self._writing.brief, self._writing.outline
-        if not brief or run.kind.repeats_parent:
+        if not brief or run.kind.keeps_report:
             return []
         planned = 0 if run.kind.tabulates else sum(section.words for section in outline)
         words = min(planned or brief.most_words or run.kind.report_words, run.kind.most_words)

@@ -128,8 +128,8 @@ def _add_planned(writing: Writing, records: Records, run_id: str, plan: WritingP
 
     wave = min((assignment.wave for assignment in writing.due), default=0)
     due = {place: one.wave for one in writing.due for place in one.places}
-    # A call that is given several sections may change any of them, or none.
-    sure = {one.places[0] for one in writing.due if len(one.places) == 1}
+    # A rewrite or an update that is given several sections may change any of them, or none.
+    sure = {one.places[0] for one in writing.due if len(one.places) == 1 or one.template == "revise"}
     starts = [place for place, section in enumerate(base) if not section.continues]
     for start, end in pairwise([*starts, len(base)]):
         pieces = range(start, end)

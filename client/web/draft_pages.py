@@ -35,7 +35,8 @@ async def draft_sections(
             return Response(status_code=204)
         artifacts = store.records.all(run.id, Artifact)
         texts = [_values(store, draft, one, artifacts) if one.text else None for one in draft.sections]
-        return show("draft.html", draft=draft, texts=texts)
+        # Even after a run has failed, its quotes open as notes, since no report numbers them.
+        return show("draft.html", run={"id": run.id, "finished": False}, draft=draft, texts=texts)
 
     return await client._session.use(render)
 

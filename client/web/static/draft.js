@@ -2,6 +2,7 @@
 // from under its reader.
 
 import { $, all, request } from "./app.js";
+import "./source_links.js";
 
 const draft = $("#draft"), place = $("#draft-sections");
 let shown, wanted = [], isLoading = false, isPutOff = false;
