@@ -32,9 +32,8 @@ def letters(text: str) -> Counter[str]:
 
 def words_under(file: Path, drawn) -> str:
     command = ["pdftotext", "-bbox", "-cropbox", "-f", str(drawn.number), "-l", str(drawn.number), file, "-"]
-    page = lxml.html.fromstring(subprocess.run(command, capture_output=True, check=True).stdout).find(
-        ".//page"
-    )
+    listed = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
+    page = lxml.html.fromstring(listed).find(".//page")
     width, height = sorted(
         (float(page.get("width")), float(page.get("height"))), reverse=drawn.width > drawn.height
     )
@@ -69,7 +68,7 @@ async def main(files: list[Path]) -> None:
                     own.update(quotes=1, covered=covers, exact=covers and tight)
                     if not (covers and tight):
                         print(
-                            f"  p. {page}: {opened.quote.quote[:200]!r}\n    under: {under[:200]!r}",
+                            f"  p. {page}: {opened.quote.quote[:700]!r}\n    under: {under[:700]!r}",
                             file=sys.stderr,
                         )
                 print(file.name, dict(own))

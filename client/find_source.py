@@ -9,6 +9,7 @@ from longdive.core.evidence import Note, Reference, Snapshot, Span
 from longdive.core.knowledge import Extract
 from longdive.core.report.calculations import with_their_inputs
 from longdive.core.report.citations import build_report
+from longdive.core.report.cited_pages import pages_of
 from longdive.core.report.types import Evidence, Report, Source
 from longdive.core.text.sanitize import counted, one_line
 from longdive.store import Store
@@ -53,7 +54,7 @@ def document_of_base(
     if start is None or end is None or not 0 <= start < end <= len(document.text):
         raise UsageError(f"Give both start and end, in this order, from 0 to {len(document.text)}.")
     hit = Extract.cut(document, Span(start, end))
-    shared = hit.model_dump(include=set(Evidence.model_fields))
+    shared = hit.model_dump(include=set(Evidence.model_fields)) | pages_of(document, hit.span)
     return OpenSource(
         store, source, document, Evidence(id="", source=0, quote=hit.text, start=start, end=end, **shared)
     )

@@ -16,9 +16,10 @@ from longdive.adapters.documents.parsing import start_highlighting
 from longdive.core.errors import SourceNotFound, StepFailed, UsageError
 from longdive.core.evidence import Snapshot, Span
 from longdive.core.reading.highlights import DrawnPage, Highlight, Marked, highlights_of
+from longdive.core.report.cited_pages import pages_of
 from longdive.core.report.live_links import live_url
 from longdive.core.report.types import Claim, Evidence, Report, Source
-from longdive.core.text.pages import has_pages, page_spans, pages_of, touches
+from longdive.core.text.pages import has_pages, page_spans, pages_touched, touches
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.table_headers import headed_context, header_rows
 from longdive.core.urls import is_web_url
@@ -52,7 +53,7 @@ class SourceFile(NamedTuple):
     is_original: bool  # If not, no file was kept, and this is the saved text.
 
 
-@dataclass
+@dataclass(repr=False)
 class OpenSource:
     """Pages count from 1. With none given, a method takes the quote's."""
 
@@ -103,16 +104,25 @@ class OpenSource:
         return page_spans(self.document)
 
     @cached_property
+    def unit(self) -> str:
+        """What its pages are called."""
+        if not has_pages(self.document):
+            return "part"
+        return "slide" if pages_of(self.document, Span(0, 1))["slide"] else "page"
+
+    @cached_property
     def quoted_pages(self) -> list[int]:
         if self.quote and self.quote.page and not self._span:
             return [self.quote.page]
-        return (pages_of(self.pages, self._span)[:_MOST_PAGES] if self._span else []) or [1]
+        return (pages_touched(self.pages, self._span)[:_MOST_PAGES] if self._span else []) or [1]
 
     @cached_property
     def header_pages(self) -> list[int]:
         """Those before the quote's that have the header of its table."""
         rows = [mark.span for mark in self.marked if mark.role == "header"]
-        return sorted({page for row in rows for page in pages_of(self.pages, row)} - set(self.quoted_pages))
+        return sorted(
+            {page for row in rows for page in pages_touched(self.pages, row)} - set(self.quoted_pages)
+        )
 
     @cached_property
     def marked(self) -> list[Marked]:
@@ -127,16 +137,15 @@ class OpenSource:
         header = header_rows(self.document, span) if self.quote and self.quote.table_header else []
         return [Marked(span, "quote"), *(Marked(row, "header") for row in header), *others]
 
-    @property
+    @cached_property
     def live_url(self) -> str:
-        if self.quote and not self._span and not self.document.private:
-            return live_url(self._store.snapshots.get([self.quote.snapshot_id]).popitem()[1], Span(0, 0))
-        return live_url(self.document, self._span or Span(0, 0))
+        start = next((span.start for span in self.pages.get(self.quoted_pages[0], [])), 0)
+        return live_url(self.document, self._span or Span(start, start))
 
     def spans_of(self, page: int) -> list[Span]:
         if page not in self.pages:
-            unit = "page" if has_pages(self.document) else "part"
-            raise SourceNotFound(f"There is no {unit} {page}: its text has {counted(len(self.pages), unit)}.")
+            count = counted(len(self.pages), self.unit)
+            raise SourceNotFound(f"There is no {self.unit} {page}: its text has {count}.")
         return self.pages[page]
 
     @cached_property

@@ -35,8 +35,7 @@ async def draft_sections(
             return Response(status_code=204)
         artifacts = store.records.all(run.id, Artifact)
         texts = [_values(store, draft, one, artifacts) if one.text else None for one in draft.sections]
-        # Even after a run has failed, its quotes open as notes, since no report numbers them.
-        return show("draft.html", run={"id": run.id, "finished": False}, draft=draft, texts=texts)
+        return show("draft.html", run=run, draft=draft, texts=texts)
 
     return await client._session.use(render)
 

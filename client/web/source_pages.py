@@ -27,12 +27,15 @@ from longdive.store import Store
 router = APIRouter(include_in_schema=False)
 
 _NOTES_A_PAGE = 50
+_CLAIMS_SHOWN = 50
+_LINES_OF_HEADER = 2
 # Where in the report the reader came from, as `source_links.js` names it.
-Origin = Annotated[str, Query(alias="from", pattern=r"^[\w.-]{0,40}$")]
+Origin = Annotated[str, Query(alias="from", pattern=r"^[\w.-]{0,80}$")]
 
 
 class Sheet(NamedTuple):
     number: int
+    printed: str | None  # The number that it carries, if that is another.
     text: Markup
     drawn: DrawnPage | None
     remarks: list[str]
@@ -87,13 +90,13 @@ def _add_page(path: str, way: Callable[..., Awaitable[OpenSource]]) -> None:
                 sheets=sheets,
                 page=page or opened.quoted_pages[0],
                 last_page=max([len(opened.pages), *(sheet.drawn.pages for sheet in sheets if sheet.drawn)]),
-                unit="page" if has_pages(opened.document) else "part",
                 has_original=store.snapshots.has_original(opened.document.id) and not opened.document.image,
                 links=Links(request, opened.quote, origin),
                 run_id=request.path_params.get("run_id"),
                 base=request.path_params.get("name"),
                 places=[
-                    _place_in_report(opened.report, claim, opened.quotes) for claim in opened.claims[:50]
+                    _place_in_report(opened.report, claim, opened.quotes)
+                    for claim in opened.claims[:_CLAIMS_SHOWN]
                 ],
                 quotes={item.id: item for item in opened.report.evidence},
                 images={} if any(sheet.drawn for sheet in sheets) else embedded_images(store, quoted),
@@ -116,14 +119,18 @@ async def _sheet(opened: OpenSource, number: int) -> Sheet:
         drawn, remarks = None, [f"{error} This is its saved text.", *remarks]
     spans = opened.pages.get(number, []) if drawn else opened.spans_of(number)
     texts = await asyncio.to_thread(lambda: [document_html(opened.document, s, opened.marked) for s in spans])
-    return Sheet(number, Markup().join(texts), drawn, remarks)
+    printed = next((mark.printed_page for mark in opened.document.marks if mark.page == number), None)
+    return Sheet(number, printed, Markup().join(texts), drawn, remarks)
 
 
 def _place_in_report(report: Report, claim: Claim, quotes: Sequence[Evidence]) -> str:
-    """As `E3.2`: the report's second citation of E3. A cell of its evidence table is in the grid."""
+    """As `E3.2`: the report's second citation of E3. As `cell.2.ROW`: a cell of its evidence table."""
     table = report.table_span
-    if table and table.start <= claim.start < table.end:
-        return "grid"
+    if report.table and table and table.start <= claim.start < table.end:
+        row = report.table.rows[report.labelled.count("\n", table.start, claim.start) - _LINES_OF_HEADER]
+        columns = enumerate(report.table.columns, 1)
+        column = next((n for n, one in columns if claim.text.startswith(f"{row.label} | {one.name}:")), 0)
+        return f"cell.{column}.{row.id}"
     own = [item.id for item in quotes if item.id in claim.evidence]
     label, before = [*own, *claim.evidence][0], report.labelled[: claim.start]
     before = before[: table.start] + before[table.end :] if table else before

@@ -25,7 +25,7 @@ def page_spans(snapshot: Snapshot) -> dict[int, list[Span]]:
     return pages
 
 
-def pages_of(pages: dict[int, list[Span]], span: Span) -> list[int]:
+def pages_touched(pages: dict[int, list[Span]], span: Span) -> list[int]:
     return [number for number, spans in pages.items() if any(touches(span, own) for own in spans)]
 
 

@@ -50,6 +50,7 @@ async function load() {
     showRows();
     showLeftOut(news.condition);
   });
+  if (returning && rows.length) goToCell(returning);
   if (opened && (!news.tasks || news.tasks.some((task) => opened.row.startsWith(task)))) await fill(opened);
 }
 
@@ -239,6 +240,15 @@ search.addEventListener("input", startOver);
 attention.addEventListener("change", startOver);
 pages.addEventListener("change", () => turnTo(pages.selectedIndex));
 for (const button of grid.querySelectorAll("[data-turn]")) button.onclick = () => turnTo(page + Number(button.dataset.turn));
+
+// The cell that the reader comes back to from its source.
+let returning = location.hash.match(/^#cell\.(\d+)\.(.+)$/);
+function goToCell([, column, id]) {
+  [returning, current] = [null, { id, column: Number(column) }];
+  turnTo(Math.floor(matching.findIndex((row) => row.id === id) / PAGE_ROWS));
+  markCurrent().focus({ preventScroll: true, focusVisible: true });
+  markCurrent().scrollIntoView({ block: "center", inline: "center" });
+}
 
 // One load at a time, since each goes on from the last. One that fails is tried again.
 let loading = false, stale = false;

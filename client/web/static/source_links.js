@@ -1,29 +1,34 @@
-// The way from a report to a source and back. A place is `E3.2`, the second citation of the quote E3, or an id.
+// The way from a report to a source and back. A place is `E3.2`, the second citation of the quote E3;
+// `cell.2.ROW`, which grid.js goes to; or an id.
 
 import { $, all } from "./app.js";
 
 const cited = (button) => document.getElementById(button.getAttribute("popovertarget")).dataset.cites.split(" ");
 const citing = (quote) => all(".reader .cite[popovertarget]").filter((button) => cited(button).includes(quote));
+const askedCell = () => $(".grid .asking [tabindex='0']");
 let opener;
 
 function placeOf(link) {
-  if (link.closest(".grid")) return "grid";
+  const cell = askedCell();
+  if (link.closest(".grid")) return cell ? `cell.${cell.cellIndex}.${cell.parentElement.dataset.id}` : "grid";
+  if (!$(".reader")) return "draft";
   if (link.closest(".sources") || !opener) return "sources";
   const [quote] = cited(opener);
   return `${quote}.${citing(quote).indexOf(opener) + 1 || 1}`;
 }
 
 // On a phone the evidence is a sheet over the foot of the page, and the claim must stay above it.
-function keepInView(button) {
-  const sheet = button.popoverTargetElement.getBoundingClientRect(), { right, bottom } = button.getBoundingClientRect();
-  if (sheet.left <= 0 && right > sheet.left && bottom > sheet.top - 24) scrollBy(0, bottom - sheet.top + 24);
-}
+document.addEventListener("toggle", ({ target, newState }) => {
+  const claim = target.closest(".grid") ? askedCell() : opener;
+  if (!target.matches(".evidence") || newState !== "open" || !claim) return;
+  const sheet = target.getBoundingClientRect(), hidden = claim.getBoundingClientRect().bottom + 24 - sheet.top;
+  if (sheet.left <= 0 && hidden > 0) scrollBy(0, hidden);
+}, true);
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest(".cite[popovertarget], .verdict[popovertarget]"), link = target.closest(".open-source");
-  if (button) requestAnimationFrame(() => button.popoverTargetElement.matches(":popover-open") && keepInView(button));
   opener = button ?? opener;
-  if (!link || !$(".reader")) return;
+  if (!link) return;
   const url = new URL(link.href);
   url.searchParams.set("from", placeOf(link));
   link.href = url;
