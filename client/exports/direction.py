@@ -1,29 +1,15 @@
 """Which way each paragraph and each stretch of text runs, where a report has Arabic, Hebrew or their like.
 
-Unicode's own rules give the wrong order to a date, a minus sign, a list of Latin names and a citation after one.
 Word needs each run's direction, and other programs go by the characters, so a stretch gets invisible marks as well.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from longdive.client.exports.nodes import Node
+from longdive.core.text.stretches import LTR_LETTER, LTR_STRETCH, RTL_LETTER, RTL_STRETCH
 
-_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _LEFT_MARK, _RIGHT_MARK = "\u200e", "\u200f"
-_RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]")
-_RTL_STRETCH = re.compile(rf"[{_RTL}](?:[\W\d]*[{_RTL}])*")
-_CHARACTER = rf"[^\s\0{_RTL}()\[\]“”«»\"]"
-_WORD = rf"(?=[\w$€£¥@#./~+−-]){_CHARACTER}*"
-_BRACKETED = rf"\([^()\0{_RTL}]*\)"
-# A name goes on over spaces, but not into the next sentence, or into an amount that belongs to the words after it.
-_NAME = (
-    rf"(?={_CHARACTER}{{0,20}}?{_LTR_LETTER.pattern}){_WORD}"
-    rf"(?: ?{_BRACKETED}|(?<![a-z]{{5}}\.)[ \xa0](?!\d+,\d{{3}}|[\d.]+%)(?:[&=×+–-] )?{_WORD})*(?<![.,:;!?\s-])"
-)
-_SIGNED = r"(?<![\w.])(?:\d{4}-\d\d(?:-\d\d)?|(?:[−+$€£¥-]+\d[\d.,]*(?<![.,])%?)|\d[\d.,]*%)"
-_LTR_STRETCH = re.compile(f"{_NAME}|{_SIGNED}")
 _HOLD_TEXT = ("title", "subtitle", "dateline", "line", "heading", "paragraph", "cell", "figure", "reference")
 _SENTENCE_WORDS = 3
 
@@ -48,16 +34,16 @@ def set_directions(blocks: Sequence[Node], *, rtl: bool, within: str = "") -> No
 
 
 def _set_text(block: Node, *, may_turn: bool) -> None:
-    if not (block.rtl or _RTL_LETTER.search(block.words)):
+    if not (block.rtl or RTL_LETTER.search(block.words)):
         return
     own = "".join(
         node.words for node in block.children if node.kind not in ("citation", "faint", "code", "math")
     )
-    right, left = len(_RTL_LETTER.findall(own)), len(_LTR_LETTER.findall(own))
+    right, left = len(RTL_LETTER.findall(own)), len(LTR_LETTER.findall(own))
     is_foreign = block.rtl and not right and left > 0 and len(own.split()) >= _SENTENCE_WORDS
     if may_turn and (is_foreign or right > left):
         block.rtl = not is_foreign
-    _mark(block, rtl=block.rtl, whole=is_foreign and block.rtl and not _RTL_LETTER.search(block.words))
+    _mark(block, rtl=block.rtl, whole=is_foreign and block.rtl and not RTL_LETTER.search(block.words))
 
 
 def _mark(parent: Node, *, rtl: bool, whole: bool) -> None:
@@ -68,7 +54,7 @@ def _mark(parent: Node, *, rtl: bool, whole: bool) -> None:
     spans = (
         [(0, len(text))]
         if whole
-        else [found.span() for found in (_LTR_STRETCH if rtl else _RTL_STRETCH).finditer(text)]
+        else [found.span() for found in (LTR_STRETCH if rtl else RTL_STRETCH).finditer(text)]
     )
     against = [False] * len(text)
     for start, end in spans:
@@ -92,7 +78,7 @@ def _mark(parent: Node, *, rtl: bool, whole: bool) -> None:
             _mark(
                 leaf,
                 rtl=True,
-                whole=not _RTL_LETTER.search(leaf.words) and leaf.kind == "jump",
+                whole=not RTL_LETTER.search(leaf.words) and leaf.kind == "jump",
             )
         replaced[id(leaf)], at = nodes, at + len(words)
     for holder in {id(holder): holder for holder, _ in leaves}.values():

@@ -16,11 +16,10 @@ from longdive.client.exports.tables import EVIDENCE, fit_tables
 from longdive.client.output_files.redaction import Handout
 from longdive.client.web.report_html import render_report
 from longdive.core.artifacts import Artifact
-from longdive.core.i18n import is_right_to_left, phrase
+from longdive.core.i18n import phrase
 from longdive.core.i18n.locales import long_date
 from longdive.core.report.types import Evidence, Report
 from longdive.core.runs import RunRecord
-from longdive.core.text.languages import written_language
 from longdive.core.text.markdown import parse
 from longdive.core.text.sanitize import one_line
 
@@ -62,8 +61,8 @@ def paper_of(
 
 
 def lay_out(report: Report, artifacts: Sequence[Artifact], paper: Paper) -> ReportLayout:
-    language = written_language(report.language, report.labelled)
-    rendered, rtl = render_report(report, artifacts, problems_only=True), is_right_to_left(language)
+    rendered = render_report(report, artifacts, problems_only=True)
+    language, rtl = rendered.language, rendered.direction == "rtl"
     references = paper.references or numbered_references(report)
     reader, question = HtmlReader(references), one_line(paper.question)
     body = reader.blocks(rendered.notices + rendered.body)
@@ -105,7 +104,7 @@ def _question(question: str, language: str, reader: HtmlReader) -> list[Node]:
 
 def _take_notices(body: list[Node], language: str) -> list[Node]:
     """Takes the counts, the assumptions and the gaps from the opening. A digest still says there that it is one."""
-    staying = [phrase(language, key) for key in ("digest_no_model", "digest_budget")]
+    staying = [phrase(language, key) for key in ("digest_no_model", "digest_budget", "digest_unavailable")]
     taken, at, counted = list[Node](), 0, False
     while at < len(body):
         block, kinds = body[at], [node.kind for node in body[at].walk()]

@@ -12,12 +12,14 @@ from markupsafe import Markup, escape
 
 from longdive.client.web.formulas import formula_html
 from longdive.core.artifacts import Artifact
-from longdive.core.i18n import phrase
+from longdive.core.i18n import is_right_to_left, phrase
 from longdive.core.knowledge import Extract
 from longdive.core.report.background import background_label
 from longdive.core.report.types import Claim, Evidence, Report
+from longdive.core.text.languages import written_language
 from longdive.core.text.markdown import CITATIONS, HIDDEN, LABEL, mask, parse, splice
 from longdive.core.text.markdown_parser import PARSER
+from longdive.core.text.stretches import LTR_STRETCH
 from longdive.core.text.table_headers import cells_of
 from longdive.core.urls import is_web_url
 from longdive.core.verification.statements import end_of_words
@@ -54,6 +56,8 @@ class RenderedReport:
     after_grid: Markup | None = None  # Where the evidence table is left to the grid, the body ends there.
     headings: list[Heading] = field(default_factory=list)
     popups: list[Popup] = field(default_factory=list)
+    language: str = "en"
+    direction: str = "ltr"
 
 
 def render_report(
@@ -116,6 +120,8 @@ class _Renderer:
         self._id_prefix = id_prefix  # Where a page has several texts.
         self._problems_only = problems_only
         self._report, self._result = report, RenderedReport(title=escape(report.title))
+        self._result.language = written_language(report.language, report.labelled)
+        self._result.direction = "rtl" if is_right_to_left(self._result.language) else "ltr"
         self._artifacts = {f"artifacts/{artifact.name}": artifact for artifact in artifacts}
         self._evidence = {item.id: item for item in report.evidence}
         self._popups: dict[tuple[str, ...], Popup] = {}
@@ -291,10 +297,17 @@ class _Renderer:
                 filling, verdict = self._slots[int(part)]
                 html, self._verdict = html + filling, self._verdict if verdict is None else verdict
             elif part and self._verdict in ("partial", "unsupported"):
-                html += Markup('<span class="claim {}">{}</span>').format(self._verdict, part)
+                html += Markup('<span class="claim {}">{}</span>').format(self._verdict, self._isolated(part))
             else:
-                html += part
+                html += self._isolated(part)
         return html
+
+    def _isolated(self, text: str) -> Markup:
+        html, at = Markup(), 0
+        for found in LTR_STRETCH.finditer(text) if self._result.direction == "rtl" else ():
+            html += text[at : found.start()] + Markup('<bdi dir="ltr">{}</bdi>').format(found[0])
+            at = found.end()
+        return html + text[at:]
 
     def _image(self, token: Token) -> Markup:
         caption = Markup().join(self._text(child.content) for child in token.children or [])

@@ -15,8 +15,9 @@ from longdive.client.exports.sheets.evidence_sheets import EvidenceSheets
 from longdive.client.exports.sheets.table_sheet import table_sheet
 from longdive.client.exports.sheets.types import Grid, Sheet, Slot
 from longdive.core.errors import UsageError
-from longdive.core.i18n import phrase
+from longdive.core.i18n import is_right_to_left, phrase
 from longdive.core.report.types import Report
+from longdive.core.text.languages import written_language
 from longdive.core.text.sanitize import one_line
 
 # Excel's limits. It counts text in UTF-16.
@@ -71,19 +72,24 @@ def tables_xlsx(
     output = BytesIO()
     with xlsxwriter.Workbook(output, {"constant_memory": True, "use_zip64": True}) as book:
         book.set_properties({"title": one_line(sheet_text(report.title), 255), "created": made})
-        writer = _Writer(book, fixed[0], warn)
+        writer = _Writer(
+            book, fixed[0], warn, rtl=is_right_to_left(written_language(language, report.labelled))
+        )
         for sheet in filter(None, [first, evidence.cells(names), *others, rows, about]):
             writer.write(sheet)
     return output.getvalue()
 
 
 class _Writer:
-    def __init__(self, book: Any, evidence_name: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, book: Any, evidence_name: str, warn: Callable[[str], None], *, rtl: bool) -> None:
+        self._rtl = rtl
         self._book, self._evidence_name, self._warn = book, evidence_name, warn
         self._styles: dict[tuple[object, ...], Any] = {}
 
     def write(self, sheet: Sheet) -> None:
         page = self._book.add_worksheet(sheet.name)
+        if self._rtl:
+            page.right_to_left()
         widths, number, links = sheet.widths or _widths(sheet), 0, 0
         for index, width in enumerate(widths):
             page.set_column(index, index, width)
