@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from longdive.core.settings import Settings
     from longdive.core.solve.types import SolveResult
     from longdive.core.table.types import Cell, Column, Row, Table
+    from longdive.core.versions.family import Versions
+    from longdive.core.versions.types import ReportDiff
 
 __all__ = [
     "AddedFile",
@@ -47,6 +49,7 @@ __all__ = [
     "OpenSource",
     "Receipt",
     "Report",
+    "ReportDiff",
     "Row",
     "Run",
     "RunNotFound",
@@ -64,6 +67,7 @@ __all__ = [
     "Table",
     "TransientError",
     "UsageError",
+    "Versions",
 ]
 
 # Where those names are sought, the lightest first.
@@ -80,6 +84,8 @@ _MODULES = (
     "longdive.core.report.types",
     "longdive.core.runs",
     "longdive.core.solve.types",
+    "longdive.core.versions.family",
+    "longdive.core.versions.types",
     "longdive.client.exports.formats",
     "longdive.client.open_source",
     "longdive.client.api",

@@ -28,6 +28,7 @@ from longdive.client.start.revision_request import revision_request
 from longdive.client.start.table_request import MODE_SETTINGS, table_request
 from longdive.client.start.validate import as_paths, check_mode, check_writable, clean_question
 from longdive.client.status import summaries
+from longdive.client.versions import diff_of, versions_of
 from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import RunNotFound, UsageError
@@ -35,6 +36,8 @@ from longdive.core.evaluation.types import Comparison, EvalOptions, Experiment, 
 from longdive.core.run_kinds import ResearchMode
 from longdive.core.runs import RunSummary
 from longdive.core.table.columns import AskedColumn
+from longdive.core.versions.family import Versions
+from longdive.core.versions.types import ReportDiff
 
 
 class Client:
@@ -319,6 +322,15 @@ class Client:
         return await self._session.use(
             lambda store: summaries(store, store.runs.newest(limit=limit, offset=offset, search=search))
         )
+
+    async def versions(self, run: str) -> Versions:
+        """The revisions and refreshes of a run's report, and its follow-ups."""
+        return await self._session.use(lambda store: versions_of(store, store.runs.find(run).id))
+
+    async def diff(self, run: str, other: str | None = None) -> ReportDiff:
+        """What changed from the older report to the newer. With no `other`, since the version before `run`."""
+        ids = (await self.attach(run)).id, None if other is None else (await self.attach(other)).id
+        return await self._session.use(lambda store: diff_of(store, *ids))
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:

@@ -19,6 +19,7 @@ from longdive.core.revise.types import REVISION, Revision
 from longdive.core.runs import Event, RunRecord, RunResult, RunStatus, RunSummary
 from longdive.core.text.table_headers import headed_context
 from longdive.store import Store
+from longdive.store.families import family_of
 
 
 class _Gaps(BaseModel):
@@ -47,6 +48,7 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
     usage = store.ledger.usage([run.id for run in runs])
     usage |= {run.id: store.ledger.usage_with_tasks(run.id) for run in runs if run.kind.has_tasks}
     served = store.runs.served([run.task_queue for run in runs if run.status == "running"])
+    family = family_of(store.database, [run.id for run in runs])
     rows = [
         RunSummary(
             **run.model_dump(include=set(RunSummary.model_fields)),
@@ -57,6 +59,9 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
         for run in runs
     ]
     for run, row in zip(runs, rows, strict=True):
+        if own := family.runs.get(run.id):  # It may have been deleted just now.
+            row.earlier, row.children = own.earlier, family.children[run.id]
+            row.newer_version = family.newer(run.id)
         if run.status == "running" and run.task_queue not in served:
             fix = "longdive worker" if run.task_queue == SHARED_QUEUE else f"longdive resume {run.id}"
             row.status, row.waiting_for = "waiting", "worker"

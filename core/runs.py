@@ -133,6 +133,8 @@ class RunSetup(BaseModel):
     docs: list[str] = []  # The paths given with --docs.
     skipped: list[Skipped] = []  # The files among those that could not be read.
     instruction: str = ""  # Of a revision.
+    deleted_parent: str = ""  # The id that its parent had.
+    first_version: str = ""  # Once that of its report is deleted, a mark that the other versions share.
     limits: SourceLimits = SourceLimits()  # Those that the question sets.
     output_dir: str | None = None
     # A `report_output` that this very run was given, so it may be overwritten.
@@ -238,6 +240,9 @@ class RunSummary(_RunState):
     """A row in a list of runs."""
 
     parent: str | None = None  # The run that it revises, follows up or refreshes.
+    earlier: str | None = None  # Its parent, or if that is deleted, the nearest run before it that is not.
+    children: list[str] = []  # The runs whose `earlier` it is, oldest first.
+    newer_version: str | None = None  # The newest revision or refresh of its report that has a report.
     instruction: str = ""  # Of a revision, whose question is its parent's.
     usage: Usage = Usage()
 

@@ -5,6 +5,7 @@ from sqlalchemy import delete, select
 from longdive.store.cache import Cache
 from longdive.store.database import Database
 from longdive.store.events import Events
+from longdive.store.families import link_past
 from longdive.store.knowledge.index import Index
 from longdive.store.ledger import Ledger
 from longdive.store.migrations import migrate
@@ -40,6 +41,7 @@ class Store:
         """Removes a run, and the snapshots that nothing else uses."""
         read = select(pages.c.snapshot_id).where(pages.c.snapshot_id.is_not(None))
         with self.database.write() as db:
+            link_past(db, run_id)
             db.execute(delete(runs).where(runs.c.id == run_id))
             unused = snapshots.c.id.not_in(read) & snapshots.c.id.not_in(self.index.used_snapshots())
             delete_snapshots(db, unused)

@@ -35,14 +35,14 @@ LONGEST_TICK_SECONDS = 3.0
 # Every step makes these, and building a statement costs more than running it.
 _BY_ID = select(runs).where(runs.c.id == bindparam("id"))
 _LOCKED = _BY_ID.with_for_update(key_share=True)
-_INHERITING = [mode for mode, kind in RUN_KINDS.items() if kind.inherits]
-_IS_TASK = runs.c.parent_id.is_not(None) & runs.c.mode.not_in(_INHERITING)
+INHERITS = runs.c.mode.in_([mode for mode, kind in RUN_KINDS.items() if kind.inherits])
+_IS_TASK = runs.c.parent_id.is_not(None) & ~INHERITS
 _EVALUATION_OF = select(runs.c.parent_id).where(runs.c.id == bindparam("id"), _IS_TASK)
 
 
 def lock_run(db: Connection, run_id: str) -> RunRecord:
     """Makes the transactions that number a run's rows, or spend its budget, take turns."""
-    return _record(run_id, db.execute(_LOCKED, {"id": run_id}).first())
+    return run_record(run_id, db.execute(_LOCKED, {"id": run_id}).first())
 
 
 def lock_evaluation(db: Connection, run_id: str) -> RunRecord:
@@ -127,7 +127,7 @@ class Runs:
 
     def get(self, run_id: str) -> RunRecord:
         with self.database.read() as db:
-            return _record(run_id, db.execute(_BY_ID, {"id": run_id}).first())
+            return run_record(run_id, db.execute(_BY_ID, {"id": run_id}).first())
 
     def find(self, name: str) -> RunRecord:
         """By id, unique prefix, or `last`."""
@@ -139,21 +139,21 @@ class Runs:
         # A task's id begins with its evaluation's, and a prefix of that means the evaluation.
         prefixed = prefixed.where(~_IS_TASK | (func.length(runs.c.parent_id) < len(name)))
         if not name or not name.isprintable():
-            return _record(name, None)
+            return run_record(name, None)
         with self.database.read() as db:
             rows = db.execute(_BY_ID, {"id": name}).all() or db.execute(prefixed.limit(4)).all()
         if len(rows) > 1:
             raise RunNotFound(
                 f"{name!r} fits several runs ({', '.join(row.id for row in rows)}). Give more of it."
             )
-        return _record(name, rows[0] if rows else None)
+        return run_record(name, rows[0] if rows else None)
 
     def newest(self, *, limit: int, offset: int = 0, search: str = "") -> list[RunRecord]:
         query = select(runs).order_by(runs.c.created_at.desc()).limit(limit).offset(offset)
         if search.strip():
             query = query.join(run_words).where(*[_having(*one) for one in asked_in(search)] or [false()])
         with self.database.read() as db:
-            return [_record(row.id, row) for row in db.execute(query)]
+            return [run_record(row.id, row) for row in db.execute(query)]
 
     def ids(self) -> set[str]:
         with self.database.read() as db:
@@ -163,7 +163,7 @@ class Runs:
         """The ids of the runs that search a collection."""
         query = select(runs).where(runs.c.setup.contains(collection, autoescape=True))
         with self.database.read() as db:
-            found = [_record(row.id, row) for row in db.execute(query)]
+            found = [run_record(row.id, row) for row in db.execute(query)]
         return {run.id for run in found if collection in run.setup.collections}
 
     def change_setup(self, run_id: str, change: Callable[[RunSetup], RunSetup]) -> RunRecord:
@@ -196,7 +196,7 @@ class Runs:
     def unfinished_on(self, task_queue: str) -> list[RunRecord]:
         query = select(runs).where(runs.c.task_queue == task_queue, runs.c.status.in_(UNFINISHED))
         with self.database.read() as db:
-            return [_record(row.id, row) for row in db.execute(query.order_by(runs.c.created_at))]
+            return [run_record(row.id, row) for row in db.execute(query.order_by(runs.c.created_at))]
 
     def tasks(self, run_id: str) -> list[str]:
         """The ids of an evaluation's tasks and baselines."""
@@ -234,10 +234,11 @@ def _tick(now: float) -> dict[str, Any]:
     return {"ticked_at": now, "worked_seconds": runs.c.worked_seconds + case((worked, elapsed), else_=0.0)}
 
 
-def _record(name: str, row: Row[Any] | None) -> RunRecord:
+def run_record(name: str, row: Row[Any] | None) -> RunRecord:
     if row is None:
         raise RunNotFound(f"There is no run {name!r}. `longdive runs` lists them.")
     fields = row._asdict()
     fields["setup"] = RunSetup.model_validate_json(row.setup)
+    fields["parent_id"] = fields["setup"].deleted_parent or row.parent_id
     fields["created_at"] = datetime.fromtimestamp(row.created_at, UTC)
     return RunRecord.model_validate(fields)

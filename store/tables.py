@@ -41,7 +41,7 @@ runs = Table(
     Column("worked_seconds", Double, nullable=False),
     Column("setup", Text, nullable=False),
     Column("owner", AnyText, nullable=False, server_default=""),
-    Column("parent_id", Text),  # No foreign key, because a follow-up or a refresh outlives its parent.
+    Column("parent_id", Text),  # No foreign key: a run outlives its parent, and is then linked past it.
     # The sums of its answered calls, which every new call is held against.
     Column("answered_tokens", BigInteger, nullable=False, server_default="0"),
     Column("answered_cost_usd", Double, nullable=False, server_default="0"),

@@ -20,7 +20,8 @@ from longdive.core.table.cell_text import labels_of, researched, sides, value_te
 from longdive.core.table.figures import figures_of
 from longdive.core.table.plan import row_of
 from longdive.core.table.types import Cell, Table
-from longdive.core.text.table_headers import headed
+from longdive.core.text.quoted_rows import readable_quote
+from longdive.core.text.table_headers import table_header
 
 
 class TableChanges:
@@ -60,7 +61,9 @@ class TableChanges:
     def _side(self, prefix: str, cell: Cell, notes: Mapping[str, Note]) -> dict[str, object]:
         quoted = [notes[label] for label in labels_of(cell)]
         pages = self._ctx.store.snapshots.get(note.snapshot_id for note in quoted)
-        quotes = dict.fromkeys(headed(pages[note.snapshot_id], note.span, note.quote) for note in quoted)
+        quotes = dict.fromkeys(
+            readable_quote(note.quote, table_header(pages[note.snapshot_id], note.span)) for note in quoted
+        )
         readers = (read_by(pages[note.snapshot_id], note.span) for note in quoted)
         said = {
             "value": cell.value,

@@ -21,6 +21,8 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("watch", "runs:watch", "Follow a run that another process serves."),
         ("show", "runs:show", "Print a run's report."),
         ("source", "source:source", "Open a report's source at a quote."),
+        ("versions", "versions:versions", "List a report's revisions, refreshes and follow-ups."),
+        ("diff", "versions:diff", "Print what changed between two versions of a report."),
         ("export", "export:export", "Write a run's files, or its report as PDF, Word and more."),
         ("inspect", "runs:inspect", "Open a run in Temporal's UI."),
         ("delete", "runs:delete", "Remove a run from the store."),

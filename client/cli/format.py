@@ -114,7 +114,19 @@ def closing_lines(run: "RunStatus") -> list[str]:
     lines = [f"Run {run.id}: {state(run)}. {', '.join(rows_done(run) + gauges(run))}."]
     if run.finished and run.output_dir and (folder := Path(run.output_dir)).is_dir():
         lines.append(f"Files: {near(folder)}")
+    lines += [f"{label}: {text}" for label, text in _links(run) if text]
     return [*lines, run.message] if run.message else lines
+
+
+def _links(run: "RunSummary") -> list[tuple[str, str]]:
+    parent = run.parent or ""
+    if run.parent and run.parent != run.earlier:
+        parent += f" (deleted; before it, {run.earlier})" if run.earlier else " (deleted)"
+    return [
+        ("Starts from", parent),
+        ("Led to", ", ".join(run.children)),
+        ("Newer version", run.newer_version or ""),
+    ]
 
 
 def near(path: Path) -> str:
@@ -128,9 +140,11 @@ def status_lines(run: "RunStatus") -> list[str]:
     rows = [
         ("Run", f"{run.id} ({run.mode})"),
         ("Question", run.question),
+        ("Instruction", run.instruction),
         ("Status", state(run)),
         ("Stage", stage_line(run)),
         *(("Retrying", failure) for failure in run.retrying),
+        *_links(run),
         ("Filled", "".join(rows_done(run))),
         ("Brief", run.brief),
         ("Models", ", ".join(dict.fromkeys(run.models.values()))),

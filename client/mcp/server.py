@@ -17,6 +17,7 @@ from longdive.client.api import Client
 from longdive.client.mcp.knowledge_tools import KnowledgeTools
 from longdive.client.mcp.source_tool import SourceTool
 from longdive.client.mcp.tools import Tools
+from longdive.client.mcp.versions import VersionTools
 from longdive.core.errors import LongdiveError
 from longdive.core.text.sanitize import one_line
 
@@ -78,6 +79,8 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
     )
     add(_READS, tools.status, tools.result, tools.search_kb, tools.options)
     add(_READS, SourceTool(client).source)
+    versions = VersionTools(client)
+    add(_READS, versions.versions, versions.diff)
     add(_ENDS, tools.cancel)
     knowledge = KnowledgeTools(client)
     add(_ACTS, knowledge.create_kb)

@@ -29,6 +29,7 @@ from longdive.client.web import (
     table_pages,
     tables_api,
     temporal_link,
+    versions,
 )
 from longdive.client.web.access import Access
 from longdive.client.web.context import wording_for
@@ -65,7 +66,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
             503: {"model": Problem, "description": "The store or Temporal is unavailable. Try again."},
         },
     )
-    for module in runs_api, revisions_api, tables_api, downloads, source_api, draft_pages:
+    for module in runs_api, revisions_api, tables_api, downloads, source_api, draft_pages, versions:
         api.include_router(module.router)
     api.include_router(knowledge_api.router)
     api.include_router(memory_api.router)
@@ -75,6 +76,7 @@ def create_app(client: Client, feeds: Feeds, access: Access) -> ASGIApp:
     app.include_router(draft_pages.pages)
     app.include_router(ask_again.router)
     app.include_router(temporal_link.router)
+    app.include_router(versions.page_router)
     app.include_router(sign_in.router)
     app.include_router(source_pages.router)
     app.include_router(knowledge_pages.router)

@@ -22,13 +22,13 @@ async def _client(request: Request) -> Client:
 TheClient = Annotated[Client, Depends(_client)]
 
 
-async def _run(client: TheClient, run_id: Annotated[str, Path()]) -> Run:
+async def whole_run(client: TheClient, run_id: Annotated[str, Path()]) -> Run:
     if run := await client._by_whole_id(run_id):
         return run
     raise RunNotFound(f"There is no run {one_line(run_id, 100)!r}. It may have been deleted.")
 
 
-TheRun = Annotated[Run, Depends(_run)]
+TheRun = Annotated[Run, Depends(whole_run)]
 
 
 async def _tables(request: Request) -> TableReader:

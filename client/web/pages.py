@@ -14,6 +14,7 @@ from longdive.client.status import result_of, summaries
 from longdive.client.web.ask_again import form_address
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
+from longdive.client.web.next_steps import next_steps
 from longdive.client.web.reader import opened_passages, report_values
 from longdive.client.web.report_html import render_around_grid
 from longdive.client.web.schemas import MAX_UPLOAD_MEGABYTES
@@ -84,11 +85,11 @@ async def report_or_progress(
         for item in report.evidence
         if item.read_by == "model"
     }
-    # A private run's follow-up or refresh searches the web only if its own request says so.
-    private = await client._session.use(lambda store: store.runs.get(run.id).private)
-    backends = [name for name in offer(client.config).search_apis if private and name != "none"]
     formats = await asyncio.to_thread(offered_formats, report)
-    values = {"run": status, "temporal_url": temporal_url, "formats": formats, "backends": backends}
+    values = {"run": status, "temporal_url": temporal_url, "formats": formats}
+    values |= await client._session.use(
+        lambda store: next_steps(store, client.config, run.id, report, rendered)
+    )
     return await asyncio.to_thread(lambda: show("reader.html", **values, **report_values(*parts, images)))
 
 
@@ -104,6 +105,7 @@ async def progress(client: TheClient, run: TheRun, tables: TheTables, temporal_u
         steps=steps_by_topic(events),
         notes=await client._session.use(lambda store: store.notes.count(run.id)),
         ask_again=form_address(await run._record()),
+        versions=await client.versions(run.id),
         offer=offer(client.config),
         temporal_url=temporal_url,
     )

@@ -10,7 +10,7 @@ const UNREACHABLE = "The server is out of reach. Try again in a moment.";
 export function say(text, tone = "failed") {
   $(".toast")?.remove();
   const toast = element("p", { className: `toast notice ${tone}`, role: "alert" });
-  document.body.append(toast);
+  ($("dialog[open]") ?? document.body).append(toast); // An open dialog covers the page.
   toast.textContent = text;
   toast.onclick = () => toast.remove();
   setTimeout(() => toast.remove(), tone === "failed" ? 20000 : 6000);

@@ -1,34 +1,8 @@
 // The columns and rows of the form that starts a table. forms.js sends it.
 
+import { addColumn, askedColumns, columns, part } from "./column_fields.js";
+
 const form = document.querySelector("form[data-api=tables]");
-const columns = form.querySelector("#columns"), add = form.querySelector("#add-column");
-const part = (column, name) => column.querySelector(`[data-part=${name}]`);
-
-function addColumn() {
-  const column = form.querySelector("template").content.firstElementChild.cloneNode(true);
-  const [name, type, description, choices] = ["name", "type", "description", "choices"].map((one) => part(column, one));
-  const asked = description.placeholder;
-  column.oninput = () => {
-    choices.hidden = !(choices.required = type.value === "choice");
-    description.required = type.value === "formula";
-    description.placeholder = description.required ? "[profit] / [revenue] * 100" : asked;
-    name.required = Boolean(description.value) || type.value !== "text";
-  };
-  column.querySelector("button").onclick = () => {
-    column.remove();
-    add.hidden = false;
-    add.focus();
-  };
-  columns.append(column);
-  add.hidden = columns.children.length >= columns.dataset.most;
-  return name;
-}
-
-function askedColumn(column) {
-  const [name, type, description, choices] = ["name", "type", "description", "choices"].map((one) => part(column, one).value);
-  if (type === "formula") return { name, formula: description };
-  return { name, type: type === "choice" ? `choice(${choices})` : type, description };
-}
 
 function showWay() {
   const way = form.querySelector("[name=way]:checked").value;
@@ -38,7 +12,7 @@ function showWay() {
 }
 
 form.addEventListener("body", ({ detail: body }) => {
-  body.columns = [...columns.children].map(askedColumn).filter((column) => column.name || column.description);
+  body.columns = askedColumns();
   body.rows = (body.rows ?? "").split("\n").map((name) => name.trim()).filter(Boolean);
   body.row_per_document = body.way === "documents";
   delete body.way;
@@ -54,7 +28,6 @@ form.addEventListener("again", ({ detail: { columns: asked } }) => {
   }
 });
 
-add.onclick = () => addColumn().focus();
 form.addEventListener("change", showWay);
 document.addEventListener("restoring", ({ detail: typed }) => {
   while (`type ${columns.children.length + 1}` in typed) addColumn();

@@ -1,0 +1,112 @@
+"""How one report differs from another, section by section."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from longdive.core.report.types import Claim, Report, Source
+from longdive.core.versions.family import Relative
+from longdive.core.versions.outline import Block, Part, outline
+from longdive.core.versions.pairing import Pair, paired, words_in
+from longdive.core.versions.tables import diff_table
+from longdive.core.versions.types import BlockDiff, Change, ReportDiff, SectionDiff, VerdictChange
+from longdive.core.versions.words import Text, diff_words, plain
+
+
+def diff_reports(old: Report, new: Report, old_run: Relative, new_run: Relative) -> ReportDiff:
+    sections = paired(
+        outline(old),
+        outline(new),
+        [
+            lambda part: (part.kind, plain(part.heading), tuple(block.key for block in part.blocks)),
+            lambda part: (part.kind, plain(part.heading).casefold()),
+        ],
+        [
+            lambda part: _words(part.kind, " ".join(block.text for block in part.blocks)),
+            lambda part: _words(part.kind, plain(part.heading)),
+        ],
+    )
+    return ReportDiff(
+        old=old_run,
+        new=new_run,
+        language=new.language,
+        title=diff_words((Text(old.title),), (Text(new.title),)),
+        sections=list(map(_section, sections)),
+        sources_added=_only_in(new, old),
+        sources_dropped=_only_in(old, new),
+    )
+
+
+def _words(kind: Hashable, text: str) -> set[Hashable]:
+    """Things of different kinds share none."""
+    return {(kind, word) for word in words_in(text)}
+
+
+def _only_in(report: Report, other: Report) -> list[Source]:
+    """A calculation is no source to add or drop: it shows in the text that cites it."""
+    known = {source.url for source in other.sources}
+    only = {s.url: s for s in reversed(report.sources) if s.url not in known and not s.computed}
+    return sorted(only.values(), key=lambda source: source.n)
+
+
+def _section(pair: Pair[Part]) -> SectionDiff:
+    old, new, moved = pair
+    own = new or old or Part("section")
+    pairs = paired(
+        old.blocks if old else [],
+        new.blocks if new else [],
+        [lambda block: block.key, _header],
+        [lambda block: _words(bool(block.rows), block.text), _names],
+    )
+    blocks = list(map(_block, pairs))
+    heading = diff_words(old.heading if old else None, new.heading if new else None)
+    section = SectionDiff(
+        kind=own.kind,
+        heading=plain(own.heading),
+        change="added" if new else "removed",
+        moved=moved,
+        heading_pieces=heading,
+        blocks=blocks,
+    )
+    if old and new:
+        section.verdicts = list(_verdicts(old.claims, new.claims))
+        if plain(old.heading) != section.heading:
+            section.old_heading = plain(old.heading)
+        is_cited_anew = any(piece.evidence and piece.change != "same" for piece in heading)
+        differs = section.verdicts or is_cited_anew or any(b.change != "same" or b.moved for b in blocks)
+        section.change = "changed" if differs else "same"
+    return section
+
+
+def _header(block: Block) -> Hashable:
+    """A table is still the same one when all of its rows are others."""
+    return tuple(plain(cell.line) for cell in block.rows[0].cells) if block.rows else block.key
+
+
+def _names(block: Block) -> set[Hashable]:
+    """Those of a table's columns and rows."""
+    cells = [cell for n, row in enumerate(block.rows) for cell in (row.cells[:1] if n else row.cells)]
+    return {plain(cell.line) for cell in cells}
+
+
+def _block(pair: Pair[Block]) -> BlockDiff:
+    old, new, moved = pair
+    own = new or old or Block("paragraph")
+    change: Change = (
+        "added" if not old else "removed" if not new else "same" if old.key == new.key else "changed"
+    )
+    return BlockDiff(
+        kind=own.kind,
+        change=change,
+        moved=moved,
+        marker=own.marker,
+        depth=own.depth,
+        quoted=own.quoted,
+        pieces=diff_words(old.line if old else None, new.line if new else None),
+        table=diff_table(old.rows if old else [], new.rows if new else []) if own.rows else None,
+    )
+
+
+def _verdicts(old: Sequence[Claim], new: Sequence[Claim]) -> Iterator[VerdictChange]:
+    keys = [lambda claim: (claim.text, claim.verdict), lambda claim: claim.text]
+    for was, now, _ in paired(old, new, keys, [lambda claim: _words(claim.kind, claim.text)]):
+        if was and now and was.verdict != now.verdict:
+            yield VerdictChange(claim=now.text, old=was.verdict, new=now.verdict, reason=now.reason)

@@ -1,0 +1,1 @@
+"""Refreshes and their schedules."""
