@@ -10,6 +10,7 @@ from pathlib import Path
 from longdive.adapters.logs import log_path
 from longdive.client.delete import delete_run
 from longdive.client.draft import load_draft
+from longdive.client.exports import exported
 from longdive.client.exports.formats import Format, write_export
 from longdive.client.find_source import source_of_run
 from longdive.client.local_worker.host import start_host
@@ -198,12 +199,13 @@ class Run:
         return self
 
     async def export(
-        self, out: str | Path | None = None, *, format: Format | None = None, calls: bool = False
+        self, out: str | Path | None = None, *, format: Format | None = None, calls: bool = False, style: str | Path | None = None, quotes: bool = False
     ) -> list[Path]:
         """Writes the output files as far as they exist, by default into the run's own folder.
 
         `calls` adds `calls.json`, with every prompt and reply. With `format`, it writes the report alone as one
-        file, and `out` may be that file's path.
+        file, and `out` may be that file's path. `style` is the name of a citation style or the path of a CSL file,
+        and `quotes` adds the quotes as an appendix.
         """
         run = await self._record()
         if format and calls:
@@ -212,10 +214,12 @@ class Run:
             )
         place, warn = Path(out or run.setup.output_dir or f"outputs/{self.id}"), self._session.notify
         if format:
-            path = await self._session.use(
-                lambda store: write_export(store, self.id, format, place, warn, named=bool(out))
-            )
-            return [path]
+            from longdive.client.exports.csl_styles import name_or_content
+
+            file = await exported(self, format, style=name_or_content(style) if style else None, quotes=quotes)
+            return [await self._session.use(lambda store: write_export(store, file, place, warn, named=bool(out)))]
+        if style or quotes:
+            raise UsageError("--style and --quotes are for the report as one file. Add --format, such as docx.")
         folder = check_writable(place, "--out", folder=True)
         return await self._session.use(lambda store: export_outputs(store, run, folder, calls=calls))
 

@@ -11,7 +11,6 @@ from lxml import etree
 from longdive.core.errors import UsageError
 from longdive.core.text.sanitize import cause_of, one_line
 
-NUMBERED = "numbered"  # Longdive's own, which needs no extra.
 MAX_STYLE_BYTES = 1_000_000
 INSTALL = "Install the extra: pip install 'longdive[styles]'"
 _ALIASES = {
@@ -85,7 +84,7 @@ def _known(name: str) -> bytes:
         if path.is_file():
             return path.read_bytes()
     raise UsageError(
-        f"There is no citation style {one_line(name, 60)!r}. Choose {NUMBERED}, apa, vancouver or another name "
+        f"There is no citation style {one_line(name, 60)!r}. Choose numbered, apa, vancouver or another name "
         "from the CSL collection, or give a CSL file."
     )
 

@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from longdive.client.exports.references import References
 from longdive.client.output_files.overwrite_guard import refuse_to_overwrite, users_files, write_files
 from longdive.client.output_files.redaction import handout, handout_json
 from longdive.client.start.validate import check_writable
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import UsageError
+from longdive.core.report.types import Report
 from longdive.core.runs import RunRecord
 from longdive.core.text.markdown import sub_prose
 from longdive.core.text.sanitize import one_line
 from longdive.store import Store
 
-Format = Literal["md", "json", "html", "docx", "pdf", "bibtex", "csv", "xlsx"]
+Format = Literal["md", "json", "html", "docx", "pdf", "bibtex", "ris", "csv", "xlsx"]
 
 
 class FileType(NamedTuple):
@@ -26,13 +28,15 @@ class FileType(NamedTuple):
     suffix: str
     media_type: str
     needs_table: bool = False
+    takes_style: bool = False
+    takes_quotes: bool = False
 
 
 FORMATS: dict[str, FileType] = {
-    "html": FileType("Web page, with evidence", ".html", "text/html"),
-    "pdf": FileType("PDF", ".pdf", "application/pdf"),
+    "html": FileType("Web page, with evidence", ".html", "text/html", takes_style=True),
+    "pdf": FileType("PDF", ".pdf", "application/pdf", takes_style=True, takes_quotes=True),
     "docx": FileType(
-        "Word", ".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+        "Word", ".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document", takes_style=True, takes_quotes=True
     ),
     "xlsx": FileType(
         "Excel, with evidence",
@@ -41,8 +45,9 @@ FORMATS: dict[str, FileType] = {
         needs_table=True,
     ),
     "csv": FileType("CSV", ".csv", "text/csv", needs_table=True),
-    "md": FileType("Markdown", ".md", "text/markdown"),
+    "md": FileType("Markdown", ".md", "text/markdown", takes_style=True),
     "bibtex": FileType("BibTeX", ".bib", "application/x-bibtex"),
+    "ris": FileType("RIS", ".ris", "application/x-research-info-systems"),
     "json": FileType("JSON", ".json", "application/json"),
 }
 _FILE_LINK = re.compile(r"\]\(artifacts/([^()\s]+)\)")
@@ -64,13 +69,21 @@ class Exported:
     warnings: Sequence[str] = ()  # What the file cannot show, and the fix.
 
 
-def export_report(store: Store, run_id: str, format: Format) -> Exported:
+def export_report(store: Store, run_id: str, format: Format, *, style: str | None = None, quotes: bool = False) -> Exported:
     if format not in FORMATS:
         raise UsageError(
             f"There is no format {one_line(str(format), 40)!r}. Choose from: {', '.join(FORMATS)}."
         )
     run, kind, warnings = store.runs.get(run_id), FORMATS[format], list[str]()
-    content = (_tables if kind.needs_table else _report)(store, run, format, warnings.append)
+    if style is not None and not kind.takes_style:
+        raise UsageError(f"A citation style is for docx, pdf, html and md, and not for {format}.")
+    if quotes and not kind.takes_quotes:
+        raise UsageError(f"The appendix of quotes is for docx and pdf, and not for {format}.")
+    content: str | bytes | None
+    if kind.needs_table:
+        content = _tables(store, run, format, warnings.append)
+    else:
+        content = _report(store, run, format, warnings.append, style, quotes=quotes)
     if content is None:
         raise NoReport(f"The run {run.id} has no report. `longdive status {run.id}` says why.")
     data = content.encode(errors="replace") if isinstance(content, str) else content
@@ -90,12 +103,17 @@ def _tables(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
     return tables.csv(warn) if format == "csv" else tables.xlsx(warn)
 
 
-def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], None]) -> str | bytes | None:
+def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], None], style: str | None, *, quotes: bool) -> str | bytes | None:
     if not (made := handout(store, run)):
         return None
     report, artifacts = made.report, store.records.all(run.id, Artifact)
+    references = _references(report, style)
     content: str | bytes
     match format:
+        case "md" if references:
+            from longdive.client.exports.styled_markdown import styled_markdown
+
+            content = _with_files(styled_markdown(report, references), artifacts)
         case "md":
             content = _with_files(report.markdown, artifacts)
         case "json":
@@ -111,11 +129,15 @@ def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
 
             public = [item for item in report.evidence if item.id not in made.private]
             around = {id: text for id, text in passages(store, report).items() if id not in made.private}
-            content = report_html(report, around, artifacts, embedded_images(store, public))
+            content = report_html(report, around, artifacts, embedded_images(store, public), references)
         case "bibtex":
             from longdive.client.exports.bibtex import report_bibtex
 
             content = report_bibtex(report)
+        case "ris":
+            from longdive.client.exports.ris import report_ris
+
+            content = report_ris(report)
         case "docx":
             from longdive.client.exports.layout import paper_of
             from longdive.client.exports.word import report_docx
@@ -129,11 +151,20 @@ def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
     return content
 
 
+def _references(report: Report, style: str | None) -> References | None:
+    if style in (None, "numbered"):
+        return None
+    from longdive.client.exports.csl_styles import load_style
+    from longdive.client.exports.styled_references import styled_references
+
+    return styled_references(report, load_style(style or ""))
+
+
 def write_export(
-    store: Store, run_id: str, format: Format, place: Path, warn: Callable[[str], None], *, named: bool
+    store: Store, file: Exported, place: Path, warn: Callable[[str], None], *, named: bool
 ) -> Path:
     """`place` is a folder, unless the user `named` it and it ends as a format's files do."""
-    file = export_report(store, run_id, format)
+    format = next(name for name, kind in FORMATS.items() if file.name.endswith(kind.suffix))
     is_file = named and place.suffix.lower() in [kind.suffix for kind in FORMATS.values()]
     if is_file and place.suffix.lower() != FORMATS[format].suffix:
         raise UsageError(f"--out ends in {place.suffix}, but the format is {format}. Change one of them.")

@@ -16,6 +16,7 @@ from mcp.types import ToolAnnotations
 from longdive.client.api import Client
 from longdive.client.mcp.knowledge_tools import KnowledgeTools
 from longdive.client.mcp.source_tool import SourceTool
+from longdive.client.mcp.exports import ExportTools
 from longdive.client.mcp.tools import Tools
 from longdive.client.mcp.versions import VersionTools
 from longdive.core.errors import LongdiveError
@@ -81,6 +82,7 @@ def create_server(client: Client, call_seconds: float = CALL_SECONDS) -> MCPServ
     add(_READS, SourceTool(client).source)
     versions = VersionTools(client)
     add(_READS, versions.versions, versions.diff)
+    add(_READS, ExportTools(client).export)
     add(_ENDS, tools.cancel)
     knowledge = KnowledgeTools(client)
     add(_ACTS, knowledge.create_kb)

@@ -12,6 +12,7 @@ from longdive.client.api import Client
 from longdive.client.start.request_limits import is_private_by_default, offer, unpriced
 from longdive.client.status import result_of, summaries
 from longdive.client.web.ask_again import form_address
+from longdive.client.exports.csl_styles import has_styles
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
 from longdive.client.web.next_steps import next_steps
@@ -86,7 +87,7 @@ async def report_or_progress(
         if item.read_by == "model"
     }
     formats = await asyncio.to_thread(offered_formats, report)
-    values = {"run": status, "temporal_url": temporal_url, "formats": formats}
+    values = {"run": status, "temporal_url": temporal_url, "formats": formats, "has_styles": has_styles()}
     values |= await client._session.use(
         lambda store: next_steps(store, client.config, run.id, report, rendered)
     )

@@ -11,13 +11,16 @@ document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-download]");
   if (!link) return;
   event.preventDefault(); // Fetched, so that a failure is said here and not saved as a file.
+  download(link.href);
+});
+
+export async function download(url, options) {
   try {
-    const response = await request(link.href);
-    const download = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
-    const href = URL.createObjectURL(await response.blob());
-    element("a", { href, download }).click();
+    const response = await request(url, options);
+    const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    element("a", { href: URL.createObjectURL(await response.blob()), download: name }).click();
     if (response.headers.has("Longdive-Warning")) say(decodeURIComponent(response.headers.get("Longdive-Warning")), "waiting");
   } catch (error) {
     say(error.message);
   }
-});
+}
