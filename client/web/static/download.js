@@ -11,7 +11,7 @@ style.addEventListener("change", showFileField);
 addEventListener("pageshow", showFileField);
 
 // Any other click closes the menu.
-$(".settings", menu).addEventListener("click", (event) => event.stopPropagation());
+$(".download .settings").addEventListener("click", (event) => event.stopPropagation());
 
 menu.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-style]");
@@ -24,7 +24,7 @@ menu.addEventListener("click", async (event) => {
     return file.focus();
   }
   menu.open = false;
-  $("summary", menu).focus();
+  $(".download summary").focus();
   const body = {
     format: url.searchParams.get("format"),
     style: style.value === "file" ? await chosen.text().catch(() => "") : style.value || null,
