@@ -199,7 +199,13 @@ class Run:
         return self
 
     async def export(
-        self, out: str | Path | None = None, *, format: Format | None = None, calls: bool = False, style: str | Path | None = None, quotes: bool = False
+        self,
+        out: str | Path | None = None,
+        *,
+        format: Format | None = None,
+        calls: bool = False,
+        style: str | Path | None = None,
+        quotes: bool = False,
     ) -> list[Path]:
         """Writes the output files as far as they exist, by default into the run's own folder.
 
@@ -216,10 +222,16 @@ class Run:
         if format:
             from longdive.client.exports.csl_styles import name_or_content
 
-            file = await exported(self, format, style=name_or_content(style) if style else None, quotes=quotes)
-            return [await self._session.use(lambda store: write_export(store, file, place, warn, named=bool(out)))]
+            file = await exported(
+                self, format, style=name_or_content(style) if style else None, quotes=quotes
+            )
+            return [
+                await self._session.use(lambda store: write_export(store, file, place, warn, named=bool(out)))
+            ]
         if style or quotes:
-            raise UsageError("--style and --quotes are for the report as one file. Add --format, such as docx.")
+            raise UsageError(
+                "--style and --quotes are for the report as one file. Add --format, such as docx."
+            )
         folder = check_writable(place, "--out", folder=True)
         return await self._session.use(lambda store: export_outputs(store, run, folder, calls=calls))
 

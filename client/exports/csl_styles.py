@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -62,6 +63,7 @@ def load_style(style: str) -> Style:
         root.attrib.update({"default-locale": locale} if locale else {})
     if any(root.find(f"{_CSL}{part}/{_CSL}layout") is None for part in ("citation", "bibliography")):
         raise _refused("it must set both citations and a bibliography")
+    _check_macros(root)
     # A citation is set once, wherever it stands, so it cannot point to the one before it.
     for branch in root.iterfind(".//*[@position]"):
         branch.set("position", re.sub(r"ibid(-with-locator)?", "near-note", branch.get("position", "")))
@@ -99,6 +101,20 @@ def _parsed(xml: bytes) -> etree._Element:
     if root.tag != f"{_CSL}style" or root.getroottree().docinfo.doctype:
         raise _refused("it is XML, but not a CSL style")
     return root
+
+
+def _check_macros(root: etree._Element) -> None:
+    """The processor would never finish with one that calls itself."""
+    calls = {
+        macro.get("name"): {call.get("macro") for call in macro.iterfind(".//*[@macro]")}
+        for macro in root.iterfind(f"{_CSL}macro")
+    }
+    if lost := {call.get("macro") for call in root.iterfind(".//*[@macro]")} - calls.keys():
+        raise _refused(f"it has no macro {one_line(str(lost.pop()), 60)!r}")
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError:
+        raise _refused("a macro calls itself") from None
 
 
 def _refused(why: str) -> UsageError:

@@ -36,7 +36,11 @@ FORMATS: dict[str, FileType] = {
     "html": FileType("Web page, with evidence", ".html", "text/html", takes_style=True),
     "pdf": FileType("PDF", ".pdf", "application/pdf", takes_style=True, takes_quotes=True),
     "docx": FileType(
-        "Word", ".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document", takes_style=True, takes_quotes=True
+        "Word",
+        ".docx",
+        "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+        takes_style=True,
+        takes_quotes=True,
     ),
     "xlsx": FileType(
         "Excel, with evidence",
@@ -69,7 +73,9 @@ class Exported:
     warnings: Sequence[str] = ()  # What the file cannot show, and the fix.
 
 
-def export_report(store: Store, run_id: str, format: Format, *, style: str | None = None, quotes: bool = False) -> Exported:
+def export_report(
+    store: Store, run_id: str, format: Format, *, style: str | None = None, quotes: bool = False
+) -> Exported:
     if format not in FORMATS:
         raise UsageError(
             f"There is no format {one_line(str(format), 40)!r}. Choose from: {', '.join(FORMATS)}."
@@ -103,7 +109,15 @@ def _tables(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
     return tables.csv(warn) if format == "csv" else tables.xlsx(warn)
 
 
-def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], None], style: str | None, *, quotes: bool) -> str | bytes | None:
+def _report(
+    store: Store,
+    run: RunRecord,
+    format: Format,
+    warn: Callable[[str], None],
+    style: str | None,
+    *,
+    quotes: bool,
+) -> str | bytes | None:
     if not (made := handout(store, run)):
         return None
     report, artifacts = made.report, store.records.all(run.id, Artifact)
@@ -142,12 +156,12 @@ def _report(store: Store, run: RunRecord, format: Format, warn: Callable[[str], 
             from longdive.client.exports.layout import paper_of
             from longdive.client.exports.word import report_docx
 
-            content = report_docx(report, artifacts, warn, paper_of(run, made))
+            content = report_docx(report, artifacts, warn, paper_of(run, made, references, quotes=quotes))
         case "pdf":
             from longdive.client.exports.layout import paper_of
             from longdive.client.exports.pdf import report_pdf
 
-            content = report_pdf(report, artifacts, warn, paper_of(run, made))
+            content = report_pdf(report, artifacts, warn, paper_of(run, made, references, quotes=quotes))
     return content
 
 

@@ -73,6 +73,7 @@ def remarks(source: Source, language: str, named: Callable[[int], str] = str) ->
         how_read(source, language),
         phrase(language, f"{source.extent}_only") if source.extent != "full" else "",
         source.failure and f"⚠ {source.failure}",
+        source.unreadable and f"⚠ {phrase(language, 'dead_link' if source.gone else 'unreachable_link')}",
     ]
     return [one_line(text) for text in said if text]
 

@@ -20,7 +20,9 @@ class ExportTools(Tools):
         format: Literal["md", "bibtex", "ris"] = "md",
         style: Annotated[
             str | None,
-            Field(description="For `md`: apa, vancouver or another CSL style's name, or the content of a CSL file."),
+            Field(
+                description="For `md`: apa, vancouver or another CSL style's name, or the content of a CSL file."
+            ),
         ] = None,
     ) -> TextFile:
         """A finished report as a file to hand on, or its sources for a reference manager."""

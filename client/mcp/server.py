@@ -14,9 +14,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from longdive.client.api import Client
+from longdive.client.mcp.exports import ExportTools
 from longdive.client.mcp.knowledge_tools import KnowledgeTools
 from longdive.client.mcp.source_tool import SourceTool
-from longdive.client.mcp.exports import ExportTools
 from longdive.client.mcp.tools import Tools
 from longdive.client.mcp.versions import VersionTools
 from longdive.core.errors import LongdiveError

@@ -32,19 +32,24 @@ def offered_formats(report: Report) -> dict[str, formats.FileType]:
 class ExportRequest(BaseModel):
     format: formats.Format = "md"
     style: str | None = Field(
-        None, description="apa, vancouver or another CSL style's name, or the content of a CSL file. Never a path."
+        None,
+        description="apa, vancouver or another CSL style's name, or the content of a CSL file. Never a path.",
     )
     quotes: bool = Field(False, description="Adds the quotes to docx and pdf, as an appendix.")
 
 
 @router.get("/runs/{run_id}/export", response_class=Response)
-async def export_run(client: TheClient, run: TheRun, worded: Wording, wanted: Annotated[ExportRequest, Query()]) -> Response:
+async def export_run(
+    client: TheClient, run: TheRun, worded: Wording, wanted: Annotated[ExportRequest, Query()]
+) -> Response:
     """The report as a file. The header `Longdive-Warning`, percent-encoded, names what the file cannot show."""
     return await export_run_with_style(client, run, worded, wanted)
 
 
 @router.post("/runs/{run_id}/export", response_class=Response)
-async def export_run_with_style(client: TheClient, run: TheRun, worded: Wording, wanted: ExportRequest) -> Response:
+async def export_run_with_style(
+    client: TheClient, run: TheRun, worded: Wording, wanted: ExportRequest
+) -> Response:
     """The same, with room for a CSL file."""
     try:
         file = await exported(run, wanted.format, style=wanted.style, quotes=wanted.quotes)

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
 from longdive.adapters.documents.formats import SUFFIXES
 from longdive.client.api import Client
+from longdive.client.exports.csl_styles import has_styles
 from longdive.client.start.request_limits import is_private_by_default, offer, unpriced
 from longdive.client.status import result_of, summaries
 from longdive.client.web.ask_again import form_address
-from longdive.client.exports.csl_styles import has_styles
 from longdive.client.web.context import TheClient, TheRun, TheTables, Words
 from longdive.client.web.downloads import offered_formats
 from longdive.client.web.next_steps import next_steps

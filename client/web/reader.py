@@ -8,8 +8,10 @@ from types import MappingProxyType
 
 from markupsafe import Markup
 
+from longdive.client.exports.references import References
 from longdive.client.status import image_of, surroundings_of
 from longdive.client.web.report_html import RenderedReport, render_report
+from longdive.client.web.styled_html import styled_html
 from longdive.client.web.templating import TEMPLATES
 from longdive.core.artifacts import Artifact
 from longdive.core.llm.types import image_url
@@ -46,15 +48,19 @@ def report_html(
     surroundings: Mapping[str, Surroundings],
     artifacts: Sequence[Artifact] = (),
     images: Mapping[str, str] = MappingProxyType({}),
+    references: References | None = None,
 ) -> str:
     """A file with the evidence pop-ups. It has no script, and its own policy lets it load nothing."""
     static = files("longdive.client.web") / "static"
     style = "".join((static / name).read_text(encoding="utf-8") for name in ("base.css", "reader.css"))
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    rendered = render_report(report, artifacts, problems_only=True, references=references)
     return TEMPLATES.get_template("export.html").render(
         style=Markup(style),
         style_digest=digest,
-        **report_values(report, render_report(report, artifacts, problems_only=True), surroundings, images),
+        references=references,
+        styled_html=styled_html,
+        **report_values(report, rendered, surroundings, images),
     )
 
 

@@ -10,11 +10,14 @@ from dataclasses import dataclass, field
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from longdive.client.exports.references import References, numbered
 from longdive.client.web.formulas import formula_html
+from longdive.client.web.styled_html import styled_html
 from longdive.core.artifacts import Artifact
 from longdive.core.i18n import is_right_to_left, phrase
 from longdive.core.knowledge import Extract
 from longdive.core.report.background import background_label
+from longdive.core.report.cited_pages import by_source
 from longdive.core.report.types import Claim, Evidence, Report
 from longdive.core.text.languages import written_language
 from longdive.core.text.markdown import CITATIONS, HIDDEN, LABEL, mask, parse, splice
@@ -61,10 +64,17 @@ class RenderedReport:
 
 
 def render_report(
-    report: Report, artifacts: Sequence[Artifact] = (), id_prefix: str = "", *, problems_only: bool = False
+    report: Report,
+    artifacts: Sequence[Artifact] = (),
+    id_prefix: str = "",
+    *,
+    problems_only: bool = False,
+    references: References | None = None,
 ) -> RenderedReport:
     """A file that is handed on has `problems_only`: it marks no claim that is inferred or computed."""
-    return _Renderer(report, artifacts, id_prefix, problems_only=problems_only).render()
+    return _Renderer(
+        report, artifacts, id_prefix, problems_only=problems_only, references=references
+    ).render()
 
 
 def render_around_grid(report: Report, artifacts: Sequence[Artifact]) -> RenderedReport:
@@ -116,7 +126,9 @@ class _Renderer:
         id_prefix: str = "",
         *,
         problems_only: bool = False,
+        references: References | None = None,
     ) -> None:
+        self._references = references  # In a citation style.
         self._id_prefix = id_prefix  # Where a page has several texts.
         self._problems_only = problems_only
         self._report, self._result = report, RenderedReport(title=escape(report.title))
@@ -235,13 +247,20 @@ class _Renderer:
 
     def _citations(self, labels: Sequence[str], claim: Claim | None) -> Markup:
         """Word and PDF are set from `data-labels`, which `References.citation` takes."""
-        cited = self._known(labels)
+        cited, verdict = self._known(labels), claim.verdict if claim else ""
+        quotes, language = by_source(labels, self._evidence), self._report.language
+        if self._references and cited:
+            button = Markup(
+                ' <button class="cite styled {}" popovertarget="{}" data-sources="{}">{}</button>'
+            )
+            pieces = self._references.citation(labels)
+            popup = self._popup([item for items in quotes.values() for item in items], claim)
+            html = button.format(verdict, popup, " ".join(map(str, quotes)), styled_html(pieces).strip())
+            return html.lstrip() if pieces[0].raised else html
         button = Markup('<button class="cite {}" popovertarget="{}" aria-label="Source {n}">{n}</button>')
         buttons = Markup().join(
-            button.format(
-                claim.verdict if claim else "", self._popup([e for e in cited if e.source == n], claim), n=n
-            )
-            for n in dict.fromkeys(item.source for item in cited)
+            button.format(verdict, self._popup(items, claim), n=numbered(n, items, language))
+            for n, items in quotes.items()
         )
         return buttons and Markup('<span class="cites" data-labels="{}">&#8288;{}</span>').format(
             " ".join(labels), buttons

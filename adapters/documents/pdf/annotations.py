@@ -52,7 +52,9 @@ def read_annotations(pdf: Any, page: Any, frame: Frame) -> Annotations:
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
                 found.strikes += _strikes(annotation, frame)
             elif kind == raw.FPDF_ANNOT_LINK:
-                found.links += [(rect, url)] if (url := _address(pdf, annotation)) else []
+                found.links += (
+                    [(rect, url)] if (url := link_address(pdf, raw.FPDFAnnot_GetLink(annotation))) else []
+                )
             elif text := " ".join(_value(pdf, annotation, kind).split()):
                 found.values.append((rect, text))
         raw.FPDFPage_CloseAnnot(annotation)
@@ -80,8 +82,8 @@ def _string(function: Any, *arguments: Any) -> str:
     return buffer.raw[:-2].decode("utf-16-le", "replace")
 
 
-def _address(pdf: Any, annotation: Any) -> str:
-    action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
+def link_address(pdf: Any, link: Any) -> str:
+    action = raw.FPDFLink_GetAction(link)
     if not action or not (size := raw.FPDFAction_GetURIPath(pdf, action, None, 0)):
         return ""
     raw.FPDFAction_GetURIPath(pdf, action, address := ctypes.create_string_buffer(size), size)

@@ -1,15 +1,15 @@
 """The structure that a tagged PDF states of itself: its paragraphs, lists and tables, whole across pages."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
-from ctypes import byref, c_double, c_ulong, c_ushort, create_string_buffer
+from ctypes import byref, c_double, c_float, c_int, c_ulong, c_ushort, create_string_buffer
 from dataclasses import dataclass, field
 from typing import Any
 
 from pypdfium2 import raw
 
-from longdive.adapters.documents.pdf.annotations import read_annotations
-from longdive.adapters.documents.pdf.pdfium import Frame
+from longdive.adapters.documents.pdf.annotations import link_address
 
 _DEEPEST = 100
 _NAME_CHARS = 64
@@ -21,9 +21,13 @@ class Piece:
     """Text that is marked as one."""
 
     text: str = ""
+    x: float = 0
     y: float = 0  # Of its first baseline, upwards.
     size: float = 0
     ends_in_hyphen: bool = False  # And the line ends there.
+    page: int = 0
+    url: str = ""  # Of the link that it begins in.
+    target: tuple[int, float] | None = None  # Or the page and the height to which that link jumps.
 
 
 @dataclass
@@ -44,7 +48,6 @@ class Tag:
 class TaggedPdf:
     root: Tag
     untagged: list[str] = field(default_factory=list)  # By page, text that is neither content nor furniture.
-    links: list[str] = field(default_factory=list)
 
 
 def read_tags(pdf: Any) -> TaggedPdf:
@@ -52,16 +55,26 @@ def read_tags(pdf: Any) -> TaggedPdf:
     for index in range(len(pdf)):
         with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
             pieces, tree = _pieces(layer), raw.FPDF_StructTree_GetForPage(page)
+            _link(pdf, page, index, pieces.values())
             try:
                 for place in range(raw.FPDF_StructTree_CountChildren(tree)):
                     _add(raw.FPDF_StructTree_GetChildAtIndex(tree, place), tagged.root, place, pieces, 0)
             finally:
                 raw.FPDF_StructTree_Close(tree)
             tagged.untagged.append(" ".join(piece.text for piece in pieces.values()))
-            tagged.links += [
-                url for _, url in read_annotations(pdf, page, Frame._make([*page.get_bbox(), 0])).links
-            ]
     return tagged
+
+
+def _link(pdf: Any, page: Any, index: int, pieces: Iterable[Piece]) -> None:
+    for piece in pieces:
+        piece.page = index
+        if not (link := raw.FPDFLink_GetLinkAtPoint(page, piece.x + 0.5, piece.y + 1.5)):
+            continue
+        piece.url = link_address(pdf, link)
+        if destination := raw.FPDFLink_GetDest(pdf, link):
+            known, (x, y, zoom) = c_int(), (c_float(), c_float(), c_float())
+            raw.FPDFDest_GetLocationInPage(destination, known, known, known, x, y, zoom)
+            piece.target = raw.FPDFDest_GetDestPageIndex(pdf, destination), y.value
 
 
 def _add(element: Any, parent: Tag, place: int, pieces: dict[int, Piece], depth: int) -> None:
@@ -94,7 +107,7 @@ def _pieces(layer: Any) -> dict[int, Piece]:
         piece = Piece() if id == _UNTAGGED and _is_furniture(drawn) else pieces[id]
         if not piece.text:
             raw.FPDFText_GetCharOrigin(layer, index, byref(x), byref(y))
-            piece.y, piece.size = y.value, raw.FPDFText_GetFontSize(layer, index)
+            piece.x, piece.y, piece.size = x.value, y.value, raw.FPDFText_GetFontSize(layer, index)
         piece.ends_in_hyphen = character == "\x02"
         piece.text += "-" if piece.ends_in_hyphen else character
     for piece in pieces.values():  # A character past the first plane comes as two halves.

@@ -6,9 +6,9 @@ from typing import NamedTuple, get_args
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import without_background_marks
-from longdive.core.report.cited_pages import pages_pattern
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
 from longdive.core.verdicts import Verdict
+from longdive.core.verification.external.own_citations import with_plain_numbers
 from longdive.core.verification.external.own_paper import in_published_order
 from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
@@ -32,7 +32,7 @@ def own_language(report: str) -> str | None:
 
 def without_marks(report: str) -> OwnReport:
     """Anyone can call a claim background, so in any report those marks go, and what they covered is checked."""
-    report = _without_pages(without_background_marks(report))
+    report = with_plain_numbers(without_background_marks(report))
     if not (language := own_language(ordered := in_published_order(report))):
         return OwnReport(report, {})
     report = ordered
@@ -75,13 +75,6 @@ def is_calculation(entry: str) -> bool:
     keys = "computed_by_code", "computed_from_source", "computed_from_sources", "computed_from_table"
     wordings = [_pattern(language.phrases[key]) for language in catalogue().values() for key in keys]
     return re.search("|".join([COMPUTED, *wordings]), entry) is not None
-
-
-def _without_pages(report: str) -> str:
-    """The page in "[2] (p. 55)" or "[2, p. 55]" is no figure of the claim."""
-    pages = pages_pattern()
-    after = rf"(?<=\d\])[ \xa0]\((?:{pages})\)|(?<=\d)[,，،]\s?(?:{pages})(?=\])"
-    return sub_prose(re.compile(after), lambda _: "", report)
 
 
 def _pattern(template: str) -> str:
