@@ -22,12 +22,12 @@ from longdive.core.report.types import Claim, Evidence, Report, Source
 from longdive.core.text.pages import has_pages, page_spans, pages_touched, touches
 from longdive.core.text.sanitize import counted, one_line
 from longdive.core.text.table_headers import headed_context, header_rows
-from longdive.core.urls import is_web_url
 from longdive.store import Store
 
 _AROUND_CHARS = 1500
 _MOST_PAGES = 4  # Shown for one quote.
 _NAME_CHARS = 120
+_MAIL = (".eml", ".mbox", ".msg")
 
 
 class SourceText(BaseModel):
@@ -79,7 +79,7 @@ class OpenSource:
         original = await asyncio.to_thread(lambda: self._original)
         address = urlsplit(self.document.url)
         # An attachment is named after the `#`. A record's id is too, but its file is the whole one.
-        is_attached = not is_web_url(self.document.url) and _suffix(address.fragment) in SUFFIXES
+        is_attached = _suffix(address.path) in _MAIL and _suffix(address.fragment) in SUFFIXES
         path = address.fragment if is_attached else address.path.rstrip("/") or address.hostname or ""
         name = "".join(c for c in one_line(unquote(path).rpartition("/")[2]) if c not in '\\:*?"<>|')
         name = name.lstrip(".")[-_NAME_CHARS:] or "source"

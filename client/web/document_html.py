@@ -38,9 +38,8 @@ class _Writer:
 
     def blocks(self, span: Span) -> Iterator[Markup]:
         self._marked = [mark for mark in self._marked if mark.role == "header" or touches(mark.span, span)]
-        lines = (Span(*line.span()) for line in _LINE.finditer(self._text[: span.end], span.start))
-        first = Span(span.start, min(span.end, (self._text + "\n").index("\n", span.start)))
-        for kind, group in groupby(dict.fromkeys([first, *lines]), self._kind):
+        lines = (Span(*line.span()).moved(span.start) for line in _LINE.finditer(span.cut(self._text)))
+        for kind, group in groupby(lines, self._kind):
             some = list(group)
             if kind == "code":
                 code = [line for line in some if not _FENCE.fullmatch(line.cut(self._text).strip())]
@@ -85,7 +84,7 @@ class _Writer:
             for tag, some in (("th", header), ("td", rows))
         )
         return Markup(
-            '<div class="scroll" tabindex="0"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
+            '<div class="scroll" tabindex="0"><table dir="auto"><thead>{}</thead><tbody>{}</tbody></table></div>'
         ).format(head, body)
 
     def _cells(self, tag: str, row: Span) -> Markup:

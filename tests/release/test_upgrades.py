@@ -134,6 +134,8 @@ async def test_a_saved_store_keeps_its_runs_and_its_unfinished_one_goes_on(
             assert result.report
             quotes = {item.id: item.quote for item in result.evidence}
             assert {id: around.quote for id, around in (await run.surroundings()).items()} == quotes
+            for item in result.evidence[:3]:
+                assert (await (await run.source(item.source, quote=item.id)).text()).quote == item
     assert (await (await client.attach("steered")).result()).brief.endswith("Mind the noise")
     assert await client.memory.search(QUESTION, owner="someone")
     assert on_postgres or await client.kb.search("manuals", "electricity")
