@@ -33,7 +33,10 @@ def next_steps(
     """What the templates `reader.html` and `_revise.html` are given."""
     run, revision = store.runs.get(run_id), store.records.get(run_id, REVISION, Revision)
     steered = RunStatus(**dict(run))
-    Tally(store.events.after(run_id, kinds=["brief", "command"])).add_to(steered)
+    tally = Tally()
+    for event in store.events.after(run_id, kinds=["brief", "command"]):
+        tally.add(event)
+    tally.add_to(steered)
     return {
         "steers": [steer for steer in steered.steering_history if steer.brief_after],
         "versions": versions_of(store, run_id),
