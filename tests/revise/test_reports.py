@@ -8,6 +8,8 @@ import pytest
 from longdive.client import UsageError
 from tests.scripted_model import error
 from tests.support.earlier_runs import finished, forget_requests
+from tests.support.filings import CODE, compares_them, filings, inputs_for
+from tests.support.filings import QUESTION as SHARES
 from tests.support.processes import Shell, finish, wait_until
 from tests.support.runs import QUESTION, until
 from tests.support.scripts.research import topic
@@ -217,3 +219,21 @@ def test_a_killed_revision_resumes_and_repeats_only_the_call_in_flight(model, we
     assert (result["parent"], len(result["report"]) < len(before["report"])) == ("pumps", True)
     asked = Counter(call.kind for call in model.calls)
     assert (asked["plan_revision"], asked["revise"]) == (1, 2)
+
+
+async def test_a_calculation_is_made_again_from_the_earlier_ones_code_and_inputs(client, model, tmp_path):
+    def reworded(call, _):
+        old, new = re.search(r"The calculation (\[E\d+\]) was made again as (\[E\d+\])", call.prompt).groups()
+        return f"Orvik spent 5.65% of net sales {new}." if old in call.tag("source") else "NONE"
+
+    compares_them(model, lambda call: {"inputs": inputs_for(call)})
+    settings = {"sandbox": "monty", "max_react_tool_calls": 1}
+    first = await finished(client.start(SHARES, docs=filings(tmp_path / "filings"), **settings))
+    model.on("plan_revision", lambda *_: {"calculations": [{"order": "To two decimals.", "replaces": 1}]})
+    model.on("calculate", lambda _, reply: reply | {"code": CODE.replace(".1f", ".2f")})
+    model.on("revise", reworded)
+    result = await finished(client.revise(first.id, "Give two decimals"))
+
+    assert CODE in model.asked("calculate")[-1].prompt
+    assert [(c.text, c.verdict) for c in result.claims] == [("Orvik spent 5.65% of net sales.", "computed")]
+    assert [source.computed for source in result.sources] == [True, False, False]
