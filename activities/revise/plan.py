@@ -15,7 +15,6 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.activities.table.rows import open_pass, open_rows
 from longdive.activities.table.table_from_reply import add_rows
 from longdive.core.budget import describe_usage
-from longdive.core.control import Receipt
 from longdive.core.errors import StepFailed
 from longdive.core.revise.plan import RevisionPlan
 from longdive.core.text.sanitize import counted, one_line, printable
@@ -50,12 +49,8 @@ def steer_revision(ctx: RunContext, request: ReviseInput) -> PlanResult:
     """The sections are planned again from the earlier report, for all that the user has said."""
 
     def make() -> RevisionPlan:
-        commands = ctx.store.events.after(ctx.run_id, kinds=["command"])
-        planned = ctx.store.records.keys(ctx.run_id, RevisionPlan)
-        receipts = [Receipt.model_validate(event.data) for event in commands]
-        steers = {one.id: one.text for one in receipts if f"steer/{one.id}" in planned}
         asked = PlanInput(run_id=ctx.run_id, no_model=request.no_model)
-        made = _plan(ctx, key, asked, [*steers.values(), request.steer.text])
+        made = _plan(ctx, key, asked, [*newest_plan(ctx).steers, request.steer.text])
         assert not isinstance(made, str)
         return made
 
@@ -101,9 +96,8 @@ def _plan(ctx: RunContext, key: str, request: PlanInput, steers: Sequence[str]) 
     line = f"“{one_line([earlier.request.instruction, *steers][-1], 200)}”: {why}."
     if steers:
         plan, brief = newest_plan(ctx), old.model_copy(update={"version": old.version + 1, "topics": []})
-        return plan.model_copy(
-            update={"brief": brief, "redo": {}, "not_followed": [*plan.not_followed, line]}
-        )
+        changes = {"brief": brief, "steers": steers, "redo": {}, "not_followed": [*plan.not_followed, line]}
+        return plan.model_copy(update=changes)
     asks_of_table = earlier.request.rows or earlier.request.columns
     line = f"{line} Only the named rows and columns were taken up." if asks_of_table else line
     return plan_from(ctx, earlier, shown, shown.schema(not_followed=[line]), old.limits)

@@ -49,6 +49,7 @@ def plan_from(
     }
     plan = RevisionPlan(
         brief=brief,
+        steers=list(shown.steers),
         sections=sections,
         answer_may_change=reply.answer_may_change,
         notes=[shown.notes[n - 1].label for n in reply.notes if 0 < n <= len(shown.notes)],

@@ -113,7 +113,7 @@ class _Writing:
             "length": length,
             "aim": edit.words,
             "instruction": edit.instruction,
-            "asked": asked.instruction,
+            "asked": [asked.instruction, *self.revision.steers],
             "selection": asked.selection,
             "outdated": [claim.text for claim, _ in changes.outdated],
             "replaced": {old: new for new, old in self.results.items() if old in cited},

@@ -131,16 +131,13 @@ def _to_redo(ctx: RunContext, table: TablePlan, wanted: Sequence[RedoCells]) -> 
 
 
 def _void(ctx: RunContext, shown: PlanPrompt, plan: RevisionPlan, table: TablePlan) -> list[tuple[str, str]]:
-    """Empties the cells that rest on a source which is barred now, and removes the rows that have no other."""
-    if plan.brief.limits == ctx.require_brief().limits:
+    """Empties the cells that rest on a source which is barred now. A document's own row goes with it."""
+    limits, findings, cells = plan.brief.limits, shown.findings, []
+    if limits == ctx.require_brief().limits:
         return []
-    tasks, findings, cells = ctx.all(RowTask), shown.findings, []
-    own = ctx.store.snapshots.on_demand(id for task in tasks for id in task.documents)
-    barred = barred_sources(ctx, findings.snapshots, plan.brief.limits) | barred_sources(
-        ctx, own, plan.brief.limits
-    )
-    gone = [task.id for task in tasks if task.documents and barred.issuperset(task.documents)]
+    gone = [task.id for task in ctx.all(RowTask) if table.per_document and limits.drops(task.document)]
     table.removed = list(dict.fromkeys([*table.removed, *gone]))
+    barred = barred_sources(ctx, findings.snapshots, limits)
     void = {label for label, note in findings.by_label.items() if note.snapshot_id in barred}
     table.void = sorted(void)
     for done in ctx.all(FilledRow):

@@ -61,7 +61,11 @@ class RowContext:
 
     @cached_property
     def task(self) -> RowTask:
-        return self.ctx.get(self.own.row, RowTask)
+        """Without the documents that a revision has dropped. If that leaves none, it searches."""
+        task = self.ctx.get(self.own.row, RowTask)
+        if self.ctx.run.setup.limits.dropped:
+            task.documents = usable(self.ctx, task.documents)
+        return task
 
     @cached_property
     def readings(self) -> list[FoundValues]:
@@ -98,12 +102,7 @@ class RowContext:
     @cached_property
     def sources(self) -> dict[str, Snapshot]:
         found = [id for step in self.ctx.all(StepSources, f"{self.own.id}/") for id in step.snapshot_ids]
-        own = (
-            usable(self.ctx, self.task.documents)
-            if self.ctx.run.setup.limits.dropped
-            else self.task.documents
-        )
-        return self.ctx.store.snapshots.get(own or found)
+        return self.ctx.store.snapshots.get(self.task.documents or found)
 
     @cached_property
     def shares(self) -> dict[str, float]:

@@ -8,6 +8,7 @@ from longdive.core.table.plan import RowTask
 
 class RevisionPlan(Record, kind="revision_plan"):
     brief: Brief
+    steers: list[str] = []  # All so far.
     sections: list[SectionEdit]  # All of them, in their new order, with the opening first.
     answer_may_change: bool = False
     notes: list[str] = []  # The labels of uncited ones that the writers will need.
