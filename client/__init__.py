@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from longdive.core.refresh.types import Schedule
     from longdive.core.report.draft import Draft
     from longdive.core.report.types import Report, Surroundings
+    from longdive.core.revise.types import Revision
     from longdive.core.runs import Event, RunResult, RunStatus, RunSummary
     from longdive.core.settings import Settings
     from longdive.core.solve.types import SolveResult
@@ -50,6 +51,7 @@ __all__ = [
     "Receipt",
     "Report",
     "ReportDiff",
+    "Revision",
     "Row",
     "Run",
     "RunNotFound",
@@ -82,6 +84,7 @@ _MODULES = (
     "longdive.core.refresh.types",
     "longdive.core.memory",
     "longdive.core.report.types",
+    "longdive.core.revise.types",
     "longdive.core.runs",
     "longdive.core.solve.types",
     "longdive.core.versions.family",

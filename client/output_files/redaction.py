@@ -78,6 +78,8 @@ def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
     if run.private:  # Plans and queries are made from all that was read.
         result.brief, result.researchers, result.steering_history = None, [], []
         result.steering_warnings, result.retrying = [], []
+        if result.revision:  # They may name a file that was dropped, or words that were cut.
+            result.revision, result.instruction, result.message = None, "", ""
     parsed: dict[str, Any] = json.loads(made.renamed(result.model_dump_json()))
     return parsed
 

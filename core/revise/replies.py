@@ -7,12 +7,13 @@ from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import word_count
 
 _NOT_DONE = re.compile(r"^[ \t>*_-]*NOT DONE[*_]*[:：][*_]*(.*)$", re.M)
+_LABELS = re.compile(rf" ?{LABEL.pattern}")
 _SHORTER = 0.95
 
 
 def split_not_done(reply: str) -> tuple[str, list[str]]:
     """The text, and what its writer says that it could not do."""
-    said = (one_line(LABEL.sub("", line), 400) for line in _NOT_DONE.findall(reply))
+    said = (one_line(_LABELS.sub("", line), 400) for line in _NOT_DONE.findall(reply))
     text = _NOT_DONE.sub("", reply).strip()
     return "NONE" if text.strip(".*`") in ("", "NONE") else text, [
         line for line in said if line.strip(".").casefold() not in ("", "none", "nothing")
@@ -20,7 +21,7 @@ def split_not_done(reply: str) -> tuple[str, list[str]]:
 
 
 def length_of(text: str) -> int:
-    return word_count(LABEL.sub("", text))
+    return word_count(_LABELS.sub("", text))
 
 
 def is_still_long(before: str, now: str, words: int) -> bool:

@@ -34,7 +34,9 @@ class NumberedSections:
 
     def named(self, names: Sequence[str]) -> list[int]:
         """The places of the sections with these headings, parts of headings, subheadings or numbers."""
-        return list(dict.fromkeys(place for name in names for place in self._find(one_line(name))))
+        return list(
+            dict.fromkeys(place for name in names for place in self._find(one_line(name).lstrip("# ")))
+        )
 
     def _find(self, name: str) -> list[int]:
         key, places = heading_key(name), self.places[1:]

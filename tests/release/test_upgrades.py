@@ -172,6 +172,17 @@ async def test_a_report_of_the_first_release_is_sections_that_a_refresh_keeps(ol
     assert split_sections(after.report)[1:3] == split_sections(before.report)[1:3]
 
 
+@slow
+@pytest.mark.parametrize("id", ["steered", "followed-up", "from-documents"])
+async def test_a_report_of_the_first_release_can_be_revised(id, old_store, new_client):
+    client = new_client(database_url=old_store(RECORDED / "0.1.0/store.db.xz"))
+    before = await (await client.attach(id)).result()
+    after = await (await client.revise(id, "Reword the last section", model="openai:scripted")).result()
+
+    assert (after.parent, after.revision.not_followed, len(after.revision.done)) == (id, [], 1)
+    assert {(c.text, c.verdict) for c in after.claims} & {(c.text, c.verdict) for c in before.claims}
+
+
 def test_the_first_releases_knowledge_base_is_searched_before_it_is_read_again(old_store):
     with closing(Store(old_store(RECORDED / "0.1.0/store.db.xz"))) as store:
         before = store.index.describe("manuals")
