@@ -85,7 +85,8 @@ def _table(quoted: QuotedRows) -> Node:
 
 def _computed(item: Evidence, report: Report) -> Iterator[Node]:
     printed = re.sub(r"(?m)^```\w*$\n?", "", clean(_cut(item.quote))).strip("\n")
-    yield Node("listing", text=printed)
+    if item.calculation or f"\n{printed}\n```" not in report.labelled:  # A solution shows it with its step.
+        yield Node("listing", text=printed)
     if item.calculation:
         yield from _working(item.calculation, report)
 

@@ -14,9 +14,11 @@ from longdive.client.exports.nodes import Node
 SMALL = 0.85  # Citations and marks, against the text around them.
 _BOLD, _CODE_LETTER = 1.1, 0.6
 _LONGEST_WORD = 24  # An address or a hash may be longer, and then breaks.
-_WIDEST = 30
+_SHORT_TEXT, _WIDEST = 4.5, 30
 # A line may break at a space, and between the letters of Chinese, Japanese, Thai and their like.
 _WORD = re.compile(r"[^ \n\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]+|[^ \n]")
+# Word leaves a gap where a Chinese or Japanese letter meets a Latin one or a digit.
+_BORDER = re.compile(r"(?<=[\u2e80-\u9fff])[!-~]|(?<=[!-~])[\u2e80-\u9fff]")
 
 
 class Column(NamedTuple):
@@ -28,15 +30,14 @@ class Column(NamedTuple):
 def measure_column(head: Sequence[Node], body: Sequence[Node]) -> Column:
     heads, cells = [_sizes(cell, _BOLD) for cell in head], [_sizes(cell) for cell in body]
     lengths = sorted(line for _, line in cells) or [0.0]
-    least = max([1.5, *(word for word, _ in heads + cells), min(lengths[-1], 4)])
-    least = min(least, _LONGEST_WORD)
-    named = max((line for _, line in heads), default=0)
-    usual = lengths[len(lengths) * 3 // 4]
-    easy = max(least, min(usual, 1.5 * usual**0.5, _WIDEST), min(named / 4, 8))
-    longest = max(word for word, _ in heads + cells)
-    return Column(
-        least, easy, max(easy, longest, min(lengths[-1], 3 * lengths[-1] ** 0.5, _WIDEST), min(named, 12))
+    word, named = (
+        max((word for word, _ in heads + cells), default=0),
+        max((line for _, line in heads), default=0),
     )
+    usual, longest = lengths[len(lengths) * 3 // 4], lengths[-1]
+    least = max(1.5, min(word, _LONGEST_WORD), min(max(longest, named), _SHORT_TEXT))
+    easy = max(least, min(usual, 1.5 * usual**0.5, _WIDEST), min(named / 4, 8))
+    return Column(least, easy, max(easy, word, min(longest, 3 * longest**0.5, _WIDEST), min(named, 12)))
 
 
 def column_widths(columns: Sequence[Column], room: float) -> list[float]:
@@ -83,7 +84,10 @@ def _sizes(cell: Node, scale: float = 1) -> tuple[float, float]:
 def _letters(node: Node, scale: float) -> list[tuple[str, list[float]]]:
     match node.kind:
         case "text":
-            return [(node.text, [scale * _width(letter) for letter in node.text])]
+            widths = [scale * _width(letter) for letter in node.text]
+            for border in _BORDER.finditer(node.text):
+                widths[border.start()] += scale / 4
+            return [(node.text, widths)]
         case "code":
             return [(node.text, [scale * _CODE_LETTER] * len(node.text))]
         case "break":

@@ -74,7 +74,15 @@ class HtmlReader:
         for child in element:
             tail = child.tail or ""
             nodes += [*self._nodes(child), text_node(tail.lstrip() if child.tag == "br" else tail)]
-        return [node for node in nodes if node.kind != "text" or node.text]
+        joined: list[Node] = []
+        for node in (node for node in nodes if node.kind != "text" or node.text):
+            if joined and joined[-1].kind == node.kind == "math":  # A browser needs a long formula in pieces.
+                parts = [*joined[-1].children, *node.children]
+                flat = [one for part in parts for one in (part.children if part.kind == "group" else [part])]
+                joined[-1].children = [Node("group", flat)]
+            else:
+                joined.append(node)
+        return joined
 
     def _nodes(self, element: HtmlElement) -> Iterator[Node]:
         tag, classes = str(element.tag), element.get("class", "").split()
@@ -100,6 +108,8 @@ class HtmlReader:
             yield Node("link", self._content(element), text=element.get("href", ""))
         elif tag == "code":
             yield Node("code", text=element.text_content())
+        elif "finding" in classes:  # The verdict that opens an item of a check.
+            yield Node("verdict", self._content(element), style=classes[-1])
         elif tag in _STYLES:
             yield Node(_STYLES[tag], self._content(element))
         elif tag == "math":

@@ -55,9 +55,10 @@ class ReportLayout:
 def paper_of(
     run: RunRecord, made: Handout, references: References | None = None, *, quotes: bool = False
 ) -> Paper:
-    """A check asks no question."""
-    question = "" if run.kind.outputs == "check" else made.renamed(run.question)
-    return Paper(question, run.today, references, quotes, run.kind.outputs in ("check", "solve"))
+    """A check asks no question, and a solution states its problem itself."""
+    shows_workings = run.kind.outputs in ("check", "solve")
+    question = "" if shows_workings else made.renamed(run.question)
+    return Paper(question, run.today, references, quotes, shows_workings)
 
 
 def lay_out(report: Report, artifacts: Sequence[Artifact], paper: Paper) -> ReportLayout:
@@ -74,7 +75,7 @@ def lay_out(report: Report, artifacts: Sequence[Artifact], paper: Paper) -> Repo
     about = [] if paper.shows_workings else _take_notices(body, report.language)
     front = [Node("title", reader.inline(rendered.title))]
     if question and question != one_line(report.title):
-        shown = question if paper.shows_workings else one_line(question, _QUESTION_CHARS)
+        shown = one_line(question, _QUESTION_CHARS)
         front.append(Node("subtitle", _question(shown, report.language, reader)))
         if shown != question:
             about.insert(0, Node("paragraph", _question(question, report.language, reader)))

@@ -18,6 +18,7 @@ CELL_MARGIN = 5
 _INDENT = 21
 EVIDENCE = "evidence"  # The text of an evidence table's node. Each of its cells has its own citations.
 _WHOLE_TABLE, _WHOLE_ROW = 330, 300  # The heights up to which each stays on one page.
+_SLACK = 1.1  # Word cannot set a citation that is a hair too wide for its room beside its figure.
 _LEAD_IN_CHARS, _SHARED_PAGE_CHARS = 300, 900
 # A figure with its sign, currency or bound, and a few words at most for its unit.
 _FIGURE = re.compile(
@@ -30,10 +31,10 @@ _AFTER_THE_VALUE = ("citation", "verdict")
 class _Way(NamedTuple):
     size: float
     stacked: bool  # A figure's citations stand below it, and not beside it.
-    squeeze: float = 1  # By how much its columns may be narrower than is easy to read.
+    comfort: float = 1  # From 0, where no word breaks, to 1, where its columns are easy to read.
 
 
-_WAYS = _Way(9.5, False), _Way(8, False), _Way(9.5, True), _Way(8, True, 1.25)
+_WAYS = _Way(9.5, False), _Way(8, False), _Way(9.5, True), _Way(8, True, 0.6)
 
 
 def fit_tables(blocks: Sequence[Node], *, rtl: bool) -> list[Node]:
@@ -50,7 +51,8 @@ def _fitted(blocks: Sequence[Node], room: float, *, rtl: bool) -> list[Node]:
             and fitted[-1].kind == "paragraph"
             and len(said := fitted[-1].words.strip()) <= _LEAD_IN_CHARS
         ):
-            leads_in = said.endswith((":", "：")) and block.kind != "paragraph"
+            is_label = [node.kind for node in fitted[-1].children] == ["strong"]
+            leads_in = is_label or (said.endswith((":", "：")) and block.kind != "paragraph")
             fitted[-1].keep |= leads_in or block.kind == "table"
         if block.kind in ("list", "item", "quote", "background", "quoted"):
             block.children = _fitted(block.children, room - _INDENT * (block.kind != "list"), rtl=rtl)
@@ -73,7 +75,7 @@ def _parts(table: Node, room: float, *, rtl: bool) -> list[Node]:
     for width, way in product([room, TURNED] if room == UPRIGHT else [room], _WAYS):
         columns = measured(way.stacked)
         least, easy = ([one[side] * way.size + 2 * CELL_MARGIN for one in columns] for side in (0, 1))
-        if fits := sum(least) <= width and sum(easy) <= way.squeeze * width:
+        if fits := sum(least) + way.comfort * (sum(easy) - sum(least)) <= width:
             break
     cells = below if way.stacked else beside
     for at in () if way.stacked or rtl else figures:
@@ -163,7 +165,7 @@ def _measure(column: Sequence[Node], heads: int, *, is_figures: bool) -> Column:
     if any(node.kind == "break" for value, _, _ in figures for node in value):
         return Column(*(max(width, values) for width in measured))
     named = measure_column(column[:heads], []).least
-    return Column(*(max(width, max(values, named) + citations) for width in measured))
+    return Column(*(max(width, max(values, named) + _SLACK * citations) for width in measured))
 
 
 def _stacked(column: Sequence[Node], heads: int) -> list[Node]:
@@ -179,7 +181,7 @@ def _stacked(column: Sequence[Node], heads: int) -> list[Node]:
 def _line_up(column: Sequence[Node], heads: int, size: float) -> None:
     """Each figure, and the header, gets as much room after it as the longest citations take."""
     figures = list(filter(_is_figure, column[heads:]))
-    room = size * max((line_width(_parted(cell)[1]) for cell in figures), default=0)
+    room = _SLACK * size * max((line_width(_parted(cell)[1]) for cell in figures), default=0)
     for cell in [*column[:heads], *figures]:
         cell.size = room
     for cell in figures:
