@@ -42,6 +42,24 @@ def quotes_of(source: Source, cited: Sequence[Evidence], report: Report, reader:
     return nodes
 
 
+def not_shown(evidence: Sequence[Evidence], body: Sequence[Node]) -> list[Evidence]:
+    """A check has most of its quotes in its text, and a solution has its code and what that printed."""
+    shown = "".join("".join(block.words for block in body).split())
+
+    def is_shown(item: Evidence) -> bool:
+        working = item.calculation
+        if working and (working.inputs or assumption_lines(working)):
+            return False
+        texts = [_unfenced(item.quote), working.formula if working else ""]
+        return all("".join(text.split()) in shown for text in texts)
+
+    return [item for item in evidence if not is_shown(item)]
+
+
+def _unfenced(quote: str) -> str:
+    return re.sub(r"(?m)^```\w*$\n?", "", clean(quote)).strip("\n")
+
+
 def _cut(quote: str) -> str:
     """Never inside a figure, or inside a row that follows others."""
     if len(quote) <= _QUOTE_CHARS:
@@ -84,9 +102,7 @@ def _table(quoted: QuotedRows) -> Node:
 
 
 def _computed(item: Evidence, report: Report) -> Iterator[Node]:
-    printed = re.sub(r"(?m)^```\w*$\n?", "", clean(_cut(item.quote))).strip("\n")
-    if item.calculation or f"\n{printed}\n```" not in report.labelled:  # A solution shows it with its step.
-        yield Node("listing", text=printed)
+    yield Node("listing", text=_unfenced(_cut(item.quote)))
     if item.calculation:
         yield from _working(item.calculation, report)
 

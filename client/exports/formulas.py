@@ -1,5 +1,6 @@
 """MathML as the few shapes that both Word and Typst can set."""
 
+import re
 import unicodedata
 
 from lxml.html import HtmlElement
@@ -30,6 +31,8 @@ def formula(element: HtmlElement) -> Node:
         if element.get("linethickness") == "0":
             return Node("matrix", [Node("row", [part]) for part in parts], style="center")
         return Node("fraction", parts)
+    if tag == "menclose" and (notation := element.get("notation", "")) and re.search("box|strike", notation):
+        return Node("boxed" if "box" in notation else "cancelled", [_row(parts)])
     if tag == "msqrt":
         return Node("root", [_row(parts), _row([])])
     if tag == "mroot" and len(parts) == 2:

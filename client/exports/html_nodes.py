@@ -81,6 +81,8 @@ class HtmlReader:
                 flat = [one for part in parts for one in (part.children if part.kind == "group" else [part])]
                 joined[-1].children = [Node("group", flat)]
             else:
+                if joined and joined[-1].kind == "text" and node.kind == "citation":
+                    joined[-1].text = joined[-1].text.rstrip(" ")  # A citation brings its own space.
                 joined.append(node)
         return joined
 
@@ -110,6 +112,7 @@ class HtmlReader:
             yield Node("code", text=element.text_content())
         elif "finding" in classes:  # The verdict that opens an item of a check.
             yield Node("verdict", self._content(element), style=classes[-1])
+            yield text_node(" ·")
         elif tag in _STYLES:
             yield Node(_STYLES[tag], self._content(element))
         elif tag == "math":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from longdive.client.exports.appendix import quotes_of
+from longdive.client.exports.appendix import not_shown, quotes_of
 from longdive.client.exports.direction import set_directions
 from longdive.client.exports.html_nodes import HtmlReader, piece_nodes
 from longdive.client.exports.nodes import Node, clean, text_node
@@ -82,7 +82,10 @@ def lay_out(report: Report, artifacts: Sequence[Artifact], paper: Paper) -> Repo
     front.append(Node("dateline", [text_node(long_date(paper.day, language) if paper.day else "")]))
     body += _section("about_report", about, report.language)
     is_long = sum(len(block.words.encode()) for block in body) >= _CONTENTS_FROM_BYTES
-    body += _sources(report, references, reader, with_quotes=paper.quotes or paper.shows_workings)
+    quoted = (
+        report.evidence if paper.quotes else not_shown(report.evidence, body) if paper.shows_workings else []
+    )
+    body += _sources(report, references, quoted, reader)
     front += _contents(body, report.language) if is_long else []
     blocks = [*front, *fit_tables(body, rtl=rtl)]
     set_directions(blocks, rtl=rtl)
@@ -130,10 +133,12 @@ def _take_notices(body: list[Node], language: str) -> list[Node]:
     return taken
 
 
-def _sources(report: Report, references: References, reader: HtmlReader, *, with_quotes: bool) -> list[Node]:
+def _sources(
+    report: Report, references: References, quoted: Sequence[Evidence], reader: HtmlReader
+) -> list[Node]:
     """A citation leads to its source's quotes where the file has them, and from there a link leads to the entry."""
     cited, sources = defaultdict[int, list[Evidence]](list), {source.n: source for source in report.sources}
-    for item in report.evidence if with_quotes else ():
+    for item in quoted:
         cited[item.source].append(item)
     entries, appendix = [], []
     widest = max((len(entry.label) for entry in references.entries), default=0)

@@ -33,6 +33,8 @@
   else if kind == "name" { math.op(node.text, limits: node.text in ("lim", "max", "min", "sup", "inf")) }
   else if kind == "words" { math.upright(node.text) }
   else if kind == "fraction" { math.frac(part(0), part(1)) }
+  else if kind == "cancelled" { math.cancel(part(0)) }
+  else if kind == "boxed" { box(stroke: 0.5pt, inset: (x: 0.3em), outset: (y: 0.45em), math.equation(math.display(part(0)))) }
   else if kind == "root" { math.root(optional(1), part(0)) }
   else if kind == "accent" and node.text == "\u{304}" and children.first().kind == "group" { math.overline(part(0)) }
   else if kind == "limits" and children.at(1).text == "⏟" { math.underbrace(part(0)) }

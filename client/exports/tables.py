@@ -54,6 +54,9 @@ def _fitted(blocks: Sequence[Node], room: float, *, rtl: bool) -> list[Node]:
             is_label = [node.kind for node in fitted[-1].children] == ["strong"]
             leads_in = is_label or (said.endswith((":", "：")) and block.kind != "paragraph")
             fitted[-1].keep |= leads_in or block.kind == "table"
+        if block.kind == "item" and block.children[1:] and block.children[-1].kind == "quote":
+            for part in block.children[:-1]:  # A finding of a check stays with its quote.
+                part.keep = part.kind == "paragraph"
         if block.kind in ("list", "item", "quote", "background", "quoted"):
             block.children = _fitted(block.children, room - _INDENT * (block.kind != "list"), rtl=rtl)
         fitted += _parts(block, room, rtl=rtl) if block.kind == "table" else [block]

@@ -54,6 +54,12 @@ def _elements(node: Node) -> list[Any]:
         case "root":
             hidden = xml("m:radPr", xml("m:degHide", val=int(parts[1].is_empty)))
             return [xml("m:rad", hidden, xml("m:deg", *_elements(parts[1])), _wrap("m:e", parts[0]))]
+        case "boxed" | "cancelled":
+            struck = ["hideTop", "hideBot", "hideLeft", "hideRight", "strikeBLTR"] * (
+                node.kind == "cancelled"
+            )
+            shape = xml("m:borderBoxPr", *(xml(f"m:{name}", val=1) for name in struck))
+            return [xml("m:borderBox", shape, _wrap("m:e", parts[0]))]
         case "accent":
             return [xml("m:acc", xml("m:accPr", xml("m:chr", val=node.text)), _wrap("m:e", parts[0]))]
         case "scripts":

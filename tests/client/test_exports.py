@@ -50,7 +50,7 @@ BODY = r"""Heat pumps are *often* **worth it** [E1][E2]. They never fail [E2]. S
 print(cost[1] * 2)
 ```
 
-The ratio $\frac{Q}{W} \le \sqrt{x^2+1}$ holds, with $\hat{y} = \log(x) - \mathbb{R}$.
+The ratio $\frac{Q}{W} \le \sqrt{x^2+1}$ holds, with $\hat{y} = \log(x) - \cancel{\mathbb{R}}$.
 
 $$\sum_{i=1}^{n} \left(\frac{a_i}{2}\right)^2 = \begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} \int_0^1 f\,dx$$
 
@@ -175,7 +175,7 @@ def test_word_gets_real_tables_lists_equations_pictures_and_links(figures):
     body = document.element.body
     assert [cell.text for cell in document.tables[0].rows[0].cells] == ["Kind", "Price", "Remark"]
     assert len(body.xpath("//w:numPr")) == 3 and len(document.inline_shapes) == 2
-    assert all(body.xpath(f"//m:oMath//m:{shape}") for shape in ("f", "rad", "acc", "d", "m", "sSup"))
+    assert all(body.xpath(f"//m:oMath//m:{shape}") for shape in ("f", "rad", "borderBox", "acc", "d", "m", "sSup"))
     assert set(body.xpath("//w:hyperlink/@w:anchor")) == set(body.xpath("//w:bookmarkStart/@w:name")) != set()
     assert CHINESE in [paragraph.text for paragraph in document.paragraphs]
 
@@ -264,6 +264,7 @@ def test_unusual_formulas_and_empty_blocks_are_set(format):
         r"\left. f \right|_0^1",
         r"\overbrace{a}^{n} \underbrace{c}_{k}",
         r"\overline{AB}",
+        r"\boxed{x} \cancel{y}",
     ]
     formulas += [r"\begin{array}{c|c} a & b \\ \hline c \end{array}", r"{}^{14}C \not= \unknown{x}"]
     body = (
@@ -294,7 +295,7 @@ async def test_a_solution_with_its_chart_is_downloaded_in_every_format(new_clien
         assert reply.headers["content-type"].startswith(FORMATS[name].media_type)
         assert reply.headers["content-disposition"].endswith(f'{run.id}{FORMATS[name].suffix}"')
     for text in pdf_text(files["pdf"].content), word_text(files["docx"].content):
-        assert "The output" in text and "Appendix" in text and "(computed)" not in text
+        assert "The output" in text and "(computed)" not in text
     assert "](data:image/svg+xml;base64," in files["md"].text
 
 
