@@ -77,7 +77,7 @@ def table(*rows):
     return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
 
 
-@pytest.mark.parametrize("format", ["docx", "pdf", "html"])
+@pytest.mark.parametrize("format", ["docx", pytest.param("pdf", marks=pytest.mark.slow), "html"])
 def test_only_claims_with_a_problem_are_marked(format):
     names = "supported", "inferred", "computed", "partial", "unsupported", "unchecked"
     verdicts = [*({"verdict": name} for name in names), {"verdict": "supported", "conflict": "40 or 44"}]
@@ -88,6 +88,7 @@ def test_only_claims_with_a_problem_are_marked(format):
 
 
 @pytest.mark.parametrize("format", ["docx", "pdf"])
+@pytest.mark.slow
 def test_it_opens_with_its_answer_and_says_once_at_the_end_what_was_checked_and_what_is_missing(format):
     text = text_of(format, report("It carries cars [E1].", [{"verdict": "supported"}]))
 
@@ -98,6 +99,7 @@ def test_it_opens_with_its_answer_and_says_once_at_the_end_what_was_checked_and_
     assert text.count("Prices were not found.") == 1 and "40 cars" not in text
 
 
+@pytest.mark.slow
 def test_a_check_or_a_solution_opens_with_its_verdicts_and_has_its_quotes():
     made = report("It carries cars [E1].", [{"verdict": "supported"}])
     text = text_of("docx", made, Paper(shows_workings=True))
@@ -105,6 +107,7 @@ def test_a_check_or_a_solution_opens_with_its_verdicts_and_has_its_quotes():
     assert text.startswith("Ferries Claims: 1 supported.") and "The ferry carries 40 cars." in text
 
 
+@pytest.mark.slow
 def test_a_long_question_is_cut_under_the_title_and_whole_at_the_end():
     question = f"1. {'Is it worth it? ' * 60}Or not?"
     opening, _, about = text_of("docx", report("It is [E1]."), Paper(question)).partition("About this report")
@@ -112,6 +115,7 @@ def test_a_long_question_is_cut_under_the_title_and_whole_at_the_end():
     assert "Question: 1. Is it" in opening and "Or not?" not in opening and question in about
 
 
+@pytest.mark.slow
 def test_the_contents_of_a_pdf_name_the_right_pages():
     file = pypdfium2.PdfDocument(pdf.report_pdf(report(LONG), [], pytest.fail, ASKED))
 
@@ -122,6 +126,7 @@ def test_the_contents_of_a_pdf_name_the_right_pages():
     assert [file.get_metadata_value(key) for key in ("Title", "Subject")] == ["Ferries", ASKED.question]
 
 
+@pytest.mark.slow
 def test_the_contents_of_a_word_file_are_a_filled_field_that_asks_nothing():
     document = word(report(LONG))
 
@@ -134,6 +139,7 @@ def test_the_contents_of_a_word_file_are_a_filled_field_that_asks_nothing():
     assert not document.settings.element.xpath("w:updateFields")
 
 
+@pytest.mark.slow
 def test_the_appendix_sets_quoted_rows_under_their_header_and_citations_lead_to_it():
     made = report("Revenue rose [E2]. So did costs [E3].")
     document = word(made, Paper(quotes=True))
@@ -152,6 +158,7 @@ def test_the_appendix_sets_quoted_rows_under_their_header_and_citations_lead_to_
     assert "(in millions) Item FY2025 FY2024 Revenue 5,200 4,900" in text_of("pdf", made, Paper(quotes=True))
 
 
+@pytest.mark.slow
 def test_a_short_table_stays_whole_a_long_one_repeats_its_header_and_figures_stand_right():
     row = ["Orvik", "1,200.5", "2024-03-05"]
     short, long = word(
@@ -166,6 +173,7 @@ def test_a_short_table_stays_whole_a_long_one_repeats_its_header_and_figures_sta
     assert [cell._tc.xpath(".//w:jc/@w:val") for cell in short.rows[1].cells] == [[], ["right"], []]
 
 
+@pytest.mark.slow
 def test_a_wide_table_gets_a_turned_page_and_no_word_of_it_breaks():
     words = ["Kristiansand", "Telecommunications", "1,234,567,890", "Electrification"] * 2
     made = report(f"Before.\n\n## Wide\n\n{table(words, words)}\n\n## After\n\nIt ends [E1].")
@@ -176,6 +184,7 @@ def test_a_wide_table_gets_a_turned_page_and_no_word_of_it_breaks():
     assert [part.page_width > part.page_height for part in word(made).sections] == [False, True, False]
 
 
+@pytest.mark.slow
 def test_each_part_of_a_split_row_keeps_the_rows_citation():
     names = ["Port", *["Telecommunications"] * 10]
     parts = word(report(table(names, ["Orvik", *["yes"] * 9, "no [E1]"]))).tables
@@ -198,6 +207,7 @@ def test_arabic_runs_from_the_right_in_word_and_html(stored_as):
     assert phrase(stored_as, "sources") in word_text(report_docx(made, [], print))
 
 
+@pytest.mark.slow
 def test_hebrew_runs_from_the_right_in_a_pdf():
     made = report("המעבורת Orvik Line הסיעה 412,000 נוסעים מאז 2024-03-05 לפי DNV [E1].", (), "Hebrew")
     layer = pypdfium2.PdfDocument(pdf.report_pdf(made, [], pytest.fail))[0].get_textpage()

@@ -58,7 +58,9 @@ def text_of(file):
 
 async def downloads(run):
     formats = [name for name, kind in FORMATS.items() if not kind.needs_table]
-    return {format: text_of(await exported(run, format)) for format in formats}
+    return {
+        format: text_of(await exported(run, format, quotes=format in ("docx", "pdf"))) for format in formats
+    }
 
 
 @pytest.mark.parametrize(

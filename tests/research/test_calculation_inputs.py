@@ -48,7 +48,11 @@ async def test_a_mistyped_input_goes_back_and_the_claim_opens_to_the_filings(cli
     assert [item["title"][:5] for item in claim["evidence"]] == ["Share", *["Orvik"] * 2, *["Talmo"] * 2]
 
     html = (await exported(run, "html")).data.decode()
-    for shown in html, word_text((await exported(run, "docx")).data), "\n".join(evidence_lines(result)):
+    for shown in (
+        html,
+        word_text((await exported(run, "docx", quotes=True)).data),
+        "\n".join(evidence_lines(result)),
+    ):
         assert "Purchases of equipment by Orvik · 2017 · [2]" in shown
         assert "abs(talmo_capex) / talmo_sales" in shown and "(1,577)" in shown
         assert "computed:" not in shown and "boathouse" not in shown
@@ -72,7 +76,7 @@ async def test_the_judge_and_the_pdf_have_the_inputs_the_formula_and_the_assumpt
     assert (
         "- Calculated with figures that no source gives: “Shares” (1.08: Sales grow by 8%)." in result.report
     )
-    text = squeezed(pdf_text((await exported(run, "pdf")).data))
+    text = squeezed(pdf_text((await exported(run, "pdf", quotes=True)).data))
     assert all(squeezed(part) in text for part in ["orvik_capex = (10,058) million", "Sales grow by 8%."])
     assert "boathouse" not in (await exported(run, "json")).data.decode()
 

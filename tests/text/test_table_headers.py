@@ -121,19 +121,19 @@ async def test_a_row_has_its_header_in_every_prompt_file_and_export(client, mode
 
     await run._session.use(as_the_first_release_stored_it)
 
-    files = {kind: (await exported(run, kind)).data for kind in ("json", "html", "docx", "pdf")}
+    files = {kind: (await exported(run, kind)).data for kind in ("json", "html")}
+    files |= {kind: (await exported(run, kind, quotes=True)).data for kind in ("docx", "pdf")}
     assert json.loads(files["json"])["evidence"][0]["table_header"] == HEAD
-    views = [
-        "\n".join(evidence_lines(await run.result())),
-        "\n".join(paragraph.text for paragraph in docx.Document(BytesIO(files["docx"])).paragraphs),
-        "".join(sheet.get_textpage().get_text_range() for sheet in pypdfium2.PdfDocument(files["pdf"])),
-    ]
     for page in report_html(await run.report(), {}), files["html"]:
         shown = lxml.html.fromstring(page).xpath("//aside//*[self::blockquote or self::th or self::td]")
         cells = ["(in thousands)", "Route", "2025", "2024", "Orvik", "412", "388"]
         assert [part.text_content() for part in shown] == cells
-    for view in views:
-        assert " ".join(f"{HEAD} {ROW}".split()) in " ".join(view.replace("“", "").split())
+    listed = "\n".join(evidence_lines(await run.result()))
+    assert " ".join(f"{HEAD} {ROW}".split()) in " ".join(listed.replace("“", "").split())
+    [table] = docx.Document(BytesIO(files["docx"])).tables
+    assert [cell.text for row in table.rows for cell in row.cells] == cells[1:]
+    printed = " ".join(sheet.get_textpage().get_text_range() for sheet in pypdfium2.PdfDocument(files["pdf"]))
+    assert " ".join(cells) in " ".join(printed.split())
 
 
 async def test_a_quote_runs_from_a_sentence_into_the_rows_under_it(client, model, traffic):
