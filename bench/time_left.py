@@ -27,8 +27,8 @@ SHARES = (0.25, 0.5, 0.75)
 
 def slow_down(model, web, chance):
     first_token, tokens_a_second, search = (
-        chance.uniform(1.5, 4),
-        chance.uniform(60, 160),
+        chance.uniform(5, 12),
+        chance.uniform(30, 70),
         chance.uniform(0.3, 2),
     )
 
@@ -62,7 +62,7 @@ def quick(client, model, chance):
 
 
 def table(client, _, chance):
-    rows, at_once = chance.randint(8, 30), chance.choice([2, 4])
+    rows, at_once = chance.randint(6, 20), chance.choice([2, 4])
     start = client.table(
         "What did each survey count?",
         columns=["cases:number", "place:text"],
@@ -91,15 +91,15 @@ KINDS = {kind.__name__: kind for kind in (deep, quick, table, solve)}
 async def measure(kind, seed, home, room):
     """At each share of the run, the estimate less the time that was really left, as a share of that time."""
     async with room:
-        with ScriptedModel() as model, Web() as web:
-            async with Client(load_config(environment=variables(model, web, home))) as client:
+        with ScriptedModel() as model, Web(results=1) as web:
+            async with Client(load_config(environment=variables(model, web, home), heartbeat_seconds=60)) as client:
                 shape, start = KINDS[kind](client, model, chance := random.Random(f"{kind}{seed}"))
                 slow_down(model, web, chance)
                 run, samples = await start, []
                 while not (status := await run.status()).finished:
                     if samples or status.status == "running":
                         samples.append((time.monotonic(), status))
-                    await asyncio.sleep(0.5)
+                    await asyncio.sleep(2)
                 ended = time.monotonic()
     total, errors, said = ended - samples[0][0], [], []
     for share in SHARES:
