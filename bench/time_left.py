@@ -92,7 +92,9 @@ async def measure(kind, seed, home, room):
     """At each share of the run, the estimate less the time that was really left, as a share of that time."""
     async with room:
         with ScriptedModel() as model, Web(results=1) as web:
-            async with Client(load_config(environment=variables(model, web, home), heartbeat_seconds=60)) as client:
+            async with Client(
+                load_config(environment=variables(model, web, home), heartbeat_seconds=60)
+            ) as client:
                 shape, start = KINDS[kind](client, model, chance := random.Random(f"{kind}{seed}"))
                 slow_down(model, web, chance)
                 run, samples = await start, []

@@ -35,7 +35,7 @@ def load_draft(store: Store, run_id: str, known: Collection[str] = ()) -> Draft 
         labels = cited_labels(one.section.text)
         computations = [done for done in computations if done.label not in labels]  # Each figure stands once.
 
-    body = "\n\n".join(_with_its_state(section, language) for section in sections)
+    body = "\n\n".join(filter(None, (_with_its_state(section, language) for section in sections)))
     labels = cited_labels(body)
     notes = store.notes.all(run_id) if labels else {}
     cited = with_input_notes([notes[label] for label in labels], notes.values())
@@ -75,6 +75,6 @@ def _source_numbers(notes: Mapping[str, Note]) -> dict[str, int]:
 def _with_its_state(section: DraftSection, language: str) -> str:
     state = f"*{phrase(language, f'section_{section.state}')}*"
     if not section.heading:
-        return f"{state}\n\n{section.text}".strip()
+        return section.text and f"{state}\n\n{section.text}"
     line, _, text = (section.text or f"## {escape(section.heading)}").partition("\n")
     return "\n\n".join([line, state, text.lstrip("\n")]).strip()

@@ -159,10 +159,10 @@ class _Estimate:
         return seconds + self._rows(rows) + (supervising if is_supervised else 0)
 
     def _rows(self, rows: Sequence[OpenTopic]) -> float:
-        left, ends = _rows_left(self._status), self._work.row_ends
-        if min(len(ends), left) >= 3 * self._at_once:  # Their rate has the time between two rows in it too.
-            return (self._now - ends[0]) / len(ends) * left
-        return self._side_by_side(rows, left - len(rows), self._work.row_seconds, _STEPS_A_ROW)
+        left, ended = _rows_left(self._status), self._work.rows
+        if min(len(ended), left) >= 3 * self._at_once:  # Their rate has the time between two rows in it too.
+            return (self._now - ended[0][0]) / (len(ended) + len(rows) / 2) * (left - len(rows) / 2)
+        return self._side_by_side(rows, left - len(rows), [end - began for began, end in ended], _STEPS_A_ROW)
 
     def _side_by_side(
         self, running: Sequence[OpenTopic], queued: int, finished: Sequence[float], steps: int

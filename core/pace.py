@@ -62,8 +62,7 @@ class WorkPace:
     def __init__(self) -> None:
         self.open: dict[str, OpenTopic] = {}
         self.topic_seconds = deque[float](maxlen=_RECENT)
-        self.row_seconds = deque[float](maxlen=_RECENT)
-        self.row_ends = deque[float](maxlen=_RECENT)
+        self.rows = deque[tuple[float, float]](maxlen=_RECENT)  # When each began and ended.
         self.steps = deque[tuple[str, float]](maxlen=_RECENT)  # Each with its topic and its seconds.
         self.is_supervised = self.is_calculating = False  # Since the last topic ended.
 
@@ -94,8 +93,7 @@ class WorkPace:
         elif event.kind == "topic_ended":
             del self.open[event.topic_id]
             if is_of_a_row(event.topic_id):
-                self.row_seconds.append(now - topic.began)
-                self.row_ends.append(now)
+                self.rows.append((topic.began, now))
             else:
                 self.is_supervised = self.is_calculating = False
                 if event.data["ending"] == "done":

@@ -92,7 +92,7 @@ _PYTHON = """\
 | `SolveRun`, `EvalRun` | `solve`, `eval` |
 | `RunResult`, `SolveResult`, `EvalResult` | The `result` of each of those three |
 | `RunStatus`, `Event`, `Settings` | A run's `status`, `events` and `settings` |
-| `Report`, `Surroundings`, `Artifact` | A run's `report`, `surroundings` and `artifacts` |
+| `Report`, `Draft`, `Surroundings`, `Artifact` | A run's `report`, `draft`, `surroundings` and `artifacts` |
 | `OpenSource`, `SourceText`, `SourceFile` | [A run's `source`, and `kb.document`](evidence.md#open-the-source) |
 | `Receipt` | A run's [commands](steering.md) |
 | `RunSummary`, `Comparison` | `runs`, `compare` |

@@ -35,7 +35,7 @@ async def draft_sections(
             return Response(status_code=204)
         artifacts = store.records.all(run.id, Artifact)
         texts = [_values(store, draft, one, artifacts) if one.text else None for one in draft.sections]
-        return show("draft.html", run=run, draft=draft, texts=texts)
+        return show("draft.html", run=run, ended=store.runs.get(run.id).finished, draft=draft, texts=texts)
 
     return await client._session.use(render)
 
