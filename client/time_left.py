@@ -8,6 +8,7 @@ from statistics import fmean
 
 from longdive.core.pace import Call, CallPace, OpenTopic, WorkPace
 from longdive.core.reading.parts import parts_at_once
+from longdive.core.report.section_plan import SHORT_REPORT_WORDS
 from longdive.core.runs import RunRecord, RunStage, RunStatus
 from longdive.core.table.progress import is_of_a_row
 from longdive.core.text.words import word_count
@@ -18,7 +19,7 @@ from longdive.store.solutions import Chain
 # Assumptions, for work of which the run has done none yet. docs/steering.md states them.
 _STEPS_A_TOPIC, _STEPS_A_ROW, _STEPS_A_BLOCK, _CALLS_A_SOLVED_STEP = 3, 2, 2, 3
 _TOKENS_A_WORD, _WORDS_A_CLAIM, _TOKENS_A_VERDICT, _CLAIMS_A_CALL = 1.6, 20, 25, 30
-_OPENING_WORDS, _SHORT_REPORT_WORDS, _WORDS_A_SOLVED_STEP, _DECISION_TOKENS = 200, 1500, 100, 200
+_OPENING_WORDS, _WORDS_A_SOLVED_STEP, _DECISION_TOKENS = 200, 100, 200
 _SEARCH_SECONDS, _BETWEEN_CALLS_SECONDS = 2, 0.5
 _SECTIONS_AT_ONCE = 8
 _LEAST_SHARE = 0.2  # Work that is overdue is not taken to end at once.
@@ -214,7 +215,7 @@ class _Estimate:
         planned = 0 if run.kind.tabulates else sum(section.words for section in outline)
         words = min(planned or brief.most_words or run.kind.report_words, run.kind.most_words)
         words = run.settings.report_words or words
-        if words <= _SHORT_REPORT_WORDS or len(outline) < 2 or run.kind.tabulates:
+        if words <= SHORT_REPORT_WORDS or len(outline) < 2 or run.kind.tabulates:
             return [(0, words)]
         shares = [section.words / planned if planned else 1 / len(outline) for section in outline]
         calls = [(int(one.sums_up), words * share) for one, share in zip(outline, shares, strict=True)]

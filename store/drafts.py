@@ -114,7 +114,7 @@ def _add_planned(writing: Writing, records: Records, run_id: str, plan: WritingP
     written: dict[int, list[Section]] = {}
     writing.title, base = plan.base.title, plan.base.sections
     for assignment in plan.assignments:
-        key = f"{writing.key}/{assignment.places[0]:02}"
+        key = assignment.edit_key(writing.key)
         if not (edit := records.get(run_id, key, Edit)):
             writing.due.append(assignment)
             continue

@@ -12,13 +12,12 @@ from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Note
 from longdive.core.no_model.digest import write_digest
-from longdive.core.report.section_plan import divide, section_words
+from longdive.core.report.section_plan import SHORT_REPORT_WORDS, divide, section_words
 from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan, split_sections
 from longdive.core.research.note_selection import in_turns
 from longdive.core.research.outline import PlannedSection
 from longdive.core.text.sanitize import counted
 
-SHORT_REPORT_WORDS = 1500  # Up to this, one call writes it.
 OPENING_WORDS = 250
 _TOKENS_A_WORD = 1.8  # Citations and tables included.
 _SPARE_TOKENS = 300

@@ -5,12 +5,13 @@ from difflib import get_close_matches
 
 from longdive.activities.llm.calls import limits, room_for_material
 from longdive.activities.report.findings import Findings
-from longdive.activities.report.plan_draft import SHORT_REPORT_WORDS, opening, sized, words_a_reply
+from longdive.activities.report.plan_draft import opening, sized, words_a_reply
 from longdive.activities.report.write import DraftInput, prompt_for, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Note
+from longdive.core.report.section_plan import SHORT_REPORT_WORDS
 from longdive.core.report.sections import (
     Assignment,
     ReportDraft,

@@ -80,7 +80,7 @@ def write_sections(ctx: RunContext, request: BatchInput) -> str:
 
     plan = ctx.all(WritingPlan, f"{request.key}/")[-1]
     assignment = plan.assignments[request.index]
-    key = _edit_key(request.key, assignment)
+    key = assignment.edit_key(request.key)
     if assignment.progress:
         ctx.emit(key, "draft", assignment.progress)
     edit = ctx.get_or_create(key, Edit, write)
@@ -138,17 +138,13 @@ def prompt_for(ctx: RunContext, findings: Findings, assignment: Assignment, **va
     )
 
 
-def _edit_key(draft_key: str, assignment: Assignment) -> str:
-    return f"{draft_key}/{assignment.places[0]:02}"
-
-
 def saved_edits(
     ctx: RunContext, key: str, plan: WritingPlan, before_wave: float = math.inf
 ) -> dict[int, Edit]:
     """Those that are saved, by their assignment's first place, and as they were verified if all of one was."""
     edits = {}
     for assignment in plan.assignments:
-        place, own = assignment.places[0], _edit_key(key, assignment)
+        place, own = assignment.places[0], assignment.edit_key(key)
         if assignment.wave < before_wave and (edit := ctx.store.records.get(ctx.run_id, own, Edit)):
             verified = ctx.store.records.get(ctx.run_id, own, VerifiedDraft)
             edit.sections |= {place: verified.sections} if verified and not verified.unjudged else {}
@@ -212,7 +208,7 @@ def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment)
     # A flawed text is asked for once more. It is better than none, and the report says what is wrong with it.
     language, flawed = findings.brief.language, list[Edit]()
     try:
-        return ask_text(ctx, _edit_key(key, assignment), prompt, use)
+        return ask_text(ctx, assignment.edit_key(key), prompt, use)
     except (StepFailed, BudgetSpent):
         if not flawed:
             raise

@@ -12,6 +12,7 @@ from longdive.core.research.types import Brief, Topic
 from longdive.core.run_kinds import RunKind
 from longdive.core.text.words import terms
 
+SHORT_REPORT_WORDS = 1500  # Up to this, one call writes it.
 _SHORTEST_SECTION = 50
 _ONE_FACT_CHARS = 400
 _MOST_WORDS = 50_000  # As the setting allows.

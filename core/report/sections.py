@@ -82,6 +82,9 @@ class Assignment(BaseModel):
     required: list[int] = []  # The places that a reply must fill.
     news: list[str] = []  # A verified section is replaced only by one that cites one of these labels.
 
+    def edit_key(self, draft_key: str) -> str:
+        return f"{draft_key}/{self.places[0]:02}"
+
 
 class WritingPlan(Record, kind="writing_plan"):
     """How a draft is made: what it starts from, and the calls that change that."""
