@@ -9,6 +9,7 @@ from longdive.client.web.context import TheClient, TheRun
 from longdive.client.web.templating import place
 from longdive.core.config import Config
 from longdive.core.knowledge import is_unnamed
+from longdive.core.revise.types import REVISION, RevisionRequest
 from longdive.core.runs import RunRecord
 from longdive.core.table.plan import TABLE, TableRequest
 from longdive.core.table.types import Column
@@ -22,6 +23,9 @@ class FilledForm(BaseModel):
     fields: dict[str, JsonValue]  # By name.
     columns: list[Column] = []
     documents: list[str] = []  # The names of those that `documents_of` would bring.
+    # Of a revision.
+    sections: list[str] = []
+    selection: str = ""
 
 
 def form_address(run: RunRecord) -> str:
@@ -44,7 +48,11 @@ def _filled(store: Store, run: RunRecord, config: Config) -> FilledForm:
     fields = {
         f"settings.{name}": value for name, value in (chosen | {"search_api": run.web_backends}).items()
     }
-    fields |= {"question": run.question, "instruction": run.setup.instruction}
+    if asked := store.records.get(run.id, REVISION, RevisionRequest):
+        fields |= {"instruction": asked.instruction, "rows": "\n".join(asked.rows)}
+        scope = asked.model_dump(include={"sections", "selection"})
+        return FilledForm(api=f"runs/{run.parent_id}/revise", fields=fields, **scope)
+    fields["question"] = run.question
     if run.kind.inherits:
         return FilledForm(api=f"runs/{run.parent_id}/{run.mode}", fields=fields)
     uploads = filter(is_unnamed, run.setup.collections)

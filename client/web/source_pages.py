@@ -16,6 +16,7 @@ from longdive.client.web.document_html import document_html
 from longdive.client.web.pages import PageNumber, show
 from longdive.client.web.reader import embedded_images
 from longdive.client.web.source_api import WAYS, Page
+from longdive.client.web.wording import in_app_words
 from longdive.core.errors import StepFailed
 from longdive.core.llm.types import image_url
 from longdive.core.reading.highlights import DrawnPage
@@ -112,7 +113,9 @@ for _path, _way in WAYS.items():
 
 async def _sheet(opened: OpenSource, number: int) -> Sheet:
     """A page that cannot be drawn still has its text."""
-    remarks = [f"Not read: {part.reason}." for part in opened.document.unread if part.page == number]
+    remarks = [
+        in_app_words(f"Not read: {part.reason}.") for part in opened.document.unread if part.page == number
+    ]
     try:
         drawn = await opened.draw(number)
     except StepFailed as error:

@@ -154,6 +154,7 @@ async def test_a_refusal_names_a_control_to_the_app_and_a_setting_to_a_program(c
 async def test_a_visitor_on_another_device_gets_no_link_to_this_machine(new_client):
     client = new_client(LONGDIVE_ACCESS_TOKEN=TOKEN)
     await client._session.use(lambda store: store.runs.create("afar", "deep", "Why?", "none", RunSetup()))
+    await client._session.use(lambda store: store.events.change_status("afar", "ended", "cancelled"))
     async with pages_only(client) as url, caller(url) as http:
         http.headers["Authorization"] = f"Bearer {TOKEN}"
         near = await http.get(site(http, "/runs/afar"))

@@ -1,10 +1,13 @@
 """The controls of a live run, and the ways on from one that has ended, in real Chromium."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
 from tests.scripted_model import error
 from tests.support.browser import browser_page, press
+from tests.support.earlier_runs import finished
 from tests.support.runs import QUESTION, until
 from tests.support.web_app import one_topic, served, site
 
@@ -71,6 +74,23 @@ async def test_a_plan_is_changed_and_a_run_without_credit_is_finished(page, clie
         await expect(page.locator("#follow-up")).to_have_value("And the wint")
 
 
+async def test_a_cancelled_revision_is_asked_again_for_the_same_section(page, client, model):
+    one_topic(model)
+    first = await finished(client.start(QUESTION, mode="quick"))
+    heading = re.findall(r"^## (.*)", first.report, re.MULTILINE)[0]
+    model.hold("*")
+    async with served(client) as http:
+        asked = {"instruction": "Shorten it", "sections": [heading]}
+        revision = (await http.post(f"runs/{first.id}/revise", json=asked)).json()["id"]
+        await http.post(f"runs/{revision}/cancel")
+        await page.goto(site(http, f"/runs/{revision}"))
+        await page.get_by_role("link", name="Ask again").click()
+
+        await expect(page.locator("[name=instruction]")).to_have_value("Shorten it")
+        await expect(page.locator("[name=instruction]")).to_be_focused()
+        await expect(page.locator("#revise-sections b")).to_have_text(heading)
+
+
 async def test_a_cancelled_run_is_asked_again_as_it_was_and_a_deleted_one_is_gone(page, client, model):
     model.hold("plan_table")
     document = {"name": "a.md", "content": "QSBoZWF0IHB1bXAu"}
@@ -106,6 +126,7 @@ async def test_a_cancelled_run_is_asked_again_as_it_was_and_a_deleted_one_is_gon
         await press(page, "Delete")
         await page.wait_for_url("**/runs")
         await page.go_back()
-        await expect(page.locator("#recent li")).to_have_count(1)
+        await expect(page.locator(f"a[href$='{second}']")).to_have_count(0)
+        await expect(page.locator(f"a[href$='{first}']")).to_be_visible()
         await page.go_back()
         await expect(page.get_by_role("link", name="Ask a question")).to_be_visible()

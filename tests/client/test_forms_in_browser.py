@@ -51,11 +51,15 @@ async def test_a_request_sent_again_is_paid_for_once_unless_it_is_meant_anew(pag
     one_topic(model)
     model.hold("plan")
 
+    async def started():
+        return [run for run in await client.runs() if run.id not in earlier]
+
     async def fill():
         await page.get_by_label("What do you want to know?").fill(QUESTION)
         await page.get_by_label("Your documents").set_input_files(file("a.md"))
 
     async with served(client) as http:
+        earlier = {run.id for run in await client.runs(limit=100)}
         await page.goto(site(http))
         await fill()
         await lose_reply(page, "runs")
@@ -68,7 +72,7 @@ async def test_a_request_sent_again_is_paid_for_once_unless_it_is_meant_anew(pag
         await page.keyboard.press("Enter")
         release.set()
         await page.wait_for_url(re.compile("/runs/[0-9a-f]{10}$"))
-        (run,) = await client.runs()
+        (run,) = await started()
 
         steer = page.get_by_role("textbox", name="Steer")
         await lose_reply(page, "runs/*/steer")
@@ -95,7 +99,9 @@ async def test_a_request_sent_again_is_paid_for_once_unless_it_is_meant_anew(pag
         await fill()
         await press(page, "Start")
         await page.wait_for_url("**/runs/*")
-        assert len(await client.runs()) == 2
+        assert len(await started()) == 2
+        for run in await started():
+            await http.post(f"runs/{run.id}/cancel")
 
 
 async def test_files_add_up_and_a_bad_option_is_shown(page, client):

@@ -4,7 +4,7 @@ import pytest
 
 from longdive.adapters.temporal.connection import connect
 from tests.scripted_model import error
-from tests.support.earlier_runs import finished
+from tests.support.earlier_runs import edit, finished
 from tests.support.problems import PROBLEM, about, plans
 from tests.support.runs import QUESTION
 from tests.support.scripts.research import topic
@@ -77,6 +77,18 @@ async def test_finish_ends_a_follow_up_that_has_no_credit(client, model):
     result = await finish_waiting(await client.follow_up(first.id, "What does a heat pump cost?"))
 
     assert (result.status, bool(result.evidence)) == ("partial", True)
+
+
+async def test_finish_ends_a_revision_and_a_refresh_that_have_no_credit(client, model, web):
+    first = await finished(client.start(QUESTION, mode="quick"))
+    model.on("*", lambda *_: error(*NO_CREDIT))
+    revised = await finish_waiting(await client.revise(first.id, "Shorten it"))
+    quote = first.evidence[0]
+    edit(web, first.sources[quote.source - 1].url, quote.quote, "A heat pump costs 31415 euros.")
+    refreshed = await finish_waiting(await client.refresh(first.id))
+
+    assert revised.revision.not_followed and not revised.revision.done
+    assert [(one.status, bool(one.evidence)) for one in (revised, refreshed)] == [("partial", True)] * 2
 
 
 async def test_a_steer_that_stays_shows_the_new_plan_also_in_a_new_workflow(new_client, model):

@@ -45,7 +45,7 @@ addEventListener("pageshow", async ({ persisted }) => {
   if (!persisted && (type !== "back_forward" || transferSize)) return;
   if (!$("form.ask")) return location.reload();
   if (!$("#recent")) return; // A reload would empty the form.
-  const fresh = await request(location.href).then((response) => response.text(), () => "");
+  const fresh = await request(location.href, { cache: "reload" }).then((response) => response.text(), () => "");
   $("#recent").replaceChildren(...(new DOMParser().parseFromString(fresh, "text/html").querySelector("#recent")?.childNodes ?? []));
   showLocalTimes($("#recent"));
 });

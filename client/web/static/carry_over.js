@@ -13,7 +13,7 @@ function setField(field, value) {
 }
 
 function reveal(field) {
-  if (field.closest("#revise")) $("#revise-all").click();
+  if (field.closest("#revise:not([open])")) $("#revise-all").click();
   all("details").filter((panel) => panel.contains(field)).forEach((panel) => (panel.open = true));
   field.focus();
 }

@@ -25,6 +25,12 @@ function swap(part, fresh) {
   showLocalTimes(part);
 }
 
+function showEnding() {
+  if (!document.dispatchEvent(new Event("ended", { cancelable: true }))) return;
+  scrollTo(0, 0); // A reload keeps the place, and the outcome is at the top.
+  location.reload();
+}
+
 function followRun(page) {
   const shown = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML]));
   let stream, after = page.dataset.after, stale = false, refreshedAt = Date.now();
@@ -55,7 +61,7 @@ function followRun(page) {
       [stale, refreshedAt] = [false, Date.now()];
       try {
         // A reload would lose a reply: to a steer, or to Delete, which has its own page to go to.
-        if ((await refresh()) && !isSending()) return document.dispatchEvent(new Event("ended", { cancelable: true })) && location.reload();
+        if ((await refresh()) && !isSending()) return showEnding();
         $("#offline").hidden = true;
       } catch {
         $("#offline").hidden = false;

@@ -103,6 +103,9 @@ document.addEventListener("keydown", (event) => {
   offer.focus();
 });
 
+form.addEventListener("again", ({ detail: { sections, selection } }) => {
+  open(ticks.filter((tick) => sections.includes(tick.value)).map((tick) => ({ id: tick.dataset.heading })), selection);
+});
 $("#revise-all").onclick = () => (offer.hidden ? open() : offer.onclick());
 dialog.querySelector("[data-close]").onclick = () => dialog.close();
 passage.querySelector("button").onclick = () => {

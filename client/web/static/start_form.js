@@ -15,7 +15,7 @@ form.addEventListener("change", ({ target }) => {
 
 function hasDocuments() {
   const isChosen = (field) => (field.type === "checkbox" ? field.checked : field.value && field.value !== "none");
-  return "always" in note.dataset || all("[data-private]").some(isChosen);
+  return "always" in note.dataset || form.kb?.type === "hidden" || all("[data-private]").some(isChosen);
 }
 
 // No limit on cost can be kept for a model with no price.

@@ -70,6 +70,7 @@ function enqueue(upload) {
 function put(upload) {
   const request = (upload.request = new XMLHttpRequest()); // `fetch` does not tell how much it has sent.
   request.open("PUT", `${api}/files?${new URLSearchParams({ path: upload.path, if_taken: upload.ifTaken })}`);
+  request.setRequestHeader("Longdive-App", "1");
   request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => {
     upload.sent = loaded;
