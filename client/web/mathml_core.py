@@ -64,13 +64,12 @@ def mend(math: Element) -> None:
 def in_pieces(math: Element) -> list[Element]:
     """A browser breaks no line inside a formula, so a long one becomes several, each ending with a sign."""
     pieces = [Element("math", {**math.attrib, "class": "piece"})]
-    for before, element in pairwise([None, *math[0]]):
+    for before, element in pairwise([Element("mo"), *math[0]]):
         pieces[-1].append(element)
-        if element.tag == "mo" and element.text in _BREAK_AFTER and before is not None:
-            is_unary = before.tag == "mo" and before.text not in (")", "]", "!", "|")
-            if not is_unary:
-                element.set("form", "infix")
-                pieces.append(Element("math", pieces[0].attrib))
+        is_unary = before.tag == "mo" and before.text not in (")", "]", "!", "|")
+        if element.tag == "mo" and element.text in _BREAK_AFTER and not is_unary:
+            element.set("form", "infix")
+            pieces.append(Element("math", pieces[0].attrib))
     return [piece for piece in pieces if len(piece)]
 
 

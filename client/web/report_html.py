@@ -174,6 +174,7 @@ class _Renderer:
                 )
                 token.attrSet("id", result.headings[-1].id)
         body = str(self._html(tokens)).replace("<table>", '<div class="scroll" tabindex="0"><table>')
+        body = body.replace("<pre>", '<pre tabindex="0">')  # So that a keyboard can scroll it.
         result.body = Markup(self._slot.sub("", body.replace("</table>", "</table></div>")))
         result.popups = list(self._popups.values())
         return result
@@ -181,9 +182,8 @@ class _Renderer:
     def _label_finding(self, line: Token) -> None:
         """`check` opens each claim with its verdict, which gets that verdict's colour."""
         if (word := _FINDING.match(line.content)) and (verdict := self._verdicts.get(word[1])):
-            children = [child for child in line.children or [] if child.content or child.type != "text"]
-            children[0].attrSet("class", f"finding {verdict}")
-            children[3].content = children[3].content.replace(" ·", "", 1)
+            for child in [child for child in line.children or [] if child.type == "strong_open"][:1]:
+                child.attrSet("class", f"finding {verdict}")
 
     def _html(self, tokens: Sequence[Token]) -> Markup:
         return Markup(PARSER.renderer.render(tokens, PARSER.options, {}))

@@ -35,7 +35,7 @@ def lay_out_solution(
 
 def _problem(text: str) -> str:
     """Each of its lines is a paragraph, except inside a formula or a block of code."""
-    paragraphs = []
+    paragraphs: list[str] = []
     for index, part in enumerate(_CODE_BLOCK.split(text)):
         lines = [] if index % 2 else _LINE.findall(part)
         paragraphs += [_fenced(part)] if index % 2 else map(escape_inline, lines)
