@@ -3,12 +3,14 @@
 uv run python -m bench.time_left [--seed 1] [--each 2] [--at-once 4] [KIND ...]
 
 The model is scripted. Each run draws its shape and its model's speed from the seed, and each call varies by up to 30%.
+A writer's reply is padded to between 70% and 120% of the length that was asked for.
 """
 
 import argparse
 import asyncio
 import json
 import random
+import re
 import statistics
 import tempfile
 import time
@@ -32,9 +34,14 @@ def slow_down(model, web, chance):
         chance.uniform(0.3, 2),
     )
 
-    def think(_, reply):
+    def think(call, reply):
+        if call.kind.startswith("write") and (
+            asked := re.search(r"about (\d+) words", call.prompt + call.system)
+        ):
+            reply = reply.ljust(int(int(asked[1]) * 6 * chance.uniform(0.7, 1.2)))
         tokens = len(reply if isinstance(reply, str) else json.dumps(reply)) / 4
         time.sleep((first_token + tokens / tokens_a_second) * chance.uniform(0.7, 1.3))
+        return reply
 
     model.on("*", think)
     web.hooks.append(lambda request: time.sleep(search if request.path == "/search" else 0.2))

@@ -66,6 +66,8 @@ def seconds_left(
     answered = [attempt for attempt in calls if attempt.state == "answered"]
     if not (answered and writing.brief):
         return None
+    # The first call also pays for loading the provider's library.
+    answered = [attempt for attempt in answered if attempt.number > 1] or answered
     waited = max((time.time() - one.started_at for one in calls if one.state == "open"), default=0)
     by_writer = [one for one in answered if one.model == run.setup.models.get("final_report")]
     estimate = _Estimate(run, status, writing, work, _pace(answered), _pace(by_writer or answered), waited)
@@ -237,7 +239,8 @@ class _Estimate:
         return seconds
 
     def _check(self, words: float) -> float:
-        judging = self._call(min(words / _WORDS_A_CLAIM, _CLAIMS_A_CALL) * _TOKENS_A_VERDICT)
+        verdicts = min(words / _WORDS_A_CLAIM, _CLAIMS_A_CALL)
+        judging = self._calls.of("judge") or self._call(verdicts * _TOKENS_A_VERDICT)
         repairing = self._calls.of("repair")
         return judging + (repairing + self._call(_TOKENS_A_VERDICT) if repairing else 0)
 

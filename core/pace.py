@@ -3,14 +3,18 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, linear_regression
+from operator import mul
+from statistics import fmean
 from typing import NamedTuple
 
 from longdive.core.runs import Event
 from longdive.core.table.progress import is_of_a_row
 
 _RECENT = 100
-_STARTING_TOKENS = 100  # What a call's wait for its first token is taken to be worth, until calls show it.
+# Until calls show otherwise: a model's speed, and what its wait for the first token is worth.
+_SECONDS_A_TOKEN, _STARTING_TOKENS = 0.02, 100
+_TELLING_TOKENS = 300
+_SCATTER = 0.2  # Of the times of like calls.
 
 
 class Call(NamedTuple):
@@ -26,11 +30,17 @@ class CallPace:
         self._calls = calls
         tokens, seconds = [call.output_tokens for call in calls], [call.seconds for call in calls]
         self.usual_seconds = fmean(seconds)
-        self._a_token = self.usual_seconds / (fmean(tokens) + _STARTING_TOKENS)
-        if max(tokens) > 1.5 * min(tokens):
-            slope = linear_regression(tokens, seconds).slope
-            self._a_token = min(max(slope, 0), self.usual_seconds / fmean(tokens))
-        self._fixed = self.usual_seconds - self._a_token * fmean(tokens)
+        usual_tokens = fmean(tokens)
+        most = self.usual_seconds / max(usual_tokens, 1)
+        # Short replies say little of how fast a model writes, and nor do replies that are all of one length.
+        trust = usual_tokens / (usual_tokens + _TELLING_TOKENS)
+        own = self.usual_seconds / (usual_tokens + _STARTING_TOKENS)
+        guess = min(trust * own + (1 - trust) * _SECONDS_A_TOKEN, most)
+        weight = (_SCATTER * self.usual_seconds / guess) ** 2 if guess > 0 else 1
+        spread = [count - usual_tokens for count in tokens]
+        slope = (sum(map(mul, spread, seconds)) + weight * guess) / (sum(map(mul, spread, spread)) + weight)
+        self._a_token = min(max(slope, 0), most)
+        self._fixed = self.usual_seconds - self._a_token * usual_tokens
 
     def seconds(self, output_tokens: float) -> float:
         return self._fixed + self._a_token * output_tokens

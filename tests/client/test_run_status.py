@@ -110,8 +110,9 @@ def test_a_table_goes_on_at_the_rate_of_its_rows(store, monkeypatch):
 
 
 def test_a_longer_reply_takes_longer_only_as_far_as_the_calls_show():
-    assert CallPace([Call("a", 4, 100), Call("b", 10, 400)]).seconds(1000) == pytest.approx(22)
-    assert CallPace([Call("a", 3, 100), Call("b", 3, 400)]).seconds(1000) == pytest.approx(3)
+    assert CallPace([Call("a", 4, 100), Call("b", 10, 400)] * 9).seconds(1000) == pytest.approx(22, rel=0.05)
+    assert CallPace([Call("a", 9, 20), Call("b", 12, 22)]).seconds(1000) < 45
+    assert CallPace([Call("a", 3, 100), Call("b", 3, 400)] * 9).seconds(1000) == pytest.approx(3, rel=0.05)
 
 
 @pytest.mark.parametrize(
