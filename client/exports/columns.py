@@ -102,9 +102,11 @@ def _letters(node: Node, scale: float) -> list[tuple[str, list[float]]]:
 def _width(letter: str) -> float:
     if unicodedata.category(letter) in ("Mn", "Cf"):
         return 0
-    if unicodedata.east_asian_width(letter) in "WF" or letter in "mwMW%@—жшщюЖШЩЮسشصض":
+    if "\u0621" <= letter <= "\u06ff":  # An Arabic letter is at its widest where it ends a word.
+        return 0.4 if letter in "اأإآل" else 1.1 if letter in "سشصض" else 0.75
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "mwMW%@—жшщюЖШЩЮ":
         return 1
-    if letter in " \xa0ijlI.,:;'’|!ال":
+    if letter in " \xa0ijlI.,:;'’|!":
         return 0.33
     if letter in "ftr()[]-/":
         return 0.41

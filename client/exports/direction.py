@@ -37,7 +37,9 @@ def _set_text(block: Node, *, may_turn: bool) -> None:
     if not (block.rtl or RTL_LETTER.search(block.words)):
         return
     own = "".join(
-        node.words for node in block.children if node.kind not in ("citation", "faint", "code", "math")
+        node.words
+        for node in block.children
+        if node.kind not in ("citation", "jump", "faint", "code", "math")
     )
     right, left = len(RTL_LETTER.findall(own)), len(LTR_LETTER.findall(own))
     is_foreign = block.rtl and not right and left > 0 and len(own.split()) >= _SENTENCE_WORDS
@@ -78,7 +80,7 @@ def _mark(parent: Node, *, rtl: bool, whole: bool) -> None:
             _mark(
                 leaf,
                 rtl=True,
-                whole=not RTL_LETTER.search(leaf.words) and leaf.kind == "jump",
+                whole=not RTL_LETTER.search(leaf.words) and leaf.anchor.startswith("source_"),
             )
         replaced[id(leaf)], at = nodes, at + len(words)
     for holder in {id(holder): holder for holder, _ in leaves}.values():

@@ -6,7 +6,6 @@ from typing import Any
 import docx
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT, WD_TAB_LEADER
-from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt
 
@@ -16,6 +15,8 @@ from longdive.client.exports.word_math import xml
 
 TEXT_WIDTH = Mm(162)
 _ACCENT, _FAINT, _INK, _RULE = "1F5A8C", "5F5F5F", "1A1A1A", "C8C8C8"
+# The template has a picture of its own first page, and a second copy of its styles.
+_LEFTOVERS = ("/thumbnail", "/stylesWithEffects")
 _EAST_ASIAN = {"zh": ("zh-CN", "DengXian"), "ja": ("ja-JP", "Yu Gothic"), "ko": ("ko-KR", "Malgun Gothic")}
 # Size, colour, and the space before and after.
 _PARAGRAPHS = {
@@ -59,9 +60,9 @@ def new_document(layout: ReportLayout) -> Any:
     about.title, about.subject, about.language = layout.name[:255], layout.subject[:255], layout.language
     about.author = about.comments = ""
     about.created = about.modified = datetime.now(UTC)
-    parts = document.part.package.rels  # The template has a picture of its own first page.
-    for name in [name for name, part in parts.items() if part.reltype == RELATIONSHIP_TYPE.THUMBNAIL]:
-        del parts[name]
+    for parts in document.part.package.rels, document.part.rels:
+        for name in [name for name, part in parts.items() if part.reltype.endswith(_LEFTOVERS)]:
+            del parts[name]
     section.page_width, section.page_height = Mm(210), Mm(297)
     section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Mm(24)
     footer = section.footer.paragraphs[0]
@@ -114,7 +115,7 @@ def _add_text_styles(styles: Any, layout: ReportLayout) -> None:
     for name, (size, color, before, after) in _PARAGRAPHS.items():
         shape = fresh(name, WD_STYLE_TYPE.PARAGRAPH, color, size).paragraph_format
         shape.space_before, shape.space_after = Pt(before), Pt(after)
-        shape.line_spacing = 1.12 if 10 < size < 13 and name != "toc 1" else 1.0
+        shape.line_spacing = (1.25 if layout.rtl else 1.12) if 10 < size < 13 and name != "toc 1" else 1.0
         shape.widow_control = True
         if name in ("Caption", "Bibliography"):
             shape.keep_together = True
