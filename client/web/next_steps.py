@@ -13,10 +13,11 @@ from longdive.core.config import Config
 from longdive.core.i18n import phrase
 from longdive.core.report.types import Report
 from longdive.core.revise.types import REVISION, Revision
-from longdive.core.runs import RunStatus
+from longdive.core.runs import RunStatus, Steer
 from longdive.core.table.types import MOST_COLUMNS
 from longdive.core.text.markdown import blocks, splice
 from longdive.core.verification.statements import plain
+from longdive.core.versions.family import Versions
 from longdive.store import Store
 
 _MARK = re.compile(r" ⚠ \([^()]*\)")  # Of a verdict.
@@ -32,14 +33,10 @@ def next_steps(
 ) -> dict[str, object]:
     """What the templates `reader.html` and `_revise.html` are given."""
     run, revision = store.runs.get(run_id), store.records.get(run_id, REVISION, Revision)
-    steered = RunStatus(**dict(run))
-    tally = Tally()
-    for event in store.events.after(run_id, kinds=["brief", "command"]):
-        tally.add(event)
-    tally.add_to(steered)
+    versions = versions_of(store, run_id)
     return {
-        "steers": [steer for steer in steered.steering_history if steer.brief_after],
-        "versions": versions_of(store, run_id),
+        "steers": _steers(store, versions),
+        "versions": versions,
         "not_followed": revision.not_followed if revision else [],
         "revisable": _revisable(report, rendered),
         # What starts from a private run searches the web only if its own request says so.
@@ -49,6 +46,18 @@ def next_steps(
         "megabytes": MAX_UPLOAD_MEGABYTES,
         "most_columns": MOST_COLUMNS,
     }
+
+
+def _steers(store: Store, versions: Versions) -> list[Steer]:
+    """Those that were applied, to this run or to a version that it was made from."""
+    steers, known, at = list[Steer](), versions.by_id, versions.id
+    while run := known.get(at):
+        status, tally, at = RunStatus(**dict(run)), Tally(), run.earlier or ""
+        for event in store.events.after(run.id, kinds=["brief", "command"]):
+            tally.add(event)
+        tally.add_to(status)
+        steers[:0] = [steer for steer in status.steering_history if steer.brief_after]
+    return steers
 
 
 def _revisable(report: Report, rendered: RenderedReport) -> Revisable:
