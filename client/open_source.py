@@ -166,7 +166,7 @@ class OpenSource:
     def _highlights(self, page: int) -> list[Highlight]:
         spans, quote = self.pages.get(page, []), self.quote
         figure = (
-            [Highlight(box=quote.box, role="quote")] if quote and quote.box and quote.page == page else []
+            [Highlight(box=quote.box, role="image")] if quote and quote.box and quote.page == page else []
         )
         if not (marked := [mark for mark in self.marked if any(touches(mark.span, own) for own in spans)]):
             return figure

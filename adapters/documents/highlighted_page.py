@@ -14,7 +14,13 @@ from longdive.core.evidence import Box, Span
 from longdive.core.reading.highlights import DrawnPage, Highlight
 
 _LONGEST_SIDE = 2200
-_COLOURS = {"other": (226, 238, 244), "header": (255, 244, 200), "quote": (255, 226, 92)}
+# Later ones lie on top. An image gets a frame, so that its own colours stay.
+_COLOURS = {
+    "other": (226, 238, 244),
+    "header": (255, 244, 200),
+    "quote": (255, 226, 92),
+    "image": (224, 168, 0),
+}
 _LEAST_LIKENESS = 0.8
 
 
@@ -97,5 +103,5 @@ def _painted(picture: Image.Image, highlights: Sequence[Highlight]) -> Image.Ima
     for role, colour in _COLOURS.items():
         for box in (one.box for one in highlights if one.role == role):
             corners = [side * size for side, size in zip(box, picture.size * 2, strict=True)]
-            ImageDraw.Draw(ink).rectangle(corners, colour)
+            ImageDraw.Draw(ink).rectangle(corners, None if role == "image" else colour, colour, width=6)
     return ImageChops.multiply(picture, ink)

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from longdive.core.evidence import Box, Place, Span
 from longdive.core.text.pages import touches
 
-# The quote that is open, the header of its table, or another quote of the same source.
-Role = Literal["quote", "header", "other"]
+# The quote that is open, the header of its table, another quote of the same source, or the image that a model read.
+Role = Literal["quote", "header", "other", "image"]
 
 
 class Marked(NamedTuple):

@@ -7,7 +7,7 @@ let zoom = ZOOMS.includes(+sessionStorage.zoom) ? +sessionStorage.zoom : 1;
 
 function showQuote() {
   // The overlay is drawn last line first, so that the quote lies over all else.
-  const first = all(".leaf svg").map((page) => all(".quote", page).at(-1)).find(Boolean) ?? $("section > .prose .quote");
+  const first = all(".leaf svg").map((page) => all(".quote, .image", page).at(-1)).find(Boolean) ?? $("section > .prose .quote");
   if (!first) return;
   const { top } = first.getBoundingClientRect(), isSeen = top > $(".tools").getBoundingClientRect().bottom && top < innerHeight * 0.65;
   first.scrollIntoView({ block: isSeen ? "nearest" : "center", inline: "nearest" });
