@@ -18,7 +18,7 @@ from longdive.core.research.note_selection import note_on
 from longdive.core.research.types import Brief
 from longdive.core.runs import Event, ItemProgress, ResearcherProgress, RunSetup, RunStatus
 from longdive.store.ledger import Attempt
-from longdive.store.tables import runs
+from longdive.store.tables import calls, runs
 
 MODEL = "openai:some"
 
@@ -45,6 +45,8 @@ class Worker:
         attempt = Attempt(key=f"read/{self.count}", stage="research", model=model, worker_id="w", **used)
         number = self.store.ledger.reserve("r", attempt, Spend(10**9, 10**9))
         self.store.ledger.settle("r", number, "", ModelReply(text="", **used))
+        with self.store.events.database.write() as db:  # Calls take no time, however busy the machine is.
+            db.execute(update(calls).values(ended_at=calls.c.started_at))
 
     def says(self, kind, topic_id="", text="", **data):
         self.count += 1
