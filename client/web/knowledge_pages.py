@@ -6,7 +6,7 @@ import re
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from longdive.adapters.documents.formats import FORMATS, SAVE_AS
 from longdive.client.file_list import shown_paths
@@ -17,6 +17,7 @@ from longdive.client.web.knowledge_api import TheBase
 from longdive.client.web.pages import PageNumber, form_values, show
 from longdive.client.web.report_html import render_extract
 from longdive.core.text.name_keys import query_terms
+from longdive.core.text.sanitize import one_line
 from longdive.core.text.words import places_of_terms
 
 router = APIRouter(include_in_schema=False)
@@ -77,7 +78,10 @@ async def _hits(client: TheClient, name: str, search: str, page: int) -> Respons
 
     def render() -> Response:
         terms = set(query_terms(search))
-        hits = [(hit, _marked(render_extract(hit), terms)) for hit in found[:most]]
+        hits = [
+            (hit, _marked(escape(one_line(hit.title, 200)), terms), _marked(render_extract(hit), terms))
+            for hit in found[:most]
+        ]
         values = {"hits": hits, "paths": paths, "page": page, "more": len(found) > most}
         return show("knowledge_hits.html", name=name, search=search, **values)
 

@@ -46,7 +46,8 @@ class Uploads:
                 self.reading.pop((name, path), None)
 
     def tell(self, name: str, path: str, step: str) -> None:
-        self.reading[name, path] = step
+        if (name, path) in self.reading:
+            self.reading[name, path] = step
 
 
 def _check_size(size: int, path: str) -> None:

@@ -68,8 +68,8 @@ async def test_a_knowledge_base_is_made_filled_searched_asked_and_removed(client
 
         await page.get_by_label("Search its passages").fill("humming fans")
         await press(page, "Search")
-        await expect(page.locator("#hit-1 mark")).to_have_text(["fan", "hummed"])
-        await page.get_by_label("Search its passages").fill("heat pumps")
+        await expect(page.locator("#hit-1 .prose mark")).to_have_text(["fan", "hummed"])
+        await page.get_by_label("Search its passages").fill("cold houses")
         await press(page, "Search")
         await page.locator("#hit-1 a").click()
         await expect(page.locator("main mark").first).to_contain_text(CHOSE)

@@ -102,11 +102,19 @@ async def test_the_api_takes_a_file_as_its_body_and_refuses_one_past_its_limit(o
             400,
             404,
         ]
-        assert await put("b.md", "\n\n".join(f"# {n}\n\nIt chooses &amp; `<i>`." for n in range(25))) == 200
+        assert (
+            await put("b.md", "".join(f"# Part {n}\n\nIt chooses &amp; `<i>`.\n\n" for n in range(25))) == 200
+        )
 
         hits = (await http.get(site(http, "/kb/board"), params={"search": "board choosing amp"})).text
         assert "<mark>board</mark>" in hits and "&lt;b&gt;/a.md" in hits and "<i>" not in hits
         assert "<mark>chooses</mark>" in hits and "&<mark>" not in hits
+        more = await http.get(site(http, "/kb/board"), params={"search": "choosing", "page": 2})
+        assert ("Show more" in hits, more.text.count('id="hit-'), "Show more" in more.text) == (
+            True,
+            25,
+            False,
+        )
 
         [first, _] = (await http.get("kb/board/files")).json()["files"]
         assert [(await http.delete(f"kb/board/files/{first['id']}")).status_code for _ in "12"] == [204, 400]

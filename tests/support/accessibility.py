@@ -4,11 +4,13 @@ import os
 from functools import cache
 from pathlib import Path
 
-_SERIOUS = """async () => {
-    const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
+_SERIOUS = """async (runOnly) => {
+    const { violations } = await axe.run({ preload: false, resultTypes: ["violations"], ...runOnly });
     return violations.filter((rule) => ["serious", "critical"].includes(rule.impact)).flatMap((rule) =>
         rule.nodes.slice(0, 3).map((node) => `${rule.id} at ${node.target}: ${node.failureSummary}`));
 }"""
+
+_OF_COLOUR = ["color-contrast", "link-in-text-block"]  # The only rules that a theme can break.
 
 
 @cache
@@ -20,11 +22,11 @@ def _axe():
     return script.read_text()
 
 
-async def serious_faults(page):
+async def serious_faults(page, rules=None):
     """Of the page as it is now, one line each."""
     if not await page.evaluate("'axe' in window"):
         await page.evaluate(f"() => {{ {_axe()}\n }}")  # A script element would breach the page's policy.
-    return [" ".join(fault.split()) for fault in await page.evaluate(_SERIOUS)]
+    return [" ".join(fault.split()) for fault in await page.evaluate(_SERIOUS, rules and {"runOnly": rules})]
 
 
 async def serious_faults_in_every_look(page):
@@ -32,9 +34,9 @@ async def serious_faults_in_every_look(page):
     faults = []
     for width in 375, 1280:
         await page.set_viewport_size({"width": width, "height": 800})
-        for theme in "dark", "light":
+        for theme, rules in ("dark", _OF_COLOUR), ("light", None):
             await page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-            faults += [f"{width} px, {theme}: {fault}" for fault in await serious_faults(page)]
+            faults += [f"{width} px, {theme}: {fault}" for fault in await serious_faults(page, rules)]
         if await page.evaluate("document.documentElement.scrollWidth") > width:
             faults.append(f"{width} px: it scrolls sideways")
     return faults

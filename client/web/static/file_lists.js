@@ -6,7 +6,7 @@ import { all, element } from "./app.js";
 const INPUT = "input[type=file][multiple][name]";
 const chosen = new WeakMap(), lists = new WeakMap();
 
-function size(bytes) {
+export function size(bytes) {
   return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 

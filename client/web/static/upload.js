@@ -1,6 +1,7 @@
 // Sends files to a knowledge base, each in a request of its own, and shows what becomes of each.
 
 import { $, all, element, say } from "./app.js";
+import { size } from "./file_lists.js";
 import { refreshFiles } from "./knowledge.js";
 
 const AT_ONCE = 3, TRIES = 3; // A browser allows a server only six connections.
@@ -14,12 +15,12 @@ const STATES = {
   passed: ["stopped", "passed over"], skipped: ["stopped", "left out"],
 };
 const CHOICES = { taken: { replace: "Replace", keep_both: "Keep both", skip: "Leave out" }, unsent: { retry: "Try again" } };
+const order = new Intl.Collator([], { numeric: true });
 let uploads = [], working = 0, drawing = 0, polling = 0;
 
 const inState = (...states) => uploads.filter((upload) => states.includes(upload.state));
 const suffixOf = (path) => path.toLowerCase().match(/\.[^./]+$/)?.[0] ?? "";
 const sum = (some, part) => some.reduce((total, one) => total + part(one), 0);
-const megabytes = (bytes) => (bytes / 1e6).toLocaleString([], { maximumFractionDigits: bytes < 1e6 ? 2 : 1 });
 
 function set(upload, state, text, tone = STATES[state][0]) {
   const buttons = Object.entries(CHOICES[state] ?? {}).map(([choice, label]) =>
@@ -37,13 +38,13 @@ function draw() {
   const read = inState("added", "replaced", "unchanged").length, through = read + inState("unread").length;
   Object.assign($("#sent"), { max: bytes || 1, value: sent });
   Object.assign($("#read"), { max: counted.length || 1, value: through });
-  $("#sent-label").textContent = `Sent ${megabytes(sent)} of ${megabytes(bytes)} MB`;
+  $("#sent-label").textContent = `Sent ${size(sent)} of ${size(bytes)}`;
   $("#read-label").textContent = `Read ${read.toLocaleString()} of ${counted.length.toLocaleString()}`;
   const tally = Object.entries(STATES).filter(([state, [, words]]) => words && inState(state).length);
   const outcome = open.length ? "Keep this page open until all are read."
     : `${tally.map(([state, [, words]]) => `${inState(state).length.toLocaleString()} ${words}`).join(", ")}.`;
   if ($("#outcome").textContent !== outcome) $("#outcome").textContent = outcome;
-  for (const button of all("[data-all]")) button.hidden = !concerned(button.dataset.all).length;
+  for (const button of all("[data-all]")) button.hidden = concerned(button.dataset.all).length < (button.dataset.least ?? 1);
 }
 
 function concerned(choice) {
@@ -96,7 +97,7 @@ async function send(upload) {
     return reply.unread ? set(upload, reply.outcome, `${said}, but read in part: ${reply.unread}`, "partial") : set(upload, reply.outcome, said);
   }
   if (status === 409) return set(upload, "taken", "Another file has this name");
-  if (status === 400 || status === 413) return set(upload, "unread", reply?.detail ?? "A proxy on the way refused it.");
+  if (status === 400 || status === 413) return set(upload, "unread", reply?.detail?.replace(`Cannot read ${upload.path}`, "Not read") ?? "A proxy on the way refused it.");
   // The others would meet the same. No page could keep the files across a sign-in, so this one stays.
   const cause = reply?.detail ?? "The server is out of reach, or the file has changed since you chose it.";
   const isOut = status === 401 || status === 404 || !(await fetch(`${api}/reading`).catch(() => null))?.ok;
@@ -132,6 +133,7 @@ function add(chosen) {
   const pending = new Set(inState("queued", "sending", "reading", "taken").map(nameOf));
   const isHidden = (step) => /^(\.|~\$)/.test(step) || rules.ignored.includes(step);
   const wanted = chosen.filter(({ path }) => !path.split("/").slice(1).some(isHidden));
+  wanted.sort((one, other) => order.compare(one.path, other.path));
   if (!wanted.length) return say("There are no documents in that folder.", "waiting");
   for (const { path, file } of wanted.filter((one) => !pending.has(nameOf(one)))) {
     const upload = { path, file, ifTaken: "refuse", row: element("li") }, suffix = suffixOf(path);
@@ -140,7 +142,7 @@ function add(chosen) {
     uploads.push(upload);
     $("#uploads ul").append(upload.row);
     if (!isKnown && path.includes("/")) set(upload, "passed", "Passed over: no known kind of document");
-    else if (file.size > most * 1e6) set(upload, "unread", `It has ${megabytes(file.size)} MB, and the limit is ${most} MB. Split it.`);
+    else if (file.size > most * 1e6) set(upload, "unread", `It has ${size(file.size)}, and the limit is ${most} MB. Split it.`);
     else enqueue(upload);
   }
   panel.hidden = false;
