@@ -63,7 +63,9 @@ class Position(BaseModel):
     heading: str = ""
     anchor: str = ""
     page: int | None = None
-    printed_page: str | None = None  # The number that the page carries, if that is not `page`.
+    printed_page: str | None = (
+        None  # The number that the page carries, if that is not `page`; "" if it has none.
+    )
 
 
 class Box(NamedTuple):

@@ -57,7 +57,7 @@ def spell_out_page(root: Element) -> None:
             element.text = literal(element.text)
         if element.tail and parent is not None and not _is_verbatim(parent):
             element.tail = literal(element.tail)
-    for button in _with_class(root, "button", "cite"):
+    for button in (*_with_class(root, "button", "cite"), *_with_class(root, "label", "cite")):
         cited = "".join(map(citation, button.get("data-sources", "").split())) or f"[{button.text}]"
         button.clear(keep_tail=True)
         button.tag, button.text = "span", cited

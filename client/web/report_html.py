@@ -249,13 +249,13 @@ class _Renderer:
         """Word and PDF are set from `data-labels`, which `References.citation` takes."""
         cited, verdict = self._known(labels), claim.verdict if claim else ""
         quotes, language = by_source(labels, self._evidence), self._report.language
-        if self._references and cited:
-            button = Markup(
-                ' <button class="cite styled {}" popovertarget="{}" data-sources="{}">{}</button>'
+        if self._references and cited:  # A button cannot run over several lines, but its label can.
+            label = Markup(
+                ' <label class="cite styled {}" data-sources="{}">{}<button popovertarget="{}"></button></label>'
             )
             pieces = self._references.citation(labels)
             popup = self._popup([item for items in quotes.values() for item in items], claim)
-            html = button.format(verdict, popup, " ".join(map(str, quotes)), styled_html(pieces).strip())
+            html = label.format(verdict, " ".join(map(str, quotes)), styled_html(pieces).strip(), popup)
             return html.lstrip() if pieces[0].raised else html
         button = Markup('<button class="cite {}" popovertarget="{}" aria-label="Source {n}">{n}</button>')
         buttons = Markup().join(

@@ -54,10 +54,11 @@ def cited_pages(items: Iterable[Evidence], language: str) -> str:
             runs.append([first, item.last_page or first])
     key = "slide" if paged[0].slide else "page"
     in_file = _named(key, [[str(page) for page in run] for run in runs], language)
-    if not any(printed.values()):
+    if all(label is None for label in printed.values()):
         return in_file
-    labels = [[label for page in run if (label := printed[page])] for run in runs]
-    return f"{_named(key, list(filter(None, labels)), language)}{phrase(language, 'comma')}PDF {in_file}"
+    labels = [[printed[page] or str(page) for page in run if printed[page] != ""] for run in runs]
+    on_paper = [_named(key, list(filter(None, labels)), language)] if any(labels) else []
+    return phrase(language, "comma").join([*on_paper, f"PDF {in_file}"])
 
 
 def _named(key: str, runs: Sequence[Sequence[str]], language: str) -> str:
@@ -77,4 +78,4 @@ def pages_pattern() -> str:
         for key in ("page", "pages", "slide", "slides")
     }
     named = "|".join(sorted(wordings))
-    return rf"(?:{named})(?:[,，،]\s?PDF\s?(?:{named}))?"
+    return rf"(?:PDF\s?)?(?:{named})(?:[,，،]\s?PDF\s?(?:{named}))?"

@@ -40,7 +40,9 @@ class Evidence(BaseModel):
     end: int
     heading: str = ""
     page: int | None = None  # Counted from the start of the file.
-    printed_page: str | None = None  # The number that the page carries, if that is another.
+    printed_page: str | None = (
+        None  # The number that the page carries, if that is another; "" if it has none.
+    )
     last_page: int | None = None  # Set where the quote runs on to a later page.
     last_printed_page: str | None = None
     slide: bool = False  # Its pages are slides.

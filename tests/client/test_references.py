@@ -133,6 +133,16 @@ def test_each_citation_in_markdown_has_its_own_pages_after_its_whole_mark():
     assert "5. Accounts · a-b.pdf · pp. 5, F-1, PDF pp. 7, 8\n" in markdown and "/home" not in markdown
 
 
+def test_a_page_with_no_number_is_cited_by_its_place_in_the_file():
+    source = Snapshot(url="file:///a.pdf", marks=pages(1, 2, 9, printed=["", None, "4"]), **READ)
+    made = report(
+        "en", "Sales rose [E1]. All moved [E1][E2][E3].", [source], [(0, 0, 5), (0, 12, 17), (0, 24, 29)]
+    )
+
+    assert "rose [1] (PDF p. 1). All moved [1] (pp. 2, 4, PDF pp. 1, 2, 9)." in made.markdown
+    assert "Sales rose [E1]. All moved [E1]." in read_citations(made.markdown, "file:///r.md").body
+
+
 def test_html_and_word_have_the_page_inside_the_mark():
     page = lxml.html.fromstring(download(report(), "html"))
     text = " ".join(p.text for p in docx.Document(BytesIO(download(report(), "docx"))).paragraphs)
@@ -395,8 +405,8 @@ def printed_pages(feet, catalog=""):
 @pytest.mark.parametrize(
     ("feet", "printed"),
     [
-        (["", "", "1", "2", "", "4"], [None, None, "1", "2", "3", "4"]),
-        (["", "i", "ii", "iii", "F-1", "F-2", "F-3"], [None, "i", "ii", "iii", "F-1", "F-2", "F-3"]),
+        (["", "", "1", "2", "", "4"], ["", "", "1", "2", "3", "4"]),
+        (["", "i", "ii", "iii", "F-1", "F-2", "F-3"], ["", "i", "ii", "iii", "F-1", "F-2", "F-3"]),
         ([f"Acme | {n}" for n in (417, 418, 419)], ["417", "418", "419"]),
         (["1", "2", "3"], [None] * 3),
         (["", "1", "", "7"], [None] * 4),
@@ -409,4 +419,4 @@ def test_a_steady_run_of_folios_gives_the_printed_pages(feet, printed):
 
 def test_page_labels_go_before_folios():
     labels = "/PageLabels << /Nums [0 << /P (Cover) >> 1 << /S /r >> 2 << /S /D /St 11 >>] >>"
-    assert printed_pages(["", "1", "2", "3"], labels) == [None, "i", "11", "12"]
+    assert printed_pages(["", "1", "2", "3"], labels) == ["", "i", "11", "12"]

@@ -9,7 +9,7 @@ from longdive.adapters.documents.pdf.page import Row
 from longdive.core.evidence import PAGE_LABEL
 
 _STEADY_PAGES = 3
-_LONGEST_GAP = 3
+_LONGEST_GAP = 12
 # Set apart from the rest of its line, so that "Table 3" and "Form 10" are none.
 _FOLIO = re.compile(
     r"(?:^|[|·•–—] ?|(?:^| )- |\b(?:page|seite|página|p\.) ?|第 ?)"
@@ -22,12 +22,14 @@ _ROMAN = ["x" * tens + one for tens in range(4) for one in _ONES]
 
 
 def stated_labels(pdf: Any) -> dict[int, str]:
-    """What a viewer shows for each page. A name such as "Cover" cannot be cited, and is left out."""
+    """What a viewer shows for each page. A name such as "Cover" cannot be cited, and counts as none."""
     try:
         labels = {index + 1: pdf.get_page_label(index).strip() for index in range(len(pdf))}
     except UnicodeError:
         return {}
-    return _differing({page: label for page, label in labels.items() if PAGE_LABEL.fullmatch(label)})
+    return _differing(
+        {page: label for page, label in labels.items() if PAGE_LABEL.fullmatch(label)}, len(pdf)
+    )
 
 
 def printed_folios(lines: Iterable[tuple[int, Row]], page_count: int) -> dict[int, str]:
@@ -43,11 +45,11 @@ def printed_folios(lines: Iterable[tuple[int, Row]], page_count: int) -> dict[in
         if len(run) >= max(2, min(_STEADY_PAGES, page_count)):
             for page in range(run[0], run[-1] + 1):
                 labels[page] = _ROMAN[page + shift] if series == "roman" else f"{series}{page + shift}"
-    return _differing(labels)
+    return _differing(labels, page_count)
 
 
 def _runs(pages: list[int]) -> Iterator[list[int]]:
-    """A page that opens a chapter or holds a picture may print no number."""
+    """A page that opens a chapter or holds a picture or a table may give no number."""
     run: list[int] = []
     for page in pages:
         if run and page - run[-1] > _LONGEST_GAP:
@@ -57,5 +59,7 @@ def _runs(pages: list[int]) -> Iterator[list[int]]:
     yield run
 
 
-def _differing(labels: dict[int, str]) -> dict[int, str]:
-    return {page: label for page, label in labels.items() if label.lstrip("0") != str(page)}
+def _differing(labels: dict[int, str], page_count: int) -> dict[int, str]:
+    """If any page has another number, one with none gets "", so that its place is not taken for its number."""
+    other = {page: label for page, label in labels.items() if label.lstrip("0") != str(page)}
+    return other and other | {page: "" for page in range(1, page_count + 1) if page not in labels}

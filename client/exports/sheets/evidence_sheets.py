@@ -180,7 +180,7 @@ class EvidenceSheets:
         how += [] if source.extent == "full" else [self._say(f"{source.extent}_only")]
         how += [] if item.read_by == "code" else [self._say(f"read_by_{item.read_by}")]
         page = Decimal(item.page) if item.page else None
-        needs_words = item.printed_page or item.last_page
+        needs_words = item.printed_page is not None or item.last_page
         return [
             Slot((source.title or source.url) + (f" ({'; '.join(how)})" if how else "")),
             Slot(cited_pages([item], self._language) if needs_words else page),
