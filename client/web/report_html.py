@@ -251,7 +251,8 @@ class _Renderer:
         quotes, language = by_source(labels, self._evidence), self._report.language
         if self._references and cited:  # A button cannot run over several lines, but its label can.
             label = Markup(
-                ' <label class="cite styled {}" data-sources="{}">{}<button popovertarget="{}"></button></label>'
+                ' <label class="cite styled {}" data-sources="{}">{}'
+                '<button popovertarget="{}"></button></label>'
             )
             pieces = self._references.citation(labels)
             popup = self._popup([item for items in quotes.values() for item in items], claim)
