@@ -81,11 +81,11 @@ def _calculate(ctx: RunContext, id: str, order: str, replaces: str) -> Calculati
         findings.notes, key=lambda note: -len(wanted.intersection(terms(f"{note.point} {note.quote}")))
     )
     earlier = findings.by_label.get(replaces)
+    method = earlier.working if earlier else None
     inputs = InputNotes(findings.allowed).behind([earlier] if earlier else [])
     material = findings.with_context({note.label: note for note in [*inputs, *notes[:_NOTES_SHOWN]]}.values())
     for number in range(1, _TRIES + 1):
-        values = {"order": order, "code": describe_code(ctx), "failed": done.runs[-1:]}
-        values["earlier"] = earlier and earlier.working
+        values = {"order": order, "code": describe_code(ctx), "failed": done.runs[-1:], "earlier": method}
         prompt = Prompt("research", "calculate", 3000, values, material, agent="calculator")
         try:
             reply, working = ask_json(ctx, f"{id}/{number}", prompt, CalculationReply, use)

@@ -1,6 +1,7 @@
 """Plans a revision: which sections change and how, and what must be found or calculated first."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.research.plan import PlanInput, PlanResult, saved_plan
@@ -113,7 +114,7 @@ def _take_up(ctx: RunContext, key: str, plan: RevisionPlan) -> None:
 
 
 def _announce(ctx: RunContext, key: str, plan: RevisionPlan) -> None:
-    rows = {"rows": len(open_rows(ctx))} if plan.brief.table else {}
+    rows: dict[str, Any] = {"rows": len(open_rows(ctx))} if plan.brief.table else {}
     text = one_line(" ".join(_steps(ctx, plan)), 1500)
     ctx.emit(key, "plan", text, brief=plan.brief.text, topics=listed(plan.brief.topics), **rows)
 
