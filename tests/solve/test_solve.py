@@ -114,7 +114,7 @@ async def test_independent_blocks_run_at_once_and_a_dependent_one_sees_both(new_
 
     assert (result.status, result.solve_steps, asked(model)["solve_step"]) == ("complete", 4, 4)
     headings = [line for line in result.final_answer.splitlines() if line.startswith("## ")]
-    assert headings[:4] == ["## 1. Left, first", "## 2. Left, second", "## 3. Right", "## 4. Sum"]
+    assert headings[2:6] == ["## 1. Left, first", "## 2. Left, second", "## 3. Right", "## 4. Sum"]
     assert model.asked("solve_step")[-1].tag("report").count("## ") == 3
     assert "check_step" not in asked(model)
 
