@@ -99,7 +99,7 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
         ("It **holds [E1].", "partial"),
         ("Fine [E2].", "supported"),
         ("- Wrong [E3]. ⚠ (unsupported)", "unsupported"),
-        ("| c | d [E1] |", "inferred"),
+        ("| c | d [E1] |", "unsupported"),
     ]
     body = "It **holds [E1]. Bold** ends. Fine [E2].\n\n- Wrong [E3]. ⚠ (unsupported)"
     document = page(f"{body}\n\n| a | b |\n|-|-|\n| c | d [E1] |", claims=claims)
@@ -107,7 +107,7 @@ def test_a_doubted_claim_is_marked_across_emphasis_lists_and_tables():
     assert "".join(document.xpath("//span[@class='claim partial']/text()")) == "It holds"
     assert "".join(document.xpath("//li/span[@class='claim unsupported']/text()")) == "Wrong."
     marks = document.find_class("verdict")
-    assert [mark.text for mark in marks] == ["partly supported", "unsupported", "inferred"]
+    assert [mark.text for mark in marks] == ["partly supported", "unsupported", "unsupported"]
     assert marks[2].getparent().tag == "td"
     assert (
         "Supported" in opened_by(document, document.xpath("//*[@class='cite supported']")[0]).text_content()
