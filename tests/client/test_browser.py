@@ -67,7 +67,7 @@ async def test_ask_answer_steer_reload_read_and_download(page, client, model, tm
         await expect(page.locator(".step a").first).to_be_visible()
         gate.set()
 
-        await page.locator(".cite").first.press("Enter")
+        await page.locator(".reader .cite").first.press("Enter")
         run = await client.attach(page.url.rpartition("/")[2])
         report, evidence = await run.report(), page.get_by_role("dialog")
         assert (await run.settings()).time_zone == "Pacific/Kiritimati"

@@ -146,6 +146,8 @@ async def test_a_table_is_asked_for_previewed_steered_and_downloaded(page, clien
         await page.keyboard.press("Escape")
         await page.get_by_label("Steer").fill("Drop the row Beta")
         await press(page, "Steer")
+        await expect(page.locator("#turn")).to_contain_text("No rows are left")
+        await press(page, "Continue")
 
         await expect(page.locator("article .grid")).to_contain_text("400")
         await has_rows(page, "Alpha", "Gamma", "Delta")
