@@ -19,6 +19,7 @@ _INDENT = 21
 EVIDENCE = "evidence"  # The text of an evidence table's node. Each of its cells has its own citations.
 _WHOLE_TABLE, _WHOLE_ROW = 330, 300  # The heights up to which each stays on one page.
 _SLACK = 1.1  # Word cannot set a citation that is a hair too wide for its room beside its figure.
+_CITATION_BESIDE = 7  # In ems. A longer one stands below its figure.
 _LEAD_IN_CHARS, _SHARED_PAGE_CHARS = 300, 900
 # A figure with its sign, currency or bound, and a few words at most for its unit.
 _FIGURE = re.compile(
@@ -75,7 +76,9 @@ def _parts(table: Node, room: float, *, rtl: bool) -> list[Node]:
         cells = below if stacked else beside
         return [_measure(column, heads, is_figures=at in figures) for at, column in enumerate(cells)]
 
-    for width, way in product([room, TURNED] if room == UPRIGHT else [room], _WAYS):
+    cited = max((line_width(_parted(cell)[1]) for at in figures for cell in beside[at][heads:]), default=0)
+    ways = [way for way in _WAYS if way.stacked or cited <= _CITATION_BESIDE]
+    for width, way in product([room, TURNED] if room == UPRIGHT else [room], ways):
         columns = measured(way.stacked)
         least, easy = ([one[side] * way.size + 2 * CELL_MARGIN for one in columns] for side in (0, 1))
         if fits := sum(least) + way.comfort * (sum(easy) - sum(least)) <= width:
