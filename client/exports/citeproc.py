@@ -17,7 +17,7 @@ from longdive.core.urls import is_web_url
 _SECONDS = 120
 _LIMITS = ["+RTS", "-M2g", "-K64m", "-RTS"]
 _LOOKS = {"Emph": "italic", "Strong": "bold", "Superscript": "raised"}
-_QUOTES = {"DoubleQuote": "“”", "SingleQuote": "‘’"}
+_QUOTES = {"DoubleQuote": ("“", "”"), "SingleQuote": ("‘", "’")}
 
 Json = dict[str, Any]
 

@@ -14,9 +14,7 @@ def report_ris(report: Report) -> str:
 
 def _record(source: Source) -> str:
     item = csl_item(source)
-    issued, accessed = (
-        item[field]["date-parts"][0] if field in item else [] for field in ("issued", "accessed")
-    )
+    issued, accessed = _parts(item.get("issued")), _parts(item.get("accessed"))
     fields = [
         ("TY", _TYPES[item["type"]]),
         ("ID", item["id"]),
@@ -34,6 +32,10 @@ def _record(source: Source) -> str:
         ("N1", "URL" not in item and one_line(source.url)),
     ]
     return "".join(f"{tag}  - {value}\r\n" for tag, value in fields if value) + "ER  - \r\n\r\n"
+
+
+def _parts(date: dict[str, list[list[int]]] | None) -> list[int]:
+    return date["date-parts"][0] if date else []
 
 
 def _date(parts: list[int]) -> str:

@@ -11,6 +11,7 @@ import lxml.html
 import openpyxl
 import pytest
 import rispy
+from mcp import Client as Agent
 
 from longdive.adapters.documents.formats import read_document
 from longdive.adapters.documents.with_links import read_linked
@@ -24,6 +25,7 @@ from longdive.client.exports.ris import report_ris
 from longdive.client.exports.styled_markdown import styled_markdown
 from longdive.client.exports.styled_references import styled_references
 from longdive.client.exports.word import report_docx
+from longdive.client.mcp.server import create_server
 from longdive.client.start.external_report import read_submission
 from longdive.client.web.reader import report_html
 from longdive.core.config import load_config
@@ -324,6 +326,20 @@ async def test_an_option_that_cannot_apply_is_refused(run, monkeypatch):
     ]:
         with pytest.raises(UsageError, match=why):
             await run.export("here", **options)
+
+
+@pytest.mark.slow
+@NEEDS_STYLES
+async def test_an_agent_gets_a_style_by_name_and_never_by_path(run, client):
+    Path("mine.csl").write_text(csl())
+    async with Agent(create_server(client)) as agent:
+        styled, refused = [
+            await agent.call_tool("export", {"run_id": run.id, "style": style})
+            for style in ("apa", "mine.csl")
+        ]
+
+    assert "(Lindqvist & van Berg, 2021b, p. 55)" in styled.structured_content["text"]
+    assert refused.is_error and "no citation style" in refused.content[0].text
 
 
 def test_ris_is_read_back_by_another_parser():

@@ -41,7 +41,7 @@ async def test_a_mistyped_input_goes_back_and_the_claim_opens_to_the_filings(cli
 
     assert "The quote holds -6,737 million; -10,058 million." in model.asked("calculate")[1].prompt
     assert [(c.text, c.verdict) for c in result.claims] == [("Orvik spent 5.7% of net sales.", "computed")]
-    assert "\n1. Shares · computed by code from sources 2, 3\n2. [Orvik annual report](" in result.report
+    assert "\n1. Shares · computed by code from sources 2, 3\n2. Orvik annual report · " in result.report
     assert "(10,058)" in rests_on(result)["orvik_capex"]
     [claim] = output(result, "claims.json")
     assert claim["evidence"][0]["calculation"]["formula"] == CODE

@@ -105,7 +105,7 @@ def _sources(
     report: str, listed: list[MarkdownBlock]
 ) -> tuple[dict[str, str], dict[str, list[str]], list[str]]:
     """The entries, the quotes that stand under them, and any other text, which someone has added."""
-    entries, quotes, rest, number = {}, dict[str, list[str]](), [], ""
+    entries, quotes, rest, number = dict[str, str](), dict[str, list[str]](), [], ""
     for block in listed:
         text = report[block.start : block.end].strip()
         if block.kind == "blockquote" and number:
