@@ -18,7 +18,8 @@ def page_spans(snapshot: Snapshot) -> dict[int, list[Span]]:
         return {number: [span] for number, span in enumerate(_parts(snapshot.text), 1)}
     starts = sorted((mark.offset, mark.page) for mark in snapshot.marks if mark.page)
     starts[0] = 0, starts[0][1]
-    last = max(part.page or 0 for part in (*snapshot.marks, *snapshot.figures, *snapshot.unread))
+    wordless = [figure.page for figure in snapshot.figures] + [part.page or 0 for part in snapshot.unread]
+    last = max([*(page for _, page in starts), *wordless])
     pages: dict[int, list[Span]] = {number: [] for number in range(1, last + 1)}
     for (start, page), (end, _) in pairwise([*starts, (len(snapshot.text), 0)]):
         pages[page] += [Span(start, end)] if start < end else []
