@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from longdive.core.report.types import Claim, Report, Source
+from longdive.core.text.sentences import split_sentences
 from longdive.core.versions.family import Relative
 from longdive.core.versions.outline import Block, Part, outline
 from longdive.core.versions.pairing import Pair, paired, words_in
@@ -54,7 +55,7 @@ def _section(pair: Pair[Part]) -> SectionDiff:
         old.blocks if old else [],
         new.blocks if new else [],
         [lambda block: block.key, _header],
-        [lambda block: _words(bool(block.rows), block.text), _names],
+        [lambda block: _words(bool(block.rows), block.text), _landmarks],
     )
     blocks = list(map(_block, pairs))
     heading = diff_words(old.heading if old else None, new.heading if new else None)
@@ -81,8 +82,11 @@ def _header(block: Block) -> Hashable:
     return tuple(plain(cell.line) for cell in block.rows[0].cells) if block.rows else block.key
 
 
-def _names(block: Block) -> set[Hashable]:
-    """Those of a table's columns and rows."""
+def _landmarks(block: Block) -> set[Hashable]:
+    """What is left of one that has lost most of its words: a sentence, or the names of a table's columns and rows."""
+    if not block.rows:
+        text = plain(block.line)
+        return {(block.kind, sentence.span.cut(text)) for sentence in split_sentences(text)}
     cells = [cell for n, row in enumerate(block.rows) for cell in (row.cells[:1] if n else row.cells)]
     return {plain(cell.line) for cell in cells}
 

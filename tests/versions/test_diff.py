@@ -81,6 +81,11 @@ def test_a_citation_changes_with_its_source_and_not_with_its_number():
             "It is **very slow** and $x^3$ long.",
             "It is very [-fast-]{+slow+} and [-$x^2$-]{+$x^3$+} long.",
         ),
+        (
+            "It sails. Three boats were built at the northern yard long ago.",
+            "It sails.",
+            "It sails.[- Three boats were built at the northern yard long ago.-]",
+        ),
         ("- One boat\n- Two old piers", "- One boat\n- Two new piers", "• Two [-old-]{+new+} piers"),
         ("```\nx = a[E1] + 1\n```", "```\nx = a[E1] + 2\n```", "x = a[E1] + [-1-]{+2+}"),
         ("It runs\nevery day.", "It runs every day.", "From run to run: Nothing has changed."),
