@@ -87,7 +87,12 @@ async def report_or_progress(
         if item.read_by == "model"
     }
     formats = await asyncio.to_thread(offered_formats, report)
-    values = {"run": status, "temporal_url": temporal_url, "formats": formats, "has_styles": has_styles()}
+    values: dict[str, object] = {
+        "run": status,
+        "temporal_url": temporal_url,
+        "formats": formats,
+        "has_styles": has_styles(),
+    }
     values |= await client._session.use(
         lambda store: next_steps(store, client.config, run.id, report, rendered)
     )
