@@ -1,5 +1,5 @@
 FROM python:3.12.12-slim-bookworm AS build
-ARG EXTRAS=pdf,postgres,tracing
+ARG EXTRAS=pdf,postgres,styles,tracing
 COPY . /source
 RUN python -m venv /opt/longdive \
     && /opt/longdive/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[${EXTRAS}]"

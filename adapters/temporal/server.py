@@ -18,9 +18,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from longdive.adapters.temporal.binary import (
+    TEMPORAL,
     Notify,
     bare_environment,
-    cached_binary,
     find_binary,
     output_of,
     say_nothing,
@@ -224,7 +224,7 @@ def _command(binary: Path, endpoint: ServerEndpoint) -> list[str]:
     no_news = (
         "--ui-disable-news-fetch"  # Only programs newer than the pinned one fetch news, or know the flag.
     )
-    if binary != cached_binary() and no_news in output_of(binary, "server", "start-dev", "--help"):
+    if binary != TEMPORAL.path and no_news in output_of(binary, "server", "start-dev", "--help"):
         command.append(no_news)
     return command
 

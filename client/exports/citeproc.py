@@ -1,6 +1,7 @@
 """Has Pandoc's CSL processor set citations and a bibliography. Both ways, text travels as data and is never parsed."""
 
 import json
+import logging
 import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from longdive.adapters.conda_programs import Program
 from longdive.client.exports.references import Entry, Piece
-from longdive.core.errors import UsageError
+from longdive.core.errors import LongdiveError, UsageError
 from longdive.core.text.sanitize import one_line
 from longdive.core.urls import is_web_url
 
+PANDOC = Program("pandoc", "pandoc", "3.9.0.2", megabytes=22)
 _SECONDS = 120
 _LIMITS = ["+RTS", "-M2g", "-K64m", "-RTS"]
 _LOOKS = {"Emph": "italic", "Strong": "bold", "Superscript": "raised"}
@@ -32,8 +35,11 @@ def process(
     style: bytes, items: Sequence[Json], citations: Sequence[Sequence[Cite]], language: str
 ) -> tuple[list[list[Piece]], list[Entry]]:
     """The text of each citation, and the entries of all items in the style's order."""
-    import pypandoc
-
+    if cause := PANDOC.install(logging.getLogger("longdive").info):
+        raise LongdiveError(
+            f"A citation style needs Pandoc, which could not be installed from conda-forge ({one_line(cause, 300)}). "
+            "Try again, or choose the style numbered."
+        )
     references = [_meta(item) for item in items]
     everything = {"t": "MetaInlines", "c": [_cite([Cite(int(item["id"])) for item in items])]}
     meta = {"references": {"t": "MetaList", "c": references}, "nocite": everything, "lang": _meta(language)}
@@ -42,7 +48,7 @@ def process(
         "meta": meta | {"link-citations": {"t": "MetaBool", "c": True}},
         "blocks": [{"t": "Para", "c": [_cite(cites)]} for cites in citations],
     }
-    command = [pypandoc.get_pandoc_path(), *_LIMITS, "--sandbox", "-f", "json", "-t", "json", "--citeproc"]
+    command = [str(PANDOC.path), *_LIMITS, "--sandbox", "-f", "json", "-t", "json", "--citeproc"]
     with TemporaryDirectory(prefix="longdive-") as folder:
         Path(folder, "style.csl").write_bytes(style)
         try:
@@ -50,6 +56,7 @@ def process(
                 [*command, "--csl", "style.csl"],
                 input=json.dumps(document).encode(),
                 cwd=folder,
+                env={},
                 capture_output=True,
                 timeout=_SECONDS,
             )

@@ -7,12 +7,12 @@ import pytest
 from playwright.async_api import expect
 
 from longdive.store.runs import set_status
-from tests.client.test_references import NEEDS_STYLES, csl, run
+from tests.client.test_references import csl, run
 from tests.support.browser import browser_page
 from tests.support.web_app import pages_only
 
 __all__ = ["run"]
-pytestmark = [pytest.mark.browser, NEEDS_STYLES]
+pytestmark = pytest.mark.browser
 
 
 async def test_the_menu_gives_a_report_in_a_style_with_its_quotes(client, run):

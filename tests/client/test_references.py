@@ -17,7 +17,7 @@ from longdive.adapters.documents.formats import read_document
 from longdive.adapters.documents.with_links import read_linked
 from longdive.client.exports import csl_styles, exported
 from longdive.client.exports.csl_items import csl_item
-from longdive.client.exports.csl_styles import has_styles, load_style
+from longdive.client.exports.csl_styles import load_style
 from longdive.client.exports.layout import Paper
 from longdive.client.exports.pdf import report_pdf
 from longdive.client.exports.references import numbered_references
@@ -43,7 +43,6 @@ from longdive.core.verification.verdict_marks import count_claims
 from tests.support import pdfs
 from tests.support.web_app import served
 
-NEEDS_STYLES = pytest.mark.skipif(not has_styles(), reason="needs the extra styles")
 TEXT = "Sales rose. Costs fell. Staff left."
 READ = {"text": TEXT, "retrieved_at": datetime(2025, 6, 7, tzinfo=UTC)}
 PAPER = {
@@ -188,7 +187,6 @@ def test_check_places_the_citations_that_have_pages(format):
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 @pytest.mark.parametrize("style", ["apa", "vancouver", "nature", "chicago-notes-bibliography"])
 def test_check_places_every_citation_in_any_style(style):
     for format, quotes in ("md", False), ("html", False), ("docx", True), ("pdf", style != "nature"):
@@ -196,7 +194,6 @@ def test_check_places_every_citation_in_any_style(style):
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 def test_apa_tells_works_of_one_year_apart_and_cites_one_with_no_author_by_its_title():
     references = styled_references(report(), load_style("apa"))
 
@@ -216,7 +213,6 @@ def test_apa_tells_works_of_one_year_apart_and_cites_one_with_no_author_by_its_t
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 def test_vancouver_joins_a_range_and_still_gives_pages():
     references = styled_references(report(), load_style("vancouver"))
     first = references.entries[0]
@@ -272,7 +268,6 @@ async def test_a_report_of_an_earlier_release_gets_its_pages_and_is_not_changed(
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 async def test_a_csl_file_is_a_path_only_for_the_owner_of_the_machine(run, client):
     Path("mine.csl").write_text(csl())
     [file] = await run.export("a.md", format="md", style="mine.csl")
@@ -292,7 +287,6 @@ async def test_a_csl_file_is_a_path_only_for_the_owner_of_the_machine(run, clien
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 @pytest.mark.parametrize(
     ("style", "why"),
     [
@@ -329,7 +323,6 @@ async def test_an_option_that_cannot_apply_is_refused(run, monkeypatch):
 
 
 @pytest.mark.slow
-@NEEDS_STYLES
 async def test_an_agent_gets_a_style_by_name_and_never_by_path(run, client):
     Path("mine.csl").write_text(csl())
     async with Agent(create_server(client)) as agent:
