@@ -175,7 +175,9 @@ def test_word_gets_real_tables_lists_equations_pictures_and_links(figures):
     body = document.element.body
     assert [cell.text for cell in document.tables[0].rows[0].cells] == ["Kind", "Price", "Remark"]
     assert len(body.xpath("//w:numPr")) == 3 and len(document.inline_shapes) == 2
-    assert all(body.xpath(f"//m:oMath//m:{shape}") for shape in ("f", "rad", "borderBox", "acc", "d", "m", "sSup"))
+    assert all(
+        body.xpath(f"//m:oMath//m:{shape}") for shape in ("f", "rad", "borderBox", "acc", "d", "m", "sSup")
+    )
     assert set(body.xpath("//w:hyperlink/@w:anchor")) == set(body.xpath("//w:bookmarkStart/@w:name")) != set()
     assert CHINESE in [paragraph.text for paragraph in document.paragraphs]
 
