@@ -30,11 +30,11 @@ from longdive.activities.research.supervise import supervise
 from longdive.activities.research.survey import search_first, survey
 from longdive.activities.research.take_notes import read_passages, salvage_notes
 from longdive.activities.research.topics import end_topic, start_topic
-from longdive.activities.revise.calculate import calculate_for_revision
+from longdive.activities.revise.calculate import calculate_for_revision, count_calculations
 from longdive.activities.revise.plan import (
     describe_revision,
-    list_revision_steps,
     plan_revision,
+    seeks_rows,
     steer_revision,
 )
 from longdive.activities.revise.plan_writing import plan_revised_draft
@@ -91,7 +91,8 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     plan_revision,
     steer_revision,
     describe_revision,
-    list_revision_steps,
+    seeks_rows,
+    count_calculations,
     calculate_for_revision,
     plan_revised_draft,
     publish_revision,

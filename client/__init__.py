@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from longdive.core.control import Receipt
     from longdive.core.errors import LongdiveError, RunNotFound, SourceNotFound, TransientError, UsageError
     from longdive.core.evaluation.types import Comparison, EvalResult
-    from longdive.core.knowledge import AddedFile, Extract, FileList, Indexed, KnowledgeBase, NameTaken
+    from longdive.core.knowledge import (
+        AddedFile,
+        Description,
+        Extract,
+        FileList,
+        Indexed,
+        KnowledgeBase,
+        NameTaken,
+    )
     from longdive.core.memory import Memory
     from longdive.core.refresh.types import Schedule
     from longdive.core.report.draft import Draft
@@ -34,6 +42,7 @@ __all__ = [
     "Client",
     "Column",
     "Comparison",
+    "Description",
     "Draft",
     "EvalResult",
     "EvalRun",

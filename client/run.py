@@ -10,8 +10,7 @@ from pathlib import Path
 from longdive.adapters.logs import log_path
 from longdive.client.delete import delete_run
 from longdive.client.draft import load_draft
-from longdive.client.exports import exported
-from longdive.client.exports.formats import Format, write_export
+from longdive.client.exports.formats import Format, export_report, write_export
 from longdive.client.find_source import source_of_run
 from longdive.client.local_worker.host import start_host
 from longdive.client.open_source import OpenSource
@@ -222,8 +221,9 @@ class Run:
         if format:
             from longdive.client.exports.csl_styles import name_or_content
 
-            file = await exported(
-                self, format, style=name_or_content(style) if style else None, quotes=quotes
+            csl = name_or_content(style) if style else None
+            file = await self._session.use(
+                lambda s: export_report(s, self.id, format, style=csl, quotes=quotes)
             )
             return [
                 await self._session.use(lambda store: write_export(store, file, place, warn, named=bool(out)))

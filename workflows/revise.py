@@ -5,11 +5,11 @@ from temporalio import workflow
 from longdive.activities.lifecycle import RunOutcome
 from longdive.activities.report.write import DraftInput
 from longdive.activities.research.revise_brief import ReviseInput
-from longdive.activities.revise.calculate import RecalculateInput, calculate_for_revision
+from longdive.activities.revise.calculate import RecalculateInput, calculate_for_revision, count_calculations
 from longdive.activities.revise.plan import (
     describe_revision,
-    list_revision_steps,
     plan_revision,
+    seeks_rows,
     steer_revision,
 )
 from longdive.activities.revise.plan_writing import plan_revised_draft
@@ -69,10 +69,11 @@ class Revise(RunWorkflow[ResearchState]):
                 calculate_for_revision, RecalculateInput(run_id=self.run_id, index=index), "Calculate"
             )
 
-        steps = await self.call_store(list_revision_steps, ActivityInput(run_id=self.run_id), "Read the plan")
-        await (discover_rows if steps.discovers else research_topics)(self)
+        request = ActivityInput(run_id=self.run_id)
+        discovers = await self.call_store(seeks_rows, request, "Read the plan")
+        await (discover_rows if discovers else research_topics)(self)
         if self.state.has_table:
             await fill_rows(self)
-        if steps.calculations:
+        if count := await self.call_store(count_calculations, request, "List the calculations"):
             with self.within_limits():
-                await self.until_finish(each(range(steps.calculations), calculate))
+                await self.until_finish(each(range(count), calculate))

@@ -12,6 +12,7 @@ from longdive.core.refresh.types import EARLIER, EarlierRun, EarlierTable
 from longdive.core.revise.plan import RevisionPlan
 from longdive.core.revise.sections import NumberedSections
 from longdive.core.revise.types import REVISION, RevisionRequest
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.table.cell_text import labels_of
 from longdive.core.table.figures import FIGURES_TOPIC, figures_of
 from longdive.core.table.types import Table
@@ -63,6 +64,8 @@ class EarlierReport:
             removed = [cell for row in rows_only_in(before, now) for cell in row.cells.values()]
             old = {label for cell in [*removed, *(pair.old for pair in pairs)] for label in labels_of(cell)}
             gone |= old - {label for row in now.rows for c in row.cells.values() for label in labels_of(c)}
+            inputs = InputNotes(findings.by_label.values())
+            gone |= {x for x in cited if any(n.label in gone for n in inputs.behind([findings.by_label[x]]))}
         return gone & cited
 
 

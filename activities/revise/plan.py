@@ -22,10 +22,6 @@ from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.store.inherit import take_over
 
 
-class RevisionSteps(PlanResult):
-    discovers: bool = False
-
-
 @run_activity
 def plan_revision(ctx: RunContext, request: PlanInput) -> PlanResult:
     """The earlier brief is version 1, so that the instruction changes it as a steer would."""
@@ -66,9 +62,9 @@ def steer_revision(ctx: RunContext, request: ReviseInput) -> PlanResult:
 
 
 @run_activity
-def list_revision_steps(ctx: RunContext, request: ActivityInput) -> RevisionSteps:
-    discovers = any(plan.discovers for plan in ctx.all(RevisionPlan))
-    return RevisionSteps(calculations=len(newest_plan(ctx).calculations), discovers=discovers)
+def seeks_rows(ctx: RunContext, request: ActivityInput) -> bool:
+    """Whether its topics list further rows of the table."""
+    return any(plan.discovers for plan in ctx.all(RevisionPlan))
 
 
 @run_activity

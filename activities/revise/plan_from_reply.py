@@ -31,17 +31,11 @@ def plan_from(
 ) -> RevisionPlan:
     old, refused = ctx.require_brief(), list[str]()
     sections = _sections(earlier, reply, refused)
-    brief = _brief(ctx, earlier, reply)
+    brief = _brief(ctx, earlier, reply, refused)
     by_number = {source.n: source for source in earlier.run.sources}
     dropped = [by_number[n].url for n in reply.drop_sources if n in by_number and not by_number[n].computed]
     brief.limits = limits.model_copy(update={"dropped": list(dict.fromkeys([*old.limits.dropped, *dropped]))})
-    planned = {heading_key(section.heading): section for section in old.outline}
-    brief.outline = [
-        planned.get(
-            heading_key(edit.heading), PlannedSection(heading="", purpose=edit.instruction)
-        ).model_copy(update={"heading": edit.heading} | ({"words": edit.words} if edit.words else {}))
-        for edit in sections[1:]
-    ]
+    brief.outline = [_planned(edit, old.outline) for edit in sections[1:]]
     outputs = {
         number: label
         for label, number in earlier.run.source_numbers.items()
@@ -70,6 +64,13 @@ def plan_from(
     return plan
 
 
+def _planned(edit: SectionEdit, outline: Sequence[PlannedSection]) -> PlannedSection:
+    """For a later run that writes the whole report anew."""
+    same = (one for one in outline if heading_key(one.heading) == heading_key(edit.heading))
+    planned = next(same, PlannedSection(heading=edit.heading, purpose=edit.instruction))
+    return planned.model_copy(update={"words": edit.words or planned.words})
+
+
 def _changes_anything(earlier: EarlierReport, plan: RevisionPlan, old: Brief) -> bool:
     brief = plan.brief
     same_text = plan.sections == _unchanged(earlier) and brief.title == earlier.run.draft.title
@@ -78,7 +79,7 @@ def _changes_anything(earlier: EarlierReport, plan: RevisionPlan, old: Brief) ->
     return bool(not same_text or not same_sources or has_work or brief.assumptions != old.assumptions)
 
 
-def _brief(ctx: RunContext, earlier: EarlierReport, reply: RevisionPlanReply) -> Brief:
+def _brief(ctx: RunContext, earlier: EarlierReport, reply: RevisionPlanReply, refused: list[str]) -> Brief:
     """A field that the reply leaves empty stays."""
     old = ctx.require_brief()
     numbered = [*old.checklist, *(one_line(item, 400) for item in reply.new_items)]
@@ -91,9 +92,14 @@ def _brief(ctx: RunContext, earlier: EarlierReport, reply: RevisionPlanReply) ->
     brief.demands = lines(reply.demands, 30) or old.demands
     brief.most_words = earlier.request.words or max(0, reply.words_asked) or old.most_words
     brief.language = earlier.request.language or one_line(reply.language, 50) or old.language
+    if not all(map(earlier.may_change, range(len(earlier.sections)))):
+        brief.language = old.language
     brief.assumptions = one_line(reply.assumptions, 1000) or old.assumptions
+    title = one_line(reply.title, 200) or old.title
     if earlier.may_change(0):
-        brief.title = one_line(reply.title, 200) or old.title
+        brief.title = title
+    elif title != old.title:
+        refused.append("The title goes with the opening, which is not among the sections that you named.")
     return brief
 
 

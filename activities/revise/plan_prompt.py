@@ -1,5 +1,6 @@
 """What a revision's planner is shown, and the shape of its reply."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -31,7 +32,7 @@ from longdive.core.revise.sections import TABLE_PLACE
 from longdive.core.table.figures import FIGURES_TOPIC
 from longdive.core.table.markdown import excerpt
 from longdive.core.table.plan import row_of
-from longdive.core.text.markdown import LABEL
+from longdive.core.text.markdown import CITATIONS, LABEL
 from longdive.core.text.words import terms
 
 _REPORT_TOKENS = 40_000
@@ -129,7 +130,11 @@ class PlanPrompt:
         ctx, earlier, snapshots = self._ctx, self._earlier, self.findings.snapshots
         window, brief = limits(ctx, "research").window_tokens, ctx.require_brief()
         known = {one.url for one in earlier.run.coverage.documents} if earlier.run.coverage else None
-        documents = enumerate(given_documents(ctx).documents, 1)
+        documents = [
+            (n, one)
+            for n, one in enumerate(given_documents(ctx).documents, 1)
+            if not brief.limits.drops(one.url)
+        ]
         values = research_values(ctx, document_lines(ctx, [self._said])) | {
             "may_ask": self._request.may_ask,
             "clarifications": self._request.clarifications,
@@ -154,6 +159,10 @@ class PlanPrompt:
         return Prompt("research", "plan_revision", plan_tokens(ctx), values, material)
 
     def _report(self, window: int) -> str:
+        def as_sources(citations: re.Match[str]) -> str:
+            cited = (numbers[label] for label in LABEL.findall(citations[0]) if label in numbers)
+            return "".join(f"[{number}]" for number in dict.fromkeys(cited))
+
         earlier, numbers = self._earlier, self._earlier.run.source_numbers
         sections, parts = earlier.sections, []
         # Where only some may change, the others are mere context.
@@ -166,7 +175,7 @@ class PlanPrompt:
             else:
                 name = f"{'' if place else 'the opening, '}{length_of(sections[place].text)} words"
                 text = shortened([sections[place]], room * weights[place] // (sum(weights) or 1))
-            text = LABEL.sub(lambda label: f"[{numbers[label[1]]}]" if label[1] in numbers else "", text)
+            text = CITATIONS.sub(as_sources, text)
             parts.append(f"=== Section {number} ({name})\n{text}")
         return "\n\n".join(parts)
 

@@ -6,7 +6,7 @@ from longdive.activities.report.findings import Findings
 from longdive.activities.report.plan_draft import sized, words_a_reply
 from longdive.activities.report.write import DraftInput, save_plan
 from longdive.activities.research.plan_follow_up import relevant_notes
-from longdive.activities.revise.calculate import calculation_id
+from longdive.activities.revise.calculate import calculation_id, due_calculations
 from longdive.activities.revise.earlier import EarlierReport, newest_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -18,9 +18,10 @@ from longdive.core.report.sections import Assignment, ReportDraft, Section, Writ
 from longdive.core.revise.replies import length_of
 from longdive.core.revise.types import SectionEdit
 from longdive.core.solve.computation import Calculation
+from longdive.core.solve.input_notes import InputNotes
 from longdive.core.table.figures import FIGURES_TOPIC
 from longdive.core.table.plan import row_of
-from longdive.core.text.markdown import cited_labels
+from longdive.core.text.markdown import LABEL, cited_labels
 
 _ADDED_WORDS = 400  # Room in the reply, and no aim.
 _NEW_NOTES = 150
@@ -40,10 +41,9 @@ class _Writing:
         self.figures = self.earlier.add_figures()
         self.findings = Findings(ctx)
         self.withdrawn = self.earlier.withdrawn(self.findings, self.figures)
-        self.results: dict[
-            str, str
-        ] = {}  # By the label of each new calculation, that of the one it replaces.
-        for ordered in self.revision.calculations:
+        # By the label of each new calculation, that of the one which it replaces.
+        self.results: dict[str, str] = {}
+        for ordered in due_calculations(ctx):
             done = ctx.store.records.get(ctx.run_id, calculation_id(ctx, ordered), Calculation)
             if done and done.runs and done.runs[-1].label:
                 self.results[done.runs[-1].label] = ordered.replaces
@@ -71,10 +71,8 @@ class _Writing:
         if len(due) == 2 and 0 in due and not self._is_due(edits[0], changes[0]):
             # One call sees to both, since the opening mostly stands.
             opening, (only,) = assignments.pop(0), assignments.values()
-            only.places, only.output_tokens = (
-                [*only.places, 0],
-                only.output_tokens + opening.output_tokens // 2,
-            )
+            only.places.append(0)
+            only.output_tokens += opening.output_tokens // 2
             only.notes = list(dict.fromkeys([*only.notes, *cited_labels(changes[0].section.text)]))
             only.values["opening"] = changes[0].section.text
         base.digest = draft.digest and not due
@@ -102,7 +100,10 @@ class _Writing:
         return bool(is_recalculated) and (not edit.place or self.earlier.may_change(edit.place))
 
     def _assignment(self, place: int, edit: SectionEdit, changes: SectionChanges) -> Assignment:
-        text, asked = changes.without_vanished(), self.earlier.request
+        asked, successors = self.earlier.request, {old: new for new, old in self.results.items()}
+        lost = [old for item in changes.outdated for old, _ in item.quotes]
+        changes = without_notes(place, changes.section, [n for n in lost if n.label not in successors])
+        text = LABEL.sub(lambda label: f"[{successors.get(label[1], label[1])}]", changes.without_vanished())
         length, cited = length_of(text), cited_labels(text)
         is_cut = 0 < edit.words < length
         new = [note.label for note in self._fitting(edit, self.new, 0, _NEW_NOTES)]
@@ -116,14 +117,20 @@ class _Writing:
             "asked": [asked.instruction, *self.revision.steers],
             "selection": asked.selection,
             "outdated": [claim.text for claim, _ in changes.outdated],
-            "replaced": {old: new for new, old in self.results.items() if old in cited},
+            "replaced": [label for label in self.results if label in cited],
+            "declined": self.revision.not_followed,
             "withdrawn": sorted(self.withdrawn),
             "table_has_changed": self.earlier.table_has_changed,
             "is_summary": self.earlier.run.tabulates,
             "new": new,
         }
         others = [] if is_cut or not edit.instruction else self._fitting(edit, self.old, _BEARS, _OTHER_NOTES)
-        labels = [*self.results, *cited, *(note.label for note in self.figures), *new]
+        labels = [
+            *self.results,
+            *cited,
+            *(note.label for note in InputNotes(self.findings.allowed).behind(lost)),
+        ]
+        labels += [*(note.label for note in self.figures), *new]
         labels += [*self.revision.notes, *self._of_removed(), *(note.label for note in others)]
         notes = [self.findings.by_label[x] for x in dict.fromkeys(labels) if x not in self.withdrawn]
         room = min(max(edit.words, length) + _ADDED_WORDS, words_a_reply(self.ctx))

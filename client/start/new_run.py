@@ -91,7 +91,7 @@ async def launch(
         await session.use(lambda store: check_same(store, earlier))
         if out and str(folder) != earlier.setup.output_dir:
             await session.use(lambda store: _move_outputs(store, earlier, str(folder)))
-        return await Run(session, run_id).resume(detach=options.detach, unpause=False, **settings)
+        return await Run(session, run_id).resume(id=None, detach=options.detach, unpause=False, **settings)
 
     if table and table.row_per_document:
         urls = [*chosen.url, *links_in(question)]

@@ -83,10 +83,10 @@ def find_changes(
 
 def without_notes(place: int, section: Section, gone: Sequence[Note]) -> SectionChanges:
     """The section, with the claims that rest on these notes."""
-    outdated = []
+    outdated, by_label = [], {note.label: note for note in gone}
     for claim in _statements(section) if gone else []:
         labels = {*claim.evidence, *cited_labels(section.text[claim.start : claim.end])}
-        if lost := [note for note in gone if note.label in labels]:
+        if lost := [note for note in by_label.values() if note.label in labels]:
             outdated.append(OutdatedClaim(claim, [(note, None) for note in lost]))
     return SectionChanges(place, section, outdated, [])
 

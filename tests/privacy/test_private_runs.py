@@ -224,7 +224,7 @@ async def test_a_download_has_the_cited_words_and_the_name_of_a_private_file(new
 
     for format, text in (await downloads(run) | {"stdout": result.report}).items():
         assert "minutes_2025.md" in text.replace("\\_", "_"), format
-        assert format == "bibtex" or "412,000" in text, format
+        assert format in ("bibtex", "ris") or "412,000" in text, format
         assert [
             word for word in ("sick", "EXAMPLE", "board", tmp_path.name, "file:") if word in text
         ] == [], format

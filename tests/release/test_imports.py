@@ -44,9 +44,8 @@ def own_types_in(hint):
 
 
 def test_whatever_the_api_returns_can_be_imported_from_the_client_package():
-    parts = [
-        typing.get_type_hints(getattr(Client, name).fget)["return"] for name in ("kb", "memory", "schedules")
-    ]
+    getters = Client.kb.fget, Client.memory.func, Client.schedules.fget
+    parts = [typing.get_type_hints(getter)["return"] for getter in getters]
     returned = {
         kind
         for owner in (Client, Run, SolveRun, EvalRun, *parts)

@@ -76,7 +76,7 @@ async def test_only_the_named_section_changes_whatever_the_models_reply(client, 
     result = await finished(client.revise(first.id, "Shorten it", sections=two.upper()))
 
     assert (changed(first, result), result.report.partition("\n")[0]) == ([two], "# Heat pumps")
-    assert (result.status, len(result.revision.not_followed)) == ("partial", 2)
+    assert (result.status, len(result.revision.not_followed)) == ("partial", 3)
     assert f"“{one}” is not among the sections that you named" in result.message
     assert "you named" not in result.report
 
@@ -223,8 +223,8 @@ def test_a_killed_revision_resumes_and_repeats_only_the_call_in_flight(model, we
 
 async def test_a_calculation_is_made_again_from_the_earlier_ones_code_and_inputs(client, model, tmp_path):
     def reworded(call, _):
-        old, new = re.search(r"The calculation (\[E\d+\]) was made again as (\[E\d+\])", call.prompt).groups()
-        return f"Orvik spent 5.65% of net sales {new}." if old in call.tag("source") else "NONE"
+        label = re.search(r"The calculation (\[E\d+\]) was made again", call.prompt)[1]
+        return f"Orvik spent 5.65% of net sales {label}."
 
     compares_them(model, lambda call: {"inputs": inputs_for(call)})
     settings = {"sandbox": "monty", "max_react_tool_calls": 1}
@@ -237,3 +237,28 @@ async def test_a_calculation_is_made_again_from_the_earlier_ones_code_and_inputs
     assert CODE in model.asked("calculate")[-1].prompt
     assert [(c.text, c.verdict) for c in result.claims] == [("Orvik spent 5.65% of net sales.", "computed")]
     assert [source.computed for source in result.sources] == [True, False, False]
+
+
+async def test_a_calculation_that_loses_a_source_is_made_again_from_the_others(client, model, tmp_path):
+    def of_orvik(call, reply):
+        label = re.search(r"^\[(E\d+)\][^«]*«[^»]*Net sales of Orvik", call.prompt, re.M)[1]
+        inputs = [{"name": "sales", "value": "$177,866 million", "note": label}]
+        return {
+            "title": "Sales",
+            "inputs": inputs,
+            "code": "print(f'Orvik sold ${sales / 1e9:.0f} billion.')",
+        }
+
+    compares_them(model, lambda call: {"inputs": inputs_for(call)})
+    settings = {"sandbox": "monty", "max_react_tool_calls": 1}
+    first = await finished(client.start(SHARES, docs=filings(tmp_path / "filings"), **settings))
+    model.hooks.clear()
+    model.on("calculate", of_orvik)
+    model.on(
+        "revise", lambda call, _: f"Orvik sold $178 billion {re.search(r'.E[0-9]+.', call.tag('source'))[0]}."
+    )
+    result = await finished(client.revise(first.id, "Drop source 3"))
+
+    assert [(c.text, c.verdict) for c in result.claims] == [("Orvik sold $178 billion.", "computed")]
+    assert [source.title for source in result.sources] == ["Sales", "Orvik annual report"]
+    assert "Talmo |" not in model.asked("calculate")[-1].tag("notes")

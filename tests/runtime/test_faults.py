@@ -341,7 +341,8 @@ async def test_a_review_that_never_works_is_said_in_the_report(ask, model):
     result = await ask()
 
     assert result.sources
-    assert "no usable reply" in result.report
+    assert "did not have its final review" in result.report
+    assert "no usable reply" in result.message
 
 
 @pytest.mark.parametrize("said", ["context_length_exceeded", "maximum context length is 4000 tokens"])

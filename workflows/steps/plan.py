@@ -75,4 +75,4 @@ async def offer_checkpoint_once(run: RunWorkflow[Any], describe: RunActivity[Act
     if not run.config.settings.enable_steering or run.state.finishing or run.state.cap:
         return False
     await run.checkpoint(await run.call_store(describe, ActivityInput(run_id=run.run_id), "Sum up"))
-    return run.state.checkpoint_owed
+    return bool(run.state.checkpoint_owed)
