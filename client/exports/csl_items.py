@@ -6,9 +6,11 @@ from typing import Any
 
 from longdive.core.report.types import Report, Source
 from longdive.core.text.sanitize import one_line
+from longdive.core.text.stopwords import FUNCTION_WORDS
 from longdive.core.urls import is_web_url
 
 _LONGEST_NAME = 5
+_SHORT_WORDS = 4
 _BODY = re.compile(
     r"[\d&@/(]|\b(?:of|for|and|the|on|für|und|inc|ltd|llc|plc|gmbh|corp|company|agency|administration|association|"
     r"authority|bank|board|bureau|cent(?:er|re)s?|collaborat\w+|commission|committee|consortium|council|department|"
@@ -30,12 +32,11 @@ def works_cited(report: Report) -> list[Source]:
 def csl_item(source: Source) -> dict[str, Any]:
     on_web, title = is_web_url(source.url), one_line(source.title or source.url)
     is_article = bool(source.venue and (source.doi or (source.authors and not on_web)))
-    opening = re.split(r": | [|–—] ", title)[0]
     item = {
         "id": str(source.n),
         "type": "article-journal" if is_article else "webpage" if on_web else "report",
         "title": title,
-        "title-short": opening if opening != title and " " in opening else "",
+        "title-short": _short(title),
         "author": [_name(name) for name in map(one_line, source.authors) if name],
         "container-title": one_line(source.venue),
         "issued": _date(source.published),
@@ -44,6 +45,17 @@ def csl_item(source: Source) -> dict[str, Any]:
         "URL": one_line(source.url) if on_web else "",
     }
     return {field: value for field, value in item.items() if value}
+
+
+def _short(title: str) -> str:
+    """What a citation says in the place of a missing author. Empty if that is the whole title."""
+    opening = re.split(r": | [|–—] ", title)[0]
+    words = (opening if " " in opening else title).split()
+    if words[_SHORT_WORDS + 1 :]:
+        words = words[:_SHORT_WORDS]
+        while words[1:] and any(words[-1].casefold() in some for some in FUNCTION_WORDS.values()):
+            words.pop()
+    return "" if (short := " ".join(words).rstrip(",;:")) == title else short
 
 
 def _date(day: date | None) -> dict[str, Any] | None:

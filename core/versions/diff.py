@@ -57,7 +57,7 @@ def _section(pair: Pair[Part]) -> SectionDiff:
         [lambda block: block.key, _header],
         [lambda block: _words(bool(block.rows), block.text), _landmarks],
     )
-    blocks = list(map(_block, pairs))
+    blocks = list(map(_block, _rejoined(pairs)))
     heading = diff_words(old.heading if old else None, new.heading if new else None)
     section = SectionDiff(
         kind=own.kind,
@@ -75,6 +75,36 @@ def _section(pair: Pair[Part]) -> SectionDiff:
         differs = section.verdicts or is_cited_anew or any(b.change != "same" or b.moved for b in blocks)
         section.change = "changed" if differs else "same"
     return section
+
+
+def _rejoined(pairs: Sequence[Pair[Block]]) -> list[Pair[Block]]:
+    """A paragraph that was split, or two that were joined, are compared as one text with a sign at the break."""
+    joined: list[Pair[Block]] = []
+    for pair in pairs:
+        if joined and _is_one_paragraph(last := joined[-1], pair):
+            joined[-1] = Pair(_join(last.old, pair.old), _join(last.new, pair.new))
+        else:
+            joined.append(pair)
+    return joined
+
+
+def _is_one_paragraph(first: Pair[Block], second: Pair[Block]) -> bool:
+    whole, piece = (first, second) if first.old and first.new else (second, first)
+    blocks = [block for pair in (first, second) for block in pair[:2] if isinstance(block, Block)]
+    if (
+        len(blocks) != 3
+        or whole.moved
+        or {(b.kind, b.depth, b.quoted) for b in blocks} != {("paragraph", 0, False)}
+    ):
+        return False
+    own, had, other = (piece.new, whole.old, whole.new) if piece.new else (piece.old, whole.new, whole.old)
+    return bool(own and had and other and _landmarks(own) & _landmarks(had) - _landmarks(other))
+
+
+def _join(first: Block | None, second: Block | None) -> Block | None:
+    return (
+        Block("paragraph", (*first.line, Text(" ¶ "), *second.line)) if first and second else first or second
+    )
 
 
 def _header(block: Block) -> Hashable:

@@ -429,3 +429,15 @@ def test_a_steady_run_of_folios_gives_the_printed_pages(feet, printed):
 def test_page_labels_go_before_folios():
     labels = "/PageLabels << /Nums [0 << /P (Cover) >> 1 << /S /r >> 2 << /S /D /St 11 >>] >>"
     assert printed_pages(["", "1", "2", "3"], labels) == ["", "i", "11", "12"]
+
+
+@pytest.mark.parametrize(
+    ("title", "short"),
+    [
+        ("Orvik reports results and provides its outlook for 2024", "Orvik reports results"),
+        ("Heat pumps: a guide for owners", "Heat pumps"),
+        ("Heat pumps in cold places", None),
+    ],
+)
+def test_a_source_with_no_author_is_cited_by_the_first_words_of_its_title(title, short):
+    assert csl_item(Source(n=1, url="upload:///a.pdf", title=title)).get("title-short") == short

@@ -190,3 +190,17 @@ def test_a_refreshs_list_links_its_sources_and_sets_the_changed_figure_in_bold()
     assert "“Sales: FY24 $<strong>5,900</strong>; FY23 10”" in html and "|" not in html
     assert f'<a href="{page.url}"' in html and '<a href="https://gone.example/a"' in html
     assert "Now: “What **page 2** says.” [1]" in refreshed.markdown and "secret" not in refreshed.markdown
+
+
+def test_a_paragraph_that_is_split_or_joined_changes_only_at_its_break():
+    one, other = (
+        "A single ticket costs 4,500 crowns in summer [E1].",
+        "Storms close the harbour most winters [E3].",
+    )
+    whole, split = f"## Fares\n\n{one} {other}", body("## Fares", one, other)
+
+    for old, new, change in (whole, split, "added"), (split, whole, "removed"):
+        [block] = compared(old, new).sections[-1].blocks
+        assert [
+            (p.text.strip(), p.change) for p in block.pieces if p.change != "same" and p.text.strip()
+        ] == [("¶", change)]

@@ -17,7 +17,10 @@ document.addEventListener("click", async (event) => {
 export async function download(url, options) {
   try {
     const response = await request(url, options);
-    const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    const file = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    // The run's id stays in the name, and tells the versions apart.
+    const title = document.querySelector(".opening h1")?.textContent.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim();
+    const name = title ? `${[...title].slice(0, 60).join("").trim()} - ${file}` : file;
     element("a", { href: URL.createObjectURL(await response.blob()), download: name }).click();
     if (response.headers.has("Longdive-Warning")) say(decodeURIComponent(response.headers.get("Longdive-Warning")), "waiting");
   } catch (error) {
