@@ -15,12 +15,28 @@ from urllib.parse import quote, unquote
 from longdive.adapters.documents.formats import SUFFIXES
 from longdive.adapters.documents.parsing import parse_progress
 from longdive.adapters.documents.pool import CORES
-from longdive.client.file_reading import Reading, has_better_reader, read_bytes, read_file, read_original
+from longdive.client.file_reading import (
+    OtherCollections,
+    Reading,
+    has_better_reader,
+    read_bytes,
+    read_file,
+    read_original,
+)
 from longdive.client.folder_scan import Scan, scan_folder
 from longdive.client.output_files.overwrite_guard import CopiedOutputs, digest_of
 from longdive.core.errors import ParserStopped, StepFailed, UsageError
 from longdive.core.evidence import Document, Snapshot
-from longdive.core.knowledge import UPLOADED, Indexed, PartlyRead, Skipped, unnamed, upload_path, upload_url
+from longdive.core.knowledge import (
+    UPLOADED,
+    Indexed,
+    PartlyRead,
+    Skipped,
+    is_unnamed,
+    unnamed,
+    upload_path,
+    upload_url,
+)
 from longdive.core.text.sanitize import cause_of, one_line
 from longdive.store import Store
 from longdive.store.indexed_files import give_originals, unread_in
@@ -38,7 +54,7 @@ _WAIT_SECONDS = 0.2
 
 Progress = Callable[[str], None]
 # By URL: what the user calls a file, and how its reading starts, given its URL and what the index knows of it.
-_Files = dict[str, tuple[Path, Callable[[str, IndexedFile | None], Reading]]]
+_Files = dict[str, tuple[Path, Callable[[str, IndexedFile | None, OtherCollections], Reading]]]
 
 
 def index_paths(
@@ -153,7 +169,7 @@ class _Indexer:
     ) -> None:
         self.known = store.index.documents(result.name)
         self._store, self._result, self._progress, self._stop = store, result, progress, stop
-        self._batch = _Batch(store, result.name)
+        self._batch, self._others = _Batch(store, result.name), OtherCollections(store, result.name)
         self._parsing: dict[Future[list[Document]], Reading] = {}
         self._present: set[str] = set()
         self._done = self._total = 0
@@ -168,7 +184,7 @@ class _Indexer:
                 while self._is_far_ahead():
                     self._await_some()
                 with self._skipping(url, path):
-                    reading = start(url, self.known.get(url))
+                    reading = start(url, self.known.get(url), self._others)
                     if reading.parsing:
                         self._parsing[reading.parsing] = reading
                     else:
@@ -219,7 +235,11 @@ class _Indexer:
             if file != known:
                 self._batch.touch(file)
         else:
-            self._result.read += 1
+            # A knowledge base has gained a file. To a user who only gave other paths, it is the same as before.
+            if reading.is_reused and not known and is_unnamed(self._result.name):
+                self._result.unchanged += 1
+            else:
+                self._result.read += 1
             self._batch.add(file, found, reading.data if is_same_file else None)
         self._present.add(file.url)
         self._done += 1

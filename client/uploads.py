@@ -33,7 +33,7 @@ def add_upload(
         if known and known.content_hash == digest:
             return AddedFile(path=str(path), outcome="unchanged")
         try:
-            file, found = read_bytes(data, Path(path), url, None, time.time_ns()).result()
+            file, found = read_bytes(data, Path(path), url, None, None, time.time_ns()).result()
         except StepFailed as error:
             if not known:
                 replace_skipped(
