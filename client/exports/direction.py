@@ -10,7 +10,7 @@ from longdive.client.exports.nodes import Node
 from longdive.core.text.stretches import LTR_LETTER, LTR_STRETCH, RTL_LETTER, RTL_STRETCH
 
 _LEFT_MARK, _RIGHT_MARK = "\u200e", "\u200f"
-_HOLD_TEXT = ("title", "subtitle", "dateline", "line", "heading", "paragraph", "cell", "figure", "reference")
+_HOLD_TEXT = ("title", "dateline", "line", "heading", "paragraph", "cell", "figure", "reference")
 _SENTENCE_WORDS = 3
 
 

@@ -126,7 +126,8 @@ class HtmlReader:
         elif "figure" in classes:
             head, _, data = element[0].get("src", "").partition(";base64,")
             self.images.append((head.removeprefix("data:"), base64.b64decode(data)))
-            yield Node("figure", self._content(element[1]), number=len(self.images) - 1)
+            alt = element[0].get("alt", "")
+            yield Node("figure", self._content(element[1]), alt, number=len(self.images) - 1)
         else:
             yield from self._content(element)
 

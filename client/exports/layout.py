@@ -23,7 +23,6 @@ from longdive.core.runs import RunRecord
 from longdive.core.text.markdown import parse
 from longdive.core.text.sanitize import one_line
 
-_QUESTION_CHARS = 600
 _CONTENTS_FROM_BYTES, _CONTENTS_FROM_HEADINGS = 9000, 4  # About four pages, in any script.
 _CONTENTS_LINES = 30  # With more, only the main headings are listed.
 _SHARED_PAGE_LINES = 18  # After more, the text starts on a new page.
@@ -57,7 +56,7 @@ def paper_of(
 ) -> Paper:
     """A check asks no question, and a solution states its problem itself."""
     shows_workings = run.kind.outputs in ("check", "solve")
-    question = "" if shows_workings else made.renamed(run.question)
+    question = "" if shows_workings else made.question
     return Paper(question, run.today, references, quotes, shows_workings)
 
 
@@ -73,13 +72,12 @@ def lay_out(report: Report, artifacts: Sequence[Artifact], paper: Paper) -> Repo
             islice((node for block in body for node in block.walk() if node.kind == "table"), before, None)
         ).text = EVIDENCE
     about = [] if paper.shows_workings else _take_notices(body, report.language)
-    front = [Node("title", reader.inline(rendered.title))]
     if question and question != one_line(report.title):
-        shown = one_line(question, _QUESTION_CHARS)
-        front.append(Node("subtitle", _question(shown, report.language, reader)))
-        if shown != question:
-            about.insert(0, Node("paragraph", _question(question, report.language, reader)))
-    front.append(Node("dateline", [text_node(long_date(paper.day, language) if paper.day else "")]))
+        about.insert(0, Node("paragraph", _question(question, report.language, reader)))
+    front = [
+        Node("title", reader.inline(rendered.title)),
+        Node("dateline", [text_node(long_date(paper.day, language) if paper.day else "")]),
+    ]
     body += _section("about_report", about, report.language)
     is_long = sum(len(block.words.encode()) for block in body) >= _CONTENTS_FROM_BYTES
     quoted = (

@@ -83,7 +83,6 @@
     block(width: 100%, sticky: node.keep, par(all(children)))
   }
   else if kind == "title" { block(above: 0pt, below: 1.5em, text(24pt, weight: "bold", par(leading: if is-tall { 0.75em } else { 0.5em }, all(children)))) }
-  else if kind == "subtitle" { text(12pt, luma(60), par(all(children))) }
   else if kind == "dateline" {
     block(width: 100%, stroke: (bottom: 1pt + accent), inset: (bottom: 12pt), below: 2em, text(faint, par(all(children))))
   }
@@ -135,8 +134,8 @@
   }
   else if kind == "figure" {
     let file = report.images.at(node.number)
-    let picture = if file == none { [] } else { image(file) }
-    figure(picture, numbering: none, caption: text(size: 0.9em, fill: faint, all(children)))
+    let picture = if file == none { [] } else { image(file, alt: node.text) }
+    figure(picture, numbering: none, caption: if children != () { text(size: 0.9em, fill: faint, all(children)) })
   }
   else if kind == "table" {
     let (first, inset) = (children.first().children, 5pt)

@@ -19,12 +19,13 @@ _INDENT = 21
 EVIDENCE = "evidence"  # The text of an evidence table's node. Each of its cells has its own citations.
 _WHOLE_TABLE, _WHOLE_ROW = 330, 300  # The heights up to which each stays on one page.
 _SLACK = 1.1  # Word cannot set a citation that is a hair too wide for its room beside its figure.
-_CITATION_BESIDE = 7  # In ems. A longer one stands below its figure.
+_CITATION_BESIDE = 3  # In ems: two bare numbers. Any longer, and all stand below their figures.
 _LEAD_IN_CHARS, _SHARED_PAGE_CHARS = 300, 900
 # A figure with its sign, currency or bound, and a few words at most for its unit.
 _FIGURE = re.compile(
     r"[(<>≤≥≈~±+−–-]* ?(?:[A-Z]{0,3}[$€£¥₹]|[A-Z]{3} )? ?[(−-]?\.?\d[\d.,'’٫٬ \xa0\u202f]*(?:[–-]\d[\d.,]*)?[^\d]{0,14}"
 )
+_CURRENCY_AND_SCALE = re.compile(r"(?<=\([$€£¥₹]) ")  # No line ends in "($".
 _DATE = re.compile(r"\d{4}-\d\d")
 _AFTER_THE_VALUE = ("citation", "verdict")
 
@@ -158,6 +159,8 @@ def _align(column: Sequence[Node], heads: int, *, is_first: bool, rtl: bool) -> 
                 citation.children and citation.children[0].text == "\xa0"
             ):  # A narrow column may need to break there.
                 citation.children[0].text = " "
+    for node in (node for cell in column[:heads] for node in cell.walk() if node.kind == "text"):
+        node.text = _CURRENCY_AND_SCALE.sub("\xa0", node.text)
     for cell in figures if is_figures else ():
         value, citations, marks = _parted(cell)
         cell.children = [*value, *citations, *[Node("break")] * bool(marks), *marks]

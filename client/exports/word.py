@@ -20,7 +20,7 @@ from longdive.core.artifacts import Artifact
 from longdive.core.report.types import Report
 
 _INDENT_TWIPS = 420
-_OPENING = {"title": "Title", "subtitle": "Subtitle", "dateline": "Date"}
+_OPENING = {"title": "Title", "dateline": "Date"}
 
 
 def report_docx(
@@ -75,10 +75,11 @@ class _Writer:
                     self._turned(node)
                 case "figure":
                     frame = self._paragraph(
-                        Node("paragraph", keep=True), "Normal", 0, xml("w:jc", val="center")
+                        Node("paragraph", keep=bool(node.children)), "Normal", 0, xml("w:jc", val="center")
                     )
                     add_picture(Paragraph(frame, self.document), node, self._layout, self._warn)
-                    self._paragraph(node, "Caption", 0)
+                    if node.children:
+                        self._paragraph(node, "Caption", 0)
                 case "reference":
                     self._reference(node)
                 case "quoted":

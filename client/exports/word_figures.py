@@ -41,7 +41,7 @@ def add_picture(paragraph: Any, figure: Node, layout: ReportLayout, warn: Callab
     else:
         scale = min(1, TEXT_WIDTH / picture.width, TEXT_WIDTH / picture.height)
         picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
-        picture._inline.docPr.set("descr", figure.words)
+        picture._inline.docPr.set("descr", figure.text)
 
 
 def _add_svg(paragraph: Any, data: bytes) -> Any:

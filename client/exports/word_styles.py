@@ -22,7 +22,6 @@ _EAST_ASIAN = {"zh": ("zh-CN", "DengXian"), "ja": ("ja-JP", "Yu Gothic"), "ko": 
 _PARAGRAPHS = {
     "Normal": (10.5, _INK, 0, 8),
     "Title": (24, _INK, 0, 10),
-    "Subtitle": (12, "3C3C3C", 0, 6),
     "Date": (10.5, _FAINT, 0, 16),
     "TOC Heading": (13, _ACCENT, 0, 4),
     "toc 1": (10.5, _INK, 3, 0),

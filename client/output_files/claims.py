@@ -12,14 +12,12 @@ from longdive.core.report.calculations import assumption_lines, how_computed, in
 from longdive.core.report.cited_pages import cited_pages, pages_of
 from longdive.core.report.report_markdown import report_markdown
 from longdive.core.report.source_names import tell_apart
-from longdive.core.report.types import Evidence, Report
+from longdive.core.report.types import LAYOUT, Evidence, Report
 from longdive.core.research.types import PublishedReport
 from longdive.core.runs import RunRecord, RunResult
 from longdive.core.text.sanitize import one_line, printable
 from longdive.core.text.table_headers import quote_lines, table_header
 from longdive.store import Store
-
-_ADDED = {"table_header", "printed_page"}  # To evidence, since release 0.1.0.
 
 
 class _DeadLinks(BaseModel):
@@ -31,22 +29,29 @@ def load_report(store: Store, run_id: str) -> Report | None:
     if not (published := store.records.get(run_id, "report", PublishedReport)):
         return None
     report = published.report
-    if lacking := [item for item in report.evidence if not item.model_fields_set >= _ADDED]:
-        snapshots = store.snapshots.get(item.snapshot_id for item in lacking)
-        for item in (item for item in lacking if item.snapshot_id in snapshots):
-            snapshot, span = snapshots[item.snapshot_id], Span(item.start, item.end)
-            if "table_header" not in item.model_fields_set:
-                item.table_header = table_header(snapshot, span)
-            for field, value in pages_of(snapshot, span).items():
-                setattr(item, field, getattr(item, field) or value)
-        tell_apart(report.sources, report.evidence, snapshots)
-        report.markdown = report_markdown(report)
+    if report.layout < LAYOUT and report.evidence:
+        _lay_out_again(store, report)
     changes = store.records.part(run_id, "report", WhatChanged, _DeadLinks)
     dead = {link.url: link for link in changes.dead_links} if changes else {}
     for source in report.sources:
         if link := dead.get(source.url):
             source.unreadable, source.gone = link.reason, link.gone
     return report
+
+
+def _lay_out_again(store: Store, report: Report) -> None:
+    snapshots = store.snapshots.get(item.snapshot_id for item in report.evidence)
+    sources = {source.n: source for source in report.sources}
+    for item in (item for item in report.evidence if item.snapshot_id in snapshots):
+        snapshot, span = snapshots[item.snapshot_id], Span(item.start, item.end)
+        if "table_header" not in item.model_fields_set:
+            item.table_header = table_header(snapshot, span)
+        for field, value in pages_of(snapshot, span).items():
+            setattr(item, field, getattr(item, field) or value)
+        if sources[item.source].title.endswith(f": {snapshot.title}"):
+            sources[item.source].title = snapshot.title
+    tell_apart(report.sources, report.evidence, snapshots)
+    report.markdown, report.layout = report_markdown(report), LAYOUT
 
 
 def claims_file(store: Store, run: RunRecord) -> Iterator[dict[str, Any]] | None:

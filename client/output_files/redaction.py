@@ -16,6 +16,7 @@ from longdive.core.refresh.changes import WhatChanged
 from longdive.core.report.report_markdown import link_destination
 from longdive.core.report.source_names import is_file_url, shown_title, shown_urls
 from longdive.core.report.types import Report
+from longdive.core.research.types import Brief
 from longdive.core.runs import RunRecord
 from longdive.core.table.types import Table
 from longdive.core.text.markdown import escape
@@ -26,6 +27,7 @@ from longdive.store import Store
 @dataclass(frozen=True)
 class Handout:
     report: Report
+    question: str  # Empty if the report may no longer answer it.
     private: set[str]  # The ids of the evidence whose surroundings stay at home.
     urls: dict[str, str]  # What stands in the place of each URL that is not shown whole.
     renamed: Callable[[str], str]  # Makes those changes in any text.
@@ -66,13 +68,25 @@ def redacted(store: Store, run: RunRecord, report: Report) -> Handout:
             document.title = renamed(document.title) if document.cited else ""
         said = "\n".join([*report.gaps, *report.limits])
         report.coverage.documents = [d for d in report.coverage.documents if d.cited or d.url in said]
-    return Handout(report, private, urls, renamed)
+    question = renamed(run.question) if _answers_as_asked(store, run) else ""
+    return Handout(report, question, private, urls, renamed)
+
+
+def _answers_as_asked(store: Store, run: RunRecord) -> bool:
+    """No version up to this one was revised or steered. Of a deleted one that cannot be known."""
+    while not run.kind.revises and all(brief.version == 1 for brief in store.records.all(run.id, Brief)):
+        if not run.kind.keeps_report:
+            return True
+        if run.setup.deleted_parent or not run.parent_id:
+            break
+        run = store.runs.get(run.parent_id)
+    return False
 
 
 def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
     """The run's result around a handout's report."""
     result, report = result_of(store, run.id), made.report
-    result.report, result.output_dir = report.markdown, None
+    result.question, result.report, result.output_dir = made.question, report.markdown, None
     result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
     result.coverage, result.table = report.coverage, report.table
     if run.private:  # Plans and queries are made from all that was read.

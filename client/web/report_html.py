@@ -17,6 +17,7 @@ from longdive.core.artifacts import Artifact
 from longdive.core.i18n import is_right_to_left, phrase
 from longdive.core.knowledge import Extract
 from longdive.core.report.background import background_label
+from longdive.core.report.charts import is_headed
 from longdive.core.report.cited_pages import by_source
 from longdive.core.report.types import Claim, Evidence, Report
 from longdive.core.text.languages import written_language
@@ -71,7 +72,7 @@ def render_report(
     problems_only: bool = False,
     references: References | None = None,
 ) -> RenderedReport:
-    """A file that is handed on has `problems_only`: it marks no claim that is inferred or computed."""
+    """A file that is handed on has `problems_only`: it marks no claim that is inferred or computed, and no advice."""
     return _Renderer(
         report, artifacts, id_prefix, problems_only=problems_only, references=references
     ).render()
@@ -211,7 +212,7 @@ class _Renderer:
             # A block of background has its label, and a computed cell opens from its row's citation.
             is_plain = claim.verdict == "supported" or (claim.verdict, claim.kind) in _UNMARKED
             if self._problems_only:
-                is_plain = claim.verdict in _SOUND and not self._is_disputed(claim)
+                is_plain = claim.is_advice or (claim.verdict in _SOUND and not self._is_disputed(claim))
             if not (is_plain or claim.background):
                 edits += self._marked(claim, masked)
         return splice(text, edits)
@@ -247,7 +248,8 @@ class _Renderer:
 
     def _citations(self, labels: Sequence[str], claim: Claim | None) -> Markup:
         """Word and PDF are set from `data-labels`, which `References.citation` takes."""
-        cited, verdict = self._known(labels), claim.verdict if claim else ""
+        cited = self._known(labels)
+        verdict = claim.verdict if claim and not (self._problems_only and claim.is_advice) else ""
         quotes, language = by_source(labels, self._evidence), self._report.language
         if self._references and cited:  # A button cannot run over several lines, but its label can.
             label = Markup(
@@ -335,8 +337,10 @@ class _Renderer:
             return caption
         if artifact.media_type not in _IMAGES:
             return _download(artifact) + (caption or artifact.name) + Markup("</a>")
+        words = caption.striptags()
+        below = "" if is_headed(artifact.data, words) else caption
         return Markup('<span class="figure"><img src="{}" alt="{}"><span>{}</span></span>').format(
-            data_url(artifact.media_type, artifact.data), caption.striptags(), caption
+            data_url(artifact.media_type, artifact.data), words, below
         )
 
 

@@ -19,6 +19,7 @@ _WIDTH, _LEFT, _RIGHT, _PLOT_HEIGHT = 720, 84, 690, 290
 _LARGEST = 1e150  # Differences of larger values could overflow.
 _MARKED_POINTS = 40
 _LETTER_WIDTH = 6.8
+_HEADING = 'font-size="16" font-weight="bold"'
 
 
 class Chart(BaseModel):
@@ -56,7 +57,7 @@ def draw(chart: Chart) -> str:
     up = _numeric_axis([*values, 0] if chart.kind in ("bar", "stem") else values, bottom, top)
     xs, across = _across(chart)
 
-    parts = [_text(_WIDTH / 2, 28, _cut(chart.title, 680 * 12 / 16), 'font-size="16" font-weight="bold"')]
+    parts = [_text(_WIDTH / 2, 28, _cut(chart.title, 680 * 12 / 16), _HEADING)]
     for (left, down, name), color in zip(legend, _COLORS, strict=False):
         parts.append(f'<rect x="{left:.1f}" y="{46 + down}" width="11" height="11" fill="{color}"/>')
         parts.append(_text(left + 16, 56 + down, name, anchor="start"))
@@ -71,13 +72,31 @@ def draw(chart: Chart) -> str:
         points = [None if y is None else (x, up.place(y)) for x, y in zip(xs, series, strict=True)]
         parts += _marks(chart, index, points, zero)
     parts.append(_text((_LEFT + _RIGHT) / 2, bottom + 42, _cut(chart.x_label, 600)))
-    parts.append(_text(-(top + bottom) / 2, 18, _cut(chart.y_label, 330), 'transform="rotate(-90)"'))
+    parts.append(_text(-(top + bottom) / 2, 18, _cut(_axis_label(chart), 330), 'transform="rotate(-90)"'))
     size = f'width="{_WIDTH}" height="{bottom + 56}"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {bottom + 56}" role="img" '
         f'font-family="sans-serif" font-size="12" fill="#222222">\n<title>{_literal(chart.title)}</title>\n'
         f'<rect {size} fill="#ffffff"/>\n' + "\n".join(parts) + "\n</svg>\n"
     )
+
+
+def is_headed(svg: bytes, words: str) -> bool:
+    """Whether it is a chart of ours that shows just these words as its title."""
+    return f"{_HEADING}>{_literal(words)}</text>".encode(errors="replace") in svg
+
+
+def _says(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<![a-z\d]){re.escape(words.strip().casefold())}(?![a-z\d])", text.casefold()))
+
+
+def _axis_label(chart: Chart) -> str:
+    """Only its unit, if the rest is the title."""
+    label = chart.y_label.strip()
+    if label.casefold() == (title := chart.title.strip().casefold()):
+        return ""
+    found = re.fullmatch(r"(.+)[(（]([^()（）]*)[)）]", label)
+    return found[2] if found and found[1].strip().casefold() == title else label
 
 
 def _marks(
@@ -146,9 +165,11 @@ def _numeric_axis(values: Sequence[float], start: float, end: float, *, across: 
 
 
 def _legend(chart: Chart) -> Iterator[tuple[float, int, str]]:
-    """Each series' left edge, its distance from the first row, and its name."""
+    """Each series' left edge, its distance from the first row, and its name. A lone one may be named already."""
     left, down = float(_LEFT), 0
-    for name in chart.series if any(chart.series) else ():
+    first, *others = chart.series
+    is_named = not first or _says(f"{chart.title}\n{chart.y_label}", first)
+    for name in chart.series if others or not is_named else ():
         name = _cut(name, 280)
         if left + _width(name) + 16 > _RIGHT:
             left, down = _LEFT, down + 18

@@ -10,7 +10,7 @@ from longdive.core.report.cited_pages import pages_of
 from longdive.core.report.read_by import ocr_pages_of, read_by
 from longdive.core.report.report_markdown import labels_in, numbered, report_markdown
 from longdive.core.report.source_names import tell_apart
-from longdive.core.report.types import Claim, Evidence, Report, Source
+from longdive.core.report.types import LAYOUT, Claim, Evidence, Report, Source
 from longdive.core.solve.input_notes import InputNotes
 from longdive.core.table.cell_text import table_labels
 from longdive.core.table.types import Table
@@ -92,6 +92,7 @@ def build_report(
         language=language_code(language),
         markdown="",
         labelled=labelled,
+        layout=LAYOUT,
         digest=digest,
         gaps=gaps,
         limits=[

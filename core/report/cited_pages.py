@@ -39,6 +39,7 @@ def cited_pages(items: Iterable[Evidence], language: str) -> str:
     """Of quotes from one source: "p. 55", "pp. 55–56, 59", "slide 3" or nothing.
 
     Where the pages carry other numbers than their places in the file, it has both: "p. 53, PDF p. 55".
+    If one of them carries none, the two lists would not match, so it has only the places: "PDF pp. 55, 59".
     """
     paged = [item for item in items if item.page]
     if not paged:
@@ -56,9 +57,10 @@ def cited_pages(items: Iterable[Evidence], language: str) -> str:
     in_file = _named(key, [[str(page) for page in run] for run in runs], language)
     if all(label is None for label in printed.values()):
         return in_file
-    labels = [[printed[page] or str(page) for page in run if printed[page] != ""] for run in runs]
-    on_paper = [_named(key, list(filter(None, labels)), language)] if any(labels) else []
-    return phrase(language, "comma").join([*on_paper, f"PDF {in_file}"])
+    if "" in printed.values():
+        return f"PDF {in_file}"
+    on_paper = _named(key, [[printed[page] or str(page) for page in run] for run in runs], language)
+    return phrase(language, "comma").join([on_paper, f"PDF {in_file}"])
 
 
 def _named(key: str, runs: Sequence[Sequence[str]], language: str) -> str:

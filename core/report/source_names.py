@@ -54,9 +54,9 @@ def shown_title(source: Source) -> str:
 def tell_apart(
     sources: Sequence[Source], evidence: Sequence[Evidence], snapshots: Mapping[str, Snapshot]
 ) -> None:
-    """A file's name goes before a title that does not say which document it is, such as a letterhead or a form's name.
+    """A file's name takes the place of a title that says nothing of it, such as a letterhead or a form's name.
 
-    That is so if files of other names have the same title, or if the name says more.
+    It goes before any other title that files of other names have too.
     """
     paged = {
         item.source: item.snapshot_id for item in evidence if item.page and item.snapshot_id in snapshots
@@ -67,22 +67,30 @@ def tell_apart(
         if (is_file_url(one.url) or one.n in paged) and (name := _stem(one.url))
     ]
     uses = Counter(title for title, _ in {(letters(source.title), name) for source, name in files})
-    vague = {
-        source.url
+    files = [
+        (one, name) for one, name in files if letters(one.title) and letters(name) not in letters(one.title)
+    ]
+    empty = {
+        letters(source.title)
         for source, name in files
-        if (title := letters(source.title)) and letters(name) not in title
-        if uses[title] > 1
-        or (source.n in paged and _says_more(name, source, partial(snapshots.__getitem__, paged[source.n])))
+        if source.n in paged and _says_more(name, source, partial(snapshots.__getitem__, paged[source.n]))
     }
     for source, name in files:
-        source.title = f"{name}: {source.title}" if source.url in vague else source.title
+        if letters(source.title) in empty:
+            source.title = _file_name(source.url)
+        elif uses[letters(source.title)] > 1:
+            source.title = f"{name}: {source.title}"
+
+
+def _file_name(url: str) -> str:
+    """A record has none, since it is one of many in its file."""
+    path, _, record = url.partition("#")
+    return "" if record else unquote(path.partition("?")[0].rpartition("/")[2])
 
 
 def _stem(url: str) -> str:
-    """A file's name in words. A record has none, since it is one of many in its file."""
-    path, _, record = url.partition("#")
-    stem = unquote(path.partition("?")[0].rpartition("/")[2]).rpartition(".")[0]
-    return "" if record else " ".join(stem.replace("_", " ").split())
+    """A file's name in words."""
+    return " ".join(_file_name(url).rpartition(".")[0].replace("_", " ").split())
 
 
 def _says_more(name: str, source: Source, document: Callable[[], Snapshot]) -> bool:

@@ -13,6 +13,9 @@ ClaimKind = Literal["sentence", "cell", "heading"]
 ItemStatus = Literal["answered", "partly", "open"]
 # Where a quote's words come from: the file's own text, text recognised in a scan, or a model's reading of an image.
 ReadBy = Literal["code", "ocr", "model"]
+# Stored reports tell advice from a claim that could not be checked by these words alone.
+ADVICE = "The judge took it for advice or an assumption."
+LAYOUT = 1  # Raised when sources or pages are named otherwise, so that stored reports are laid out again.
 
 
 class Source(Reference):
@@ -76,6 +79,11 @@ class Claim(BaseModel):
     from_image: bool = False  # It cites a model's reading of an image.
     place: str = ""  # Where it stands in the report that `check` was given.
 
+    @property
+    def is_advice(self) -> bool:
+        """Or an assumption: it states no finding, so there was nothing to check."""
+        return self.verdict == "unchecked" and self.reason.startswith(ADVICE)
+
     def moved(self, by: int) -> "Claim":
         return self.model_copy(update={"start": self.start + by, "end": self.end + by})
 
@@ -118,6 +126,7 @@ class Report(BaseModel):
     language: str = "en"
     markdown: str  # The whole report, citing sources as [1], with the Sources section.
     labelled: str  # The same without the Sources section, citing evidence as [E1].
+    layout: int = 0  # The `LAYOUT` of its sources and of `markdown`.
     digest: bool = False
     gaps: list[str] = []
     limits: list[str] = []

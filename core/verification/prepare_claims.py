@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from longdive.core.hashing import key_of
 from longdive.core.report.background import background_spans
 from longdive.core.text.markdown import blocks, cited_labels
+from longdive.core.text.table_headers import headed
 from longdive.core.text.words import word_count
 from longdive.core.verification.comparison import REFERS_BACK, ClaimComparison, describe
-from longdive.core.verification.fact_match import parse_text
+from longdive.core.verification.fact_match import missing, parse_text
 from longdive.core.verification.other_passages import (
     OFFERED,
     completed_labels,
@@ -92,6 +93,8 @@ class ClaimPreparer(RunNotes):
             (q.page.snapshot.url, str(q.page.snapshot.published), q.text, q.page.passage(q.span))
             for q in map(self.quote, shown)
         ]
+        computed = [label for label in shown if self.quote(label).page.snapshot.computed]
+        read = [label for label in shown if computed and statement.subject and label not in computed]
         setting = filter(None, [statement.subheading, statement.lead_in, statement.row])
         key = key_of(statement.text, statement.header, before, bool(statement.labels), passages, *setting)
         return ClaimToJudge(
@@ -106,8 +109,22 @@ class ClaimPreparer(RunNotes):
             unfound=[f.text for f in comparison.unfound if statement.labels and (f.firm or f.kind != "name")],
             works_out=any(fact.kind == "figure" for fact in comparison.absent),
             has_figures=self._has_figures(statement),
-            computed=[label for label in shown if self.quote(label).page.snapshot.computed],
+            computed=computed,
+            quoted_in=[label for label in read if self._has_value(label, statement)],
         )
+
+    def _has_value(self, label: str, cell: Statement) -> bool:
+        """Only the quote and its header count, since the text around may have a result's digits by chance."""
+        page, span = quote = self.quote(label)
+        text = headed(page.snapshot, span, quote.text)
+        stated = parse_text(text, page.language, dateline=page.dateline([text]))
+        alone = cell.model_copy(
+            update={"text": f"| {cell.text[len(cell.subject) + 3 :]}"}
+        )  # Without its row's name.
+        value = self.wording(alone)
+        if value.figures or value.dates:
+            return not missing(value, stated, figures_only=True)
+        return bool(value.content) and value.content <= stated.terms
 
     def _borrowed(self, statement: Statement, cited: Sequence[tuple[Statement, set[str]]]) -> list[str]:
         """The labels that an uncited statement most likely rests on: of like statements, and of near ones."""

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from longdive.core.evidence import Span
 from longdive.core.records import Record
-from longdive.core.report.types import Claim
+from longdive.core.report.types import ADVICE, Claim
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.statements import Statement
 
@@ -46,6 +46,7 @@ class ClaimToJudge(Statement):
     has_figures: bool = False
     works_out: bool = False  # It has a figure that none of its passages has.
     computed: list[str] = []  # Those of its evidence that are code runs.
+    quoted_in: list[str] = []  # Of a cell with such evidence: the other labels whose quotes have its value.
     background: bool = False
     unread: str = ""  # The parts of its sources that were not read, and so may hold it.
     contradicted: bool = False  # Code found that what was read says otherwise.
@@ -63,15 +64,22 @@ class ClaimToJudge(Statement):
         """None if the judgment is that it is no claim."""
         if judgment.verdict is None:
             return None
+        evidence = self.rests_on(judgment) if self.labels or judgment.verdict != "unsupported" else []
+        if self._is_quoted(judgment):
+            evidence = [label for label in evidence if label not in self.computed]
         return Claim(
             text=self.said,
             kind=self.kind,
-            evidence=self.rests_on(judgment) if self.labels or judgment.verdict != "unsupported" else [],
+            evidence=evidence,
             verdict=judgment.verdict,
             reason=judgment.reason,
             conflict=judgment.conflict,
             background=self.background,
         )
+
+    def _is_quoted(self, judgment: Judgment) -> bool:
+        """A source states it, so a calculation that its row cites is for other cells."""
+        return judgment.verdict == "supported" and not set(self.quoted_in).isdisjoint(self.rests_on(judgment))
 
     def outcome(self, judged: Judgment | None) -> Judgment:
         """The model's judgment, as far as code lets it stand."""
@@ -94,8 +102,9 @@ class ClaimToJudge(Statement):
             return self.by_code
         if judged.verdict is None:
             return self._without_claim(judged)
-        is_own_result = judged.verdict == "inferred" and self.works_out
-        if not is_own_result and set(self.computed).intersection(self.rests_on(judged)):
+        if self._is_quoted(judged) or (judged.verdict == "inferred" and self.works_out):
+            return judged
+        if set(self.computed).intersection(self.rests_on(judged)):
             return judged.model_copy(update={"verdict": "computed"})
         return judged
 
@@ -104,7 +113,7 @@ class ClaimToJudge(Statement):
         if self.by_code.verdict in SOUND:
             return self.by_code
         if self.has_figures or (self.labels and self.kind == "sentence"):
-            return Judgment(verdict="unchecked", reason="The judge took it for advice or an assumption.")
+            return Judgment(verdict="unchecked", reason=ADVICE)
         return judged
 
 

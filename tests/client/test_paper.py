@@ -93,8 +93,8 @@ def test_it_opens_with_its_answer_and_says_once_at_the_end_what_was_checked_and_
     text = text_of(format, report("It carries cars [E1].", [{"verdict": "supported"}]))
 
     assert text.startswith(
-        "Ferries Question: Is the ferry worth it? 4 March 2025 It carries cars [1]. "
-        "About this report Claims: 1 supported. This report is incomplete:"
+        "Ferries 4 March 2025 It carries cars [1]. "
+        "About this report Question: Is the ferry worth it? Claims: 1 supported. This report is incomplete:"
     )
     assert text.count("Prices were not found.") == 1 and "40 cars" not in text
 
@@ -108,11 +108,11 @@ def test_a_check_or_a_solution_opens_with_its_verdicts_and_has_its_quotes():
 
 
 @pytest.mark.slow
-def test_a_long_question_is_cut_under_the_title_and_whole_at_the_end():
+def test_a_long_question_is_whole_at_the_end():
     question = f"1. {'Is it worth it? ' * 60}Or not?"
     opening, _, about = text_of("docx", report("It is [E1]."), Paper(question)).partition("About this report")
 
-    assert "Question: 1. Is it" in opening and "Or not?" not in opening and question in about
+    assert "Is it" not in opening and f"Question: {question}" in about
 
 
 @pytest.mark.slow
@@ -131,7 +131,11 @@ def test_the_contents_of_a_word_file_are_a_filled_field_that_asks_nothing():
     document = word(report(LONG))
 
     body, lines = document.element.body, [p for p in document.paragraphs if p.style.name == "toc 1"]
-    assert [line.text.strip() for line in lines] == ["Part A", "Part B", "Part C", "Part D", "Sources"]
+    assert [line.text.strip() for line in lines] == [
+        *(f"Part {name}" for name in "ABCD"),
+        "About this report",
+        "Sources",
+    ]
     assert body.xpath("//w:instrText")[0].text.split()[0] == "TOC"
     assert set(body.xpath("//w:hyperlink/@w:anchor")) == set(body.xpath("//w:bookmarkStart/@w:name"))
     edges = body.xpath("//w:fldChar/@w:fldCharType")

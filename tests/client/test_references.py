@@ -140,7 +140,7 @@ def test_a_page_with_no_number_is_cited_by_its_place_in_the_file():
         "en", "Sales rose [E1]. All moved [E1][E2][E3].", [source], [(0, 0, 5), (0, 12, 17), (0, 24, 29)]
     )
 
-    assert "rose [1] (PDF p. 1). All moved [1] (pp. 2, 4, PDF pp. 1, 2, 9)." in made.markdown
+    assert "rose [1] (PDF p. 1). All moved [1] (PDF pp. 1, 2, 9)." in made.markdown
     assert "Sales rose [E1]. All moved [E1]." in read_citations(made.markdown, "file:///r.md").body
 
 
@@ -237,6 +237,7 @@ def csl(citation='<text variable="title"/>', before=""):
 async def run(client, tmp_path):
     """Its report is stored as release 0.1.0 did."""
     old = report().model_dump(mode="json")
+    del old["layout"]
     old["markdown"] = re.sub(r" \((?:pp?\.|slide) [^()]*\)", "", old["markdown"])
     old["evidence"] = [dict(list(item.items())[:8]) for item in old["evidence"]]
 
@@ -381,7 +382,8 @@ def titles(*files, **about):
 
 
 def test_a_title_that_does_not_say_which_document_it_is_gets_the_files_name():
-    assert titles(("ACMETOOLS_2023_10K.pdf", "THE OFFICE")) == ["ACMETOOLS 2023 10K: THE OFFICE"]
+    assert titles(("ACMETOOLS_2023_10K.pdf", "THE OFFICE")) == ["ACMETOOLS_2023_10K.pdf"]
+    assert titles(("ACME_2023.pdf", "THE OFFICE"), ("b.pdf", "THE OFFICE")) == ["ACME_2023.pdf", "b.pdf"]
     assert titles(("may.pdf", "Minutes"), ("june.pdf", "MINUTES")) == ["may: Minutes", "june: MINUTES"]
     assert titles(("ACME_2023_10K.pdf", "Acme's year"), ("scan_0042.pdf", "Lease")) == [
         "Acme's year",

@@ -34,9 +34,9 @@ def test_years_read_as_years_and_a_missing_value_breaks_the_line():
 
 def test_markup_in_any_text_stays_text():
     text = '</text><script>"&'
-    chart = Chart(title=text, x_label=text, y_label=text, x=[text], series={text: [1]})
+    chart = Chart(title=f"{text}!", x_label=text, y_label=text, x=[text], series={text: [1], "b": [2]})
 
-    assert [element.text for element in found(chart, "text")].count(text) == 5
+    assert [element.text.rstrip("!") for element in found(chart, "text")].count(text) == 5
     assert not found(chart, "script")
 
 

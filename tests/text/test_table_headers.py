@@ -22,6 +22,7 @@ from longdive.core.knowledge import Extract
 from longdive.core.no_model.digest import write_digest
 from longdive.core.refresh.quote_match import Versions
 from longdive.core.report.citations import build_report
+from longdive.core.report.types import LAYOUT
 from longdive.core.research.note_selection import merge_notes, note_on
 from longdive.core.research.ranking import rank_passages
 from longdive.core.text.sentences import split_sentences
@@ -114,8 +115,11 @@ async def test_a_row_has_its_header_in_every_prompt_file_and_export(client, mode
 
     def as_the_first_release_stored_it(store):
         with store.database.write() as db:
-            where = {"run": run.id, "new": f',"table_header":{json.dumps(HEAD)}'}
-            db.execute(sql("UPDATE records SET body = replace(body, :new, '') WHERE run_id = :run"), where)
+            for field in f',"table_header":{json.dumps(HEAD)}', f',"layout":{LAYOUT}':
+                where = {"run": run.id, "new": field}
+                db.execute(
+                    sql("UPDATE records SET body = replace(body, :new, '') WHERE run_id = :run"), where
+                )
             bodies = db.scalars(sql("SELECT body FROM records WHERE run_id = :run"), where)
             assert not any("table_header" in body for body in bodies)
 

@@ -99,7 +99,7 @@ class EvidenceSheets:
 
     def about(self, question: str, assumptions: str, names: Sequence[str], *, unfinished: bool) -> Sheet:
         report, say = self._report, self._say
-        lines = [(Slot(say("head_question")), question)]
+        lines = [(Slot(say("head_question")), question)] if question else []
         lines += [(Slot(say("head_assumptions")), assumptions)] if assumptions else []
         lines += [(Slot(say("run_unfinished"), "doubted"), say("means_run_unfinished"))] if unfinished else []
         lines += [(Slot(say("gaps").rstrip(" :：\xa0"), "doubted"), gap) for gap in report.gaps]

@@ -66,7 +66,7 @@ def run_tables(store: Store, run: RunRecord, *, written: bool = True) -> RunTabl
     grids += written_grids(report)
     brief = max(store.records.all(run.id, Brief), key=lambda brief: brief.version, default=None)
     assumptions = made.renamed(brief.assumptions) if brief else ""
-    return RunTables(run, report, made.renamed(run.question), assumptions, grids, unfinished)
+    return RunTables(run, report, made.question, assumptions, grids, unfinished)
 
 
 def _so_far(store: Store, run: RunRecord) -> Report | None:

@@ -12,7 +12,7 @@ _LONGEST_DATE = 40
 
 
 def in_published_order(report: str) -> str:
-    """The counts and gaps go under the title, where the question, the date and "Contents" stood.
+    """The counts and gaps go under the title, where the date and "Contents" stood, and the question goes.
 
     The appendix goes on from the list of sources. Nothing that cites a source is taken out.
     """
@@ -41,9 +41,8 @@ def _asks(part: str, language: str) -> bool:
 
 
 def _after_title_block(parts: Sequence[str], language: str) -> Sequence[str]:
-    at = int(bool(parts) and _asks(parts[0], language))
-    date = "".join(parts[at : at + 1])
-    at += len(date) <= _LONGEST_DATE and bool(re.search(r"\d{4}", date)) and not _CITES.search(date)
+    date = "".join(parts[:1])
+    at = int(len(date) <= _LONGEST_DATE and bool(re.search(r"\d{4}", date)) and not _CITES.search(date))
     at += [plain(part) for part in parts[at : at + 1]] == [phrase(language, "contents")]
     return parts[at:]
 
