@@ -7,6 +7,7 @@ from longdive.client.web.table_reader import Changes, task_of
 from longdive.core.i18n import phrase
 from longdive.core.table.arithmetic import amount_of
 from longdive.core.table.cell_claims import is_dropped, why_empty
+from longdive.core.table.layout import ColumnLayout, lay_out
 from longdive.core.table.types import Cell, Column, Row, Scalar, Table, Value
 from longdive.core.table.values import shown_value
 from longdive.core.verification.types import FAILED
@@ -24,6 +25,9 @@ class ShownCell(NamedTuple):
 
 def grid_json(changes: Changes, *, finished: bool) -> dict[str, Any]:
     table, language = changes.table or Table(), changes.language
+    computed = [column for column in table.columns if column.formula]
+    cells = [[row.cells[column.name] for column in computed] for row in table.rows]
+    layouts = {own.column.name: own for own in lay_out(computed, cells, language).columns}
     return {
         "cursor": changes.cursor,
         "tasks": changes.tasks,
@@ -38,7 +42,7 @@ def grid_json(changes: Changes, *, finished: bool) -> dict[str, Any]:
         ],
         "quotesOnly": table.quotes_only,
         "condition": table.condition,
-        "rows": [_row(table, row, language, finished=finished) for row in table.rows],
+        "rows": [_row(table, row, layouts, language, finished=finished) for row in table.rows],
         "leftOut": [
             {"id": row.id, "task": task_of(row.id), "name": row.label, "reason": row.reason}
             for row in table.left_out
@@ -87,7 +91,19 @@ def _measure(unit: str) -> tuple[str, float] | None:
     return (str(sorted(one.dimensions)), one.size) if one and one.dimensions else None
 
 
-def _row(table: Table, row: Row, language: str, *, finished: bool) -> dict[str, Any]:
+def _evened(shown: ShownCell, cell: Cell, layout: ColumnLayout | None) -> ShownCell:
+    """A formula's results have the same scale and decimals, as in the report."""
+    if not layout or layout.has_units or isinstance(cell.value, bool | str | None):
+        return shown
+    if layout.power or not layout.decimals:
+        return shown._replace(text=layout.in_full(cell))
+    gap = "" if cell.unit.startswith("%") else " "
+    return shown._replace(text=f"{layout.figure(cell)}{gap}{cell.unit}".rstrip())
+
+
+def _row(
+    table: Table, row: Row, layouts: dict[str, ColumnLayout], language: str, *, finished: bool
+) -> dict[str, Any]:
     name = ShownCell(row.name, row.name)
     if not row.filled:
         label, tone = ("not reached", "unfinished") if finished else ("waiting", "queued")
@@ -97,8 +113,10 @@ def _row(table: Table, row: Row, language: str, *, finished: bool) -> dict[str, 
     waiting = ShownCell(label="waiting", tone="queued") if row.filled else ShownCell()
     cells = [
         waiting
-        if not finished and is_waiting(row, row.cells[column.name]) and not column.given
-        else shown_cell(column, row.cells[column.name], language, quotes_only=table.quotes_only)
-        for column in table.columns
+        if not finished and is_waiting(row, cell) and not column.given
+        else _evened(
+            shown_cell(column, cell, language, quotes_only=table.quotes_only), cell, layouts.get(column.name)
+        )
+        for column, cell in ((column, row.cells[column.name]) for column in table.columns)
     ]
     return {"id": row.id, "task": task_of(row.id), "filled": row.filled, "cells": [name, *cells]}

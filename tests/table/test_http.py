@@ -64,6 +64,16 @@ async def test_the_grid_is_sent_only_the_rows_that_changed_until_the_plan_does(s
     assert (await http.get("/runs/t/grid", params={"cursor": "1-1-0:x"})).status_code == 422
 
 
+async def test_a_formula_shows_the_same_decimals_in_every_row(site):
+    http, store = site
+    run = trials(store, "t")
+    given = {"patients": run.found("Waiting", 300), "deaths": run.found("Waiting", 4)}
+    run.fill("Waiting", given | {CONDITION: run.found("Waiting", True)})
+
+    rows = (await http.get("/runs/t/grid")).json()["rows"]
+    assert [row["cells"][3][0] for row in rows] == ["5.00%", "", "", "1.33%"]
+
+
 async def test_each_kind_of_cell_is_told_apart_in_words(site):
     http, store = site
     run = trials(store, "t")

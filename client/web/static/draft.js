@@ -81,6 +81,8 @@ function stayIfReading(event) {
   event.preventDefault();
   $("#progress").classList.add("ended");
   $("#draft-ended").hidden = false;
+  shown = undefined; // What was still to come will not be written.
+  load();
 }
 
 if (draft) {

@@ -23,6 +23,10 @@ document.addEventListener("toggle", ({ target, newState }) => {
   if (!target.matches(".evidence") || newState !== "open" || !claim) return;
   const sheet = target.getBoundingClientRect(), hidden = claim.getBoundingClientRect().bottom + 24 - sheet.top;
   if (sheet.left <= 0 && hidden > 0) scrollBy(0, hidden);
+  // Beside the text it changes sides, if it would cover the citation. The grid chooses its own side.
+  if (sheet.left <= 0 || target.closest(".grid")) return;
+  target.classList.remove("left");
+  target.classList.toggle("left", claim.getBoundingClientRect().right > target.getBoundingClientRect().left);
 }, true);
 
 document.addEventListener("click", ({ target }) => {
