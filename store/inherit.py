@@ -38,6 +38,7 @@ from longdive.store.knowledge.index_tables import documents, holdings
 from longdive.store.runs import lock_run
 from longdive.store.tables import notes, origins, records, snapshots, unread_parts
 
+_NUMBERED = 2000  # Quotes, which are enough for the rows of a table that a planner is shown.
 _MAX_NOTES = 2000  # For a follow-up to choose from, beside those of a table.
 
 
@@ -193,7 +194,11 @@ def _copy(
     cited = {label for section in earlier.draft.sections for label in section.notes}
     if heir.revises and published:
         earlier.sources = published.report.sources
-        earlier.source_numbers = {one.id: one.source for one in published.report.evidence if one.id in cited}
+        earlier.source_numbers = {
+            one.id: one.source
+            for place, one in enumerate(published.report.evidence)
+            if one.id in cited or place < _NUMBERED
+        }
     if heir.keeps_report:
         cited |= listing_labels(store, run.id)
         pool = with_input_notes([note for note in own.values() if note.label in cited], own.values())

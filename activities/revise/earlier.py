@@ -44,6 +44,14 @@ class EarlierReport:
         has_other_rows = rows_only_in(before, now) or rows_only_in(now, before)
         return bool(has_other_rows or before.columns != now.columns or any(changed_cells(before, now)))
 
+    @cached_property
+    def new_cell_labels(self) -> list[str]:
+        """Those behind the cells that the earlier table lacked or had otherwise."""
+        before, now = self.table, self.table_now
+        added = [cell for row in rows_only_in(now, before) for cell in row.cells.values()]
+        cells = [*added, *(pair.new for pair in changed_cells(before, now))]
+        return list(dict.fromkeys(label for cell in cells for label in labels_of(cell)))
+
     def add_figures(self) -> list[Note]:
         """Saves the counts and ranges of the table as it is now, for the writers to cite."""
         if not self.table_now.rows:

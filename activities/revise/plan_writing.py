@@ -25,6 +25,7 @@ from longdive.core.text.markdown import LABEL, cited_labels
 
 _ADDED_WORDS = 400  # Room in the reply, and no aim.
 _NEW_NOTES = 150
+_NEW_CELLS = 40
 _OTHER_NOTES = 40
 _BEARS = 0.2  # The share of an instruction's keywords that an unused note must hold to be offered.
 
@@ -107,6 +108,7 @@ class _Writing:
         length, cited = length_of(text), cited_labels(text)
         is_cut = 0 < edit.words < length
         new = [note.label for note in self._fitting(edit, self.new, 0, _NEW_NOTES)]
+        new += self.earlier.new_cell_labels[:_NEW_CELLS]
         values = {
             "heading": edit.heading,
             "text": text,

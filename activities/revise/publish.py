@@ -80,6 +80,8 @@ def _report(
     gaps += page_gaps(ctx, language)
     limits = failed_calculations(ctx, language, gaps=False)
     documents, notes = (earlier.run.coverage or Coverage()).documents, ctx.store.notes.all(ctx.run_id)
+    urls = {page.url for page in ctx.store.snapshots.on_demand(cited_documents(ctx, draft, notes)).values()}
+    kept.remove_images_of({source.url for source in earlier.run.sources} - urls)
     if ctx.all(Topic) or (brief.limits, language) != (earlier.brief.limits, earlier.brief.language):
         covered = (
             table_documents(ctx, draft) if earlier.run.tabulates else report_documents(ctx, draft, notes)
@@ -88,8 +90,6 @@ def _report(
         documents, gaps = covered.coverage.documents, [*gaps, *covered.gaps]
         limits += covered.limits
     else:  # Nothing was read, so what the earlier report says of its documents holds, even if they are gone.
-        cited = ctx.store.snapshots.on_demand(cited_documents(ctx, draft, notes))
-        urls = {page.url for page in cited.values()}
         documents = [one.model_copy(update={"cited": one.url in urls}) for one in documents]
 
     why_digest = "digest_budget" if ctx.has_model("final_report") else "digest_no_model"

@@ -42,7 +42,7 @@ class EarlierRun(Record, kind="earlier"):
     tabulates: bool = False  # Its report is a table with a summary.
     # For a revision, whose instruction may name a source by its number.
     sources: list[Source] = []
-    source_numbers: dict[str, int] = {}  # By the labels that its text cites.
+    source_numbers: dict[str, int] = {}  # By the labels that its text and its first rows cite.
 
 
 class EarlierRow(Record, kind="earlier_row"):

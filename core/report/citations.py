@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from longdive.core.evidence import Note, Reference, Snapshot, Span
+from longdive.core.evidence import TABLE_FIGURES, Note, Reference, Snapshot, Span
 from longdive.core.i18n import language_code, phrase
 from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.cited_pages import pages_of
@@ -57,8 +57,9 @@ def build_report(
     for label in dict.fromkeys([*labels, *behind]):
         snapshot = snapshots[notes[label].snapshot_id]
         # Runs of code share their addresses with those of an earlier run.
+        # The figures of a table are one source, though a revision may keep some of an earlier version.
         place = (
-            snapshot.id if snapshot.computed else snapshot.url,
+            TABLE_FIGURES if snapshot.sums_up_table else snapshot.id if snapshot.computed else snapshot.url,
             snapshot.image.page if snapshot.image else None,
         )
         number = given[label] if given else numbers.setdefault(place, len(numbers) + 1)

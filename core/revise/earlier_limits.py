@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from longdive.core.i18n import phrase
 from longdive.core.refresh.types import EarlierRun
-from longdive.core.report.coverage import ITEM_CHARS, describe_checklist
+from longdive.core.report.coverage import ITEM_CHARS, describe_checklist, naming
 from longdive.core.report.draft_flaws import flaw_gaps
+from longdive.core.report.source_names import shown_name
 from longdive.core.report.types import ItemCoverage
 from longdive.core.text.sanitize import one_line
 
@@ -41,6 +42,16 @@ class EarlierLimits:
 
     def remove_documents(self) -> None:
         self.remove([line for line in [*self.gaps, *self.limits] if self._is(line, *_OF_DOCUMENTS)])
+
+    def remove_images_of(self, urls: Collection[str]) -> None:
+        """A source that is no longer cited leaves the lists of images that were not read."""
+        entries = tuple(f"{one_line(shown_name(url), 100)} (" for url in urls)
+        for key in "images_unread", "images_unseen":
+            lead, _, end = naming(self._language, key, ["\0"])[0].partition("\0")
+            for line in [line for line in self.limits if line.startswith(lead)]:
+                listed = line.removeprefix(lead).removesuffix(end).split("; ")
+                kept, place = [one for one in listed if not one.startswith(entries)], self.limits.index(line)
+                self.limits[place : place + 1] = naming(self._language, key, kept, len(kept))
 
     def update_items(self, items: Sequence[ItemCoverage], language: str) -> None:
         """A line stays, with the reviewer's reason, if each item that it names stands as it did."""

@@ -1,9 +1,15 @@
 """How an instruction's sections are named, and how a writer's reply is read."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from longdive.core.errors import UsageError
+from longdive.core.refresh.types import EarlierRun
+from longdive.core.report.coverage import naming
 from longdive.core.report.sections import ReportDraft, split_sections
+from longdive.core.research.types import Brief
+from longdive.core.revise.earlier_limits import EarlierLimits
 from longdive.core.revise.replies import revision_flaws, split_not_done
 from longdive.core.revise.sections import TABLE_PLACE, NumberedSections
 
@@ -85,3 +91,19 @@ def test_a_text_that_is_no_shorter_or_has_lost_its_citations_goes_back():
     assert revision_flaws(before, "One two three four [E1].", 4) == []
     assert revision_flaws(before, before, 4) == ["It has 8 words. Cut it to about 4."]
     assert "lost its labels" in revision_flaws(before, "One two.", 0)[0]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_source_that_is_no_longer_cited_leaves_the_list_of_unseen_images(language):
+    def line(*names):
+        return naming(language, "images_unseen", [f"{name} (p. 2)" for name in names])
+
+    brief, limits = Brief(text="", title="", language=language), [*line("a.pdf", "b.pdf"), "Another."]
+    kept = EarlierLimits(
+        EarlierRun(run_id="", created_at=datetime.now(UTC), questions=[], brief=brief, limits=limits)
+    )
+
+    kept.remove_images_of(["file:///papers/a.pdf"])
+    assert kept.limits == [*line("b.pdf"), "Another."]
+    kept.remove_images_of(["upload:///b.pdf"])
+    assert kept.limits == ["Another."]

@@ -30,6 +30,7 @@ async def test_a_new_row_is_the_only_one_read_and_the_summary_follows(client, mo
     assert values(result.table, "half") == [50.5, 51, 51.5, 52]
     assert "New rows: trial-0004.md." in result.revision.done
     assert "The table has 4 rows" in model.asked("revise")[0].prompt
+    assert "We randomised 104 patients" in model.asked("revise")[0].tag("notes")
     assert not any("3 rows" in item.quote for item in result.evidence)
 
     assert len((await finished(client.refresh(result.id))).table.rows) == 4
