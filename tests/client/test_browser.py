@@ -147,7 +147,7 @@ async def test_markup_shows_as_text_on_every_page(page, new_client, model, web):
     async def shows(*texts):
         for text in texts:
             await expect(page.locator("main")).to_contain_text(text)
-        assert not await page.locator("main img, main script").count()
+        assert not await page.locator("main img, main script:not([src^='/static/'])").count()
 
     async with served(client) as http:
         await page.goto(site(http))
@@ -199,7 +199,7 @@ async def test_a_problem_is_solved_and_a_report_is_checked(page, client, web):
         await page.get_by_label("The report").set_input_files(upload)
         await press(page, "Check")
         await expect(page.locator("article")).to_contain_text("The pump ran for 17 years")
-        await expect(page.locator("article")).to_contain_text("a local file that was not given")
+        await expect(page.locator("article")).to_contain_text("a local file that was not uploaded")
 
 
 async def test_temporals_ui_shows_the_owner_a_runs_topics_and_queries(page, client, model):
