@@ -105,17 +105,11 @@ def _question(question: str, language: str, reader: HtmlReader) -> list[Node]:
 
 
 def _take_notices(body: list[Node], language: str) -> list[Node]:
-    """Takes the counts, the assumptions and the gaps from the opening. A digest still says there that it is one."""
+    """Takes the counts and the assumptions from the opening. That it is incomplete or a digest is still said there."""
     staying = [phrase(language, key) for key in ("digest_no_model", "digest_budget", "digest_unavailable")]
     taken, at, counted = list[Node](), 0, False
     while at < len(body):
         block, kinds = body[at], [node.kind for node in body[at].walk()]
-        if block.kind == "quote" and block.words.startswith(phrase(language, "gaps")):
-            taken += [
-                Node("paragraph", [text_node(phrase(language, "gaps"))], keep=True),
-                *body.pop(at).children[1:],
-            ]
-            break
         is_notice = (
             kinds[:2] == ["paragraph", "emph"] and len(block.children) == 1 and "citation" not in kinds
         )

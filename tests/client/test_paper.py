@@ -89,12 +89,12 @@ def test_only_claims_with_a_problem_are_marked(format):
 
 @pytest.mark.parametrize("format", ["docx", "pdf"])
 @pytest.mark.slow
-def test_it_opens_with_its_answer_and_says_once_at_the_end_what_was_checked_and_what_is_missing(format):
+def test_it_opens_with_what_is_missing_and_its_answer_and_says_at_the_end_what_was_checked(format):
     text = text_of(format, report("It carries cars [E1].", [{"verdict": "supported"}]))
 
-    assert text.startswith(
-        "Ferries 4 March 2025 It carries cars [1]. "
-        "About this report Question: Is the ferry worth it? Claims: 1 supported. This report is incomplete:"
+    assert text.replace("• ", "").startswith(
+        "Ferries 4 March 2025 This report is incomplete: Prices were not found. It carries cars [1]. "
+        "About this report Question: Is the ferry worth it? Claims: 1 supported."
     )
     assert text.count("Prices were not found.") == 1 and "40 cars" not in text
 
