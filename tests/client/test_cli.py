@@ -42,6 +42,7 @@ def test_every_setting_has_a_flag_under_its_group(longdive):
     assert "--no-allow-clarification" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -236,6 +236,7 @@ async def run(client, figures, tmp_path):
     return await client.attach(tmp_path.name)
 
 
+@pytest.mark.slow
 async def test_each_format_is_one_file_that_holds_the_figures(run):
     for format, kind in FORMATS.items():
         (path,) = await run.export("here", format=format)

@@ -48,6 +48,7 @@ async def test_a_run_is_started_once_followed_downloaded_and_deleted(new_client,
         assert (await http.get("runs", params={"search": "api-whole"})).json() == []
 
 
+@pytest.mark.slow
 async def test_an_upload_is_cited_by_its_name_and_stays_private(client, model, web):
     one_topic(model)
     body = {"id": "api-upload", "question": QUESTION, "mode": "quick", "settings": {"search_api": []}}

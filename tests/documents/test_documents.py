@@ -118,6 +118,7 @@ def test_markdown_is_made_plain_however_it_was_saved(encoding, end):
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("front", "title", "authors"),
     [
@@ -199,6 +200,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=25),

@@ -39,6 +39,7 @@ def test_a_hit_points_at_the_passage_that_matched(store, docs):
     assert snippets(store, "为什么结霜？") == snippets(store, "冬") == ["热泵在冬天会结霜。"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query",
     [

@@ -83,6 +83,7 @@ async def test_a_mistake_is_named_with_its_fix(kb, docs):
             await call
 
 
+@pytest.mark.slow
 async def test_a_run_uses_the_default_knowledge_base_and_keeps_its_quotes(new_client, docs, web):
     client = new_client(model="none", search_api="none", default_kb="pumps")
     with pytest.raises(UsageError, match="no knowledge base 'pumps'"):

@@ -27,6 +27,7 @@ def billed(model):
     return read + written, (read * PRICES["input_price"] + written * PRICES["output_price"]) / 1e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cap", "value"), [("max_tokens", 24_000), ("max_cost", 0.11)])
 async def test_reaching_a_cap_gives_a_partial_report_that_says_so(client, model, cap, value):
     plans(model, 8)
@@ -51,6 +52,7 @@ async def test_a_budget_that_pays_for_no_call_gives_a_digest(client, model):
     assert result.evidence
 
 
+@pytest.mark.slow
 async def test_a_call_that_only_reservations_block_waits_its_turn(client, model):
     plans(model, 5)
     result = await (await client.start(QUESTION, mode="quick", max_tokens=25_000, report_words=100)).result()

@@ -108,6 +108,7 @@ def test_limits_leave_room_for_a_prompt(model, setting, window):
     assert limits.thinking_tokens < limits.max_output_tokens <= window / 2
 
 
+@pytest.mark.slow
 def test_choosing_loads_no_sdk_and_connecting_loads_only_the_one_in_use():
     script = f"""
 import sys

@@ -83,6 +83,7 @@ async def test_what_came_from_documents_never_reaches_the_plan_of_a_web_run(
     assert await new_client(owner=owner).memory.list() == []  # They are in a database of their own.
 
 
+@pytest.mark.slow
 async def test_a_memory_that_fails_costs_no_report_and_shows_no_password(new_client, model):
     with Loopback() as closed:
         url = f"postgresql://ada:hunter2-canary@127.0.0.1:{closed.server_port}/memory"

@@ -103,6 +103,7 @@ async def test_a_document_with_nothing_on_the_subject_is_named(ask):
     assert "leaves out: frost.txt." in result.report
 
 
+@pytest.mark.slow
 async def test_each_part_gets_its_answer_or_is_said_to_have_none(ask):
     staff = {"staff.csv": "name,salary\nAlice Moreau,91000\nBob Tan,64000\n"}
     question = (

@@ -64,6 +64,7 @@ def test_a_request_can_name_documents_and_subjects(question, named, subjects):
     assert ([document.snapshot_id for document in request.named], request.subjects) == (named, subjects)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [TWO, MANY], ids=["two", "many"])
 @pytest.mark.parametrize(
     "question",

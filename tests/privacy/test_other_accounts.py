@@ -56,6 +56,7 @@ def test_a_store_that_others_could_read_is_closed_to_them(own_home):
     first.close()
 
 
+@pytest.mark.slow
 async def test_temporal_shows_others_none_of_a_run_and_its_owner_all(new_client, model, own_home):
     client = new_client(home=own_home)
     asks_back(model)

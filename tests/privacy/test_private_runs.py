@@ -211,6 +211,7 @@ async def test_a_private_run_leaves_nothing_in_the_cache(client, model, web, off
         assert {private.id, public.id} & set(db.scalars(select(cache.c.run_id))) == {public.id}
 
 
+@pytest.mark.slow
 async def test_a_download_has_the_cited_words_and_the_name_of_a_private_file(new_client, tmp_path):
     (folder := tmp_path / "board papers").mkdir()
     (folder / "minutes_2025.md").write_text(

@@ -82,6 +82,7 @@ def seen(result):
     return [item for item in result.evidence if item.read_by == "model"]
 
 
+@pytest.mark.slow
 async def test_a_value_that_is_only_in_a_chart_is_cited_to_its_image(client, model, harbour):
     run = await client.start(QUESTION, docs="docs", takes_images=True)
     result = await run.result()

@@ -35,6 +35,7 @@ def noted(result):
     return sorted(note["quote"] for group in groups for note in group["notes"])
 
 
+@pytest.mark.slow
 async def test_a_topic_reads_the_document_that_it_names_whole_and_no_other(client, model, tmp_path):
     write_trials(tmp_path / "docs", ["a"])
     own = write_trials(tmp_path / "docs", ["b"], results=30)
@@ -57,6 +58,7 @@ async def test_a_topic_reads_the_document_that_it_names_whole_and_no_other(clien
             )
 
 
+@pytest.mark.slow
 async def test_a_long_document_is_opened_by_its_contents_until_its_items_have_notes(client, model, tmp_path):
     write_trials(tmp_path / "docs", ["a"], results=80, padding=6)
     plans(model, **ONE_ITEM, topics=[on_documents("Trial a", 1)])
@@ -87,6 +89,7 @@ async def test_a_reader_that_fills_its_reply_is_asked_for_the_rest(client, model
     assert len(results_shown(model)) == (102 + 60 + 20 if in_order else 300)
 
 
+@pytest.mark.slow
 async def test_so_is_a_reader_of_ranked_passages_unless_the_user_sets_a_limit(client, model, tmp_path):
     results = write_trials(tmp_path / "docs", ["a"], results=30, padding=0)
     plans(model, **ONE_ITEM, topics=[topic("result", "units", 1)])
@@ -137,6 +140,7 @@ async def test_under_a_cap_the_most_useful_is_read_and_the_report_is_still_check
     assert {claim.verdict for claim in result.claims} == {"supported"} and model.answered("review")
 
 
+@pytest.mark.slow
 async def test_a_question_about_each_document_is_partial_if_one_is_left_out(client, model, tmp_path):
     write_trials(tmp_path / "docs", "abc")
     (tmp_path / "docs" / "d.pdf").write_text("Not a PDF")

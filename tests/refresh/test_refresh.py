@@ -70,6 +70,7 @@ async def test_a_whole_run_is_unchanged_until_one_figure_changes(client, model, 
     assert (await finished(client.attach(same.id))).report == same.report
 
 
+@pytest.mark.slow
 async def test_a_vanished_quote_a_dead_link_and_a_new_page_are_reported_once(client, model, web):
     web.results = 3
     first = await first_run(client, model, web)

@@ -268,6 +268,7 @@ async def finishes(run, model, before):
     return result
 
 
+@pytest.mark.slow
 async def test_a_run_left_killed_goes_on_with_the_steer_that_was_queued(upgraded, model):
     before = await (run := await upgraded.attach("killed")).status()
     result = await finishes(await run.resume(), model, before)
@@ -278,6 +279,7 @@ async def test_a_run_left_killed_goes_on_with_the_steer_that_was_queued(upgraded
     )
 
 
+@pytest.mark.slow
 async def test_a_run_left_paused_stays_so_and_then_obeys_the_steer_that_waited(upgraded, model):
     before = await (run := await upgraded.attach("paused")).status()
     await run.resume(unpause=False)
@@ -419,6 +421,7 @@ async def assert_carried_over(old, result, model):
         assert (await handle.describe()).status == WorkflowExecutionStatus.TERMINATED
 
 
+@pytest.mark.slow
 async def test_two_commands_at_once_replace_an_old_workflow_and_keep_its_signals(upgraded, new_client, model):
     old = await leave_old_workflows(upgraded.config, "longdive-killed")
     other = new_client(database_url=upgraded.config.database_url)

@@ -40,6 +40,7 @@ def test_markup_in_any_text_stays_text():
     assert not found(chart, "script")
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.sampled_from(["line", "bar", "scatter", "stem"]),

@@ -116,6 +116,7 @@ def check_pdf(seed):
     assert (LINKED.encode() in data) == (LINKED in written.text), seed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("read", "count"), [(from_markdown, 40), (from_web_page, 25), (from_word, 8)])
 def test_a_download_has_all_of_the_draft(read, count):
     for seed in range(count):

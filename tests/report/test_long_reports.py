@@ -43,6 +43,7 @@ def long_plan(model):
     return {"report_words": 2000, "max_react_tool_calls": 1}
 
 
+@pytest.mark.slow
 async def test_sections_are_written_side_by_side_and_checked_as_each_ends(client, model, long_plan):
     gate = model.hold("write_section", lambda call: call.prompt.endswith("Cost"))
     model.on("write_section", lambda _, reply: reply.replace("A survey of", "One survey about"))

@@ -34,6 +34,7 @@ def rests_on(result):
     return {given.name: quotes[given.evidence].quote for given in working.inputs}
 
 
+@pytest.mark.slow
 async def test_a_mistyped_input_goes_back_and_the_claim_opens_to_the_filings(client, model, docs):
     compares_them(model, lambda call: {"inputs": slips_once(call)})
     run = await client.start(QUESTION, docs=docs)

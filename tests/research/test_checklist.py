@@ -19,6 +19,7 @@ def page(text, published=""):
     )
 
 
+@pytest.mark.slow
 async def test_links_in_the_question_are_read_or_named_and_the_planner_sees_a_first_search(
     client, model, web
 ):
@@ -35,6 +36,7 @@ async def test_links_in_the_question_are_read_or_named_and_the_planner_sees_a_fi
     assert result.status == "partial" and f"{web.url}/gone" in result.gaps[0]
 
 
+@pytest.mark.slow
 async def test_limits_in_the_question_become_filters_and_the_run_says_so(client, model, web):
     pages = {
         "/old": page("Old ferries carried 10.", "2020-01-01"),
@@ -69,6 +71,7 @@ async def test_a_page_that_a_steer_excludes_is_no_longer_cited(client, model, we
     assert [source.url for source in result.sources] == [f"{web.url}{web.pages[1]}"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_topic")
 async def test_a_limit_that_cannot_be_read_and_a_link_that_may_not_be_are_gaps(client, model, web):
     model.on("source_limits", lambda *_: {"published_to": "soon"})
@@ -110,6 +113,7 @@ async def test_a_run_that_finds_nothing_names_the_language_of_the_documents(clie
     assert "The documents are in German and the question is in English" in result.message
 
 
+@pytest.mark.slow
 async def test_an_item_that_nobody_sought_gets_a_researcher_and_one_not_found_is_said(client, model):
     checklist = [f"Fact number {n}" for n in range(1, 31)]
     outline = [{"heading": "Facts", "items": list(range(1, 31)), "words": 400}]

@@ -58,6 +58,7 @@ async def test_a_deep_run_gives_a_cited_report_and_its_files(client, model, web)
     assert output(result, "cost_report.json")["by_stage"]["summarization"]["calls"] == 8
 
 
+@pytest.mark.slow
 async def test_a_quick_run_takes_one_step_a_subquestion_and_has_no_supervisor(client, model):
     plans(model, *"abcdefg")
     gate = model.hold("read")
@@ -70,6 +71,7 @@ async def test_a_quick_run_takes_one_step_a_subquestion_and_has_no_supervisor(cl
     assert (len(model.asked("read")), model.asked("supervise")) == (5, [])
 
 
+@pytest.mark.slow
 async def test_topics_over_the_limit_wait_their_turn(client, model):
     plans(model, "cost", "noise", "safety")
     gate = model.hold("read", lambda call: "cost" in call.tag("topic"))
@@ -83,6 +85,7 @@ async def test_topics_over_the_limit_wait_their_turn(client, model):
     assert order.index(("topic", "Safety")) < order.index(("topic_ended", "Cost"))
 
 
+@pytest.mark.slow
 async def test_the_supervisor_delegates_until_it_is_out_of_rounds(client, model):
     plans(model, "cost")
     more = iter(["noise", "safety", "grants"])
@@ -98,6 +101,7 @@ async def test_the_supervisor_delegates_until_it_is_out_of_rounds(client, model)
     assert "otherwise: Yes." in model.asked("write")[0].prompt
 
 
+@pytest.mark.slow
 async def test_sources_under_the_threshold_are_dropped_and_other_queries_tried(client, model):
     plans(model, "cost")
     low = {"scores": [{"source": n, "score": 0.2} for n in (1, 2)]}
@@ -144,6 +148,7 @@ async def test_the_reviewer_orders_one_rewrite_and_what_remains_is_a_limit(clien
     assert (len(model.asked("review")), output(result, "review.json")["retry_count"]) == (2, 1)
 
 
+@pytest.mark.slow
 async def test_the_reviewer_orders_new_searches_for_a_gap(client, model, web):
     plans(model, "cost")
     gap = {"approved": False, "needs_more_research": True, "topics": [topic("heat pump", "grants", 1)]}
@@ -197,6 +202,7 @@ async def test_with_no_model_documents_give_a_digest_and_the_web_is_left_alone(
     assert "--search-api" in started
 
 
+@pytest.mark.slow
 async def test_asking_again_with_the_same_id_pays_for_nothing(client, model):
     plans(model, "cost")
     first = await (await client.start(QUESTION, mode="quick", id="same-id")).result()
@@ -233,6 +239,7 @@ async def test_bad_input_is_refused_before_anything_starts(new_client, tmp_path,
     assert not (tmp_path / "new" / "temporal").exists()
 
 
+@pytest.mark.slow
 async def test_the_index_of_docs_goes_with_the_last_run_that_has_it(new_client, tmp_path):
     (tmp_path / "pumps.md").write_text("A heat pump is worth it in a house that is soon deleted.")
     client = new_client(LONGDIVE_MODEL="none", LONGDIVE_SEARCH_API="")

@@ -36,6 +36,7 @@ async def shows(run, condition):
     return await until(status)
 
 
+@pytest.mark.slow
 async def test_an_ambiguous_question_gets_questions_back(client, model):
     asks(model, "Where?", "How big?")
     run = await client.start(QUESTION, mode="quick")
@@ -117,6 +118,7 @@ async def test_a_steer_is_kept_when_the_model_cannot_revise_the_brief(client, mo
     assert model.asked("write")[0].tag("brief").endswith("Only Norway")
 
 
+@pytest.mark.slow
 async def test_checkpoints_take_only_their_two_commands(client, model):
     words = {"steering_command_prefix": "!go-to", "steering_continue_command": "ok"}
     run = await client.start(QUESTION, enable_steering=True, max_react_tool_calls=1, **words)
@@ -141,6 +143,7 @@ async def test_checkpoints_take_only_their_two_commands(client, model):
     assert (len(result.steering_warnings), len(result.steering_history)) == (4, 1)
 
 
+@pytest.mark.slow
 async def test_a_checkpoint_with_a_time_limit_goes_on_by_itself(client):
     run = await client.start(QUESTION, mode="quick", enable_steering=True, checkpoint_timeout_seconds=0.5)
 
@@ -161,6 +164,7 @@ async def test_signals_take_a_bare_string_or_anything_else(client):
     assert len(status.steering_warnings) == 4
 
 
+@pytest.mark.slow
 async def test_a_paused_run_starts_no_call_and_keeps_those_in_flight(client, model):
     gate = model.hold("read")
     run = await client.start(QUESTION, max_react_tool_calls=2)
@@ -177,6 +181,7 @@ async def test_a_paused_run_starts_no_call_and_keeps_those_in_flight(client, mod
     assert [call.kind for call in model.calls[3:6]] == ["revise_brief", "read", "read"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 2])
 async def test_finish_writes_from_what_is_there(client, model, step):
     model.hold("read", lambda call: ("Already noted" in call.prompt) == (step == 2))
@@ -291,6 +296,7 @@ async def test_a_steer_that_cannot_be_written_leaves_the_earlier_report_and_says
     assert "is not reflected here" in result.gaps[0] and "could not be revised" in result.message
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_topic")
 async def test_a_time_limit_given_on_resume_ends_a_checkpoint(client):
     run = await client.start(QUESTION, mode="quick", enable_steering=True)
@@ -299,6 +305,7 @@ async def test_a_time_limit_given_on_resume_ends_a_checkpoint(client):
     assert (await (await run.resume(checkpoint_timeout_seconds=0.2)).result()).status == "complete"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_topic")
 async def test_a_run_that_serve_left_behind_is_resumed_by_a_command(new_client, model):
     async with new_client() as server, server.serving():

@@ -79,6 +79,7 @@ async def test_three_calls_in_ten_are_rate_limited_and_the_report_is_complete(cl
     assert any("limiting requests" in event.text for event in [event async for event in run.events()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["read", "write"])
 async def test_an_outage_is_waited_out(ask, model, kind):
     down = first(11, error(503, "overloaded", SOON))
@@ -116,6 +117,7 @@ async def test_search_that_is_unavailable_is_an_outage_and_not_a_lack_of_evidenc
     assert (await (await run.resume()).result()).status == "complete"
 
 
+@pytest.mark.slow
 async def test_credit_that_runs_out_makes_the_run_wait_and_calls_in_flight_are_kept(start, model, angles):
     angles.append("noise")
     gate = model.hold("read", lambda call: not about_noise(call))
@@ -214,6 +216,7 @@ async def test_a_second_resume_keeps_the_model_that_the_first_one_chose(start, m
     assert model.answered("write")[0].request["model"] == "other"
 
 
+@pytest.mark.slow
 async def test_what_the_model_invents_never_reaches_the_report(ask, model):
     invented = (
         "\n\nPumps saved 48,213,977 homes [E999]. See [the study](https://invented.example/study) [E1]."
@@ -336,6 +339,7 @@ async def test_a_fenced_reply_is_used_as_it_is(ask, model):
     assert "```" not in result.report
 
 
+@pytest.mark.slow
 async def test_a_review_that_never_works_is_said_in_the_report(ask, model):
     model.on("review", lambda *_: "Looks fine to me.")
     result = await ask()

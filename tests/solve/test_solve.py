@@ -79,6 +79,7 @@ async def test_a_solution_cites_a_numbered_theorem_and_shows_its_chart(client, m
     assert [row.state for row in result.researchers] == ["done"] * 5
 
 
+@pytest.mark.slow
 async def test_a_wrong_step_is_caught_and_both_tries_are_kept(client, model):
     wrong = {"calls": [call_of("code", "A slip", "print('y =', [1, 2, 3])")], "enough": True}
     model.on("solve_step", lambda call, _: None if REFUSAL["corrections"][0] in call.prompt else wrong)
@@ -91,6 +92,7 @@ async def test_a_wrong_step_is_caught_and_both_tries_are_kept(client, model):
     assert (second["tool_calls"][0]["result"], second["check"]["passed"]) == (ANSWER, True)
 
 
+@pytest.mark.slow
 async def test_a_step_that_is_never_right_ends_bounded_and_marked_in_the_users_language(client, model):
     model.on("check_step", lambda *_: REFUSAL)
     result = await solved(client, "求 [1,2,3] 与 [0,1,0.5] 的线性卷积", max_solve_correction_iterations=1)

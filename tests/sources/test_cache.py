@@ -26,6 +26,7 @@ async def test_a_second_run_asks_the_web_nothing_until_the_first_is_deleted(new_
     assert (await again(client, model, web))[1] == (2, 2)
 
 
+@pytest.mark.slow
 async def test_a_cached_page_does_not_reach_a_run_that_may_not_read_its_host(client, model, web):
     await first_run(client, model, web)
 

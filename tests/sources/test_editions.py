@@ -152,6 +152,7 @@ def test_a_note_of_a_rule_that_came_back_keeps_its_date():
     assert merge_notes(notes, {snapshot.id: snapshot for snapshot, _ in said}) == notes
 
 
+@pytest.mark.slow
 async def test_the_researcher_and_the_writer_see_both_editions_with_their_dates(client, model, tmp_path):
     one_topic(model)
     save(tmp_path / "terms", 2024, ALLOWED)

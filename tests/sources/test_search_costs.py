@@ -42,6 +42,7 @@ def ask(service, **settings):
     return finished(service.client.start(QUESTION, mode="quick", **settings))
 
 
+@pytest.mark.slow
 async def test_researchers_that_search_at_once_stop_at_the_cap_and_the_report_says_so(service, model):
     topics = [topic("heat pump", aspect, 3) for aspect in ("cost", "noise", "size")]
     model.on("plan", lambda _, reply: reply | {"topics": topics})
@@ -54,6 +55,7 @@ async def test_researchers_that_search_at_once_stop_at_the_cap_and_the_report_sa
     assert (costs["paid_searches"], costs["by_stage"]["search"]["cost_usd"]) == (5, 0.04)
 
 
+@pytest.mark.slow
 async def test_a_run_with_no_model_keeps_to_the_cap_and_shows_what_it_spent(service):
     question = "What does a heat pump cost? How loud is a heat pump? How long does a heat pump last?"
     result = await finished(service.client.start(question, mode="quick", model="none", max_cost=0.01))

@@ -148,6 +148,7 @@ def test_a_note_that_moves_to_a_new_version_takes_its_header_along():
     assert [span.cut(new.text) for span in note.spans] == [ROW, HEADER]
 
 
+@pytest.mark.slow
 async def test_the_reader_says_what_each_note_answers_and_the_writer_gets_both_points(
     client, model, tmp_path
 ):

@@ -56,6 +56,7 @@ def test_a_terminal_cuts_no_figure_of_a_wide_table(columns, capsys, monkeypatch)
     assert shown.count("1,234,567.89") == shown.count("Revenue") == columns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("evidence", "qualifier"), [(False, ""), (True, ""), (False, "north")])
 async def test_an_agent_gets_a_long_table_in_pages_with_their_own_sources(tmp_path, evidence, qualifier):
     async with services_in(tmp_path, {}) as services:

@@ -64,6 +64,7 @@ def site(web, pages):
     return pages
 
 
+@pytest.mark.slow
 async def test_only_the_rows_of_changed_files_are_read_and_their_cells_are_named(client, model, web):
     write_trials(4)
     first = await finished(start_trials(client, [*COLUMNS, "double:number:=[patients] * 2"]))

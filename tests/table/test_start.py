@@ -75,6 +75,7 @@ def test_columns_may_be_strings_objects_or_dicts():
     assert [(c.name, c.type) for c in columns] == [("a", "date"), ("b", "number"), ("c", "text")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

@@ -151,7 +151,7 @@ def test_units_dates_asides_and_the_captions_scale_are_kept():
     assert lines(report(text)) == [
         ["Firm (Sales in millions)", "Sales", "Margin (%)", "Staff", "Source", "Sales: Period", "Notes"],
         ["3M", "1200", "7.50", "45", "Filing 1, p. 1", "2023", "Staff: estimated"],
-        ["Acme", "900", "about 8%", "50", "Filing 2", "FY2024", ""],
+        ["Acme", "900", "about 8%", "50", "Filing 2, p. 2", "FY2024", ""],
         ["Bolt", "", "9", "20–30", "", "", ""],
     ]
 

@@ -101,6 +101,7 @@ def traffic(tmp_path):
     return path
 
 
+@pytest.mark.slow
 async def test_a_row_has_its_header_in_every_prompt_file_and_export(client, model, traffic):
     notes_the_row(model)
     run = await client.start(QUESTION, docs=[traffic], search_api="none")

@@ -30,6 +30,7 @@ def writes_background(model, more=lambda found: ""):
     model.on("write", write)
 
 
+@pytest.mark.slow
 async def test_background_is_labelled_and_unjudged_but_a_cited_claim_under_the_mark_is_checked(
     new_client, model
 ):

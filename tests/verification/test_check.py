@@ -207,6 +207,7 @@ async def test_a_judge_can_support_a_paraphrase_but_not_a_false_figure(client, m
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "why"),
     [

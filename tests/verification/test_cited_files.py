@@ -59,6 +59,7 @@ def memo(*claims):
     return Path("memo.md")
 
 
+@pytest.mark.slow
 async def test_a_claim_is_shown_with_the_words_that_bear_on_it(new_client, docs):
     claims = [
         (DAMAGES, "re.eml#the%20letter.txt", "supported", DAMAGES),

@@ -69,6 +69,7 @@ async def test_code_fixes_a_swapped_citation_beside_the_review(client, model):
     assert model.asked("repair") == []
 
 
+@pytest.mark.slow
 async def test_a_repair_fixes_the_sentence_and_the_opening_and_outlasts_a_rewrite(client, model):
     def compose(found):
         wrong = re.sub(r"counted \d+", "counted 77777", found[0])
@@ -198,6 +199,7 @@ async def test_whatever_the_model_replies_quotes_are_real_and_citations_resolve(
     assert report.claims and "](https://evil" not in result.report
 
 
+@pytest.mark.slow
 async def test_a_name_from_elsewhere_in_the_source_gains_no_unrelated_citation(client, model, tmp_path):
     rooms = " ".join(f"Room {n} is painted white and kept clean." for n in range(30))
     text = f"# Accounts\n\n## Auditors\n\nWe audited Orvik Ferries. {rooms}\n\n"

@@ -73,6 +73,7 @@ def label_of(words, call):
     return re.search(rf"^\[(\w+)\][^«]*«[^»]*{re.escape(words)}", call.prompt, re.M)[1]
 
 
+@pytest.mark.slow
 async def test_conditions_headings_and_cells_are_each_judged_and_marked_where_they_stand(ask, model):
     failing = ("$45", "Harlow is 9% slower")
     judges(model, lambda text, _: {"verdict": "unsupported"} if any(f in text for f in failing) else {})
@@ -94,6 +95,7 @@ async def test_conditions_headings_and_cells_are_each_judged_and_marked_where_th
     assert "Row: Harlow | $45 | $900" in model.asked("judge")[0].prompt
 
 
+@pytest.mark.slow
 async def test_what_code_does_not_find_is_asked_and_the_judge_decides(ask, model):
     result = await ask("# Pumps\n\nThe FAQ says that Harlow is 2% slower, in all 15 houses {2% slower}.")
 
@@ -123,6 +125,7 @@ async def test_an_uncited_sentence_is_held_against_the_note_on_its_subject(ask, 
     assert "decibels" in next(e.quote for e in result.evidence if e.id in result.claims[1].evidence)
 
 
+@pytest.mark.slow
 async def test_repair_sees_the_question_and_the_paragraph_and_may_not_make_a_claim_vaguer(ask, model):
     judges(model, lambda text, _: {"verdict": "unsupported"} if "7%" in text else {})
     model.on("repair", lambda *_: {"repairs": [{"claim": 1, "text": "Harlow is slower.", "passages": [1]}]})
