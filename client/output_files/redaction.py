@@ -86,7 +86,7 @@ def _answers_as_asked(store: Store, run: RunRecord) -> bool:
 def handout_json(store: Store, run: RunRecord, made: Handout) -> dict[str, Any]:
     """The run's result around a handout's report."""
     result, report = result_of(store, run.id), made.report
-    result.question, result.report, result.output_dir = made.question, report.markdown, None
+    result.report, result.output_dir = report.markdown, None
     result.sources, result.evidence, result.claims = report.sources, report.evidence, report.claims
     result.coverage, result.table = report.coverage, report.table
     if run.private:  # Plans and queries are made from all that was read.
