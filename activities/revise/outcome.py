@@ -17,7 +17,7 @@ from longdive.core.revise.plan import RevisionPlan
 from longdive.core.revise.replies import is_still_long, length_of
 from longdive.core.revise.types import Revision
 from longdive.core.solve.computation import Calculation
-from longdive.core.table.cell_text import researched, sides
+from longdive.core.table.cell_text import researched, sides, table_labels
 from longdive.core.table.plan import row_of
 from longdive.core.text.sanitize import counted, one_line
 
@@ -45,6 +45,7 @@ def what_was_done(
         x for x, note in findings.by_label.items() if findings.snapshots[note.snapshot_id].url in dropped
     }
     citing = [section.heading for section in draft.sections if barred.intersection(section.notes)]
+    citing += [earlier.numbered.table_heading] * bool(barred & {*table_labels(earlier.table_now)})
     length, most = length_of(draft.body), plan.brief.most_words
     is_too_long = most != earlier.brief.most_words and length > most * _OVER_LENGTH
     revision.not_followed = list(

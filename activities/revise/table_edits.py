@@ -133,7 +133,7 @@ def _to_redo(ctx: RunContext, table: TablePlan, wanted: Sequence[RedoCells]) -> 
 def _void(ctx: RunContext, shown: PlanPrompt, plan: RevisionPlan, table: TablePlan) -> list[tuple[str, str]]:
     """Empties the cells that rest on a source which is barred now. A document's own row goes with it."""
     limits, findings, cells = plan.brief.limits, shown.findings, []
-    if limits == ctx.require_brief().limits:
+    if limits == ctx.require_brief().limits and not limits.dropped:
         return []
     gone = [task.id for task in ctx.all(RowTask) if table.per_document and limits.drops(task.document)]
     table.removed = list(dict.fromkeys([*table.removed, *gone]))

@@ -68,6 +68,19 @@ async def test_one_section_of_a_full_report_takes_few_calls_and_no_search(client
     assert await (await client.attach(before.id)).result() == before
 
 
+async def test_a_section_with_a_claim_to_repair_takes_five_calls(client, model, first):
+    def doubts(_, reply):
+        return {"verdicts": [one | {"verdict": "unsupported"} for one in reply["verdicts"]]}
+
+    model.on("plan_revision", lambda _, reply: reply | {"answer_may_change": True})
+    model.on("revise", lambda _, reply: reply.replace("counted", "found just"))
+    model.on("judge", lambda call, reply: doubts(call, reply) if len(model.asked("judge")) == 1 else None)
+    await finished(client.revise(first.id, "Reword section 2"))
+
+    assert [call.kind for call in model.calls][:4] == ["plan_revision", "revise", "judge", "repair"]
+    assert len(model.calls) <= 5
+
+
 async def test_only_the_named_section_changes_whatever_the_models_reply(client, model, first):
     _, one, two, *_ = parts(first)
     overreach = [{"section": n, "instruction": "Shorten it", "words": 5} for n in (1, 2)]

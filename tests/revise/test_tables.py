@@ -6,6 +6,7 @@ from tests.support.earlier_runs import finished
 from tests.support.runs import until
 from tests.support.scripts.table import row_name
 from tests.support.trials import TRIAL_COLUMNS, start_trials, statuses, trial, values, write_trials
+from tests.table.test_discovery import ONE_STEP, QUESTION, lists, names
 
 pytestmark = pytest.mark.slow
 
@@ -112,3 +113,38 @@ async def test_a_report_that_compares_gets_a_row_and_keeps_its_other_sections(cl
     assert (read(model), statuses(result.table, "finding")) == (["trial-0003"], ["found"] * 3)
     old, new = (one.report.split("\n## ") for one in (first, result))
     assert [old[n] == new[n] for n in range(1, 6)] == [False, True, True, True, False]
+
+
+async def test_a_source_that_the_table_must_keep_is_said_to_be_cited_still(client, first):
+    number = next(source.n for source in first.sources if source.url.endswith("trial-0002.md"))
+    result = await finished(client.revise(first.id, f"Drop source {number}", sections=["opening"]))
+
+    assert (result.table, result.status) == (first.table, "partial")
+    assert "still cited in sections that you did not name: Table." in result.message
+    later = await finished(client.revise(result.id, "Reword section 0"))
+    assert values(later.table, "patients") == [101, 103]
+
+
+async def test_new_documents_get_rows_and_a_new_condition_is_read_for_each(client, model, first):
+    write_trials(4)
+    edits = {"add_new_documents": True, "condition": "The trial was at one hospital."}
+    model.on("plan_revision", lambda *_: {"table": edits})
+    table = (await finished(client.revise(first.id, "Add the new ones, if at one hospital"))).table
+
+    assert (len(table.rows) + len(table.left_out), table.condition) == (4, edits["condition"])
+    assert ["patients" in call.tag("columns") for call in model.asked("fill_row")].count(True) == 1
+    assert len(read(model)) == 4
+
+
+async def test_further_rows_are_found_and_only_they_are_filled(client, model, web):
+    lists(model, web, ["Qdrant", "Milvus"])
+    first = await finished(client.table(QUESTION, cache_enabled=False, **ONE_STEP))
+    web.hooks.clear()
+    lists(model, web, ["Qdrant", "Vespa"])
+    search = {"question": "More vector databases", "queries": ["more vector databases"]}
+    model.on("plan_revision", lambda *_: {"table": {"discover": "vector databases"}, "topics": [search]})
+    model.calls.clear()
+    result = await finished(client.revise(first.id, "Find more"))
+
+    assert (names(result.table.rows), set(read(model))) == (["Milvus", "Qdrant", "Vespa"], {"Vespa"})
+    assert result.revision.not_followed == []
