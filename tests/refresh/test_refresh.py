@@ -60,7 +60,7 @@ async def test_a_whole_run_is_unchanged_until_one_figure_changes(client, model, 
     ]
     assert (changed.status, changed.changes.new_findings, changed.changes.dead_links) == ("complete", [], [])
     assert [call.kind for call in model.calls] == ["update", "judge"]
-    top = changed.report.partition("\n## ")[0]
+    top = changed.report.partition("\n## ")[0].replace("**", "")
     assert item.quote in top and new_quote in top
     old, new = item.quote.rstrip("."), new_quote.rstrip(".")
     assert sections(changed) == {name: text.replace(old, new) for name, text in sections(first).items()}

@@ -65,7 +65,8 @@ async def test_one_section_of_a_full_report_takes_few_calls_and_no_search(client
     old, new = (re.split(r"^(?=## )", re.sub(r"\[\d+\]", "", r.report), flags=re.M) for r in (before, result))
     assert [old[n] == new[n] for n in range(1, 5)] == [True, True, False, True]
     assert len(new[3]) < len(old[3]) * 0.7
-    assert await (await client.attach(before.id)).result() == before
+    after = await (await client.attach(before.id)).result()
+    assert {name for name, value in after if value != getattr(before, name)} == {"children", "newer_version"}
 
 
 async def test_a_section_with_a_claim_to_repair_takes_five_calls(client, model, first):
