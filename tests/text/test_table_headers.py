@@ -159,7 +159,7 @@ async def test_a_follow_up_and_a_refresh_show_rows_with_their_headers(client, mo
     assert_rows_are_headed(model.calls, ["follow_up", "update"])
     change = refreshed.changes.claims[0]
     assert (change.old_table_header, change.new_table_header) == (HEAD, HEAD.replace("thousands", "millions"))
-    assert "(in millions)" in refreshed.report.partition("\n## ")[0]
+    assert "(in **millions**)" in refreshed.report.partition("\n## ")[0]
 
 
 def test_a_search_of_a_knowledge_base_shows_the_header_over_a_row_far_down(store):

@@ -9,7 +9,7 @@ from longdive.core.report.background import without_background_marks
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.external.own_citations import with_plain_numbers
-from longdive.core.verification.external.own_paper import in_published_order
+from longdive.core.verification.external.own_paper import digest_notices, in_published_order
 from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
 
@@ -62,10 +62,7 @@ def without_marks(report: str) -> OwnReport:
     verdicts = "|".join(phrase(language, key) for key in (*get_args(Verdict), "cell_conflict"))
     body = re.sub(rf" ?⚠ \((?:{verdicts})\)" + (rf"| \((?:{verdicts})\)" if is_paper else ""), "", body)
     body = _with_literal_brackets(_unlinked(body), entries)
-    if any(
-        phrase(language, key) in words[:counts]
-        for key in ("digest_no_model", "digest_budget", "digest_unavailable")
-    ):
+    if any(notice in words[:counts] for notice in digest_notices(language)):
         body = _as_quotes(body, entries)
     return OwnReport("\n\n".join([body, "## Sources", *entries.values()]) + "\n", quotes)
 

@@ -12,7 +12,7 @@ _LONGEST_DATE = 40
 
 
 def in_published_order(report: str) -> str:
-    """The counts and gaps go under the title, where the date and "Contents" stood, and the question goes.
+    """The counts go to the top, after any notice of a digest. The date, "Contents" and the question go.
 
     The appendix goes on from the list of sources. Nothing that cites a source is taken out.
     """
@@ -30,8 +30,14 @@ def in_published_order(report: str) -> str:
             ]
             said = [part for part in parts[about + 1 : sources] if not _asks(part, language)]
             body = _after_title_block(parts[1:about], language)
-            return "\n\n".join([parts[0], *said, *body, *parts[sources:appendix], *quotes]) + "\n"
+            notice = int(plain("".join(body[:1])) in digest_notices(language))
+            body = [*body[:notice], *said, *body[notice:]]
+            return "\n\n".join([parts[0], *body, *parts[sources:appendix], *quotes]) + "\n"
     return report
+
+
+def digest_notices(language: str) -> list[str]:
+    return [phrase(language, key) for key in ("digest_no_model", "digest_budget", "digest_unavailable")]
 
 
 def _asks(part: str, language: str) -> bool:
