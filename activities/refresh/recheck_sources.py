@@ -57,8 +57,6 @@ def plan_refresh(ctx: RunContext, request: ActivityInput) -> RefreshPlan:
         topics.append(all_documents_topic("new", earlier.brief.text, queries))
     changes = {"version": 1, "topics": topics, "dropped": []}
     brief = earlier.brief.model_copy(update=changes, deep=True)
-    if brief.table:
-        brief.table.asked_in = 1
     brief = ctx.store.records.put(ctx.run_id, "plan", brief)
     apply_limits(ctx)
     # A table is announced once it is known which rows it has.

@@ -123,7 +123,6 @@ class _Writing:
             "declined": self.revision.not_followed,
             "withdrawn": sorted(self.withdrawn),
             "table_has_changed": self.earlier.table_has_changed,
-            "is_summary": self.earlier.run.tabulates,
             "new": new,
         }
         others = [] if is_cut or not edit.instruction else self._fitting(edit, self.old, _BEARS, _OTHER_NOTES)

@@ -19,7 +19,7 @@ from longdive.activities.table.table_from_reply import NewRow, changed_table, ro
 from longdive.core.errors import UnusableReply
 from longdive.core.revise.plan import RevisionPlan
 from longdive.core.revise.sections import TABLE_PLACE
-from longdive.core.table.assemble import cells_by_split
+from longdive.core.table.assemble import cells_by_split, cites_any
 from longdive.core.table.cell_text import sides
 from longdive.core.table.formulas import inputs_of
 from longdive.core.table.plan import RowTask, TablePlan, row_of
@@ -142,6 +142,6 @@ def _void(ctx: RunContext, shown: PlanPrompt, plan: RevisionPlan, table: TablePl
     table.void = sorted(void)
     for done in ctx.all(FilledRow):
         for key, cell in (pair for part in done.splits for pair in part.cells.items()):
-            if any(void.intersection(value.evidence) for value in [cell, *cell.values]):
+            if cites_any(cell, void):
                 cells.append((done.row, key))
     return cells

@@ -18,6 +18,7 @@ from longdive.client.web.report_html import render_report
 from longdive.core.artifacts import Artifact
 from longdive.core.i18n import phrase
 from longdive.core.i18n.locales import long_date
+from longdive.core.report.digest_notices import digest_notices
 from longdive.core.report.types import Evidence, Report
 from longdive.core.runs import RunRecord
 from longdive.core.text.markdown import parse
@@ -106,7 +107,7 @@ def _question(question: str, language: str, reader: HtmlReader) -> list[Node]:
 
 def _take_notices(body: list[Node], language: str) -> list[Node]:
     """Takes the counts and the assumptions from the opening. That it is incomplete or a digest is still said there."""
-    staying = [phrase(language, key) for key in ("digest_no_model", "digest_budget", "digest_unavailable")]
+    staying = digest_notices(language)
     taken, at, counted = list[Node](), 0, False
     while at < len(body):
         block, kinds = body[at], [node.kind for node in body[at].walk()]

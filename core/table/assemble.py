@@ -48,6 +48,11 @@ def assemble(
     return table
 
 
+def cites_any(cell: Cell, labels: set[str]) -> bool:
+    """Its earlier values and each side of a conflict count too."""
+    return any(labels.intersection(value.evidence) for value in [cell, *cell.values])
+
+
 def is_settled(belongs: Cell) -> bool:
     """Whether a row's answer to the table's condition can be acted on."""
     return isinstance(belongs.value, bool) and belongs.verdict not in FAILED
@@ -67,7 +72,7 @@ def cells_by_split(plan: TablePlan, passes: Sequence[FilledRow]) -> dict[str, di
             found.setdefault(part.split, {}).update(part.cells)
     for cells in found.values() if void else ():
         for key, cell in cells.items():
-            if any(void.intersection(value.evidence) for value in [cell, *cell.values]):
+            if cites_any(cell, void):
                 cells[key] = Cell(reason="Its source was dropped.")
     return found
 

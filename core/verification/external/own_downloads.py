@@ -6,10 +6,11 @@ from typing import NamedTuple, get_args
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import catalogue, phrase
 from longdive.core.report.background import without_background_marks
+from longdive.core.report.digest_notices import digest_notices
 from longdive.core.text.markdown import MarkdownBlock, blocks, mask, splice, sub_prose
 from longdive.core.verdicts import Verdict
 from longdive.core.verification.external.own_citations import with_plain_numbers
-from longdive.core.verification.external.own_paper import digest_notices, in_published_order
+from longdive.core.verification.external.own_paper import in_published_order
 from longdive.core.verification.external.reference_lists import LINK
 from longdive.core.verification.statements import plain
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from longdive.core.i18n import catalogue, phrase
+from longdive.core.report.digest_notices import digest_notices
 from longdive.core.text.markdown import blocks
 from longdive.core.verification.statements import plain
 
@@ -34,10 +35,6 @@ def in_published_order(report: str) -> str:
             body = [*body[:notice], *said, *body[notice:]]
             return "\n\n".join([parts[0], *body, *parts[sources:appendix], *quotes]) + "\n"
     return report
-
-
-def digest_notices(language: str) -> list[str]:
-    return [phrase(language, key) for key in ("digest_no_model", "digest_budget", "digest_unavailable")]
 
 
 def _asks(part: str, language: str) -> bool:
