@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Need = Literal["key", "credit", "model", "setup", "outage"]
+Need = Literal["key", "credit", "model", "setup", "outage", "error"]
 
 
 class LongdiveError(Exception):
@@ -37,7 +37,7 @@ class CallLost(TransientError):
 
 
 class CallTimedOut(CallLost):
-    """The reply did not come within the call's time limit."""
+    """The model was silent for too long, or the run's time ran out."""
 
 
 class StepFailed(LongdiveError):
@@ -73,6 +73,14 @@ class PromptTooLong(StepFailed):
         super().__init__(message)
         self.window_tokens = window_tokens
         self.prompt_tokens = prompt_tokens
+
+
+class RequestRejected(StepFailed):
+    """A model's server will not take the request, in words that name no known cause. It may be too long."""
+
+
+class Refused(StepFailed):
+    """A model or its provider's content filter declines the prompt. The message has the category, if given."""
 
 
 class ImageRefused(StepFailed):

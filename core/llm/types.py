@@ -1,6 +1,7 @@
 """A model call, in terms that no provider owns."""
 
 import base64
+import math
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -44,7 +45,8 @@ class ModelRequest(BaseModel):
     system: str
     prompt: str
     max_output_tokens: int
-    timeout_seconds: float
+    timeout_seconds: float  # The longest silence.
+    seconds_left: float = math.inf  # Of the run or its researcher, which alone limit the whole call.
     reply_schema: dict[str, Any] | None = None  # A Pydantic JSON schema; None asks for prose.
     # Either is left out for a model that does not take it.
     effort: Effort | None = None
@@ -64,6 +66,8 @@ class ModelReply(BaseModel):
     cached_tokens: int = 0
     cache_write_tokens: int = 0  # Part of the input too, and dearer than the rest.
     output_tokens: int = 0  # Reasoning included.
+    thinking_tokens: int = 0  # The part of the output that was reasoning, as stated or as seen.
+    refusal_category: str = ""
     cost_usd: float | None = None
     material: int | None = None  # As in its request.
 
