@@ -1,6 +1,7 @@
 """An HTTP server on loopback that plays the far end of the wire."""
 
 import json
+import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,10 +16,22 @@ class Request:
     query: dict
     headers: dict  # Names in lower case.
     body: bytes
+    connection: socket.socket | None = None  # Until it has been answered.
+    _abandoned: bool = False
 
     @property
     def json(self):
         return json.loads(self.body)
+
+    @property
+    def abandoned(self):
+        """Whether the client closed the connection before it had the whole response."""
+        if (connection := self.connection) and not self._abandoned:
+            try:
+                self._abandoned = not socket.socket.recv(connection, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            except OSError as error:
+                self._abandoned = isinstance(error, ConnectionError)
+        return self._abandoned
 
 
 @dataclass
@@ -75,15 +88,22 @@ class _Handler(BaseHTTPRequestHandler):
         if len(request.body) < length:
             raise ConnectionResetError
         self.server.requests.append(request)
-        response = self.server.respond(request)
-        if response is None:
-            self.close_connection = True
-        else:
-            self._send(response)
+        request.connection = self.connection
+        try:
+            response = self.server.respond(request)
+            if request.abandoned or response is None:
+                self.close_connection = True
+            else:
+                self._send(response, request)
+        except ConnectionError:
+            request._abandoned = True
+            raise
+        finally:
+            request.connection = None
 
     do_POST = do_GET
 
-    def _send(self, response):
+    def _send(self, response, request):
         body, headers = response.body, dict(response.headers)
         if isinstance(body, dict | list):
             body = json.dumps(body)
@@ -92,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
             body = body.encode()
         if isinstance(body, bytes):
             headers.setdefault("Content-Length", str(len(body)))
-            body = [body]
+            body, request.connection = [body], None  # A client that has all it needs may close at once.
         else:
             headers["Connection"] = "close"
         self.send_response(response.status)
