@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from longdive.activities.llm.budget import affordable, call_with_budget
 from longdive.activities.llm.prompt import Prompt
-from longdive.activities.llm.routing import Route, route, with_fallback
+from longdive.activities.llm.refusals import unrefused_reply
+from longdive.activities.llm.routing import Route, route
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import BudgetSpent, PromptTooLong, StepFailed, UnusableReply, UserActionRequired
@@ -35,7 +36,10 @@ class Asked(NamedTuple):
 
 
 def ask_json(ctx: RunContext, key: str, prompt: Prompt, schema: type[M], use: Callable[[M], T]) -> T:
-    """Asks for JSON. `use` makes the result of it, or raises UnusableReply with what the model should fix."""
+    """Asks for JSON. `use` makes the result of it, or raises UnusableReply with what the model should fix.
+
+    Raises Refused if the model declines the prompt, and no fallback takes it.
+    """
     return ask_about_material(ctx, key, prompt, schema, lambda reply, _: use(reply))
 
 
@@ -109,12 +113,10 @@ def _ask(
     prompt, fault, output_tokens = _of_worker(ctx, prompt), "", prompt.output_tokens
     for repair in range(TRIES):
         brief = ctx.brief()
-        call_key = f"{prompt.template}/{key}/{brief.version if brief else 0}/{repair}"
-        reply = ctx.store.ledger.reply(ctx.run_id, call_key)
-        if not reply and not ctx.has_model(prompt.stage, prompt.agent):  # A resume has taken it away.
-            raise StepFailed("No model is set for this step.")
-        send = partial(_send, ctx, call_key, prompt, brief, schema, output_tokens, fault)
-        reply = reply or with_fallback(ctx, prompt.stage, prompt.agent, send)
+        task = f"{prompt.template}/{key}/{brief.version if brief else 0}"
+        again = f"\n\nAn earlier reply to this (try {repair}) could not be used. {fault}" if fault else ""
+        send = partial(_send, ctx, prompt, brief, schema, output_tokens, again)
+        call_key, reply = unrefused_reply(ctx, task, repair, prompt, send)
         try:
             shown = len(prompt.material) if reply.material is None else reply.material
             return use(reply, Asked(shown, brief, was_cut_off=output_tokens > prompt.output_tokens))
@@ -129,19 +131,18 @@ def _ask(
 
 def _send(
     ctx: RunContext,
-    key: str,
     prompt: Prompt,
     brief: Brief | None,
     schema: dict[str, Any] | None,
     output_tokens: int,
     fault: str,
+    key: str,
     way: Route,
 ) -> ModelReply:
     """Sends less material while the provider finds the prompt too long."""
     for _ in range(_SHRINKS):
         request = _fitted(ctx, way, prompt, brief, schema, output_tokens)
-        if fault:
-            request.prompt += f"\n\nAn earlier reply to this (try {key[-1]}) could not be used. {fault}"
+        request.prompt += fault
         try:
             return call_with_budget(ctx, key, prompt.stage, request, use_reserve=prompt.use_reserve)
         except PromptTooLong as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from longdive.activities.runtime.context import RunContext
-from longdive.core.errors import StepFailed, TransientError, UserActionRequired
+from longdive.core.errors import Refused, StepFailed, TransientError, UserActionRequired
 from longdive.core.llm.types import FALLBACK, Effort, ModelLimits, ModelReply, Stage
 from longdive.core.settings.models import AgentOptions
 
@@ -41,28 +41,34 @@ def route(ctx: RunContext, stage: Stage, agent: str | None) -> Route:
     return Route(stage, ctx.model(stage, agent), ctx.settings.options(stage, agent))
 
 
+def fallback_route(ctx: RunContext, stage: Stage, agent: str | None) -> Route | None:
+    usual = ctx.model(stage, agent)
+    model = ctx.run.setup.models.get(FALLBACK, usual)
+    return None if model == usual else Route(stage, model, ctx.settings.options(stage, agent, fallback=True))
+
+
 def with_fallback(
-    ctx: RunContext, stage: Stage, agent: str | None, send: Callable[[Route], ModelReply]
+    ctx: RunContext, usual: Route, fallback: Route | None, send: Callable[[Route], ModelReply]
 ) -> ModelReply:
-    """Sends to the model of the stage or agent, or to the fallback while that one is unavailable."""
-    usual = route(ctx, stage, agent)
-    fallback = ctx.run.setup.models.get(FALLBACK, usual.model)
-    if fallback == usual.model:
+    """Sends to the usual model, or to the fallback while that one is unavailable."""
+    if not fallback:
         return send(usual)
     outages, limit = ctx.services.models.outages, ctx.settings.fallback_after_seconds
     if outages.should_try(usual.model, limit):
         try:
             return send(usual)
+        except Refused:
+            raise
         except (TransientError, StepFailed) as error:  # A call that keeps timing out ends as the second.
             if not outages.is_unavailable(usual.model, limit):
                 if isinstance(error, TransientError) and error.retry_after_seconds:
                     error.retry_after_seconds = min(error.retry_after_seconds, limit)
                 raise
-    text = f"{usual.model} is not answering, so {fallback} takes over until it does."
+    text = f"{usual.model} is not answering, so {fallback.model} takes over until it does."
     key = f"fallback/{usual.model}/{int(time.time() / 3600)}"  # Said again in a later outage.
-    ctx.emit(key, "warning", text, model=usual.model, fallback_model=fallback)
+    ctx.emit(key, "warning", text, model=usual.model, fallback_model=fallback.model)
     try:
-        return send(Route(stage, fallback, ctx.settings.options(stage, agent, fallback=True)))
+        return send(fallback)
     except UserActionRequired as error:
         # Without a fallback the run would have waited, so a broken one must not stop it sooner.
         raise TransientError(f"{usual.model} is not answering, and its fallback failed: {error}") from None

@@ -37,12 +37,18 @@ _TAKES_IMAGES = re.compile(
 )
 
 
-def limits(model: str, settings: Settings) -> ModelLimits:
-    prefix, _, name = model.partition(":")
+def known_window(model: str, settings: Settings) -> int | None:
+    """As the user states it or the price list has it. Otherwise its server is worth asking."""
+    listed = price_entry(model)
+    return settings.stated(model).context_window or (listed[1].context_window if listed else None)
+
+
+def limits(model: str, settings: Settings, served: int | None = None) -> ModelLimits:
+    """`served` is the window that its server has told, which counts where none is stated or listed."""
+    prefix, _, name = model.lower().partition(":")
     family = next((row for pattern, row in _FAMILIES if re.search(rf"(^|[./])({pattern})", name)), _UNKNOWN)
-    listed, served = price_entry(model), prefix in PROVIDERS and PROVIDERS[prefix].window_tokens
-    stated = settings.stated(model)
-    window = stated.context_window or served or (listed and listed[1].context_window) or family.window_tokens
+    stated, usual = settings.stated(model), prefix in PROVIDERS and PROVIDERS[prefix].window_tokens
+    window = known_window(model, settings) or served or usual or family.window_tokens
     return ModelLimits(
         window_tokens=window,
         max_output_tokens=min(family.max_output_tokens, window // 2),
