@@ -1,12 +1,13 @@
 """What passes between a run's user, its workflow and that workflow's children."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from longdive.core.run_kinds import Mode
 from longdive.core.runs import Event, WaitingFor
 from longdive.core.settings import Settings
+from longdive.core.settings.stored import known_settings
 from longdive.core.text.sanitize import one_line, printable
 
 SHARED_QUEUE = "longdive"
@@ -79,7 +80,7 @@ class RunConfig(BaseModel):
     """What a workflow knows of its run. The values are in its history, so new defaults leave it alone."""
 
     mode: Mode
-    settings: Settings
+    settings: Annotated[Settings, BeforeValidator(known_settings)]
     backends: list[str]
     heartbeat_seconds: float
     history_events: int

@@ -16,6 +16,7 @@ from longdive.core.report.types import CitationCount, Claim, Coverage, Evidence,
 from longdive.core.revise.types import Revision
 from longdive.core.run_kinds import RUN_KINDS, Mode, RunKind
 from longdive.core.settings import Settings
+from longdive.core.settings.stored import known_settings
 from longdive.core.sources.filters import allows_url
 from longdive.core.sources.question_limits import MOST_LINKS, SourceLimits, links_in
 from longdive.core.table.types import Table
@@ -146,9 +147,8 @@ class RunSetup(BaseModel):
 
     @field_validator("settings", "ambient")
     @classmethod
-    def _without_unknown(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Another release may have stored a setting that this one does not have."""
-        return {name: value for name, value in stored.items() if name in Settings.model_fields}
+    def _known(cls, stored: dict[str, Any]) -> Any:
+        return known_settings(stored)
 
     def is_private(self, settings: Settings, links: Sequence[str] = ()) -> bool:
         given = (is_private_address(url, settings.allow_hosts) for url in [*settings.url, *links])

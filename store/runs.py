@@ -1,5 +1,6 @@
 """Runs, their state, and the workers that serve them."""
 
+import json
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
@@ -27,6 +28,7 @@ from longdive.core.records import Record
 from longdive.core.run_kinds import RUN_KINDS, Mode
 from longdive.core.run_search import asked_in, may_begin_id, words_of_run
 from longdive.core.runs import UNFINISHED, RunRecord, RunSetup, Status, WaitingFor
+from longdive.core.settings.stored import with_changes
 from longdive.store.database import Database, to_json
 from longdive.store.tables import records, run_words, runs, workers
 
@@ -167,9 +169,13 @@ class Runs:
         return {run.id for run in found if collection in run.setup.collections}
 
     def change_setup(self, run_id: str, change: Callable[[RunSetup], RunSetup]) -> RunRecord:
+        """What a newer release has put there stays."""
         with self.database.write() as db:
-            setup = change(lock_run(db, run_id).setup)
-            db.execute(update(runs).where(runs.c.id == run_id).values(setup=to_json(setup)))
+            setup = lock_run(db, run_id).setup
+            stored = db.execute(_BY_ID, {"id": run_id}).one().setup
+            merged = with_changes(*map(json.loads, (stored, to_json(setup), to_json(change(setup)))))
+            text = json.dumps(merged, ensure_ascii=False, separators=(",", ":"))
+            db.execute(update(runs).where(runs.c.id == run_id).values(setup=text))
             return lock_run(db, run_id)
 
     def tick(self, worker_id: str, task_queue: str, lease_seconds: float) -> None:
