@@ -20,7 +20,8 @@ class Program:
     name: str
     package: str
     version: str
-    megabytes: int  # Of the download.
+    download_megabytes: int  # These two as on Linux.
+    disk_megabytes: int
 
     @property
     def path(self) -> Path:
@@ -46,7 +47,8 @@ class Program:
             if target.exists():
                 return ""
             notify(
-                f"Installing {title} {self.version} from conda-forge into {target.parent} ({self.megabytes} MB, once)."
+                f"Installing {title} {self.version} from conda-forge into {target.parent}, once "
+                f"({self.download_megabytes} MB to download, {self.disk_megabytes} MB on disk)."
             )
             done = subprocess.run(
                 [

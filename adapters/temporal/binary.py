@@ -15,7 +15,7 @@ Notify = Callable[[str], None]
 CLI_VERSION = "1.7.0"
 # The local server never migrates its database, so a program found by chance must be of this series.
 SERVER_SERIES = "1.31"
-TEMPORAL = Program("temporal", "temporalio-cli", CLI_VERSION, megabytes=50)
+TEMPORAL = Program("temporal", "temporalio-cli", CLI_VERSION, download_megabytes=48, disk_megabytes=593)
 
 
 def say_nothing(message: str) -> None:

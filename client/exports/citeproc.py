@@ -16,7 +16,7 @@ from longdive.core.errors import LongdiveError, UsageError
 from longdive.core.text.sanitize import one_line
 from longdive.core.urls import is_web_url
 
-PANDOC = Program("pandoc", "pandoc", "3.9.0.2", megabytes=22)
+PANDOC = Program("pandoc", "pandoc", "3.9.0.2", download_megabytes=22, disk_megabytes=162)
 _SECONDS = 120
 _LIMITS = ["+RTS", "-M2g", "-K64m", "-RTS"]
 _LOOKS = {"Emph": "italic", "Strong": "bold", "Superscript": "raised"}
