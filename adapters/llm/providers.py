@@ -196,7 +196,7 @@ PROVIDERS = {
             key_variable="ANTHROPIC_API_KEY",
             custom_headers_variable="ANTHROPIC_CUSTOM_HEADERS",
             price_list="anthropic",
-            strong_model="claude-sonnet-5-5",
+            strong_model="claude-sonnet-5-6",
             cheap_model="claude-haiku-5-5",
             model_prefixes=("claude",),
         ),
@@ -275,7 +275,7 @@ PROVIDERS = {
             key_variable="AWS_BEARER_TOKEN_BEDROCK",
             cloud_credentials=AwsCredentials,
             price_list="aws",
-            strong_model="global.anthropic.claude-sonnet-5-5",
+            strong_model="global.anthropic.claude-sonnet-5-6",
             cheap_model="global.anthropic.claude-haiku-5-5",
         ),
         Provider(

@@ -16,7 +16,7 @@ from longdive.core.settings.models import without_own_models
 
 STAGES = ["research", "summarization", "compression", "final_report", "review"]
 SOL, LUNA = "openai:gpt-6.2-sol", "openai:gpt-6-luna"
-SONNET, HAIKU = "anthropic:claude-sonnet-5-5", "anthropic:claude-haiku-5-5"
+SONNET, HAIKU = "anthropic:claude-sonnet-5-6", "anthropic:claude-haiku-5-5"
 A, B = "openai:a", "openai:b"
 LOCAL = {"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}
 
