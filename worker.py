@@ -157,6 +157,7 @@ async def _measured(client: Client, services: Services) -> Client:
 
 def _tick(services: Services, task_queue: str) -> None:
     services.store.runs.tick(services.worker_id, task_queue, max(5, services.config.heartbeat_seconds))
+    services.store.ledger.write_off_forgotten(services.worker_id)
 
 
 async def _keep_ticking(

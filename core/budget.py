@@ -7,7 +7,7 @@ from typing import Self
 from longdive.core.errors import UserActionRequired
 from longdive.core.runs import Usage
 from longdive.core.settings import Settings
-from longdive.core.text.sanitize import counted
+from longdive.core.text.sanitize import counted, dollars
 
 # Stands in for a cap's name. A run that must finish without its model delivers what one with a spent budget does.
 UNAVAILABLE = "The run was told to finish while a model or a service could not be used."
@@ -71,6 +71,13 @@ def unknown_price(model: str) -> str:
 
 def describe_usage(usage: Usage) -> str:
     cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
-    return (
-        f"{counted(usage.calls, 'model call')}, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}"
-    )
+    total = f"{counted(usage.calls, 'model call')}, {usage.tokens:,} tokens, {cost}"
+    return f"{total}, counting {describe_lost(usage)}" if usage.lost_attempts else total
+
+
+def describe_lost(usage: Usage) -> str:
+    """The part of the totals that may have been billed for nothing."""
+    tokens = [f"{usage.lost_tokens:,} tokens"] if usage.lost_tokens else []
+    cost = [dollars(usage.lost_cost_usd)] if usage.lost_cost_usd else []
+    at_most = f" at up to {' and '.join(tokens + cost)}" if tokens or cost else ""
+    return f"{counted(usage.lost_attempts, 'lost attempt')}{at_most}"

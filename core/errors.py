@@ -40,6 +40,10 @@ class CallTimedOut(CallLost):
     """The model was silent for too long, or the run's time ran out."""
 
 
+class FallbackDue(TransientError):
+    """A model keeps failing on one prompt, whose remaining sends are the fallback's."""
+
+
 class StepFailed(LongdiveError):
     """A failure of one page, search or reply. It is recorded, and the run goes on."""
 

@@ -46,10 +46,26 @@ UNFINISHED: tuple[Status, ...] = ("running", "waiting")
 
 
 class Usage(BaseModel):
-    calls: int = 0
+    """What counts against the caps. The tokens and the cost include those of the lost attempts."""
+
+    calls: int = 0  # That a model answered.
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None when a price is unknown.
+    # Calls and paid searches whose reply never came. They may have been billed, so they stand at their worst case.
+    lost_attempts: int = 0
+    lost_tokens: int = 0
+    lost_cost_usd: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = {name: (value, getattr(other, name)) for name, value in self}
+        return Usage.model_validate(
+            {name: None if None in pair else round(sum(pair), 6) for name, pair in pairs.items()}
+        )
 
 
 class Event(BaseModel):

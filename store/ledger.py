@@ -3,14 +3,16 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    Select,
     bindparam,
     case,
     false,
@@ -23,7 +25,7 @@ from sqlalchemy import (
 from longdive.core.budget import Spend, evaluation_cap_reached
 from longdive.core.errors import BudgetSpent, RunPaused
 from longdive.core.llm.types import ModelReply
-from longdive.core.runs import RunRecord, Usage
+from longdive.core.runs import UNFINISHED, RunRecord, Usage
 from longdive.store.database import Database, to_json
 from longdive.store.runs import lock_evaluation, lock_run, next_number, with_tasks, worker_is_alive
 from longdive.store.tables import RESERVING, calls, runs
@@ -31,6 +33,7 @@ from longdive.store.tables import RESERVING, calls, runs
 # `lost` and `timed_out` may have been billed, so they keep their reservation. `rejected` (by a rate limit,
 # say) and `errored` (at the provider) cost nothing.
 Ending = Literal["lost", "timed_out", "rejected", "errored"]
+_FREE = ("rejected", "errored")
 SEARCH_STAGE = "search"
 _REPLIES = (
     select(calls.c.reply, calls.c.ended_at)
@@ -53,10 +56,16 @@ class Attempt(BaseModel):
     state: Literal["open", "answered"] | Ending = "open"
     started_at: float = 0.0
     ended_at: float | None = None
+    failure: str = ""  # What the provider or the wire did, unless the attempt was broken off on this side.
 
     @property
     def spend(self) -> Spend:
         return Spend(self.input_tokens + self.output_tokens, self.cost_usd or 0.0)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it may have reached the model, and got no reply."""
+        return self.state in ("lost", "timed_out", "errored")
 
     @property
     def is_search(self) -> bool:
@@ -80,39 +89,57 @@ class AlreadyAnswered(Exception):
         self.reply = reply
 
 
+class TriedMeanwhile(Exception):
+    """Another worker's attempt under the same key has ended since the caller looked."""
+
+
 class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
+        # The attempts that this process is making. A list, since a number whose commit failed is given again.
+        self._held: list[tuple[str, int]] = []
 
     def reply(self, run_id: str, key: str) -> ModelReply | None:
         with self.database.read() as db:
             return _first_reply(db, run_id, key)
 
-    def reserve(self, run_id: str, attempt: Attempt, limit: Spend, *, team: bool = False) -> int | None:
+    def reserve(
+        self, run_id: str, attempt: Attempt, limit: Spend, *, team: bool = False, seen: int | None = None
+    ) -> int | None:
         """Opens the attempt and returns its number, or None while only open attempts stand in its way.
 
-        In a team, one that another live worker has open under the same key does too.
+        In a team, one that another live worker has open under the same key does too, and `seen` is how many ended
+        attempts under that key the caller knows of. The caller holds the attempt until it calls `let_go`.
         """
-        with self.database.write() as db:
-            # An evaluation is locked before its task, as when it ends.
-            whole = lock_evaluation(db, run_id)
-            run = whole if whole.id == run_id else lock_run(db, run_id)
-            if reply := _first_reply(db, run_id, attempt.key):
-                raise AlreadyAnswered(reply)
-            _refuse_if_held(run)
-            if whole.kind.has_tasks and not _evaluation_has_room(db, whole, attempt):
-                _write_off_forgotten(db, run)
-                return None
-            spent, reserved = _totals(db, run_id)
-            if cap := (spent + attempt.spend).passes(limit):
-                raise BudgetSpent(cap)
-            if (spent + reserved + attempt.spend).passes(limit) or (team and _is_taken(db, run_id, attempt)):
-                _write_off_forgotten(db, run)
-                return None
-            number = next_number(db, calls, run_id)
-            row = {**attempt.model_dump(), "run_id": run_id, "number": number, "started_at": time.time()}
-            db.execute(insert(calls), row)
-            return number
+        with ExitStack() as unless_committed:
+            with self.database.write() as db:
+                if not _has_room(db, run_id, attempt, limit) or (team and _is_taken(db, run_id, attempt)):
+                    return None
+                if team and seen is not None and _count_ended(db, run_id, attempt.key) > seen:
+                    raise TriedMeanwhile
+                number = next_number(db, calls, run_id)
+                self._held.append((run_id, number))
+                unless_committed.callback(self.let_go, run_id, number)
+                opened = {"run_id": run_id, "number": number, "started_at": time.time()}
+                db.execute(insert(calls), attempt.model_dump(exclude={"failure"}) | opened)
+            unless_committed.pop_all()
+        return number
+
+    def let_go(self, run_id: str, number: int) -> None:
+        self._held.remove((run_id, number))
+
+    def write_off_forgotten(self, worker_id: str) -> None:
+        """Ends this worker's open attempts that nothing holds, as after a commit whose connection broke.
+
+        A call may take any time, so only its own worker can tell that it is no longer being made.
+        """
+        unfinished = calls.c.run_id.in_(select(runs.c.id).where(runs.c.status.in_(UNFINISHED)))
+        own = unfinished, RESERVING, calls.c.state == "open", calls.c.worker_id == worker_id
+        with self.database.read() as db:
+            found = db.execute(select(calls.c.run_id, calls.c.number).where(*own)).all()
+        for run_id, number in found:
+            if (run_id, number) not in self._held:
+                self.abandon(run_id, number, "lost")
 
     def settle(self, run_id: str, number: int, prompt: str, reply: ModelReply) -> ModelReply:
         """Saves a reply, and returns the first that was saved under the same key."""
@@ -137,15 +164,14 @@ class Ledger:
                 )
             return ModelReply.model_validate_json(earlier[0].reply if earlier else to_json(reply))
 
-    def abandon(self, run_id: str, number: int, ending: Ending) -> None:
+    def abandon(self, run_id: str, number: int, ending: Ending, failure: str = "") -> None:
         free = {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0}
         with self.database.write() as db:
             db.execute(
                 update(calls)
                 .where(calls.c.run_id == run_id, calls.c.number == number, calls.c.state == "open")
-                .values(
-                    state=ending, ended_at=time.time(), **(free if ending in ("rejected", "errored") else {})
-                )
+                .values(state=ending, ended_at=time.time(), reply=failure)
+                .values(free if ending in _FREE else {})
             )
 
     def spent(self, run_id: str) -> Spend:
@@ -155,16 +181,14 @@ class Ledger:
 
     def attempts(self, run_id: str, key: str | None = None) -> list[Attempt]:
         """Oldest first: those under one key, or all."""
-        state = case(((calls.c.state == "open") & ~_in_flight(), "lost"), else_=calls.c.state)
-        columns = [state.label(name) if name == "state" else calls.c[name] for name in Attempt.model_fields]
-        query = select(*columns).where(calls.c.run_id == run_id, *([calls.c.key == key] if key else []))
+        query = _attempts().where(calls.c.run_id == run_id, *([calls.c.key == key] if key else []))
         with self.database.read() as db:
             found = [Attempt.model_validate(row._asdict()) for row in db.execute(query)]
         return sorted(found, key=lambda one: one.number)  # Asked to sort, SQLite would read them all.
 
     def latest(self, run_id: str, most: int) -> list[Attempt]:
         """Newest first."""
-        query = select(*(calls.c[name] for name in Attempt.model_fields)).where(calls.c.run_id == run_id)
+        query = _attempts().where(calls.c.run_id == run_id)
         with self.database.read() as db:
             rows = db.execute(query.order_by(calls.c.number.desc()).limit(most))
             return [Attempt.model_validate(row._asdict()) for row in rows]
@@ -179,34 +203,72 @@ class Ledger:
             ]
 
     def usage(self, run_ids: Sequence[str]) -> dict[str, Usage]:
-        """Of answered calls. Searches add to the cost, and to the count only where a model made them."""
+        """Searches add to the cost, and to the count of calls only where a model made them."""
+        is_answered = calls.c.state == "answered"
         is_model_call = (calls.c.stage != SEARCH_STAGE) | calls.c.model.contains(":")
+        # The calls of a run that has ended are about to be broken off.
+        is_over = calls.c.run_id.in_(
+            select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.not_in(UNFINISHED))
+        )
         counts = [func.count(), func.count(calls.c.cost_usd), func.count(case((is_model_call, 1)))]
         sums = [func.sum(calls.c[name]) for name in ("input_tokens", "output_tokens", "cost_usd")]
         query = (
-            select(calls.c.run_id, *counts, *sums)
-            .where(calls.c.run_id.in_(run_ids), calls.c.state == "answered")
-            .group_by(calls.c.run_id)
+            select(calls.c.run_id, calls.c.state, *counts, *sums)
+            .where(
+                calls.c.run_id.in_(run_ids),
+                is_answered | (calls.c.state.not_in(_FREE) & (is_over | ~_in_flight())),
+            )
+            .group_by(calls.c.run_id, calls.c.state)
         )
         usage = {run_id: Usage() for run_id in run_ids}
         with self.database.read() as db:
-            for run_id, count, priced, made, read, written, cost in db.execute(query):
-                total = round(cost, 6) if priced == count else None
-                usage[run_id] = Usage(calls=made, input_tokens=read, output_tokens=written, cost_usd=total)
+            for run_id, state, count, priced, made, read, written, cost in db.execute(query):
+                part = Usage(
+                    input_tokens=read, output_tokens=written, cost_usd=cost if priced == count else None
+                )
+                if state == "answered":
+                    part.calls = made
+                else:
+                    part.lost_attempts, part.lost_tokens, part.lost_cost_usd = (
+                        count,
+                        part.tokens,
+                        part.cost_usd,
+                    )
+                usage[run_id] += part
         return usage
 
     def usage_with_tasks(self, run_id: str) -> Usage:
         """Of an evaluation: its tasks, baselines and judging."""
         with self.database.read() as db:
             ids = db.scalars(select(runs.c.id).where(with_tasks(run_id))).all()
-        parts = self.usage(ids).values()
-        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
-        return Usage(
-            calls=sum(part.calls for part in parts),
-            input_tokens=sum(part.input_tokens for part in parts),
-            output_tokens=sum(part.output_tokens for part in parts),
-            cost_usd=round(sum(costs), 6) if len(costs) == len(parts) else None,
-        )
+        return sum(self.usage(ids).values(), Usage())
+
+
+def _attempts() -> Select[Any]:
+    """One that died with its worker is lost. An attempt with no reply has its failure in that place."""
+    derived = {
+        "state": case(((calls.c.state == "open") & ~_in_flight(), "lost"), else_=calls.c.state),
+        "failure": case((calls.c.state == "answered", ""), else_=func.coalesce(calls.c.reply, "")),
+    }
+    return select(
+        *(derived[name].label(name) if name in derived else calls.c[name] for name in Attempt.model_fields)
+    )
+
+
+def _has_room(db: Connection, run_id: str, attempt: Attempt, limit: Spend) -> bool:
+    """Locks the run. False while only open attempts stand in the way."""
+    # An evaluation is locked before its task, as when it ends.
+    whole = lock_evaluation(db, run_id)
+    run = whole if whole.id == run_id else lock_run(db, run_id)
+    if reply := _first_reply(db, run_id, attempt.key):
+        raise AlreadyAnswered(reply)
+    _refuse_if_held(run)
+    if whole.kind.has_tasks and not _evaluation_has_room(db, whole, attempt):
+        return False
+    spent, reserved = _totals(db, run_id)
+    if cap := (spent + attempt.spend).passes(limit):
+        raise BudgetSpent(cap)
+    return not (spent + reserved + attempt.spend).passes(limit)
 
 
 def _evaluation_has_room(db: Connection, evaluation: RunRecord, attempt: Attempt) -> bool:
@@ -236,11 +298,9 @@ def _is_taken(db: Connection, run_id: str, attempt: Attempt) -> bool:
     return db.scalar(elsewhere.limit(1)) is not None
 
 
-def _write_off_forgotten(db: Connection, run: RunRecord) -> None:
-    """A worker whose connection broke as it committed an attempt does not know of it, and never settles it."""
-    overdue = calls.c.started_at < time.time() - run.settings.model_timeout_seconds - 60
-    forgotten = calls.c.run_id == run.id, RESERVING, calls.c.state == "open", overdue
-    db.execute(update(calls).where(*forgotten).values(state="lost"))
+def _count_ended(db: Connection, run_id: str, key: str) -> int:
+    ended = select(func.count()).where(calls.c.run_id == run_id, calls.c.key == key, ~_in_flight())
+    return db.execute(ended).scalar_one()
 
 
 @cache

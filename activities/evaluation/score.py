@@ -140,8 +140,11 @@ class _TaskScorer:
         return {"parallel_overlap_ms": overlap}
 
     def _effort(self) -> dict[str, float]:
-        tokens = self.usage.input_tokens + self.usage.output_tokens
-        return {"calls": self.usage.calls, "tokens": tokens, "worked_seconds": self.run.worked_seconds}
+        return {
+            "calls": self.usage.calls,
+            "tokens": self.usage.tokens,
+            "worked_seconds": self.run.worked_seconds,
+        }
 
     def _cost(self) -> dict[str, float]:
         if self.usage.cost_usd is None:

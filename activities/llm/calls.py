@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from longdive.activities.llm.budget import affordable, call_with_budget
+from longdive.activities.llm.budget import affordable
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.llm.refusals import unrefused_reply
+from longdive.activities.llm.resending import call_with_budget
 from longdive.activities.llm.routing import Route, route
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text

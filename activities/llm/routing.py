@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from longdive.activities.runtime.context import RunContext
-from longdive.core.errors import Refused, StepFailed, TransientError, UserActionRequired
+from longdive.core.errors import FallbackDue, Refused, StepFailed, TransientError, UserActionRequired
 from longdive.core.llm.types import FALLBACK, Effort, ModelLimits, ModelReply, Stage
 from longdive.core.settings.models import AgentOptions
 
@@ -59,7 +59,9 @@ def with_fallback(
             return send(usual)
         except Refused:
             raise
-        except (TransientError, StepFailed) as error:  # A call that keeps timing out ends as the second.
+        except FallbackDue:
+            pass
+        except (TransientError, StepFailed) as error:
             if not outages.is_unavailable(usual.model, limit):
                 if isinstance(error, TransientError) and error.retry_after_seconds:
                     error.retry_after_seconds = min(error.retry_after_seconds, limit)
@@ -70,5 +72,7 @@ def with_fallback(
     try:
         return send(fallback)
     except UserActionRequired as error:
+        if error.need == "outage":  # The prompt has been sent as often as it may be.
+            raise
         # Without a fallback the run would have waited, so a broken one must not stop it sooner.
         raise TransientError(f"{usual.model} is not answering, and its fallback failed: {error}") from None

@@ -3,10 +3,10 @@
 import hashlib
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from longdive.activities.llm.budget import search_with_budget
+from longdive.activities.llm.resending import search_with_budget
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.cache import HITS, cached_search
 from longdive.adapters.llm.providers import PROVIDERS
@@ -116,6 +116,8 @@ def _turn(ctx: RunContext, backend: str) -> Iterator[None]:
 
 
 def _buy(ctx: RunContext, query: str, backend: str, price: float) -> list[Hit]:
+    """The reply is saved in the ledger under its query, so a run buys each query once."""
+
     def call() -> ModelReply:
         return ModelReply(text=HITS.dump_json(_search(ctx, query, backend)).decode(), cost_usd=price)
 
@@ -130,7 +132,7 @@ def _buy(ctx: RunContext, query: str, backend: str, price: float) -> list[Hit]:
         cost_usd=price,
     )
     saved = ctx.store.ledger.reply(ctx.run_id, attempt.key)
-    return HITS.validate_json((saved or _pay(ctx, attempt, query, call, backend)).text)
+    return HITS.validate_json((saved or search_with_budget(ctx, attempt, query, call)).text)
 
 
 def _buy_hosted(ctx: RunContext, query: str, backend: str, fee: float) -> list[Hit]:
@@ -165,20 +167,10 @@ def _buy_hosted(ctx: RunContext, query: str, backend: str, fee: float) -> list[H
         )
         saved = ctx.store.ledger.reply(ctx.run_id, key)
         found = HostedResults.model_validate_json(
-            (saved or _pay(ctx, attempt, query, call, service.name)).text
+            (saved or search_with_budget(ctx, attempt, query, call)).text
         )
         if not found.failure:
             return usable_hits(found.hits, backend, settings)
         if not saved:
             raise TransientError(found.failure)
     raise StepFailed(found.failure)
-
-
-def _pay(
-    ctx: RunContext, attempt: Attempt, query: str, call: Callable[[], ModelReply], name: str
-) -> ModelReply:
-    """The reply is saved in the ledger under its query, so a run buys each query once."""
-    lost = [a for a in ctx.store.ledger.attempts(ctx.run_id, attempt.key) if a.state == "lost"]
-    if len(lost) >= _PAID_TRIES:  # Each may have been billed, and keeps its share of the budget.
-        raise StepFailed(f"{name} gave no whole reply in {_PAID_TRIES} tries.")
-    return search_with_budget(ctx, attempt, query, call)

@@ -122,7 +122,9 @@ class Service:
         return StepFailed(f"{answer} to this query.")
 
     def throttled(self, response: httpx2.Response) -> TransientError:
-        return TransientError(
+        # A gateway's error does not prove that the search was not made, and billed.
+        may_be_billed = response.is_server_error and response.status_code not in (503, 529)
+        return (CallLost if may_be_billed else TransientError)(
             f"{self.name} answered HTTP {response.status_code}.",
             retry_after_seconds=retry_after_seconds(response.headers),
         )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from longdive.core.text.sanitize import counted, one_line
+from longdive.core.text.sanitize import counted, dollars, one_line
 
 if TYPE_CHECKING:
     from longdive.core.report.draft import SectionProgress
@@ -25,10 +25,6 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
 def short_count(number: float) -> str:
     if number < 1000:
         return f"{number:.0f}"
@@ -45,7 +41,9 @@ def state(run: "RunSummary") -> str:
 
 def gauges(run: "RunStatus") -> list[str]:
     """Sources, spend and time, each against its cap where it has one."""
-    tokens = short_count(run.usage.input_tokens + run.usage.output_tokens)
+    from longdive.core.budget import describe_lost
+
+    tokens = short_count(run.usage.tokens)
     spent = "cost unknown" if run.usage.cost_usd is None else dollars(run.usage.cost_usd)
     worked = clock(run.worked_seconds)
     if cap := run.caps.get("max_tokens"):
@@ -58,7 +56,8 @@ def gauges(run: "RunStatus") -> list[str]:
     if set(run.models.values()) == {"none"}:
         paid = ["no model", spent] if run.usage.cost_usd else ["no model"]
     read = [] if run.kind.has_tasks else [f"{counted(run.sources_read, 'source')} read"]
-    return [*read, *paid, worked]
+    lost = [f"counting {describe_lost(run.usage)}"] if run.usage.lost_attempts else []
+    return [*read, *paid, worked, *lost]
 
 
 def rows_done(run: "RunStatus") -> list[str]:

@@ -123,16 +123,23 @@ def review(store: Store, run: RunRecord) -> Json | None:
 
 
 def cost_report(store: Store, run: RunRecord) -> Json:
+    """Tokens and costs include those of the lost attempts, which stand at their worst case."""
     attempts = store.ledger.attempts(run.id)
-    answered = [attempt for attempt in attempts if attempt.state == "answered"]
-    stages, models = dict.fromkeys(a.stage for a in answered), dict.fromkeys(a.model for a in answered)
+    # The calls of a run that has ended are about to be broken off.
+    unanswered = ("lost", "timed_out", "open") if run.finished else ("lost", "timed_out")
+    paid = [attempt for attempt in attempts if attempt.state in ("answered", *unanswered)]
+
+    def totals(some: Sequence[Attempt]) -> Json:
+        answered = _totals([attempt for attempt in some if attempt.state == "answered"])
+        return _totals(some) | {name: answered[name] for name in ("calls", "paid_searches")}
+
+    stages, models = dict.fromkeys(a.stage for a in paid), dict.fromkeys(a.model for a in paid)
     return {
-        **_totals(answered),
+        **totals(paid),
         "caps": caps(run.settings),
-        "by_stage": {stage: _totals([a for a in answered if a.stage == stage]) for stage in stages},
-        "by_model": {model: _totals([a for a in answered if a.model == model]) for model in models},
-        # No reply came, so these stand at their worst case. They count against the caps.
-        "lost": _totals([attempt for attempt in attempts if attempt.state in ("lost", "timed_out")]),
+        "by_stage": {stage: totals([a for a in paid if a.stage == stage]) for stage in stages},
+        "by_model": {model: totals([a for a in paid if a.model == model]) for model in models},
+        "lost": _totals([attempt for attempt in paid if attempt.state in unanswered]),
     }
 
 

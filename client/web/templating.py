@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from longdive.client.cli.format import (
     clock,
-    dollars,
     how_far,
     item_notes,
     items_answered,
@@ -24,13 +23,14 @@ from longdive.client.web.wording import (
     in_app_words,
     report_in_app_words,
 )
+from longdive.core.budget import describe_lost
 from longdive.core.evidence import COMPUTED
 from longdive.core.i18n import phrase
 from longdive.core.report.calculations import assumption_lines, how_computed, input_origin, with_their_inputs
 from longdive.core.report.cited_pages import cited_pages
 from longdive.core.report.read_by import how_read
 from longdive.core.text.quoted_rows import quote_parts
-from longdive.core.text.sanitize import counted
+from longdive.core.text.sanitize import counted, dollars
 from longdive.core.urls import host_of, is_web_url
 
 _CODE = re.compile(r"\n*^```\w*\n(?P<block>.+?)\n```$\n*|`(?P<span>[^`\n]+)`", re.DOTALL | re.MULTILINE)
@@ -81,6 +81,7 @@ TEMPLATES.filters.update(
     without_rows=without_rows,
     clock=clock,
     dollars=dollars,
+    describe_lost=describe_lost,
     short_count=short_count,
     counted=counted,
 )

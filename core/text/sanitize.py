@@ -31,5 +31,9 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line[: limit - 1].rstrip() + "…" if limit > 0 else ""
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

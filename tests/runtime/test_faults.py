@@ -261,7 +261,7 @@ async def test_half_the_pages_are_dead_and_the_rest_give_a_report(start, web):
 
 
 @pytest.mark.parametrize(
-    ("status", "cause"), [(400, "HTTP 400"), (500, "answers other prompts"), (None, "Timed out 3 times")]
+    ("status", "cause"), [(400, "HTTP 400"), (500, "answers other prompts"), (None, "sent 3 times")]
 )
 @pytest.mark.slow
 async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, cause):
@@ -270,7 +270,7 @@ async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, 
         model.on("read", lambda call, _: error(status, "broken", SOON) if about_noise(call) else None)
     else:
         model.hold("read", about_noise)
-    result = await ask(model_timeout_seconds=60 if status else 1)
+    result = await ask(model_timeout_seconds=60 if status else 1, outage_minutes=0.15)
 
     assert result.status == "partial"
     [gap] = result.gaps

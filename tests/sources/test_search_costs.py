@@ -71,7 +71,7 @@ async def test_a_lost_reply_counts_and_a_refusal_or_a_cached_search_does_not(ser
     service.faults += [Response(status=429), Response(status=429), None]
     first, _, third = await ask(service), await ask(service), await ask(service)
 
-    assert (len(service.requests), first.usage.cost_usd, third.usage.cost_usd) == (5, 0.008, 0)
+    assert (len(service.requests), first.usage.cost_usd, third.usage.cost_usd) == (5, 0.016, 0)
     assert output(first, "cost_report.json")["lost"]["cost_usd"] == 0.008
 
 

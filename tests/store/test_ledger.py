@@ -1,15 +1,16 @@
 import math
 import time
 import uuid
+from contextlib import contextmanager
 
 import pytest
 
 from longdive.core.budget import Spend
-from longdive.core.errors import BudgetSpent, RunPaused
+from longdive.core.errors import BudgetSpent, RunPaused, TransientError
 from longdive.core.runs import Usage
-from longdive.store.ledger import AlreadyAnswered
+from longdive.store.ledger import AlreadyAnswered, TriedMeanwhile
 from tests.store import test_store
-from tests.store.test_store import NO_CAP, attempt, reply, together
+from tests.store.test_store import NO_CAP, attempt, reopened, reply, together
 
 run = test_store.run
 
@@ -98,16 +99,56 @@ def test_a_worker_that_wakes_after_another_has_answered_pays_nothing(store, run)
 
 
 @pytest.mark.parametrize("how", ["leaves", "forgets the call"])
-def test_a_call_in_flight_on_another_worker_is_waited_for_until_that_one(store, run, how, monkeypatch):
+def test_a_call_in_flight_on_another_worker_is_waited_for_however_long_it_takes(store, run, how, monkeypatch):
     store.runs.tick("worker", "queue", 10**6)
-    store.ledger.reserve(run, attempt("read"), NO_CAP)
+    number = store.ledger.reserve(run, attempt("read"), NO_CAP)
     again = attempt("read").model_copy(update={"worker_id": "another"})
-    assert store.ledger.reserve(run, again, NO_CAP, team=True) is None
-    if how == "leaves":
-        store.runs.retire("worker")
-    else:
-        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_400)
-    assert 2 in [store.ledger.reserve(run, again, NO_CAP, team=True) for _ in range(2)]
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_400)
+    with reopened(store) as other:
+        for _ in range(2):
+            store.ledger.write_off_forgotten("worker")
+            other.ledger.write_off_forgotten("another")
+            assert other.ledger.reserve(run, again, NO_CAP, team=True) is None
+        if how == "leaves":
+            store.runs.retire("worker")
+        else:
+            store.ledger.let_go(run, number)
+            store.ledger.write_off_forgotten("worker")
+        with pytest.raises(TriedMeanwhile):
+            other.ledger.reserve(run, again, NO_CAP, team=True, seen=0)
+        assert other.ledger.reserve(run, again, NO_CAP, team=True, seen=1) == 2
+    assert store.ledger.attempts(run)[0].state == "lost"
+
+
+def test_an_attempt_whose_commit_was_never_confirmed_is_released(store, run, monkeypatch):
+    write = store.database.write
+
+    @contextmanager
+    def breaking():
+        with write() as db:
+            yield db
+        raise TransientError("The connection broke.")
+
+    with monkeypatch.context() as patch, pytest.raises(TransientError):
+        patch.setattr(store.database, "write", breaking)
+        store.ledger.reserve(run, attempt(), NO_CAP)
+    store.ledger.reserve(run, attempt(), NO_CAP)
+    store.ledger.write_off_forgotten("worker")
+    assert [one.state for one in store.ledger.attempts(run)] == ["lost", "open"]
+
+
+def test_usage_counts_what_may_have_been_billed_and_says_it_apart(store, run):
+    store.ledger.settle(run, store.ledger.reserve(run, attempt("answered"), NO_CAP), "Prompt", reply())
+    for ending in ("lost", "timed_out", "rejected", "errored"):
+        store.ledger.abandon(run, store.ledger.reserve(run, attempt(ending), NO_CAP), ending)
+    store.ledger.reserve(run, attempt("of a dead worker", worker="gone"), NO_CAP)
+    store.ledger.reserve(run, attempt("in flight"), NO_CAP)
+
+    usage = store.ledger.usage([run])[run]
+    assert (usage.calls, usage.lost_attempts, usage.lost_tokens, usage.lost_cost_usd) == (1, 3, 300, 0.75)
+    assert Spend(usage.tokens, usage.cost_usd) == store.ledger.spent(run) == Spend(330, 0.875)
+    store.events.change_status(run, "end", "cancelled")
+    assert store.ledger.usage_with_tasks(run).lost_attempts == 4
 
 
 def test_a_reply_that_is_saved_again_is_paid_for_once(store, run):
