@@ -207,6 +207,9 @@ def _fitted(
         reply_schema=schema,
         effort=way.effort(ctx),
         temperature=way.options.temperature,
+        extra_body=ctx.settings.added_fields(
+            prompt.stage, prompt.agent, ctx.model(prompt.stage, prompt.agent), name
+        ),
         material=rendered.material,
         image=prompt.image,
     )

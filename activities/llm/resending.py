@@ -157,6 +157,7 @@ def _require_an_answer(
         prompt="Reply with OK.",
         max_output_tokens=16,
         timeout_seconds=min(request.timeout_seconds, _PROBE_TIMEOUT_SECONDS),
+        extra_body=request.extra_body,
     )
     with suppress(StepFailed):  # A server that objects to it is up.
         attempt_call(ctx, f"{_PROBE}{history.of_run[-1].number}/{request.model}", stage, probe, use_reserve)

@@ -1,41 +1,37 @@
 """One attempt at one model call. Retrying is left to Temporal."""
 
 import asyncio
-import json
+import math
 import re
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import Any
 
 from longdive.adapters.llm import catalog
-from longdive.adapters.llm.failures import classify, unfit_generation, with_image
+from longdive.adapters.llm.failures import classify, in_stream, reply_in_error, with_image
 from longdive.adapters.llm.fallback import Outages
-from longdive.adapters.llm.protocol import Api, ApiProtocol, Disconnected, Endpoint, RequestProfile
+from longdive.adapters.llm.protocol import Api, ApiProtocol, RequestProfile
 from longdive.adapters.llm.providers import split_model
 from longdive.adapters.llm.rate_limits import Limiter
-from longdive.adapters.llm.request_profiles import RequestProfiles, plainer
+from longdive.adapters.llm.replies import finished
+from longdive.adapters.llm.request_profiles import RequestProfiles
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import (
     CallLost,
     CallTimedOut,
+    LongdiveError,
+    RequestRejected,
     StepFailed,
     TransientError,
     UsageError,
     UserActionRequired,
 )
+from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import ModelReply, ModelRequest
 from longdive.core.text.sanitize import encodable
-
-if TYPE_CHECKING:
-    import httpx2
-
-_CONNECT_SECONDS = 10
-# Some chat templates open the block themselves, so that the reply holds only its end.
-_THINKING = re.compile(
-    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>|\Z))+|\A(?:(?!<think>).)*?</think>(?=\n|\Z)", re.S
-)
 
 
 class Models:
@@ -67,6 +63,8 @@ class Models:
             if error.status == 429:
                 limiter.refused(began, error.retry_after_seconds)
             raise
+        finally:
+            heartbeat()
         self.outages.answered(request.model)
         limiter.answered()
         return reply
@@ -82,15 +80,10 @@ class Models:
         protocol = self._protocols.get((provider.name, provider.api(name)))
         protocol = protocol or await asyncio.to_thread(self.connect, request.model)
         try:
-            async with asyncio.timeout(request.timeout_seconds):
-                if cloud := protocol.endpoint.cloud_credentials:
-                    protocol.endpoint.signer = await asyncio.to_thread(cloud.signer)
+            async with asyncio.timeout(None if request.seconds_left == math.inf else request.seconds_left):
                 return await self._negotiate(protocol, name, request)
         except TimeoutError:
-            raise CallTimedOut(
-                f"{request.model} did not reply within {request.timeout_seconds:g} s. "
-                "If it needs longer, raise --model-timeout-seconds."
-            ) from None
+            raise CallTimedOut(f"The time ran out before {request.model} had replied.") from None
 
     async def aclose(self) -> None:
         while self._protocols:
@@ -103,6 +96,7 @@ class Models:
         with self._connecting:
             if (provider.name, api) not in self._protocols:
                 endpoint = provider.endpoint(self._environment)
+                import_module("longdive.adapters.llm.exchange")  # Here, and not on the event loop.
                 try:
                     self._protocols[provider.name, api] = api.protocol(endpoint, api)
                 except (ImportError, OSError, ValueError) as error:
@@ -116,27 +110,37 @@ class Models:
 
     async def _negotiate(self, protocol: ApiProtocol, name: str, request: ModelRequest) -> ModelReply:
         """Ask in ever plainer forms while the server rejects the form, which costs nothing."""
-        endpoint, profile = protocol.endpoint, self._profiles.best(request.model, protocol)
+        from longdive.adapters.llm.exchange import EndedEarly, exchange
+
+        endpoint, search = protocol.endpoint, self._profiles.search(request, protocol)
+        first: LongdiveError | None = None
         while True:
-            sent = _as_sent(request, profile)
-            response = await _post(
-                protocol, endpoint, protocol.body(name, sent, profile), request.timeout_seconds
-            )
-            body = _decoded(response)
-            if response.is_success and not (isinstance(body, dict) and body.get("error")):
-                reply = _finished(_read(protocol, endpoint, body), sent)
-                self._profiles.accepted(protocol, profile, sent, reply)
+            sent = _as_sent(request, search.profile)
+            body = protocol.body(name, sent, search.profile)
+            try:
+                got = await exchange(protocol, body, sent)
+            except EndedEarly as error:
+                search.ended_early()
+                raise CallLost(str(error)) from None
+            if 200 <= got.status < 300 and not (isinstance(got.body, dict) and got.body.get("error")):
+                reply = finished(*_read(protocol, got.body), sent)
+                search.accepted(reply)
                 return reply
-            if (text := unfit_generation(body)) is not None:
-                return _finished(ModelReply(text=text), sent)
-            failure = classify(response.status_code, response.headers, body, endpoint=endpoint, name=name)
-            if type(failure) is not StepFailed or not (other := plainer(protocol, profile, sent, str(body))):
-                if request.image:
-                    raise with_image(
-                        failure, response.status_code, body, endpoint=endpoint, model=request.model
-                    )
-                raise failure
-            profile = other
+            if paid := reply_in_error(got.body, has_output=got.has_output):
+                return finished(paid, "", sent)
+            failure = classify(got.status, got.headers, got.body, endpoint=endpoint, name=name)
+            if got.streamed:
+                failure = in_stream(failure, has_output=got.has_output)
+            if type(failure) in (RequestRejected, StepFailed) or got.status == 501:
+                # What is said of a form that was only a guess would mislead.
+                failure = first = first if first and search.is_guessing else failure
+                if search.rejected(body, str(got.body)):
+                    continue
+            elif got.status == 403 and search.forbidden(body, str(got.body)):
+                continue
+            if request.image:
+                raise with_image(failure, got.status, got.body, endpoint=endpoint, model=request.model)
+            raise _with_extra_body(failure, request)
 
 
 def _as_sent(request: ModelRequest, profile: RequestProfile) -> ModelRequest:
@@ -145,58 +149,24 @@ def _as_sent(request: ModelRequest, profile: RequestProfile) -> ModelRequest:
         schema = schema_text(request.reply_schema)
         system += f"\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
     texts = {"system": encodable(system), "prompt": encodable(request.prompt)}
-    return request.model_copy(update=texts | dict.fromkeys(profile.left_out))
+    return request.model_copy(update=texts | dict.fromkeys(profile.left_out & {"effort", "temperature"}))
 
 
-async def _post(
-    protocol: ApiProtocol, endpoint: Endpoint, body: dict[str, Any], seconds: float
-) -> "httpx2.Response":
-    import httpx2
-
-    # Connecting gives up before the call does, so that an unreachable host is not taken for a slow model.
-    timeout = httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, seconds / 2))
-    try:
-        return await protocol.post(body, timeout)
-    except Disconnected as error:
-        # The client's own message can quote a header, so only its type is shown.
-        cause = type(error.__cause__).__name__
-        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            fix = endpoint.fixes.get("unreachable", f"Check the network and {endpoint.url_variable}.")
-            raise TransientError(f"{endpoint.label} cannot be reached ({cause}). {fix}") from None
-        raise CallLost(f"The connection to {endpoint.label} broke before the reply ({cause}).") from None
-
-
-def _decoded(response: "httpx2.Response") -> Any:
-    try:
-        return json.loads(response.content.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return response.text
-
-
-def _read(protocol: ApiProtocol, endpoint: Endpoint, body: Any) -> ModelReply:
+def _read(protocol: ApiProtocol, body: Any) -> tuple[ModelReply, str]:
+    endpoint = protocol.endpoint
     if isinstance(body, str) and body.lstrip().startswith("<"):
         raise TransientError(
             f"{endpoint.label} sent a web page, not a reply. If this lasts, check {endpoint.url_variable}."
         )
     try:
         return protocol.reply(body)
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except protocol.malformed_errors:
         raise CallLost(f"{endpoint.label} sent a broken reply.") from None
 
 
-def _finished(reply: ModelReply, sent: ModelRequest) -> ModelReply:
-    """The reply without its thinking, and with counts even where the server gave none."""
-    text = encodable(reply.text).replace("\0", "")
-    return reply.model_copy(
-        update={
-            "text": _THINKING.sub("", text, count=1).strip(),
-            "input_tokens": reply.input_tokens
-            or _estimated_tokens(sent.system + sent.prompt) + sent.image_tokens,
-            "output_tokens": reply.output_tokens
-            or (sent.max_output_tokens if reply.stop == "cut_off" else _estimated_tokens(text)),
-        }
-    )
-
-
-def _estimated_tokens(text: str) -> int:
-    return len(text.encode()) // 3 + 1
+def _with_extra_body(failure: LongdiveError, request: ModelRequest) -> LongdiveError:
+    """A field of the user's that is rejected would be rejected in every call."""
+    for field in request.extra_body if isinstance(failure, RequestRejected) else ():
+        if re.search(rf"\b{re.escape(field)}\b", str(failure).partition("(HTTP")[2]):
+            return UserActionRequired(f"{failure} Change or remove `{field}` in extra_body.", need="model")
+    return failure

@@ -1,17 +1,21 @@
 """What an adapter for one wire protocol provides."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from longdive.adapters.llm.credentials import CloudCredentials, Signer
+from longdive.adapters.llm.silence import Silence
 from longdive.core.llm.types import ModelReply, ModelRequest
 
 if TYPE_CHECKING:
     import httpx2
 
 ReplyFormat = Literal["json_schema", "json_object", "tool", "prompt"]
+Stream = AsyncIterable[Any]  # Of an SDK's events.
 
 
 @dataclass
@@ -34,7 +38,7 @@ class Api:
     """A protocol as one provider serves it."""
 
     protocol: "type[ApiProtocol]"
-    path: str  # May hold `{model}`, which then is not in the body.
+    path: str = ""  # Between the provider's address and the path that the SDK adds.
     serves: str = ""  # Models with this in their name.
     publisher: str = ""  # Goes before a model's name that has none.
     # In place of the protocol's own.
@@ -48,18 +52,43 @@ class RequestProfile:
 
     reply_format: ReplyFormat
     limit_field: str
-    left_out: frozenset[str] = frozenset()  # Options of a request that the server has rejected.
+    # What the server has rejected: `effort`, `temperature`, `prompt_cache_options`, `stream_options`, `stream`.
+    left_out: frozenset[str] = frozenset()
+
+
+class Draft(ABC):
+    """Gathers a stream's events into the body of a plain reply."""
+
+    chars = 0  # Of text and thinking so far.
+    is_whole = False
+
+    @abstractmethod
+    def add(self, event: dict[str, Any], silence: Silence) -> None:
+        """Tells `silence` of any progress."""
+
+    @abstractmethod
+    def cut_off(self) -> None: ...
+
+    @abstractmethod
+    def body(self) -> dict[str, Any]: ...
 
 
 class ApiProtocol(ABC):
-    """Bodies go through the SDK's `post` and come back unparsed.
-
-    Its typed methods load slowly, and turn HTML or an error in a 200 into half-made objects.
-    """
+    """Replies are read as plain JSON, since the SDKs turn HTML or an error in a 200 into half-made objects."""
 
     # What to try, best first.
     reply_formats: tuple[ReplyFormat, ...]
     limit_fields: tuple[str, ...]
+    draft: type[Draft]
+    connection_errors: tuple[type[Exception], ...]  # The SDK's. Their cause is the HTTP client's own error.
+    # What reading a body or an event of another shape raises.
+    malformed_errors: tuple[type[Exception], ...] = (
+        LookupError,
+        TypeError,
+        AttributeError,
+        ValueError,
+        RecursionError,
+    )
 
     def __init__(self, endpoint: Endpoint, api: Api) -> None:
         """A subclass imports its SDK and builds the client here, which blocks."""
@@ -71,19 +100,37 @@ class ApiProtocol(ABC):
     def body(self, name: str, request: ModelRequest, profile: RequestProfile) -> dict[str, Any]: ...
 
     @abstractmethod
-    async def post(self, body: dict[str, Any], timeout: "httpx2.Timeout") -> "httpx2.Response":
-        """The response, whatever its status. Raises Disconnected when there is none."""
+    def send(
+        self, body: dict[str, Any], extra_body: Mapping[str, Any], timeout: "httpx2.Timeout"
+    ) -> "AbstractAsyncContextManager[tuple[httpx2.Response, Stream | None]]":
+        """The response, unread, and its events if they were asked for. Raises Rejected or ErrorEvent."""
 
     @abstractmethod
-    def reply(self, body: Any) -> ModelReply:
-        """Raises LookupError, TypeError, AttributeError or ValueError for a body of another shape."""
+    def reply(self, body: Any) -> tuple[ModelReply, str]:
+        """With the thinking that came apart from its text."""
 
     @abstractmethod
     async def aclose(self) -> None: ...
 
 
-class Disconnected(Exception):
-    """No whole response came. The cause is the HTTP client's own error."""
+@dataclass
+class Rejected(Exception):
+    """The response's status is not one of success."""
+
+    response: "httpx2.Response"
+
+
+@dataclass
+class ErrorEvent(Exception):
+    """A stream held an error."""
+
+    error: Any
+
+
+def version_in(name: str, pattern: str) -> tuple[int, int] | None:
+    """Of a model. The pattern's groups are the major and the minor number."""
+    found = re.search(pattern, name, re.I)
+    return (int(found[1]), int(found[2] or 0)) if found else None
 
 
 def count(usage: Any, *path: str) -> int:
@@ -98,3 +145,8 @@ def joined_text(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "".join(block["text"] for block in content or [] if block.get("type") == "text")
+
+
+def joined_thinking(content: Any) -> str:
+    blocks = content if isinstance(content, list) else []
+    return "".join(joined_text(block.get("thinking")) for block in blocks)

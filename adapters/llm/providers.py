@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from urllib.parse import urlsplit
 
 from longdive.adapters.llm.anthropic_messages import AnthropicMessages
+from longdive.adapters.llm.cloud_messages import BedrockMessages, VertexMessages
 from longdive.adapters.llm.credentials import (
     AwsCredentials,
     AzureCredentials,
@@ -23,9 +24,9 @@ from longdive.core.llm.types import NO_MODEL
 
 _DUMMY_KEY = "no-key-needed"  # The SDKs refuse an empty one.
 _HEADER_NAME = re.compile(r"[\w-]+", re.ASCII)
-_CHAT = Api(OpenAIChat, "/chat/completions")
+_CHAT = Api(OpenAIChat)
 # Many servers ignore `max_completion_tokens` without a word, and then no limit holds.
-_OLDER_CHAT = Api(OpenAIChat, "/chat/completions", limit_fields=("max_tokens", "max_completion_tokens"))
+_OLDER_CHAT = Api(OpenAIChat, limit_fields=("max_tokens", "max_completion_tokens"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,10 +191,11 @@ PROVIDERS = {
         ),
         Provider(
             name="anthropic",
-            apis=(Api(AnthropicMessages, "/v1/messages"),),
+            apis=(Api(AnthropicMessages),),
             base_url="https://api.anthropic.com",
             url_variable="ANTHROPIC_BASE_URL",
             key_variable="ANTHROPIC_API_KEY",
+            header_variables=(("anthropic-workspace-id", "ANTHROPIC_WORKSPACE_ID"),),
             custom_headers_variable="ANTHROPIC_CUSTOM_HEADERS",
             price_list="anthropic",
             strong_model="claude-sonnet-5-6",
@@ -217,7 +219,6 @@ PROVIDERS = {
             apis=(
                 Api(
                     OpenAIChat,
-                    "/chat/completions",
                     reply_formats=("json_object", "prompt"),
                     limit_fields=("max_tokens",),
                 ),
@@ -232,7 +233,7 @@ PROVIDERS = {
         ),
         Provider(
             name="groq",
-            apis=(Api(OpenAIChat, "/openai/v1/chat/completions"),),
+            apis=(Api(OpenAIChat, "/openai/v1"),),
             base_url="https://api.groq.com",
             url_variable="GROQ_BASE_URL",
             tidy_url=lambda url: url.removesuffix("/openai/v1"),
@@ -253,7 +254,7 @@ PROVIDERS = {
         ),
         Provider(
             name="azure",
-            apis=(Api(OpenAIChat, "/openai/v1/chat/completions"),),
+            apis=(Api(OpenAIChat, "/openai/v1"),),
             url_variable="AZURE_OPENAI_ENDPOINT",
             tidy_url=_azure_url,
             key_variable="AZURE_OPENAI_API_KEY",
@@ -267,8 +268,8 @@ PROVIDERS = {
         Provider(
             name="bedrock",
             apis=(
-                Api(AnthropicMessages, "/model/{model}/invoke", serves="claude"),
-                Api(OpenAIChat, "/openai/v1/chat/completions"),
+                Api(BedrockMessages, serves="claude"),
+                Api(OpenAIChat, "/openai/v1"),
             ),
             base_url=_bedrock_url,
             url_variable="AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
@@ -281,8 +282,8 @@ PROVIDERS = {
         Provider(
             name="vertex",
             apis=(
-                Api(AnthropicMessages, "/publishers/anthropic/models/{model}:rawPredict", serves="claude"),
-                Api(OpenAIChat, "/endpoints/openapi/chat/completions", publisher="google"),
+                Api(VertexMessages, serves="claude"),
+                Api(OpenAIChat, "/endpoints/openapi", publisher="google"),
             ),
             base_url=_vertex_url,
             url_variable="VERTEX_BASE_URL",
@@ -294,7 +295,7 @@ PROVIDERS = {
         ),
         Provider(
             name="ollama",
-            apis=(Api(OpenAIChat, "/v1/chat/completions", limit_fields=("max_tokens",)),),
+            apis=(Api(OpenAIChat, "/v1", limit_fields=("max_tokens",)),),
             base_url="http://127.0.0.1:11434",
             url_variable="OLLAMA_HOST",
             tidy_url=_ollama_url,

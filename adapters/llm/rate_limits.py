@@ -4,6 +4,8 @@ import asyncio
 import math
 import time
 
+from longdive.core.heartbeat import heartbeat
+
 _PAUSE_WITHOUT_HINT_SECONDS = 1.0
 # The refused call waits out a longer `Retry-After` itself. The provider's other models may well have room.
 _LONGEST_PAUSE_SECONDS = 20.0
@@ -19,10 +21,14 @@ class Limiter:
         self._next_start = self._slowed_at = -math.inf
 
     async def turn(self) -> None:
-        async with self._queue:
-            while (wait := self._next_start - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            self._next_start = time.monotonic() + self._gap_seconds
+        heartbeat(math.inf)  # However long the queue is, it moves.
+        try:
+            async with self._queue:
+                while (wait := self._next_start - time.monotonic()) > 0:
+                    await asyncio.sleep(wait)
+                self._next_start = time.monotonic() + self._gap_seconds
+        finally:
+            heartbeat()
 
     def refused(self, began: float, retry_after_seconds: float | None) -> None:
         now = time.monotonic()

@@ -1,6 +1,5 @@
 """The HTTP client under an SDK. It decides what is sent besides the body, and by which way."""
 
-import ipaddress
 import ssl
 from collections.abc import Callable
 from urllib.parse import urlsplit
@@ -8,11 +7,15 @@ from urllib.parse import urlsplit
 import anyio
 import httpx2
 
+from longdive.adapters.connection_faults import is_this_machine
 from longdive.adapters.llm.protocol import Endpoint
 from longdive.adapters.tls import tls_context
 
 # The SDKs add headers from the process's environment, whichever provider they are calling.
-_KEPT_HEADERS = ("accept", "accept-encoding", "content-type", "user-agent", "anthropic-version")
+_KEPT_HEADERS = (
+    *("accept", "accept-encoding", "content-type", "user-agent", "anthropic-version"),
+    "x-stainless-raw-response",  # An SDK reads it back, to know that it must leave the response unread.
+)
 
 
 def http_client(endpoint: Endpoint, sdk_default: Callable[..., httpx2.AsyncClient]) -> httpx2.AsyncClient:
@@ -25,16 +28,8 @@ def http_client(endpoint: Endpoint, sdk_default: Callable[..., httpx2.AsyncClien
 
     anyio.get_available_backends()  # Otherwise the first request imports one, on the event loop.
     hooks, parts = {"request": [set_headers]}, urlsplit(endpoint.url)
-    if not _is_this_machine(parts.hostname or ""):
+    if not is_this_machine(parts.hostname or ""):
         return sdk_default(verify=tls_context(), follow_redirects=False, event_hooks=hooks)
     # No proxy gets what is meant for this machine, and plain HTTP need not wait for certificates to load.
     verify = tls_context() if parts.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx2.AsyncClient(verify=verify, trust_env=False, event_hooks=hooks)
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from longdive.core.errors import UnusableReply
+from longdive.core.llm.thinking import split_thinking
 from longdive.core.llm.types import ModelReply
 from longdive.core.text.sanitize import encodable, one_line
 
@@ -62,7 +63,7 @@ def prose_reply(reply: ModelReply) -> str:
         # Otherwise the reply merely begins with one code block and ends with another.
         paired = len(inner_fences) % 2 == 0 and not "".join(inner_fences[1::2]).strip()
         if not inner_fences or (paired and (language or inner_fences[0].strip())):
-            return _whole_text(ModelReply(text=inside))
+            return _whole_text(ModelReply(text=split_thinking(inside)[1]))
     return text
 
 

@@ -51,6 +51,7 @@ class ModelRequest(BaseModel):
     # Either is left out for a model that does not take it.
     effort: Effort | None = None
     temperature: float | None = None
+    extra_body: dict[str, Any] = {}  # Fields that the user adds to the request.
     material: int | None = None  # How many items of its material the prompt had room for.
     image: Image | None = None  # It goes before the prompt.
 

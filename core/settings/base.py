@@ -19,5 +19,6 @@ def _split_commas(value: object) -> object:
 
 
 HOLDS_COMMAS = object()  # Marks a list whose items may have commas, so that its own validator divides a text.
+JSON_ONLY = object()  # Marks a table whose values have types, which `name=value` could not tell.
 
 Names = Annotated[list[str], BeforeValidator(_split_commas)]

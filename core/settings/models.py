@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from longdive.core.llm.types import FALLBACK, STAGES, Effort, Stage
 from longdive.core.settings.agents import AGENTS
 from longdive.core.settings.base import Group
+from longdive.core.settings.extra_body import ExtraBody
 from longdive.core.settings.validation import quotable
 
 _MODEL_FACTS = {"context_window", "input_price", "output_price", "takes_images"}
@@ -21,6 +22,7 @@ class AgentOptions(Group):
     effort: Effort | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     timeout_seconds: float | None = Field(None, gt=0, le=3600)
+    extra_body: ExtraBody | None = None
     context_window: int | None = Field(None, ge=1024)
     input_price: float | None = Field(None, ge=0)
     output_price: float | None = Field(None, ge=0)
@@ -55,7 +57,12 @@ class ModelSettings(Group):
     takes_images: bool | None = Field(
         None, description="Whether the model can be shown a figure. Unset: only one that is known to."
     )
-    model_timeout_seconds: float = Field(600, gt=0, le=3600, description="Time limit of one model call.")
+    extra_body: ExtraBody = Field(
+        {}, description='JSON fields to add to each request to a model, as in `{"enable_thinking": false}`.'
+    )
+    model_timeout_seconds: float = Field(
+        600, gt=0, le=3600, description="How long a model may be silent. A reply may take longer."
+    )
     input_price: float | None = Field(
         None, ge=0, description="US$ per million input tokens, for a model whose price is unknown."
     )
@@ -93,6 +100,15 @@ class ModelSettings(Group):
             if name and name in self.agents:
                 merged |= self.agents[name].model_dump(exclude_none=True)
         return AgentOptions.model_construct(**merged)
+
+    def added_fields(self, stage: Stage, agent: str | None, usual_model: str, model: str) -> dict[str, Any]:
+        """The `extra_body` for `model`, field by field. A fallback at another provider has only its own."""
+        is_same_provider = model.partition(":")[0] == usual_model.partition(":")[0]
+        fields = dict(self.extra_body) if is_same_provider else {}
+        for name in *((stage, agent) if is_same_provider else ()), FALLBACK if model != usual_model else None:
+            if name and name in self.agents:
+                fields |= self.agents[name].extra_body or {}
+        return fields
 
     def stated(self, model: str) -> AgentOptions:
         """What the user said of this model, such as its window and prices. The fallback has only its own."""

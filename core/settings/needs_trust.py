@@ -1,5 +1,6 @@
 """Finds what in a settings file would send the user's text or keys off this machine."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from longdive.core.settings import Settings
 from longdive.core.settings.deployment import Deployment
 from longdive.core.settings.tools import McpServer
-from longdive.core.settings.validation import GivenValue, validate
+from longdive.core.settings.validation import GivenValue, quotable, validate
 
 _SERVICES = (
     *("OPENAI", "ANTHROPIC", "GEMINI", "DEEPSEEK", "GROQ", "OPENROUTER", "VERTEX", "COMPATIBLE"),
@@ -24,7 +25,10 @@ ADDRESSES = (
     *("AZURE_OPENAI_ENDPOINT", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "OLLAMA_HOST", "SEARXNG_URL"),
     *("DDGS_PROXY", "TEMPORAL_ADDRESS", "TEMPORAL_UI_URL", *_OTLP, *_LANGSMITH),
 )
-_EXPOSING_SETTINGS = ("url", "allow_hosts", "database_url", "memory_url", "trace_prompts", "access_token")
+_EXPOSING_SETTINGS = (
+    *("url", "allow_hosts", "database_url", "memory_url", "trace_prompts", "access_token"),
+    *("extra_body", "agents"),
+)
 # What a region looks like, and the host that it becomes. Another word can name a customer's host, such as a bucket.
 _REGIONS = {
     **dict.fromkeys(
@@ -124,6 +128,11 @@ def exposures_of_settings(
     for host in settings.allow_hosts:
         if not _LOOPBACK.fullmatch(host):
             yield Exposure("allow_hosts", host, f"lets runs read the private host {host_in(host)}")
+    added = [("agents", options.extra_body) for options in settings.agents.values()]
+    for name, fields in ("extra_body", settings.extra_body), *added:
+        if fields:  # One can have a provider keep the prompts, or pass them on.
+            effect = f"adds {quotable(', '.join(fields))} to requests to your models"
+            yield Exposure(name, json.dumps(fields, sort_keys=True), effect)
     for name in "database_url", "memory_url":
         if (secret := getattr(deployment, name)) and (server := _database_host(secret.get_secret_value())):
             yield Exposure(name, secret.get_secret_value(), f"points to {server}")

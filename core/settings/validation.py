@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from longdive.core.errors import UsageError
-from longdive.core.settings.base import HOLDS_COMMAS
+from longdive.core.settings.base import HOLDS_COMMAS, JSON_ONLY
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -100,7 +100,7 @@ def _parse(field: FieldInfo, given: GivenValue) -> object:
             return json.loads(text)
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{given.place}{given.label} is not valid JSON: {error}.") from None
-    if table and "=" in text:
+    if table and "=" in text and JSON_ONLY not in field.metadata:
         pairs = [part.partition("=") for part in parts]
         return {key.strip(): value.strip() for key, _, value in pairs}
     return parts if sequence and str not in kinds and HOLDS_COMMAS not in field.metadata else given.value

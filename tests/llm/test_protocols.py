@@ -16,13 +16,24 @@ from longdive.core.errors import (
     CallLost,
     CallTimedOut,
     PromptTooLong,
-    StepFailed,
+    Refused,
+    RequestRejected,
     TransientError,
     UserActionRequired,
 )
 from longdive.core.llm.types import ModelReply
 from tests.support.loopback import Response
-from tests.support.providers import KEYS, answer, environment_for, error, failure_from, request_to, serving
+from tests.support.providers import (
+    KEYS,
+    answer,
+    environment_for,
+    error,
+    events,
+    failure_from,
+    request_to,
+    serving,
+    stream,
+)
 
 
 class Note(BaseModel):
@@ -55,12 +66,16 @@ def provider(request):
         ("a\ud83d\0b", "done", "a?b"),
     ],
 )
-async def test_a_reply_has_its_text_its_ending_and_its_counts(provider, sent, stop, text):
-    async with serving(lambda _: answer(provider, sent, stop)) as (models, _):
-        reply = await models.complete(request_to(provider, prompt="Half a pair: \ud83d"))
-    assert reply == ModelReply(
-        text=text, stop=stop, input_tokens=100, cached_tokens=60, cache_write_tokens=10, output_tokens=7
-    )
+async def test_a_reply_has_its_text_its_ending_and_its_counts_streamed_or_not(provider, sent, stop, text):
+    responses = [plain := answer(provider, sent, stop), stream(events(plain))]
+    async with serving(lambda _: responses.pop()) as (models, _):
+        replies = [
+            await models.complete(request_to(provider, prompt="Half a pair: \ud83d")) for _ in range(2)
+        ]
+    counts = {"input_tokens": 100, "cached_tokens": 60, "cache_write_tokens": 10, "output_tokens": 7}
+    thinking = replies[0].thinking_tokens
+    assert replies == [ModelReply(text=text, stop=stop, thinking_tokens=thinking, **counts)] * 2
+    assert bool(thinking) == ("Why" in (sent or ""))
 
 
 async def test_a_stated_refusal_is_not_an_answer():
@@ -125,7 +140,13 @@ FAILURES = {
     "wait is nonsense": (error(429, "", {"Retry-After": "nan"}), transient()),
     "wait in body": (error(429, "You exceeded your quota", details=[{"retryDelay": "9s"}]), transient(9)),
     "overloaded": (error(529, "Overloaded", type="overloaded_error"), transient()),
-    "gateway page": (Response("<html><title>Bad gateway</title>", 502), transient()),
+    "gateway page": (Response("<html><title>Bad gateway</title>", 502), LOST),
+    "gateway timeout": (Response("", 504), (CallLost, {"status": 504})),
+    "server error": (error(500, "Oops", {"Retry-After": "3"}), (CallLost, {"retry_after_seconds": 3})),
+    "edge timeout": (Response("", 524), LOST),
+    "upstream timeout": (error(408), LOST),
+    "edge cannot connect": (Response("", 522), transient()),
+    "unavailable": (error(503), transient()),
     "budget in flight": (error(402, "Wait", {"Retry-After": "2"}), transient(2)),
     "quota": (error(429, type="insufficient_quota"), needs("credit")),
     "balance": (error(429, code="credit_balance_exhausted"), needs("credit")),
@@ -167,9 +188,13 @@ FAILURES = {
         error(413, "Limit 6000, Requested 7,500", code="rate_limit_exceeded"),
         too_long(6000, 7500),
     ),
-    "other rejection": (error(400, "Prompt was filtered", code="content_filter"), (StepFailed, {})),
+    "filter": (error(400, "...", code="content_filter"), (Refused, {})),
+    "filter, OpenAI": (error(400, "No", code="invalid_prompt"), (Refused, {})),
+    "filter, Alibaba": (error(400, "No", code="data_inspection_failed"), (Refused, {})),
+    "filter, OpenRouter": (error(403, 'Your input was flagged for "violence"', code=403), (Refused, {})),
+    "workspace": (error(400, "anthropic-workspace-id is required for this key"), needs("setup")),
     "page in a 200": (Response("<html>Sign in</html>"), transient()),
-    "error in a 200": (error(200, "Upstream failed"), transient()),
+    "error in a 200": (error(200, "Upstream failed"), LOST),
     "broken JSON": (Response('{"choices": [', 200, {"Content-Type": "application/json"}), LOST),
     "other JSON": (Response({"choices": [], "content": 3}), LOST),
     "dropped": (None, LOST),
@@ -286,9 +311,9 @@ async def test_a_rejected_format_gives_way_to_a_plainer_one_for_that_model(provi
 
 async def test_a_server_that_rejects_every_form_is_given_up_on(provider):
     async with serving(lambda _: error(400, "Bad schema or max_completion_tokens")) as (models, requests):
-        with pytest.raises(StepFailed, match="Bad schema"):
+        with pytest.raises(RequestRejected, match="Bad schema"):
             await models.complete(request_to(provider, reply_schema=Reading.model_json_schema()))
-    assert len(requests) == {"openai": 4, "anthropic": 3}[provider]
+    assert len(requests) == {"openai": 6, "anthropic": 4}[provider]
 
 
 async def test_an_older_server_gets_max_tokens():

@@ -22,9 +22,13 @@ ROUTES = {
     "openrouter:a/m:free": (CHAT, "a/m:free", OLD),
     "azure:m": (f"/openai/v1{CHAT}", "m", NEW),
     "bedrock:a.m-1:0": (f"/openai/v1{CHAT}", "a.m-1:0", NEW),
-    "bedrock:arn:x/anthropic.claude-x": ("/model/arn:x%2Fanthropic.claude-x/invoke", None, OLD),
+    "bedrock:arn:x/anthropic.claude-x": (
+        "/model/arn:x%2Fanthropic.claude-x/invoke-with-response-stream",
+        None,
+        OLD,
+    ),
     "vertex:m": (f"/endpoints/openapi{CHAT}", "google/m", NEW),
-    "vertex:claude-x@1": ("/publishers/anthropic/models/claude-x@1:rawPredict", None, OLD),
+    "vertex:claude-x@1": ("/publishers/anthropic/models/claude-x@1:streamRawPredict", None, OLD),
     "ollama:m:8b": (f"/v1{CHAT}", "m:8b", OLD),
     "compatible:m": (CHAT, "m", OLD),
 }
@@ -103,6 +107,7 @@ async def test_a_provider_gets_its_own_form_its_own_key_and_nothing_else(model, 
     assert [value for value in sent.headers.values() if "secret" in value] == [f"Bearer {KEYS[provider]}"]
     assert (sent.path, sent.json.get("model")) == (f"/{provider}{path}", sent_name)
     assert ("anthropic_version" in sent.json) == (sent_name is None)
+    assert sent.json.get("stream") or sent.path.endswith("-stream")
     assert sent.json[limit_field] == 30_000
     assert sent.json["messages"][-1] == {"role": "user", "content": "为什么?"}
 

@@ -9,6 +9,7 @@ from longdive.adapters.llm.client import Models
 from longdive.adapters.llm.providers import PROVIDERS
 from longdive.core.llm.types import ModelRequest
 from tests.support.loopback import Loopback, Response
+from tests.support.model_wire import EVENT_STREAM, chat_events, message_events
 
 KEYS = {name: f"{name}-secret-0123456789" for name in PROVIDERS}
 
@@ -57,8 +58,17 @@ def answer(provider, text="Because.", stop="done", usage=True):
         counts = {"input_tokens": 30, "output_tokens": 7}
         counts |= {"cache_read_input_tokens": 60, "cache_creation_input_tokens": 10}
         blocks = [{"type": "text", "text": text}] if text else []
-        body = {"content": [{"type": "thinking", "thinking": "Hm."}, *blocks], "stop_reason": reason}
+        body = {"content": [{"type": "thinking", "thinking": ""}, *blocks], "stop_reason": reason}
     return Response(body | {"usage": counts if usage else None})
+
+
+def events(response, chars=3):
+    """The same answer, as the events of a stream."""
+    return (chat_events if "choices" in response.body else message_events)(response.body, chars)
+
+
+def stream(parts):
+    return Response(b"".join(parts) if isinstance(parts, list) else parts, headers=EVENT_STREAM)
 
 
 def error(status, message="", headers=None, /, **fields):
