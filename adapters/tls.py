@@ -15,11 +15,13 @@ NOT_PROXIED = dict.fromkeys(f"all://{host}" for host in ("*localhost", "127.0.0.
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Shared by the clients of a process, since reading the system's certificates is slow. It blocks.
-
-    The user's authorities add to the system's, so that trusting one gateway does not cost every page of the web.
-    """
+    """Shared by the clients of a process, since reading the system's certificates is slow. It blocks."""
     anyio.get_available_backends()  # Otherwise the first request imports one, on the event loop.
+    return new_tls_context()
+
+
+def new_tls_context() -> ssl.SSLContext:
+    """The user's authorities add to the system's, so that trusting a gateway does not cost the rest of the web."""
     context = httpx2.create_ssl_context(trust_env=False)
     file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
     try:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from longdive.activities.runtime.stretches import StoredStretches
 from longdive.adapters.llm.client import Models
 from longdive.adapters.llm.model_choice import choose_models
 from longdive.adapters.logs import EVENT_LOGGER
@@ -56,7 +57,7 @@ class Services:
         self.loop = asyncio.get_running_loop()
         self.models = Models(config.environment)
         self.search = Search(config.environment)
-        self.telemetry = Telemetry(config)
+        self.telemetry = Telemetry(config, StoredStretches(store))
         self.pages = Pages()
         self.tools = ToolServers(config)
         self.windows: dict[str, int] = {}  # By model, where a provider has refused a prompt as too long.

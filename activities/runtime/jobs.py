@@ -114,7 +114,8 @@ def _run(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -
     log, began = ctx.services.log, time.monotonic()
     try:
         ctx.refresh()
-        with ctx.services.telemetry.activity(ctx.run, activity.info().workflow_id or "", item.name):
+        workflow_id, workflow_name = activity.info().workflow_id or "", activity.info().workflow_type or ""
+        with ctx.services.telemetry.activity(ctx.run, workflow_id, workflow_name, item.name):
             result = item.function(ctx, request)
     except concurrent.futures.CancelledError:
         raise _worker_stopping() from None

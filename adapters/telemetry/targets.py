@@ -1,5 +1,6 @@
 """Where traces go, by the usual variables of OpenTelemetry and LangSmith."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ class Target:
     url: str
     headers: dict[str, str] = field(repr=False)
     grpc: bool = False
+    oldest_seconds: float = math.inf  # It refuses a span that began longer ago.
 
 
 def trace_targets(environment: Mapping[str, str]) -> list[Target]:
@@ -64,4 +66,5 @@ def _langsmith(environment: Mapping[str, str]) -> Target | None:
     headers = {"x-api-key": option("API_KEY"), "langsmith-project": option("PROJECT") or "default"}
     if workspace := option("WORKSPACE_ID"):
         headers["x-tenant-id"] = workspace
-    return Target(variable, f"{(option('ENDPOINT') or _LANGSMITH_URL).rstrip('/')}/otel/v1/traces", headers)
+    url = f"{(option('ENDPOINT') or _LANGSMITH_URL).rstrip('/')}/otel/v1/traces"
+    return Target(variable, url, headers, oldest_seconds=23.9 * 3600)

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
 
@@ -12,11 +13,12 @@ import pytest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
+from longdive.activities.runtime.stretches import StoredStretches
 from longdive.adapters.telemetry import Telemetry
 from longdive.adapters.telemetry.targets import trace_targets
 from longdive.core.config import load_config
 from longdive.core.errors import UsageError
-from longdive.core.runs import RunSetup, Usage
+from longdive.core.runs import RunSetup
 from tests.runtime.test_faults import SOON, angles, first  # noqa: F401
 from tests.scripted_model import error
 from tests.support.loopback import Loopback, Response
@@ -43,9 +45,7 @@ def attributes(span):
 
 @pytest.mark.usefixtures("angles")
 @pytest.mark.slow
-async def test_a_run_is_one_trace_with_tokens_and_cost_though_two_workers_served_it(
-    new_client, model, collector
-):
+async def test_a_run_that_waited_is_two_linked_traces_with_all_tokens_and_cost(new_client, model, collector):
     names = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_EXPORTER_OTLP_HEADERS": "X-Team=a%20b"}
     model.on("read", first(1, error(401, "invalid_api_key")))
     async with new_client(**names) as client:
@@ -57,7 +57,10 @@ async def test_a_run_is_one_trace_with_tokens_and_cost_though_two_workers_served
     assert {(sent.path, sent.headers["x-team"]) for sent in collector.requests} == {("/v1/traces", "a b")}
     spans = spans_in(sent.body for sent in collector.requests)
     by_id = {span.span_id: span for span in spans}
-    assert (len(by_id), len({span.trace_id for span in spans})) == (len(spans), 1)
+    assert (len(by_id), len({span.trace_id for span in spans})) == (len(spans), 2)
+    before, after = (span for span in spans if not span.parent_span_id)
+    assert [attributes(root)["longdive.status"] for root in (before, after)] == ["waiting", "complete"]
+    assert [link.span_id for link in after.links] == [before.span_id]
 
     def line(span):
         return [*(line(by_id[span.parent_span_id]) if span.parent_span_id else []), span.name]
@@ -105,6 +108,73 @@ async def test_a_private_runs_trace_has_its_calls_and_none_of_its_text(new_clien
     assert b"quokka" not in sent and b"4,711" not in sent
 
 
+@pytest.fixture
+def traced(store, collector, monkeypatch):
+    """Makes a worker's telemetry for LangSmith. `hours` is how far the clock has been put forward."""
+    now, now_ns = time.time, time.time_ns
+
+    def worker():
+        names = {"LANGSMITH_TRACING": "true", "LANGSMITH_API_KEY": "k", "LANGSMITH_ENDPOINT": collector.url}
+        return Telemetry(load_config(environment=names), StoredStretches(store))
+
+    worker.hours = 0
+    monkeypatch.setattr(time, "time", lambda: now() + worker.hours * 3600)
+    monkeypatch.setattr("opentelemetry.sdk.trace.time_ns", lambda: now_ns() + worker.hours * 3600 * 10**9)
+    store.runs.create("run", "deep", "Why?", "queue", RunSetup())
+    return worker
+
+
+def step(telemetry, store):
+    with telemetry.activity(store.runs.get("run"), "run/topic", "Researcher", "read"):
+        pass
+    telemetry.traces._sweep()
+    telemetry.traces._provider.force_flush()
+
+
+def test_two_workers_trace_days_of_work_in_stretches_that_langsmith_takes(traced, store, collector):
+    ages, workers = [], [traced(), traced()]
+
+    def note_ages(request):
+        ages.extend(time.time() - span.start_time_unix_nano / 1e9 for span in spans_in([request.body]))
+        return Response()
+
+    collector.respond = note_ages
+    for traced.hours in range(0, 40, 4):
+        for telemetry in workers:
+            step(telemetry, store)
+    store.events.change_status("run", "wait", "waiting")
+    for telemetry in workers:
+        step(telemetry, store)
+    traced.hours += 24 * 7
+    store.events.change_status("run", "resume", "running")
+    step(workers[0], store)
+    for telemetry in workers:
+        telemetry.close()
+
+    spans = spans_in(sent.body for sent in collector.requests)
+    parents = {span.span_id: span for span in spans}
+    roots = [span for span in spans if not span.parent_span_id]
+    assert max(ages) < 24 * 3600
+    assert len(parents) == len(spans) and len(roots) == len({span.trace_id for span in spans}) == 5
+    assert [root.links[0].span_id for root in roots[1:]] == [root.span_id for root in roots[:-1]]
+    researchers = [parents[span.parent_span_id] for span in spans if span.name == "read"]
+    assert [(span.name, parents[span.parent_span_id] in roots) for span in researchers] == [
+        ("Researcher", True)
+    ] * 23
+
+
+def test_a_span_that_was_open_through_days_of_sleep_does_not_cost_its_batch(traced, store, collector):
+    step(telemetry := traced(), store)
+    traced.hours = 50
+    collector.requests.clear()
+    step(telemetry, store)
+    telemetry.close()
+
+    spans = spans_in(sent.body for sent in collector.requests)
+    assert sorted(span.name for span in spans) == ["Researcher", "longdive deep", "read"]
+    assert all(time.time() - span.start_time_unix_nano / 1e9 < 3600 for span in spans)
+
+
 def test_a_sampled_run_goes_over_grpc_whole_or_not_at_all(store, monkeypatch):
     bodies = []
 
@@ -119,11 +189,11 @@ def test_a_sampled_run_goes_over_grpc_whole_or_not_at_all(store, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_SAMPLER", "parentbased_traceidratio")
     monkeypatch.setenv("OTEL_TRACES_SAMPLER_ARG", "0.5")
     names = {"OTEL_EXPORTER_OTLP_ENDPOINT": url, "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
-    telemetry = Telemetry(load_config(environment=names))
+    telemetry = Telemetry(load_config(environment=names), StoredStretches(store))
     for number in range(40):
         run = store.runs.create(f"run{number}", "deep", "Why?", "queue", RunSetup())
-        with telemetry.activity(run, run.id, "plan_run"):
-            telemetry.run_ended(run, Usage(), "")
+        with telemetry.activity(run, run.id, "Research", "plan_run"):
+            pass
     telemetry.close()
     server.stop(0)
 
@@ -181,7 +251,7 @@ def test_tracing_that_cannot_work_is_refused(names, fix):
 def test_a_key_alone_turns_nothing_on_and_nothing_is_loaded():
     code = (
         "import sys, longdive.worker as w; from longdive.adapters.telemetry import Telemetry;"
-        "Telemetry(w.load_config()); print([name for name in sys.modules if 'opentelemetry' in name])"
+        "Telemetry(w.load_config(), None); print([name for name in sys.modules if 'opentelemetry' in name])"
     )
     environment = process_variables({"LANGSMITH_API_KEY": "lsv2-key"})
     assert subprocess.check_output([sys.executable, "-P", "-c", code], env=environment, text=True) == "[]\n"

@@ -8,7 +8,6 @@ from temporalio import worker, workflow
 
 from longdive.activities.runtime.context import Services
 from longdive.core.errors import LongdiveError
-from longdive.core.research.types import PublishedReport
 
 
 class Observer(worker.Interceptor):
@@ -41,9 +40,7 @@ class Observer(worker.Interceptor):
     def _tell_of_run(self, workflow_id: str) -> None:
         with suppress(LongdiveError):
             if "/" not in workflow_id and (run := self._store.runs.get(workflow_id)).finished:
-                published = self._store.records.get(run.id, "report", PublishedReport)
-                report = published.report.markdown if published else ""
-                self._telemetry.run_ended(run, self._store.ledger.usage([run.id])[run.id], report)
+                self._telemetry.run_ended(run)
 
 
 class _Inbound(worker.WorkflowInboundInterceptor):
