@@ -41,7 +41,7 @@ _OTHER_HOST = Fault(
 _NO_TLS = Fault("it does not speak TLS", "Use its address without TLS, or the port that has TLS.", lasts=True)
 
 _BAD_CERTIFICATE = re.compile(
-    r"CertVerificationError|CERTIFICATE_VERIFY_FAILED|[Ii]nvalid( peer c|C)ertificate"
+    r"CertVerificationError|certificate verify failed|[Ii]nvalid( peer c|C)ertificate"
 )
 _CERTIFICATES = {
     _OTHER_HOST: r"mismatch|not ?valid ?for ?name|name does not match",
@@ -51,9 +51,11 @@ _NETWORK = {
     Fault("its host was not found"): r"gaierror|DNSError|dns error|failed to lookup address",
     Fault("it refuses the connection"): r"Connection ?Refused",
     Fault("it does not answer"): r"ConnectTimeout",
-    Fault("the connection failed"): r"ConnectError",
+    Fault("the connection failed"): r"ConnectError|ProxyError",
 }
-_PROXY_ANSWER = re.compile(r"ProxyError:? ?(\d{3})?|proxy CONNECT failed: (?:HTTP/\S+ (\d{3}))?")
+_PROXY_ANSWER = re.compile(
+    r"(?:ProxyError:|Tunnel connection failed:|proxy CONNECT failed: HTTP/\S+) (\d{3})\b"
+)
 
 
 def connection_failure(
@@ -81,11 +83,10 @@ def connection_fault(error: BaseException, *, proxy_variable: str | None = None)
     proxy = f"the proxy in {proxy_variable}" if proxy_variable else "the system's proxy"
     check = f"Check {proxy_variable or 'its settings'}, or name the host in NO_PROXY."
     if answer := _PROXY_ANSWER.search(said):
-        status = answer[1] or answer[2] or ""
-        if status == "407":
+        if (status := answer[1]) == "407":
             fix = f"Give {proxy_variable or 'HTTPS_PROXY'} the right one, as http://USER:PASSWORD@HOST:PORT."
             return Fault(f"{proxy} wants a login", fix, lasts=True)
-        cause = f"{proxy} refuses to connect to it" + (f" (HTTP {status})" if status else "")
+        cause = f"{proxy} refuses to connect to it (HTTP {status})"
         return Fault(cause, check, lasts=status in ("401", "403", "405"))
     if re.search(r"WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|InvalidContentType", said):
         return _NO_TLS._replace(fix=f"{_NO_TLS.fix} {check}") if proxy_variable else _NO_TLS

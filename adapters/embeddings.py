@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from longdive.adapters.connection_faults import connection_fault
 from longdive.core.errors import UsageError
 from longdive.core.text.sanitize import encodable, one_line
 
@@ -161,5 +162,7 @@ def _on_hub(name: str, notify: Callable[[str], None]) -> tuple[Path, Path]:
         )
         return download(_GRAPHS), download(_TOKENIZERS)
     except Exception as error:  # The hub's client lets those of its HTTP library through.
-        cause = one_line(str(error), 120).rstrip(".")
-        raise UsageError(f"Cannot download the embedding model {name}: {cause}. {_FIX}") from None
+        cause, fix = one_line(str(error), 120).rstrip("."), _FIX
+        if fault := connection_fault(error):
+            cause, fix = f"Hugging Face cannot be reached, as {fault.cause}", f"{fault.fix} {_FIX}".lstrip()
+        raise UsageError(f"Cannot download the embedding model {name}: {cause}. {fix}") from None

@@ -60,6 +60,14 @@ class PageGone(StepFailed):
     """The server says that there is no such page."""
 
 
+class PageUnreachable(StepFailed):
+    """No connection to the page's host. The message is for a report's reader, and `fix` for whoever runs Longdive."""
+
+    def __init__(self, message: str, *, fix: str = "") -> None:
+        super().__init__(message)
+        self.fix = fix
+
+
 class PageExcluded(StepFailed):
     """The run must not use this page, nor a snippet or an abstract in its place."""
 

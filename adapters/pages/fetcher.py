@@ -13,12 +13,13 @@ import httpx2
 from cachetools import LRUCache
 from protego import Protego
 
+from longdive.adapters.connection_faults import connection_fault
 from longdive.adapters.documents.formats import can_read
 from longdive.adapters.pages.limits import PageLimits
 from longdive.adapters.pages.network_guard import Transport, is_allowed
 from longdive.adapters.rate_limits import Pacer
 from longdive.adapters.tls import tls_context
-from longdive.core.errors import PageExcluded, PageGone, StepFailed
+from longdive.core.errors import PageExcluded, PageGone, PageUnreachable, StepFailed
 from longdive.core.sources.filters import EXCLUDED
 
 ROBOT_NAME = "Longdive"
@@ -77,8 +78,9 @@ class Fetcher:
         except (httpx2.InvalidURL, UnicodeError):
             raise StepFailed("its URL is not valid") from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, ssl.SSLError) as error:
-            cause = "its certificate is not valid" if "certificate" in str(error).lower() else ""
-            raise StepFailed(cause or "could not connect to its host") from None
+            if (fault := connection_fault(error, proxy_variable="")) and fault.lasts:
+                raise PageUnreachable(fault.cause, fix=fault.fix) from None
+            raise PageUnreachable("could not connect to its host") from None
         except httpx2.DecodingError:
             raise StepFailed("its compressed body is damaged") from None
         except (httpx2.HTTPError, OSError):

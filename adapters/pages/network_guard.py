@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpcore2
 import httpx2
 
-from longdive.core.errors import PrivateHost, StepFailed
+from longdive.core.errors import PageUnreachable, PrivateHost
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _CARRIES_IPV4 = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
@@ -93,5 +93,5 @@ async def _resolve(host: str, port: int) -> list[str]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise StepFailed(f"the host {host} was not found") from None
+        raise PageUnreachable(f"the host {host} was not found") from None
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))

@@ -9,9 +9,10 @@ from ddgs.engines.duckduckgo import Duckduckgo
 from ddgs.exceptions import DDGSException
 from primp import BuilderError
 
+from longdive.adapters.connection_faults import connection_failure, proxy_variable_for
 from longdive.adapters.rate_limits import Pacer
 from longdive.adapters.search.backend import count_to_ask, with_sites
-from longdive.core.errors import TransientError, UserActionRequired
+from longdive.core.errors import LongdiveError, TransientError, UserActionRequired
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
 from longdive.core.urls import is_web_url
@@ -58,10 +59,12 @@ class DuckDuckGo:
             raise _unavailable(seconds)
 
     def _ask_engines(self, query: str, count: int) -> list[Hit]:
+        failures: list[LongdiveError | None] = []
         for engines in ENGINES[:1] if self._base_url else ENGINES:
             try:
                 results = self._results(query, count, engines)
-            except DDGSException:
+            except DDGSException as error:
+                failures.append(self._not_connected(error))
                 continue
             except BuilderError:
                 fix = "set DDGS_PROXY to a URL such as http://localhost:3128, or unset it"
@@ -72,7 +75,14 @@ class DuckDuckGo:
                 Hit(url=result.get("href", ""), title=result.get("title", ""), snippet=result.get("body", ""))
                 for result in results
             ]
+        if all(failures):  # While any engine can be reached, no result is a matter of throttling.
+            raise next(filter(None, failures))
         return []
+
+    def _not_connected(self, error: DDGSException) -> LongdiveError | None:
+        proxy = "DDGS_PROXY" if self._proxy else proxy_variable_for(self._base_url or Duckduckgo.search_url)
+        fix = "Check the network" + (" and DUCKDUCKGO_BASE_URL." if self._base_url else ".")
+        return connection_failure(error, "DuckDuckGo", fix, proxy_variable=proxy)
 
     def _results(self, query: str, count: int, engines: str) -> list[dict[str, str]]:
         if not self._base_url:

@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 
 import httpx2
 
+from longdive.adapters.connection_faults import connection_failure
 from longdive.adapters.documents.builder import stated_date
 from longdive.adapters.retry_after import retry_after_seconds
-from longdive.adapters.tls import tls_context
+from longdive.adapters.tls import NOT_PROXIED, tls_context
 from longdive.core.errors import CallLost, LongdiveError, StepFailed, TransientError, UserActionRequired
 from longdive.core.evidence import Hit
 from longdive.core.urls import is_web_url
@@ -33,9 +34,11 @@ class Service:
         contact = re.sub(r"[^ -~]", "", environment.get("SEARCH_CONTACT", "")).strip() or "research assistant"
         try:
             self._client = httpx2.AsyncClient(
-                timeout=self.timeout_seconds,
+                # Connecting gives up first, so that an unreachable host is not taken for a slow one.
+                timeout=httpx2.Timeout(None, connect=min(10, self.timeout_seconds / 2)),
                 follow_redirects=not self.key_variable,  # A redirect would take the key to another host.
                 verify=tls_context(),
+                mounts=NOT_PROXIED,
                 headers={"User-Agent": f"Longdive/{version('longdive')} ({contact})"},
             )
         except (ImportError, ValueError, httpx2.InvalidURL):
@@ -71,14 +74,16 @@ class Service:
         try:
             async with asyncio.timeout(self.timeout_seconds):
                 response = await self._client.request(method, url, **arguments)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            raise TransientError(f"{self.name} could not be reached ({type(error).__name__}).") from None
-        except (TimeoutError, httpx2.TimeoutException):
+        except TimeoutError:
             raise CallLost(f"{self.name} did not answer within {self.timeout_seconds:g} s.") from None
         except httpx2.InvalidURL:
             raise StepFailed(f"The query is too long for {self.name}.") from None
         except httpx2.HTTPError as error:
-            raise CallLost(f"{self.name} could not be reached ({type(error).__name__}).") from None
+            raise connection_failure(
+                error, self.name, f"Check the network and {self.url_variable}."
+            ) or CallLost(
+                f"The connection to {self.name} broke before the reply ({type(error).__name__})."
+            ) from None
         if not response.is_success:
             raise self.failure(response)
         return response
@@ -109,6 +114,10 @@ class Service:
         """A backend overrides this for the replies that mean something else at its service."""
         status = response.status_code
         answer = f"{self.name} answered HTTP {status}"
+        if status == 407:  # Over plain HTTP, the proxy's answer comes as the service's.
+            return UserActionRequired(
+                f"{self.name} cannot be reached: its proxy wants a login. Check HTTP_PROXY.", need="setup"
+            )
         if response.is_success:
             return CallLost(f"{self.name} sent a reply that is not a JSON object.")
         if status == 402 or (self.no_credit and re.search(self.no_credit, response.text, re.IGNORECASE)):

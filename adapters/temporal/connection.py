@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from longdive.adapters.connection_faults import UNTRUSTED, Fault, connection_fault
 from longdive.adapters.temporal import server
 from longdive.adapters.temporal.binary import Notify, say_nothing
 from longdive.core.config import Config
@@ -110,11 +111,13 @@ async def _connect_to_team(config: Config, runtime: "Runtime") -> "Client":
                 if error.status != RPCStatusCode.PERMISSION_DENIED:
                     raise
     except (RuntimeError, ValueError, TimeoutError, RPCError) as error:
-        cause = "connection refused" if "ConnectionRefused" in str(error) else one_line(error) or "no answer"
-        raise LongdiveError(
-            f"Cannot connect to Temporal at {address} ({cause}). Check that it is running, "
-            "and check TEMPORAL_ADDRESS, TEMPORAL_API_KEY and TEMPORAL_TLS."
-        ) from None
+        fault = connection_fault(error, proxy_variable="") or Fault(one_line(error) or "no answer")
+        fix = "Check that it is running, and check TEMPORAL_ADDRESS, TEMPORAL_API_KEY and TEMPORAL_TLS."
+        if fault is UNTRUSTED:
+            fix = "Set TEMPORAL_TLS_SERVER_CA_CERT_PATH or SSL_CERT_FILE to a PEM file with its authority."
+        elif fault.fix:
+            fix = f"{fault.fix} Check TEMPORAL_ADDRESS and TEMPORAL_TLS."
+        raise LongdiveError(f"Cannot connect to Temporal at {address} ({fault.cause}). {fix}") from None
     return client
 
 

@@ -16,7 +16,8 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import CONNECTION_CLOSED, CallToolResult
 from pydantic import SecretStr
 
-from longdive.adapters.tls import tls_context
+from longdive.adapters.connection_faults import connection_failure
+from longdive.adapters.tls import NOT_PROXIED, tls_context
 from longdive.adapters.tools.results import as_snapshot
 from longdive.core.config import Config, can_blank
 from longdive.core.errors import LongdiveError, StepFailed, TransientError, UserActionRequired
@@ -157,6 +158,7 @@ class Server:
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx2.Timeout(None, connect=10),
             verify=await asyncio.to_thread(tls_context),
+            mounts=NOT_PROXIED,
             event_hooks={"response": [note]},
         )
         return streamable_http_client(url, http_client=await stack.enter_async_context(http))
@@ -165,8 +167,11 @@ class Server:
         if isinstance(error, LongdiveError):
             return error
         if self._settings.url:
-            return self._refusal() or TransientError(
-                f"{self._label} cannot be reached ({self._cause(error)})."
+            fix = f"Check that it is running, and `url` in mcp_servers.{self.name}."
+            return (
+                self._refusal()
+                or connection_failure(error, self._label, fix)
+                or TransientError(f"{self._label} cannot be reached ({self._cause(error)}).")
             )
         said.seek(max(0, said.seek(0, 2) - 100_000))
         last = self._redact(said.read().decode(errors="replace")).strip().rpartition("\n")[2]

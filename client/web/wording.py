@@ -99,7 +99,7 @@ _NAME = re.compile(
     r"(?:--(?P<flag>[a-z][\w-]*)|(?P<setting>[a-z]+(?:_[a-z]+)+)|(?P<variable>[A-Z]+(?:_[A-Z]+)+))(?!\w|[./-]\w)"
 )
 _VARIABLE = re.compile(
-    r"(LONGDIVE|TEMPORAL|OTEL|LANGSMITH|AWS|AZURE|GOOGLE|SSL)_\w+|\w+_(KEY|TOKEN|URL|BASE|HOST|ENDPOINT|PROXY)"
+    r"(LONGDIVE|TEMPORAL|OTEL|LANGSMITH|ANTHROPIC|AWS|AZURE|GOOGLE|SSL)_\w+|\w+_(KEY|TOKEN|URL|BASE|HOST|ENDPOINT|PROXY)"
 )
 _ADVICE = re.compile(
     r"(?i)((to|for|if) [^,]*, )?"

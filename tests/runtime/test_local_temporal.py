@@ -196,7 +196,7 @@ async def test_a_team_connects_by_its_variables(home):
 
 
 async def test_a_team_server_that_is_down_is_named(closed_port):
-    with pytest.raises(LongdiveError, match=rf"127\.0\.0\.1:{closed_port} \(connection refused\)"):
+    with pytest.raises(LongdiveError, match=rf"127\.0\.0\.1:{closed_port} \(it refuses the connection\)"):
         await connect(team(f"127.0.0.1:{closed_port}"))
 
 
