@@ -82,6 +82,9 @@ def classify(
     who, wait = endpoint.label, retry_after_seconds(headers, text)
     said = _said(status, body, endpoint)
 
+    if status == 429 and re.search(r"\blimit: 0(?![.,]?\d)", text):  # No wait would help.
+        fix = endpoint.fixes.get("no_quota", "Choose another with --model.")
+        return UserActionRequired(f"{who} gives this key no quota at all for {name}. {fix}", need="model")
     if (
         _NO_CREDIT.search(text)
         or (status == 402 and wait is None)

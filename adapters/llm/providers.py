@@ -50,7 +50,8 @@ class Provider:
     strong_model: str = ""
     cheap_model: str = ""
     model_prefixes: tuple[str, ...] = ()  # How its models' names begin, for suggestions.
-    fixes: Mapping[str, str] = field(default_factory=dict)  # Its own advice, for "model" and "unreachable".
+    # Its own advice, for "model", "no_quota" and "unreachable".
+    fixes: Mapping[str, str] = field(default_factory=dict)
 
     def api(self, model_name: str) -> Api:
         return next(api for api in self.apis if api.serves in model_name.lower())
@@ -213,6 +214,7 @@ PROVIDERS = {
             strong_model="gemini-4-argon",
             cheap_model="gemini-3.5-flash-lite",
             model_prefixes=("gemini",),
+            fixes={"no_quota": "Turn on billing, or use the free tier with --model google:gemini-3.8-flash."},
         ),
         Provider(
             name="deepseek",
