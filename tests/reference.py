@@ -66,6 +66,7 @@ there, commands and `Client` refuse what could send your text or keys off this m
 |---|---|
 | The address of a provider, a search backend, Temporal, its UI or a trace endpoint; `DDGS_PROXY` | Unless loopback |
 | `database_url`, `memory_url`, `url`, `allow_hosts` | Unless loopback, a socket or a file |
+| `extra_body`, also in `agents` | Always |
 | A cloud's region | Unless it has the form of one |
 | LangSmith tracing, the account for your traces, `trace_prompts`, `TEMPORAL_TLS*` | If the service is outside |
 | A variable that fills in the host of one of your MCP servers, or its `env` other than a key | Unless loopback |

@@ -36,6 +36,7 @@ class _MessageDraft(Draft):
         self._parts: dict[str, list[str]] = {"thinking": [], "text": [], "partial_json": []}
         self._ending: dict[str, Any] = {}
         self._usage: dict[str, Any] = {}
+        self._others: list[dict[str, Any]] = []  # Such as a search's results, which come whole.
         self._tool: Any = None  # Only the first that is called counts.
 
     def add(self, event: dict[str, Any], silence: Silence) -> None:
@@ -52,6 +53,8 @@ class _MessageDraft(Draft):
             silence.thinking()  # A block of thinking may show none of it.
             if part.get("type") == "tool_use" and self._tool is None:
                 self._tool = event
+            elif part.get("type") not in ("tool_use", *self._parts):
+                self._others.append(part)
         for name, parts in self._parts.items():
             if text := part.get(name):
                 if name != "partial_json" or event.get("index") == self._tool.get("index"):
@@ -68,7 +71,7 @@ class _MessageDraft(Draft):
         blocks = [{"type": "thinking", "thinking": thinking}, {"type": "text", "text": given or text}]
         if self._tool and not given:
             blocks.append(self._tool["content_block"])
-        return self._ending | {"content": blocks, "usage": self._usage}
+        return self._ending | {"content": blocks + self._others, "usage": self._usage}
 
 
 class AnthropicMessages(ApiProtocol):

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from longdive.adapters.llm import catalog
-from longdive.adapters.llm.failures import classify, in_stream, reply_in_error, with_image
+from longdive.adapters.llm.failures import reply_in_error, with_image
 from longdive.adapters.llm.fallback import Outages
 from longdive.adapters.llm.protocol import Api, ApiProtocol, RequestProfile
 from longdive.adapters.llm.providers import split_model
@@ -122,15 +122,13 @@ class Models:
             except EndedEarly as error:
                 search.ended_early()
                 raise CallLost(str(error)) from None
-            if 200 <= got.status < 300 and not (isinstance(got.body, dict) and got.body.get("error")):
+            if not got.is_error:
                 reply = finished(*_read(protocol, got.body), sent)
                 search.accepted(reply)
                 return reply
             if paid := reply_in_error(got.body, has_output=got.has_output):
                 return finished(paid, "", sent)
-            failure = classify(got.status, got.headers, got.body, endpoint=endpoint, name=name)
-            if got.streamed:
-                failure = in_stream(failure, has_output=got.has_output)
+            failure = got.failure(endpoint, name)
             if type(failure) in (RequestRejected, StepFailed) or got.status == 501:
                 # What is said of a form that was only a guess would mislead.
                 failure = first = first if first and search.is_guessing else failure

@@ -9,9 +9,10 @@ from typing import Any
 import httpx2
 
 from longdive.adapters.connection_faults import connection_failure
-from longdive.adapters.llm.protocol import ApiProtocol, Draft, ErrorEvent, Rejected, Stream
+from longdive.adapters.llm.failures import classify, in_stream
+from longdive.adapters.llm.protocol import ApiProtocol, Draft, Endpoint, ErrorEvent, Rejected, Stream
 from longdive.adapters.llm.silence import Silence
-from longdive.core.errors import CallLost, CallTimedOut
+from longdive.core.errors import CallLost, CallTimedOut, LongdiveError
 from longdive.core.llm.types import ModelRequest
 
 _CONNECT_SECONDS = 10
@@ -28,6 +29,14 @@ class Outcome:
     streamed: bool = False
     has_output: bool = False  # Of a stream that ended in an error.
 
+    @property
+    def is_error(self) -> bool:
+        return not 200 <= self.status < 300 or bool(isinstance(self.body, dict) and self.body.get("error"))
+
+    def failure(self, endpoint: Endpoint, name: str) -> LongdiveError:
+        failure = classify(self.status, self.headers, self.body, endpoint=endpoint, name=name)
+        return in_stream(failure, has_output=self.has_output) if self.streamed else failure
+
 
 class EndedEarly(CallLost):
     """Nothing was amiss with the stream, but that it never said that the reply was whole."""
@@ -35,7 +44,8 @@ class EndedEarly(CallLost):
 
 async def exchange(protocol: ApiProtocol, body: dict[str, Any], request: ModelRequest) -> Outcome:
     """Raises a TransientError or UserActionRequired where there is no whole response."""
-    endpoint, draft = protocol.endpoint, protocol.draft()
+    endpoint, draft, response = protocol.endpoint, protocol.draft(), None
+    broken: tuple[type[Exception], ...] = (*protocol.connection_errors, httpx2.RequestError, OSError)
     # Connecting gives up before the call does, so that an unreachable host is not taken for a slow model.
     connect = min(_CONNECT_SECONDS, request.timeout_seconds / 2, request.seconds_left / 2)
     try:
@@ -59,7 +69,7 @@ async def exchange(protocol: ApiProtocol, body: dict[str, Any], request: ModelRe
                 f"{request.model} was silent {where}for {silence.limit_seconds:g} s. "
                 "If it needs longer, raise --model-timeout-seconds."
             ) from None
-    except (*protocol.connection_errors, httpx2.RequestError, OSError) as error:
+    except broken as error:
         if not draft.is_whole:
             cause = error.__cause__ or error
             if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
@@ -71,6 +81,8 @@ async def exchange(protocol: ApiProtocol, body: dict[str, Any], request: ModelRe
                 f"The connection to {endpoint.label} broke before the reply's end ({type(cause).__name__})."
             ) from None
     except protocol.malformed_errors:
+        if response is None:  # Then the fault is not the server's.
+            raise
         if not draft.is_whole:
             raise CallLost(f"{endpoint.label} sent a broken reply.") from None
     if not draft.is_whole:

@@ -61,7 +61,7 @@ class _ChatDraft(Draft):
 
 
 class OpenAIChat(ApiProtocol):
-    draft = _ChatDraft
+    draft: type[Draft] = _ChatDraft
     reply_formats = ("json_schema", "json_object", "prompt")
     limit_fields = ("max_completion_tokens", "max_tokens")
 
@@ -78,7 +78,11 @@ class OpenAIChat(ApiProtocol):
             max_retries=0,
             http_client=http_client(endpoint, openai.DefaultAsyncHttpxClient),
         )
-        self._completions = self._client.chat.completions.with_streaming_response  # Loads its types.
+        self._resource = self._sdk_resource().with_streaming_response
+
+    def _sdk_resource(self) -> Any:
+        """Its first use loads its types."""
+        return self._client.chat.completions
 
     def body(self, name: str, request: ModelRequest, profile: RequestProfile) -> dict[str, Any]:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -120,7 +124,7 @@ class OpenAIChat(ApiProtocol):
         import openai
 
         try:
-            async with self._completions.create(**body, extra_body=extra_body, timeout=timeout) as response:
+            async with self._resource.create(**body, extra_body=extra_body, timeout=timeout) as response:
                 yield response.http_response, await response.parse() if body.get("stream") else None
         except openai.APIStatusError as error:
             raise Rejected(error.response) from None

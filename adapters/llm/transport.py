@@ -22,6 +22,9 @@ def http_client(endpoint: Endpoint, sdk_default: Callable[..., httpx2.AsyncClien
     async def set_headers(request: httpx2.Request) -> None:
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
         framing = {"Host": request.url.netloc.decode(), "Content-Length": str(len(request.content))}
+        if request.url.scheme == "http":
+            # llama.cpp drops a connection after a stream, which would lose the next call. A new one is cheap.
+            framing["Connection"] = "close"
         request.headers = httpx2.Headers(framing | kept)
         request.headers.update(endpoint.signer(request))
         request.headers.update(endpoint.headers)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from longdive.adapters.llm.protocol import count
+from longdive.adapters.llm.anthropic_messages import AnthropicMessages
+from longdive.adapters.llm.protocol import Api, count
 from longdive.adapters.search.hosted import INSTRUCTIONS, OUTPUT_TOKENS, HostedResults, HostedSearch
 from longdive.adapters.search.service import hit_from, objects, text
 from longdive.core.settings import Settings
@@ -12,6 +13,7 @@ from longdive.core.text.sanitize import one_line
 class Anthropic(HostedSearch):
     name = "Anthropic's search"
     provider = "anthropic"
+    api = Api(AnthropicMessages)
     url_variable = "ANTHROPIC_BASE_URL"
     key_variable = "ANTHROPIC_API_KEY"
 
@@ -28,9 +30,7 @@ class Anthropic(HostedSearch):
             "tools": [tool],
             "max_tokens": OUTPUT_TOKENS,
         }
-        endpoint = self.endpoint
-        headers = {"x-api-key": endpoint.key, "anthropic-version": "2026-10-21", **endpoint.headers}
-        reply = await self.request("POST", self.url("/v1/messages", endpoint.url), headers=headers, json=body)
+        reply = await self.call(body)
         blocks = self.results(reply, "content")
         contents = [block.get("content") for block in blocks if block.get("type") == "web_search_tool_result"]
         lists = [content for content in contents if isinstance(content, list)]

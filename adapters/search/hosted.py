@@ -1,17 +1,19 @@
 """Search that a model provider hosts. Only its URLs are used: the pages are read like any others."""
 
+import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import httpx2
 from pydantic import BaseModel
 
-from longdive.adapters.llm.failures import classify
-from longdive.adapters.llm.protocol import Endpoint
+from longdive.adapters.llm.exchange import exchange
+from longdive.adapters.llm.protocol import Api, ApiProtocol
 from longdive.adapters.llm.providers import PROVIDERS
 from longdive.adapters.search.service import Service
-from longdive.core.errors import LongdiveError, TransientError, UserActionRequired
+from longdive.core.errors import CallLost, CallTimedOut, RequestRejected, TransientError, UserActionRequired
 from longdive.core.evidence import Hit
+from longdive.core.llm.types import ModelRequest
 from longdive.core.settings import Settings
 
 # The provider decides how much it reads, so this is a generous estimate and no limit.
@@ -33,16 +35,22 @@ class HostedResults(BaseModel):
 
 class HostedSearch(Service, ABC):
     provider: ClassVar[str]
-    timeout_seconds = 120
+    api: ClassVar[Api]
+    timeout_seconds = 120  # Of silence.
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        super().__init__(environment)
+        self._protocol: ApiProtocol | None = None
+        self._connecting = asyncio.Lock()
+
+    async def aclose(self) -> None:
+        await super().aclose()
+        if self._protocol:
+            await self._protocol.aclose()
 
     @property
     def model(self) -> str:
         return PROVIDERS[self.provider].cheap_model
-
-    @property
-    def endpoint(self) -> Endpoint:
-        """The one that its model calls go to, so that the key goes nowhere else."""
-        return PROVIDERS[self.provider].endpoint(self.environment)
 
     @abstractmethod
     async def find(self, query: str, settings: Settings) -> HostedResults: ...
@@ -52,21 +60,34 @@ class HostedSearch(Service, ABC):
             raise TransientError(found.failure)
         return found.hits
 
-    def failure(self, response: httpx2.Response) -> LongdiveError:
-        if response.is_success:
-            return super().failure(response)
-        try:
-            body: Any = response.json()
-        except ValueError:
-            body = response.text
-        error = classify(
-            response.status_code, response.headers, body, endpoint=self.endpoint, name=self.model
+    async def call(self, body: dict[str, Any]) -> Any:
+        """The reply in its plain form. It goes where the model calls go, so that the key goes nowhere else."""
+        async with self._connecting:
+            if not self._protocol:
+                endpoint = PROVIDERS[self.provider].endpoint(self.environment)
+                self._protocol = await asyncio.to_thread(self.api.protocol, endpoint, self.api)
+        limits = ModelRequest(
+            model=self.model,
+            system="",
+            prompt="",
+            max_output_tokens=OUTPUT_TOKENS,
+            timeout_seconds=self.timeout_seconds,
         )
-        if isinstance(error, UserActionRequired) and error.need in ("model", "setup"):
-            cause = (
-                f"{self.endpoint.label} offers no web search with {self.model} (HTTP {response.status_code})"
-            )
-            return UserActionRequired(
+        endpoint = self._protocol.endpoint
+        for streams in True, False:
+            try:
+                got = await exchange(self._protocol, body | {"stream": streams}, limits)
+            except CallTimedOut:
+                raise CallLost(f"{self.name} was silent for {self.timeout_seconds:g} s.") from None
+            if not got.is_error:
+                return got.body
+            if not isinstance(error := got.failure(endpoint, self.model), RequestRejected):
+                break
+        if isinstance(error, UserActionRequired) and (
+            error.need == "model" or self.url_variable in str(error)
+        ):
+            cause = f"{endpoint.label} offers no web search with {self.model} (HTTP {got.status})"
+            raise UserActionRequired(
                 f"{cause}. Check {self.url_variable}, or choose another --search-api.", need="setup"
             )
-        return error
+        raise error

@@ -2,16 +2,49 @@
 
 from typing import Any
 
-from longdive.adapters.llm.protocol import count
+from longdive.adapters.llm.openai_chat import OpenAIChat
+from longdive.adapters.llm.protocol import Api, Draft, ErrorEvent, count
+from longdive.adapters.llm.silence import Silence
 from longdive.adapters.search.hosted import INSTRUCTIONS, OUTPUT_TOKENS, HostedResults, HostedSearch
 from longdive.adapters.search.service import at, objects, text
 from longdive.core.evidence import Hit
 from longdive.core.settings import Settings
 
 
+class _ResponseDraft(Draft):
+    """The last event holds the whole response."""
+
+    def __init__(self) -> None:
+        self._response: dict[str, Any] = {}
+
+    def add(self, event: dict[str, Any], silence: Silence) -> None:
+        if event["type"] in ("error", "response.failed"):
+            raise ErrorEvent(at(event, "response", "error") or event)
+        if event["type"] in ("response.completed", "response.incomplete"):
+            self._response, self.is_whole = event["response"], True
+            silence.finished()
+        elif event["type"].startswith("response."):
+            self.chars += len(text(event, "delta")) or 1
+            silence.thinking()
+
+    def cut_off(self) -> None:
+        """It never becomes whole, so it counts as lost."""
+
+    def body(self) -> dict[str, Any]:
+        return self._response
+
+
+class _Responses(OpenAIChat):
+    draft = _ResponseDraft
+
+    def _sdk_resource(self) -> Any:
+        return self._client.responses
+
+
 class OpenAI(HostedSearch):
     name = "OpenAI's search"
     provider = "openai"
+    api = Api(_Responses)
     url_variable = "OPENAI_BASE_URL"
     key_variable = "OPENAI_API_KEY"
 
@@ -31,9 +64,7 @@ class OpenAI(HostedSearch):
             "include": ["web_search_call.action.sources"],
             "store": False,
         }
-        endpoint = self.endpoint
-        headers = {"Authorization": f"Bearer {endpoint.key}", **endpoint.headers}
-        reply = await self.request("POST", self.url("/responses", endpoint.url), headers=headers, json=body)
+        reply = await self.call(body)
         output = self.results(reply, "output")
         calls = [item for item in output if item.get("type") == "web_search_call"]
         parts = [part for item in output for part in objects(item.get("content"))]

@@ -9,10 +9,12 @@ import sys
 import threading
 import time
 import zlib
+from contextlib import aclosing
 
 import pytest
 
 from longdive.adapters.llm import silence
+from longdive.adapters.search import Search
 from longdive.core.errors import (
     CallLost,
     CallTimedOut,
@@ -22,9 +24,11 @@ from longdive.core.errors import (
     UserActionRequired,
 )
 from longdive.core.heartbeat import Heartbeat, current_heartbeat
-from tests.support.loopback import Response
+from longdive.core.settings import Settings
+from tests.support.loopback import Loopback, Response
 from tests.support.model_wire import EVENT_STREAM, PING, event, message_event_data
 from tests.support.providers import answer, error, events, failure_from, request_to, serving, stream
+from tests.support.search_services import SERVICES, variables
 
 TEXT = "Because the sea is salt."
 SCHEMA = {"type": "object"}
@@ -331,3 +335,29 @@ async def test_bedrock_gets_the_api_version_that_it_offers_for_the_model(name, i
     async with serving(lambda _: answer("anthropic")) as (models, requests):
         await models.complete(request_to("bedrock", name))
     assert (requests[0].json["anthropic_version"] == "bedrock-2023-05-31") is is_old
+
+
+@pytest.mark.parametrize("way", ["streams", "rejects streams", "ends early"])
+async def test_a_hosted_search_streams_too(provider, way):
+    plain = SERVICES[provider].answer(("https://example.org/a", "2024-03-05"))
+    if provider == "anthropic":
+        parts = events(Response(plain.body | {"stop_reason": "end_turn"}))[:-1]
+    else:
+        parts = [
+            event({"type": f"response.{step}", "response": plain.body}) for step in ("created", "completed")
+        ]
+
+    def respond(request):
+        if way == "rejects streams":
+            return error(400, "Nope") if request.json["stream"] else plain
+        return stream(parts[: -1 if way == "ends early" else None]) if request.json["stream"] else None
+
+    with Loopback(respond) as server:
+        async with aclosing(Search(variables(provider, server))) as search:
+            finding = (await search.hosted(provider)).find("pumps", Settings())
+            [found] = await asyncio.gather(finding, return_exceptions=True)
+    if way == "ends early":
+        assert isinstance(found, CallLost)
+    else:
+        assert [hit.url for hit in found.hits] == ["https://example.org/a"]
+        assert (found.searches, found.input_tokens, found.output_tokens) == (1, 8000, 100)

@@ -70,7 +70,7 @@ def message_event_data(message, chars=100):
                 "partial_json",
             )
         else:
-            empty, whole, delta, name = {kind: ""}, block[kind], kind, kind
+            empty, whole, delta, name = {kind: ""} if kind in block else {}, block.get(kind), kind, kind
         yield {"type": "content_block_start", "index": index, "content_block": block | empty}
         for piece in _pieces(whole, chars):
             yield {

@@ -151,7 +151,7 @@ SERVICES = {
         anthropic_reply,
         error(402, type="billing_error"),
         error(401, type="authentication_error"),
-        "x-api-key",
+        "authorization",
     ),
 }
 
