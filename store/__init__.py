@@ -9,6 +9,7 @@ from longdive.store.families import link_past
 from longdive.store.knowledge.index import Index
 from longdive.store.ledger import Ledger
 from longdive.store.migrations import migrate
+from longdive.store.model_facts import ModelFacts
 from longdive.store.notes import Notes
 from longdive.store.rate_limits import RateLimits
 from longdive.store.records import Records
@@ -32,6 +33,7 @@ class Store:
         self.snapshots = Snapshots(self.database)
         self.cache = Cache(self.database)
         self.rate_limits = RateLimits(self.database)
+        self.model_facts = ModelFacts(self.database)
         self.secrets = Secrets(self.database)
         self.written_files = WrittenFiles(self.database)
         self.notes = Notes(self.database)

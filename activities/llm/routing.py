@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from longdive.activities.llm.learnt import Learnt
 from longdive.activities.runtime.context import RunContext
 from longdive.core.errors import FallbackDue, Refused, StepFailed, TransientError, UserActionRequired
 from longdive.core.llm.types import FALLBACK, Effort, ModelLimits, ModelReply, Stage
@@ -19,15 +20,18 @@ class Route:
     model: str
     options: AgentOptions
 
-    def limits(self, ctx: RunContext) -> ModelLimits:
-        known = ctx.services.models.limits(self.model, ctx.settings)
-        window = min(known.window_tokens, ctx.services.windows.get(self.model, known.window_tokens))
-        output = min(self.options.max_output_tokens or known.max_output_tokens, window // 2)
-        thinking = known.thinking_tokens * _THINKING_FACTORS.get(self.options.effort, 1)
+    def limits(self, ctx: RunContext, window: int | None = None) -> ModelLimits:
+        """`window` is a smaller one to try."""
+        learnt = Learnt(ctx, self.model)
+        known, window = learnt.supposed, window or learnt.window_tokens
+        seen = learnt.thinking_tokens(self.effort(ctx))
+        usual = min(known.thinking_tokens, window // 8) * _THINKING_FACTORS.get(self.options.effort, 1)
+        wanted = self.options.max_output_tokens or max(known.max_output_tokens, 2 * seen)
+        output = min(wanted, learnt.output_tokens or wanted, window // 2)
         return ModelLimits(
             window_tokens=window,
             max_output_tokens=output,
-            thinking_tokens=min(thinking, output * 3 // 4),
+            thinking_tokens=min(max(usual, seen), output * 3 // 4),
             takes_images=known.takes_images,
         )
 

@@ -5,6 +5,7 @@ import logging
 import math
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from longdive.core.settings import Settings
 from longdive.core.settings.models import without_own_models
 from longdive.core.text.sanitize import printable
 from longdive.store import Store
+from longdive.store.model_facts import Fact
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -60,7 +62,7 @@ class Services:
         self.telemetry = Telemetry(config, StoredStretches(store))
         self.pages = Pages()
         self.tools = ToolServers(config)
-        self.windows: dict[str, int] = {}  # By model, where a provider has refused a prompt as too long.
+        self.probing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # By model.
         self.draining = False
         # Never a daemon thread: one that is reading certificates while the exit frees OpenSSL crashes the process.
         self.loader = ThreadPoolExecutor(1, "loader")
@@ -81,6 +83,7 @@ class RunContext:
         self.services, self.store = services, services.store
         self.run_id, self._until, self.budget_share = request.run_id, request.until, request.budget_share
         self.service = ""  # The model or search backend that it has last turned to.
+        self.model_facts: dict[str, dict[str, Fact]] = {}  # By model, as far as it has looked them up.
         self._cancelled = threading.Event()
         self._awaited: Future[Any] | None = None
 

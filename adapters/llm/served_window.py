@@ -12,8 +12,8 @@ from longdive.core.errors import LongdiveError
 if TYPE_CHECKING:
     import httpx2
 
-ASK_SECONDS = 3
-LOAD_SECONDS = 90
+_ASK_SECONDS, _LOAD_SECONDS = 3, 90
+LONGEST_SECONDS = _LOAD_SECONDS + 3 * _ASK_SECONDS
 _SMALLEST_WINDOW = 256
 # In a list of models: vLLM and SGLang, llama.cpp, OpenRouter (twice), Groq, Anthropic.
 _WINDOW_FIELDS = (
@@ -80,8 +80,10 @@ async def _ollama(client: "httpx2.AsyncClient", root: str, name: str, may_load: 
     running = await _json(client, f"{root}/api/ps")
     if "models" not in running:
         return 0
-    if may_load and not _entry(running, "models", "name", name):
-        await _json(client, f"{root}/api/generate", {"model": name, "stream": False}, seconds=LOAD_SECONDS)
+    if (
+        may_load
+    ):  # Even if it is loaded: another program may have chosen a window that these calls do not get.
+        await _json(client, f"{root}/api/generate", {"model": name, "stream": False}, seconds=_LOAD_SECONDS)
         running = await _json(client, f"{root}/api/ps")
     if window := count(_entry(running, "models", "name", name), "context_length"):
         return window
@@ -100,7 +102,7 @@ async def _json(
     body: dict[str, Any] | None = None,
     *,
     params: dict[str, str] | None = None,
-    seconds: float = ASK_SECONDS,
+    seconds: float = _ASK_SECONDS,
 ) -> dict[str, Any]:
     """Empty unless the server answers with an object."""
     import httpx2

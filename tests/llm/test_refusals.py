@@ -60,6 +60,6 @@ async def test_a_model_that_is_chosen_after_a_refusal_is_asked(played):
     with pytest.raises(Refused):
         await run.ask("a")
     changes = {"settings": {"model": "openai:bold"}, "models": {}}
-    run.ctx.run = run.store.runs.change_setup(run.id, lambda setup: setup.model_copy(update=changes))
+    run.store.runs.change_setup(run.id, lambda setup: setup.model_copy(update=changes))
 
     assert (await run.ask("a"), asked) == ("Because.", ["shy", "bold"])

@@ -147,7 +147,8 @@ async def test_a_bad_key_makes_the_run_wait_and_a_resume_uses_the_new_one(start,
     # Until its worker has seen the run wait and left, that worker would take the resume with the old key.
     await until(lambda: not first_run._session.task("host", waiting.id))
 
-    assert (waiting.status, waiting.waiting_for, len(model.requests)) == ("waiting", "key", 1)
+    posts = sum(request.method == "POST" for request in model.requests)
+    assert (waiting.status, waiting.waiting_for, posts) == ("waiting", "key", 1)
     assert "OPENAI_API_KEY" in waiting.message
     run = await new_client(OPENAI_API_KEY="sk-second-0123456789").attach(waiting.id)
     assert (await (await run.resume()).result()).status == "complete"

@@ -4,10 +4,11 @@ import asyncio
 import uuid
 from contextlib import asynccontextmanager
 
-from longdive.activities.llm.calls import ask_text
+from longdive.activities.llm.calls import ask_text, limits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.runtime.context import ActivityInput, RunContext, Services
 from longdive.core.config import load_config
+from longdive.core.errors import TransientError
 from longdive.core.runs import RunSetup
 from tests.support import providers
 
@@ -31,12 +32,25 @@ class Asker:
     def __init__(self, services, **settings):
         self.store, self.id = services.store, uuid.uuid4().hex
         self.store.runs.create(self.id, "quick", "Why?", "queue", RunSetup(settings=settings))
-        self.ctx = RunContext(services, ActivityInput(run_id=self.id))
-        self.ctx.refresh()
+        self.services = services
+
+    async def step(self, work):
+        """As an activity is run: anew after a failure that passes, if that takes no time."""
+        while True:
+            ctx = RunContext(self.services, ActivityInput(run_id=self.id))
+            ctx.refresh()
+            try:
+                return await asyncio.to_thread(work, ctx)
+            except TransientError as error:
+                if not error.retry_after_seconds or error.status:
+                    raise
+
+    async def limits(self):
+        return await self.step(lambda ctx: limits(ctx, "summarization"))
 
     async def ask(self, key, material=("A ferry.",), output_tokens=500, use=str):
         prompt = Prompt("summarization", "condense", output_tokens, material=material)
-        return await asyncio.to_thread(ask_text, self.ctx, key, prompt, use)
+        return await self.step(lambda ctx: ask_text(ctx, key, prompt, use))
 
     def events(self, kind):
         return [event for event in self.store.events.after(self.id) if event.kind == kind]
