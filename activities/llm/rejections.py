@@ -5,6 +5,7 @@ A rejected request costs nothing. One that passes is a call like any other, unde
 
 import math
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _SMALLEST_SIZE = 256
 _MOST_UNDERESTIMATE = 1.3
 _CLOSE_ENOUGH = 1.15
 _MOST_PASSES = 3
+_RECENT_SECONDS, _RECENT_ATTEMPTS = 60, 100
 
 
 def input_tokens(request: ModelRequest) -> int:
@@ -57,7 +59,7 @@ class Prober:
             if not self._takes(0):
                 raise error
             learnt.keep_output(_largest(lambda limit: self._takes(0, limit), output, str(error)))
-        elif is_unexplained and self._takes(int(tokens * _MOST_UNDERESTIMATE), output):
+        elif is_unexplained and self._has_room_to_spare(tokens, output):
             raise self._refused(error)
         elif not self._takes(tokens, output):
             learnt.keep_window(_largest(self._has_window, size, str(error)))
@@ -73,6 +75,16 @@ class Prober:
                     learnt.refresh()
                 else:
                     learnt.keep_window(window)
+
+    def _has_room_to_spare(self, tokens: int, output: int) -> bool:
+        """A larger prompt that was answered just now shows it for nothing."""
+        tokens, since = int(tokens * _MOST_UNDERESTIMATE), time.time() - _RECENT_SECONDS
+        answered = (
+            one.input_tokens
+            for one in self.ctx.store.ledger.latest(self.ctx.run_id, _RECENT_ATTEMPTS)
+            if one.model == self.request.model and one.state == "answered" and one.started_at > since
+        )
+        return max(answered, default=0) >= tokens + output or self._takes(tokens, output)
 
     def _has_window(self, tokens: int) -> bool:
         """Nearly all of it is input, since some servers count the output limit against a window and some do not."""

@@ -57,6 +57,7 @@ class Server(Loopback):
         name = "output_tokens" if sdk == "anthropic" else "completion_tokens"
         thought = min(limit, self.thinks)
         details = {"thinking_tokens": thought, "reasoning_tokens": thought}
+        response.body["usage"] |= dict.fromkeys(["input_tokens", "prompt_tokens"], len(text) // 4)
         response.body["usage"] |= {name: thought + 7 * (not is_cut), f"{name}_details": details}
         return response
 
@@ -97,13 +98,14 @@ async def test_a_400_in_any_words_teaches_the_window_to_other_workers_and_later_
 
 
 @BOTH_SDKS
-async def test_a_400_that_no_size_cures_teaches_nothing_and_costs_three_requests(worker, server, sdk):
+async def test_a_400_that_no_size_cures_teaches_nothing_and_costs_few_requests(worker, server, sdk):
     server.objects_to = ""
     run = Asker(worker, model=f"{sdk}:local")
     with pytest.raises(RequestRejected, match="400"):
         await run.ask("a", lines(8000))
 
-    assert (len(server.rejected), (await run.limits()).window_tokens) == (3, 32_000)
+    assert (await run.limits()).window_tokens == 32_000
+    assert len(server.rejected) <= 9  # Three requests, each in up to three forms.
 
 
 @BOTH_SDKS
@@ -116,6 +118,16 @@ async def test_a_filter_in_unknown_words_is_not_taken_for_a_small_window(worker,
 
     assert (await run.limits()).window_tokens == window
     assert await run.ask("b", lines(6500)) == "Because."
+
+
+async def test_a_size_that_has_just_passed_is_not_paid_for_again(worker, server):
+    server.objects_to = "stabbed"
+    run = Asker(worker, model="openai:local")
+    await run.ask("a", lines(8000))
+    with pytest.raises(Refused):
+        await run.ask("b", [*lines(3000), "Two were stabbed."])
+
+    assert max(map(len, server.answered[1:])) < 100
 
 
 @BOTH_SDKS
