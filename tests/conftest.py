@@ -57,6 +57,13 @@ def store(request, tmp_path):
         yield store
 
 
+@pytest.fixture(scope="session")
+def one_store(tmp_path_factory):
+    """What is learnt is kept by server, so tests with a server each can share it."""
+    with closing(Store(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db")) as store:
+        yield store
+
+
 @pytest.fixture
 def model():
     with ScriptedModel() as server:

@@ -69,8 +69,8 @@ def server():
 
 
 @pytest.fixture
-async def worker(store, server, tmp_path):
-    async with worker_on(store, server.url, tmp_path) as services:
+async def worker(one_store, server, tmp_path):
+    async with worker_on(one_store, server.url, tmp_path) as services:
         yield services
 
 
@@ -218,17 +218,18 @@ async def test_a_known_thinker_is_known_in_any_case(worker, server):
     assert server.cut_off == []
 
 
-async def test_what_is_kept_is_by_server_and_holds_no_part_of_its_address(worker, server, tmp_path):
+async def test_what_is_kept_is_by_server_and_holds_no_part_of_its_address(store, server, tmp_path):
     server.thinks = 3000
     address = f"{server.url.replace('//', '//ann:hunter2@')}/path-key"
-    async with worker_on(worker.store, server.url, tmp_path, COMPATIBLE_BASE_URL=address) as other:
-        await Asker(other, model="compatible:local").ask("a")
-    with worker.store.database.read() as db:
+    async with worker_on(store, server.url, tmp_path, COMPATIBLE_BASE_URL=address) as worker:
+        await Asker(worker, model="compatible:local").ask("a")
+        assert (await Asker(worker, model="compatible:local").limits()).thinking_tokens > 3000
+        assert (await Asker(worker, model="openai:local").limits()).thinking_tokens == 0
+    with store.database.read() as db:
         kept = str(db.execute(select(model_facts)).all())
 
     assert "thinking" in kept
     assert not any(secret in kept for secret in ("hunter2", "path-key", "secret"))
-    assert (await Asker(worker, model="compatible:local").limits()).thinking_tokens == 0
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from tests.support.providers import answer, error
 
 
 @pytest.fixture
-async def played(store, tmp_path):
+async def played(one_store, tmp_path):
     """A worker, each model's response by its name, and the names that were asked."""
     responses, asked = {}, []
 
@@ -20,7 +20,7 @@ async def played(store, tmp_path):
         return responses[name].pop(0) if isinstance(responses[name], list) else responses[name]
 
     with Loopback(respond) as server:
-        async with worker_on(store, server.url, tmp_path) as services:
+        async with worker_on(one_store, server.url, tmp_path) as services:
             yield services, responses, asked
 
 
