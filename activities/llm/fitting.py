@@ -124,6 +124,7 @@ class Try:
         return request
 
     def _request(self, way: Route, system: str, text: str, output: int) -> ModelRequest:
+        stage, agent = self.prompt.stage, self.prompt.agent
         return ModelRequest(
             model=way.model,
             system=system,
@@ -133,6 +134,7 @@ class Try:
             reply_schema=self.schema,
             effort=way.effort(self.ctx),
             temperature=way.options.temperature,
+            extra_body=self.ctx.settings.added_fields(stage, agent, self.ctx.model(stage, agent), way.model),
         )
 
     def _fail_for_room(self, way: Route, model: ModelLimits) -> NoReturn:

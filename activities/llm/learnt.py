@@ -21,7 +21,9 @@ _TRUSTED_SECONDS = 300
 _DAY_SECONDS = 86_400
 _THINKING_MARGIN = 1.5
 _LEAST_ROOM_AFTER_CUT_OFF = 4096
-_MOST_ROOM = 32_000  # A model that thinks in circles fills any room, and all of it is reserved against the caps.
+_MOST_ROOM = (
+    32_000  # A model that thinks in circles fills any room, and all of it is reserved against the caps.
+)
 
 
 def was_cut_off_thinking(reply: ModelReply) -> bool:

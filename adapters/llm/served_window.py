@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from longdive.adapters.llm.anthropic_messages import AnthropicMessages
 from longdive.adapters.llm.protocol import count
 from longdive.adapters.llm.providers import split_model
 from longdive.core.errors import LongdiveError
@@ -43,8 +44,8 @@ async def served_window(model: str, environment: Mapping[str, str], *, may_load:
         client = await asyncio.to_thread(http_client, endpoint, httpx2.AsyncClient)
     except (LongdiveError, ImportError, OSError, ValueError):  # The first call reports it.
         return None
-    root, path = endpoint.url.removesuffix("/v1"), provider.api(name).path
-    listing = path.replace("/chat/completions", "/models").replace("/messages", "/models?limit=1000")
+    root, api = endpoint.url.removesuffix("/v1"), provider.api(name)
+    listing = api.path + ("/v1/models?limit=1000" if api.protocol is AnthropicMessages else "/models")
     async with client:
         if provider.name == "ollama":
             askers = [_ollama(client, root, name, may_load)]

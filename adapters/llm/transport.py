@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Callable
+from functools import cache
 from urllib.parse import urlsplit
 
 import anyio
@@ -16,6 +17,8 @@ _KEPT_HEADERS = (
     *("accept", "accept-encoding", "content-type", "user-agent", "anthropic-version"),
     "x-stainless-raw-response",  # An SDK reads it back, to know that it must leave the response unread.
 )
+# Otherwise the first request imports one, on the event loop. Each call would look for a missing one again.
+_load_backends = cache(anyio.get_available_backends)
 
 
 def http_client(endpoint: Endpoint, sdk_default: Callable[..., httpx2.AsyncClient]) -> httpx2.AsyncClient:
@@ -29,7 +32,7 @@ def http_client(endpoint: Endpoint, sdk_default: Callable[..., httpx2.AsyncClien
         request.headers.update(endpoint.signer(request))
         request.headers.update(endpoint.headers)
 
-    anyio.get_available_backends()  # Otherwise the first request imports one, on the event loop.
+    _load_backends()
     hooks, parts = {"request": [set_headers]}, urlsplit(endpoint.url)
     if not is_this_machine(parts.hostname or ""):
         return sdk_default(verify=tls_context(), follow_redirects=False, event_hooks=hooks)
