@@ -44,6 +44,13 @@ class FallbackDue(TransientError):
     """A model keeps failing on one prompt, whose remaining sends are the fallback's."""
 
 
+class LimitChanged(TransientError):
+    """A model's window or output limit is not the one by which the step chose its parts, so it starts again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retry_after_seconds=0.1)
+
+
 class StepFailed(LongdiveError):
     """A failure of one page, search or reply. It is recorded, and the run goes on."""
 

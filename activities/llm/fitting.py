@@ -13,10 +13,10 @@ from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import (
     BudgetSpent,
+    LimitChanged,
     PromptTooLong,
     RequestRejected,
     StepFailed,
-    TransientError,
     UserActionRequired,
 )
 from longdive.core.llm.types import ModelLimits, ModelReply, ModelRequest
@@ -93,7 +93,7 @@ class Try:
             if not lowered():
                 Prober(self.ctx, key, self.prompt, request).learn_from(error)
         if text := lowered():
-            raise TransientError(text, retry_after_seconds=0.1) from None
+            raise LimitChanged(text) from None
 
     def _fitted(self, way: Route, model: ModelLimits) -> ModelRequest | None:
         ctx, prompt, brief = self.ctx, self.prompt, self.brief
@@ -143,7 +143,7 @@ class Try:
         learnt, window = Learnt(self.ctx, way.model), model.window_tokens
         learnt.refresh(ask=True)
         if learnt.window_tokens > window:
-            raise TransientError(f"{way.model} has a larger window now.", retry_after_seconds=0.1)
+            raise LimitChanged(f"{way.model} has a larger window now.")
         cause = f"The `{self.prompt.template}` prompt does not fit the {window:,} tokens of {way.model}."
         if self.prompt.stage == "review" and window < learnt.supposed.window_tokens:
             # Its batch may have been made for the supposed window. What is not checked is marked as such.

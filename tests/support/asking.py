@@ -2,13 +2,13 @@
 
 import asyncio
 import uuid
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from longdive.activities.llm.calls import ask_text, limits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.runtime.context import ActivityInput, RunContext, Services
 from longdive.core.config import load_config
-from longdive.core.errors import TransientError
+from longdive.core.errors import LimitChanged
 from longdive.core.runs import RunSetup
 from tests.support import providers
 
@@ -33,17 +33,19 @@ class Asker:
         self.store, self.id = services.store, uuid.uuid4().hex
         self.store.runs.create(self.id, "quick", "Why?", "queue", RunSetup(settings=settings))
         self.services = services
+        self.ctx = self._new_context()
 
     async def step(self, work):
-        """As an activity is run: anew after a failure that passes, if that takes no time."""
+        """As an activity is run: with a context of its own, and anew when a limit has changed."""
         while True:
-            ctx = RunContext(self.services, ActivityInput(run_id=self.id))
-            ctx.refresh()
-            try:
-                return await asyncio.to_thread(work, ctx)
-            except TransientError as error:
-                if not error.retry_after_seconds or error.status:
-                    raise
+            self.ctx = self._new_context()
+            with suppress(LimitChanged):
+                return await asyncio.to_thread(work, self.ctx)
+
+    def _new_context(self):
+        ctx = RunContext(self.services, ActivityInput(run_id=self.id))
+        ctx.refresh()
+        return ctx
 
     async def limits(self):
         return await self.step(lambda ctx: limits(ctx, "summarization"))
