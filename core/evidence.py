@@ -31,6 +31,13 @@ class Span(NamedTuple):
         return Span(self.start + by, self.end + by)
 
 
+class Origin(NamedTuple):
+    """The text of a source that an item of a prompt shows or tells of."""
+
+    snapshot_id: str
+    span: Span
+
+
 class Sentence(NamedTuple):
     """The smallest unit that can be quoted. A table row also knows its header row."""
 

@@ -56,7 +56,9 @@ def take_over(store: Store, run: RunRecord) -> EarlierRun:
                 (published and published.report.table) or current_table(store.records, parent.id) or Table()
             )
             if run.kind.keeps_report:
-                rows = copy_rows(store, parent, run, plan := earlier.brief.table, own)
+                plan = earlier.brief.table
+                plan.quotes_only |= table.quotes_only
+                rows = copy_rows(store, parent, run, plan, own)
                 of_table = table_records(store, parent.id, table, rows, plan)
                 plan.asked_in, plan.void = 1, []
             else:

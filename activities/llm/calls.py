@@ -1,8 +1,8 @@
 """Gets a usable reply from a model: takes a saved reply if there is one, and asks for repairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -11,6 +11,7 @@ from longdive.activities.llm.fitting import Try, extra_tokens
 from longdive.activities.llm.learnt import was_cut_off_thinking
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.llm.refusals import unrefused_reply
+from longdive.activities.llm.refused_sources import ask_around_refusals
 from longdive.activities.llm.routing import route
 from longdive.activities.runtime.context import RunContext
 from longdive.core.errors import UnusableReply
@@ -31,6 +32,10 @@ class Asked(NamedTuple):
     shown: int  # Items of the prompt's material.
     brief: Brief | None  # A steer may have replaced it since an earlier try.
     was_cut_off: bool  # An earlier try was, so the model was told to say less.
+    left_out: frozenset[int] = frozenset()  # The places of items that the model refuses. `shown` counts them.
+
+    def seen(self, material: Sequence[T]) -> list[T]:
+        return [item for place, item in enumerate(material[: self.shown]) if place not in self.left_out]
 
 
 def ask_json(ctx: RunContext, key: str, prompt: Prompt, schema: type[M], use: Callable[[M], T]) -> T:
@@ -92,6 +97,24 @@ def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:
 
 
 def _ask(
+    ctx: RunContext,
+    key: str,
+    prompt: Prompt,
+    schema: dict[str, Any] | None,
+    use: Callable[[ModelReply, Asked], T],
+) -> T:
+    def ask(key: str, narrowed: Prompt, places: Sequence[int]) -> T:
+        def use_as_whole(reply: ModelReply, asked: Asked) -> T:
+            shown = places[asked.shown] if asked.shown < len(places) else len(prompt.material)
+            return use(reply, asked._replace(shown=shown, left_out=frozenset(range(shown)) - {*places}))
+
+        return _with_repairs(ctx, key, narrowed, schema, use_as_whole)
+
+    probe = partial(_with_repairs, ctx, schema=schema, use=lambda *_: None)
+    return ask_around_refusals(ctx, key, prompt, ask, probe)
+
+
+def _with_repairs(
     ctx: RunContext,
     key: str,
     prompt: Prompt,

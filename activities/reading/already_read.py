@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from longdive.activities.llm.refused_sources import refused_texts
 from longdive.activities.runtime.context import RunContext
+from longdive.core.evidence import Origin, Passage
 from longdive.core.knowledge import Description
 from longdive.core.reading.parts import shares_read
 from longdive.core.reading.spans import union
@@ -37,6 +39,11 @@ def already_read(ctx: RunContext, topic: Topic) -> Spans:
         for shown in ctx.all(Shown, "" if needed else f"{topic.id}/")
         if shown.topic_id == topic.id or (needed and needed.issubset(shown.items))
     )
+
+
+def without_refused(ctx: RunContext, passages: Sequence[Passage]) -> list[Passage]:
+    refused = refused_texts(ctx, "summarization")
+    return [p for p in passages if not any(one.covers(Origin(p.snapshot_id, p.span)) for one in refused)]
 
 
 def is_all_read(ctx: RunContext, items: Sequence[str]) -> bool:

@@ -1,9 +1,11 @@
 """Opens a long source by its contents: a model chooses the sections or pages that are to be read."""
 
 from dataclasses import replace
+from functools import partial
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import ask_json, fits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.reading.already_read import already_read, items_to_read_for
@@ -23,7 +25,7 @@ from longdive.core.text.sanitize import counted, one_line
 
 _MOST_ENTRIES, _FEWEST_ENTRIES = 250, 6
 _REPLY_TOKENS = 300
-_MOST_CHOSEN = 40
+_MOST_CHOSEN, _CHOSEN_BY_RULE = 40, 4
 _MOST_OPENINGS = 3
 _MATCHES_IN = 5  # One entry in so many shows its match, at most.
 _EARLIER_POINTS = 30
@@ -90,8 +92,17 @@ def open_by_contents(ctx: RunContext, request: PartInput, noted: list[str], miss
     def use(reply: ContentsReply) -> list[int]:
         return [n for n in dict.fromkeys(reply.entries) if 0 < n <= len(entries)][:_MOST_CHOSEN]
 
+    def by_rules() -> list[int]:
+        """Those with the best matches."""
+        starts = [passage.span.start for passage in best if passage.score]
+        holding = (
+            n for start in starts for n, e in enumerate(entries, 1) if e.span.start <= start < e.span.end
+        )
+        return list(dict.fromkeys(holding))[:_CHOSEN_BY_RULE]
+
     prompt = replace(prompt, material=entries)
-    chosen = [entries[number - 1].span for number in ask_json(ctx, part.key, prompt, ContentsReply, use)]
+    by_model = partial(ask_json, ctx, part.key, prompt, ContentsReply, use)
+    chosen = [entries[n - 1].span for n in model_or_rules(ctx, "reading", part.key, by_model, by_rules)]
     chars = part_chars(ctx, topic)
     pieces = [(snapshot.id, piece) for span in without(chosen, seen) for piece in cut_evenly(span, chars)]
     done = PartRead()

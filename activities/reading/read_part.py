@@ -1,14 +1,16 @@
 """Takes notes from one part of some sources, and says what of it is left to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 
 from pydantic import BaseModel
 
 from longdive.activities.llm.budget import affordable
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import Asked, ask_about_material, limits, room_for_material
 from longdive.activities.llm.prompt import Prompt
-from longdive.activities.reading.already_read import items_to_read_for
+from longdive.activities.reading.already_read import items_to_read_for, without_refused
 from longdive.activities.reading.figure_offer import (
     LOOKS_A_REPLY,
     looks_asked_for,
@@ -22,11 +24,12 @@ from longdive.activities.research.notes_from_reply import (
     notes_from,
     reply_tokens,
 )
+from longdive.activities.research.read_by_rules import read_part_by_rules
 from longdive.activities.research.search import StepInput, links_to_offer
 from longdive.activities.research.topics_from_reply import MAX_QUERY_CHARS
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.evidence import Link, Note, Snapshot, Span
+from longdive.core.evidence import Link, Note, Passage, Snapshot, Span
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.reading.figures import OfferedFigure
 from longdive.core.reading.parts import parts_at_once
@@ -131,8 +134,17 @@ def _read(ctx: RunContext, request: PartInput) -> PartRead:
     part, topic = request.part, ctx.get(request.topic_id, Topic)
     snapshots = ctx.store.snapshots.get(part.spans)
     passages = [passage for id, page in snapshots.items() for passage in passages_in(page, part.spans[id])]
-    if not passages:
+    if not without_refused(ctx, passages):
         return PartRead()
+    by_model = partial(_by_model, ctx, topic, part, passages, snapshots)
+    return model_or_rules(
+        ctx, "reading", part.key, by_model, lambda: read_part_by_rules(ctx, topic, part, passages)
+    )
+
+
+def _by_model(
+    ctx: RunContext, topic: Topic, part: Part, passages: Sequence[Passage], snapshots: Mapping[str, Snapshot]
+) -> PartRead:
     excerpts = Excerpts(passages, snapshots, _editions(ctx, topic, list(snapshots.values())))
     noted = ctx.store.notes.get(ctx.run_id, part.noted)
     links = _links(ctx, part, topic, list(snapshots.values()))
@@ -145,9 +157,9 @@ def _read(ctx: RunContext, request: PartInput) -> PartRead:
         ctx, topic, excerpts.best_first, noted or _noted_before(ctx, topic, part), links, figures
     )
     schema = with_figures(_schema(ctx), figures)
-    reply, notes, (count, brief, was_cut_off) = ask_about_material(ctx, part.key, prompt, schema, use)
-    shown = spans_of(excerpts.best_first[:count])
-    items = items_to_read_for(ctx, brief or ctx.require_brief(), topic)
+    reply, notes, asked = ask_about_material(ctx, part.key, prompt, schema, use)
+    shown = spans_of(asked.seen(excerpts.best_first))
+    items = items_to_read_for(ctx, asked.brief or ctx.require_brief(), topic)
     ctx.store.records.put(ctx.run_id, part.key, Shown(topic_id=topic.id, spans=shown, items=items))
 
     for note in notes:
@@ -157,9 +169,9 @@ def _read(ctx: RunContext, request: PartInput) -> PartRead:
     saved = ctx.store.notes.add(ctx.run_id, best_notes(fresh, ctx.settings.max_notes))
 
     done = PartRead(notes=len(saved), elsewhere=one_line(reply.elsewhere, 300))
-    is_full = ctx.run.asks_for_the_rest and (was_cut_off or len(reply.notes) >= prompt.most["notes"])
+    is_full = ctx.run.asks_for_the_rest and (asked.was_cut_off or len(reply.notes) >= prompt.most["notes"])
     again = _to_read_again(part, shown, notes, len(saved)) if is_full else {}
-    if rest := union([again, spans_of(excerpts.best_first[count:])]):
+    if rest := union([again, spans_of(excerpts.best_first[asked.shown :])]):
         inside = [note.label for note in [*noted, *saved] if is_within(note, rest)]
         turn = part.turn + 1 if again == shown else 1
         base, _, number = part.key.partition("+")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from longdive.activities.llm.calls import fits
 from longdive.activities.refresh.table_changes import TableChanges
 from longdive.activities.report.findings import Findings
-from longdive.activities.report.plan_draft import plan_digest, plan_whole_report
+from longdive.activities.report.plan_draft import plan_whole_report
+from longdive.activities.report.quote_instead import plan_digest
 from longdive.activities.report.write import DraftInput, prompt_for, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity

@@ -14,7 +14,7 @@ from longdive.activities.sources.describe import unread_urls
 from longdive.core.evidence import Note, Unread
 from longdive.core.i18n import language_code, phrase
 from longdive.core.knowledge import Description, upload_url
-from longdive.core.reading.types import GIVEN, GivenDocuments
+from longdive.core.reading.types import GIVEN, GivenDocuments, Shown
 from longdive.core.refresh.types import EARLIER, EarlierRun, RecheckedSources
 from longdive.core.report.coverage import checklist_coverage, describe_checklist, naming
 from longdive.core.report.read_by import named_pages
@@ -242,7 +242,8 @@ def _describe_documents(
         absent = [d for d in absent if d.snapshot_id in brief.named_documents or not brief.named_documents]
         return ([*skipped, *line("documents_left_out", absent)], []) if owed else ([], skipped)
 
-    unread = [d for d in given if not shares[d.snapshot_id]]
+    by_rules = {id for shown in ctx.all(Shown) if not shown.by_model for id in shown.spans} & cited
+    unread = [d for d in given if not (shares[d.snapshot_id] or d.snapshot_id in by_rules)]
     partly = [d for d in given if 0 < shares[d.snapshot_id] < 1]
     shown_whole = {d.snapshot_id for d in given if shares[d.snapshot_id] >= 1}
     lacking = ctx.store.snapshots.unread(shown_whole)

@@ -10,7 +10,7 @@ from longdive.activities.reading.already_read import is_all_read, usable_documen
 from longdive.activities.report.shown_table import reported_table
 from longdive.activities.research.topics_from_reply import has_other_sources
 from longdive.activities.runtime.context import RunContext
-from longdive.core.evidence import Note, Snapshot
+from longdive.core.evidence import Note, Origin, Snapshot
 from longdive.core.llm.types import Stage
 from longdive.core.report.citation_forms import normalise_citations
 from longdive.core.report.read_by import ocr_pages_of
@@ -42,6 +42,10 @@ class NoteWithContext(NamedTuple):
     heading: str
     before: str
     after: str
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.note.snapshot_id, self.note.span)
 
     @property
     def point_alone(self) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 from longdive.activities.llm.budget import affordable
 from longdive.activities.llm.calls import fits, limits, room_for_material
 from longdive.activities.report.findings import Findings
+from longdive.activities.report.quote_instead import plan_digest
 from longdive.activities.report.write import DraftInput, prompt_for, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Note
-from longdive.core.no_model.digest import write_digest
 from longdive.core.report.section_plan import SHORT_REPORT_WORDS, divide, section_words
-from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan, split_sections
+from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan
 from longdive.core.research.note_selection import in_turns
 from longdive.core.research.outline import PlannedSection
 from longdive.core.text.sanitize import counted
@@ -73,15 +73,6 @@ def plan_whole_report(ctx: RunContext, findings: Findings) -> WritingPlan:
             sections.append(Section(heading=planned.heading, continues=index > 0))
         assignments += pieces
     return WritingPlan(base=ReportDraft(sections=sections), assignments=[*assignments, opening(total)])
-
-
-def plan_digest(ctx: RunContext, findings: Findings, question: str, notes: Sequence[Note]) -> WritingPlan:
-    """Code makes a digest, so it takes no call."""
-    words = ctx.run.report_words
-    body = write_digest(
-        question, notes, findings.snapshots, words=words, topics=findings.topics, plan=findings.brief
-    )
-    return WritingPlan(base=ReportDraft(sections=split_sections(body), digest=True), base_suffices=True)
 
 
 def opening(report_words: int) -> Assignment:

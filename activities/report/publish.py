@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from longdive.activities.lifecycle import RunOutcome
+from longdive.activities.llm.by_rules import rules_gap, steps_by_rules
 from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.report.causes import record_causes, recorded_causes
 from longdive.activities.report.coverage import cited_documents, report_coverage
@@ -89,15 +90,22 @@ def topic_gaps(ctx: RunContext, language: str) -> list[str]:
     warnings = ctx.store.events.after(ctx.run_id, kinds=["warning"])
     lost = {end.topic_id for end in ctx.all(TopicEnd) if end.ending == "lost" and row_of(end.topic_id)}
     if failed := [e.data for e in warnings if "failure" in e.data and e.topic_id not in lost]:
-        names = "; ".join(one_line(data["source"], 100) for data in failed[:_SOURCES_NAMED])
-        more = (
-            phrase(language, "and_more", count=len(failed) - _SOURCES_NAMED)
-            if failed[_SOURCES_NAMED:]
-            else ""
+        gaps.append(
+            phrase(language, "topic_lost", topic=_listed([data["source"] for data in failed], language))
         )
-        gaps.append(phrase(language, "topic_lost", topic=f"{names} {more}".strip()))
         record_causes(ctx, failed[0]["failure"])
     return gaps
+
+
+def _listed(names: Sequence[str], language: str) -> str:
+    more = phrase(language, "and_more", count=len(names) - _SOURCES_NAMED) if names[_SOURCES_NAMED:] else ""
+    return f"{'; '.join(one_line(name, 100) for name in names[:_SOURCES_NAMED])} {more}".strip()
+
+
+def _refused_sources(ctx: RunContext, language: str) -> list[str]:
+    warnings = ctx.store.events.after(ctx.run_id, kinds=["warning"])
+    names = list(dict.fromkeys(name for event in warnings if (name := event.data.get("refused_source"))))
+    return [phrase(language, "sources_refused", sources=_listed(names, language))] if names else []
 
 
 def page_gaps(ctx: RunContext, language: str) -> list[str]:
@@ -157,7 +165,8 @@ def _build(ctx: RunContext, request: PublishInput) -> Report:
     gaps += failed_calculations(ctx, language, gaps=True)
     limits += failed_calculations(ctx, language, gaps=False)
     limits += unoffered_figures(ctx, cited_documents(ctx, draft, ctx.store.notes.all(ctx.run_id)), language)
-    why_digest = "digest_unavailable" if request.cap == UNAVAILABLE else "digest_budget"
+    is_unavailable = request.cap == UNAVAILABLE or "writing" in steps_by_rules(ctx)
+    why_digest = "digest_unavailable" if is_unavailable else "digest_budget"
     why_digest = why_digest if ctx.has_model("final_report") else "digest_no_model"
     report = checked_report(ctx, request, draft, gaps, limits, [words(why_digest)] if draft.digest else [])
     covered.coverage.checklist[:0] = column_coverage(report.table, language)
@@ -209,6 +218,8 @@ def checked_report(
         *(phrase(language, "section_lost", section=heading) for heading in draft.lost),
         *flaw_gaps(draft, language),
         *_warned_gaps(ctx, language),
+        *rules_gap(ctx, language),
+        *_refused_sources(ctx, language),
     ]
     limits = [
         *claim_limits(claims, dropped, sources, language, draft.unjudged),

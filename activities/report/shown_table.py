@@ -44,6 +44,8 @@ def row_gaps(ctx: RunContext, table: Table) -> list[str]:
     """A few lines, however many rows failed or were not finished."""
     brief, lost = ctx.require_brief(), lost_rows(ctx)
     asked_in, passes = brief.table.asked_in if brief.table else 0, _last_passes(ctx).values()
+    if not table.quotes_only:
+        lost |= {done.row: "" for done in passes if done.quotes is not None}
     finished = {done.row for done in passes if done.version >= asked_in and done.ending == "done"}
     failed = {row.label: lost[row_of(row.id)] for row in table.rows if row_of(row.id) in lost}
     unfinished = [r.label for r in table.rows if row_of(r.id) not in finished and row_of(r.id) not in lost]

@@ -5,12 +5,15 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+from longdive.activities.llm.by_rules import unless_failing
 from longdive.activities.llm.calls import ask_text, fits, limits, room_for_material
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
+from longdive.activities.report.quote_instead import may_quote, quotes_instead
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.errors import BudgetSpent, StepFailed, UnusableReply
+from longdive.core.errors import BudgetSpent, Refused, StepFailed, UnusableReply
 from longdive.core.hashing import key_of
 from longdive.core.report.clean_draft import CleanDraft, clean_draft
 from longdive.core.report.draft_flaws import is_in_other_language, unfinished_end
@@ -70,13 +73,15 @@ def write_sections(ctx: RunContext, request: BatchInput) -> str:
 
     def write() -> Edit:
         try:
-            return _write(ctx, request.key, plan, assignment)
+            return unless_failing(ctx, "writing", key, lambda: _write(ctx, request.key, plan, assignment))
         except StepFailed as error:
-            if len(plan.assignments) == 1 and not plan.base_suffices:
+            unusable = isinstance(error, UnusableReply | Refused) and may_quote(ctx, plan)
+            if len(plan.assignments) == 1 and not (plan.base_suffices or unusable):
                 raise
+            record_causes(ctx, "" if unusable else str(error))
             name = _name(plan.base.sections[max(assignment.places)])
             ctx.emit(key, "warning", f"{name} could not be written: {error}")
-            return Edit(failed=True, failure=str(error))
+            return Edit(failed=True, failure=str(error), unusable=unusable)
 
     plan = ctx.all(WritingPlan, f"{request.key}/")[-1]
     assignment = plan.assignments[request.index]
@@ -98,7 +103,7 @@ def join_sections(ctx: RunContext, request: DraftInput) -> None:
 
     def join() -> ReportDraft:
         plan = ctx.all(WritingPlan, f"{request.key}/")[-1]
-        edits = saved_edits(ctx, request.key, plan)
+        plan, edits = quotes_instead(ctx, plan, saved_edits(ctx, request.key, plan))
         written = [edit for edit in edits.values() if not edit.failed]
         if not (plan.base_suffices or any(edit.sections for edit in written)):
             raise StepFailed("None of the report's sections could be written.")

@@ -18,6 +18,7 @@ from longdive.core.text.sanitize import one_line
 
 _TOKENS_A_NOTE = 130
 _FEWEST_NOTES = 4
+_SCALES = {1.5: 1, 10: 10}  # By the best score of a reply. A little over 1 is only eagerness.
 
 
 class NoteReply(BaseModel):
@@ -49,15 +50,20 @@ def reply_tokens(notes: int) -> int:
 
 
 def notes_from(said: Sequence[NoteReply], excerpts: Excerpts, topic: Topic, brief: Brief) -> list[Note]:
+    rated = [one for one in said if "confidence" in one.model_fields_set]
+    for one, share in zip(rated, as_shares([one.confidence for one in rated]), strict=True):
+        one.confidence = share
     notes = [note for one in said for note in _notes(one, excerpts, topic, brief)]
     if said and not notes and excerpts.sources:
         raise UnusableReply("No note points at a sentence. Give `first` and `last` as sentence numbers.")
     return notes
 
 
-def as_share(score: float) -> float:
-    """Small models sometimes score out of 10 or 100."""
-    return min(1.0, max(0.0, score if score <= 1 else score / 10 if score <= 10 else score / 100))
+def as_shares(scores: Sequence[float]) -> list[float]:
+    """Small models sometimes score out of 10 or 100. One reply has one scale, which its best score shows."""
+    best = max(scores, default=0)
+    scale = next((scale for most, scale in _SCALES.items() if best <= most), 100)
+    return [min(1.0, max(0.0, score / scale)) for score in scores]
 
 
 def _notes(said: NoteReply, excerpts: Excerpts, topic: Topic, brief: Brief) -> list[Note]:
@@ -69,7 +75,7 @@ def _notes(said: NoteReply, excerpts: Excerpts, topic: Topic, brief: Brief) -> l
         answers = brief.checklist
     elif "checklist" not in said.model_fields_set and len(topic.items) == 1:
         answers = topic.items
-    point, why, confidence = one_line(said.point, 1000), one_line(said.why, 300), as_share(said.confidence)
+    point, why, confidence = one_line(said.point, 1000), one_line(said.why, 300), said.confidence
     notes = [
         note_on(quotes.snapshot, span, topic_id=topic.id, point=point, why=why, confidence=confidence)
         for span in without_bare_heads(quotes.snapshot, quotes.spans)

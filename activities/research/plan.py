@@ -1,7 +1,11 @@
 """Makes the brief: the checklist, the outline and the first topics."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import ask_json, limits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.memory.recall import recall
@@ -39,6 +43,8 @@ from longdive.core.research.types import Brief, Round, Topic, TopicEnd
 from longdive.core.table.plan import TableRequest
 from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.core.text.words import detect_language, estimate_tokens
+
+T = TypeVar("T")
 
 MAX_BRIEF_CHARS = 8000
 _SOURCES_A_THING = 8
@@ -99,13 +105,17 @@ class PlanResult(BaseModel):
 def plan_run(ctx: RunContext, request: PlanInput) -> PlanResult:
     brief = ctx.store.records.get(ctx.run_id, "plan", Brief)
     if brief is None:
-        made = (
-            plan_by_rules(ctx) if request.no_model or not ctx.has_model("research") else _plan(ctx, request)
-        )
+        made = planned(ctx, request, lambda: _plan(ctx, request), lambda: plan_by_rules(ctx, request))
         if isinstance(made, str):
             return PlanResult(question=made)
         brief = ctx.store.records.put(ctx.run_id, "plan", made)
     return announce(ctx, brief)
+
+
+def planned(ctx: RunContext, request: PlanInput, by_model: Callable[[], T], by_rules: Callable[[], T]) -> T:
+    if request.no_model or not ctx.has_model("research"):
+        return by_rules()
+    return model_or_rules(ctx, "planning", request.key, by_model, by_rules)
 
 
 def announce(ctx: RunContext, brief: Brief) -> PlanResult:
@@ -208,9 +218,9 @@ def _plan(ctx: RunContext, request: PlanInput) -> Brief | str:
     return ask_json(ctx, request.key, prompt, PlanReplyWithTable if compares else PlanReply, use)
 
 
-def plan_by_rules(ctx: RunContext) -> Brief:
+def plan_by_rules(ctx: RunContext, request: PlanInput) -> Brief:
     question = ctx.run.question
-    brief = Brief(text=question, title=one_line(question, 200), language=_language(ctx))
+    brief = Brief(text=all_said(ctx, request).strip(), title=one_line(question, 200), language=_language(ctx))
 
     def search(query: str) -> list[str]:
         found = ctx.store.index.matches(ctx.run.setup.collections, query, MOST_DOCUMENTS)
@@ -221,7 +231,10 @@ def plan_by_rules(ctx: RunContext) -> Brief:
         pages = ctx.store.snapshots.get(match.snapshot_id for match in found)
         return [(pages[match.snapshot_id], match.span) for match in found]
 
-    if not (ctx.has_model("research") or ctx.has_model("summarization")):
+    has_failed = ctx.has_model("research") and not request.no_model
+    if (has_failed and not reads_all_given(ctx)) or not (
+        ctx.has_model("research") or ctx.has_model("summarization")
+    ):
         return plan_parts(ctx.run, brief, usable_documents(ctx), search, passages)
     # A budget that could not pay for a plan starts only one researcher, who must have the whole question.
     topic = topic_by_rules(ctx, "round1-1", question)

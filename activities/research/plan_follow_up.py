@@ -1,6 +1,7 @@
 """Plans a follow-up: which earlier notes serve its question, and what is left to research."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from pydantic import BaseModel, model_validator
@@ -17,12 +18,13 @@ from longdive.activities.research.plan import (
     plan_by_rules,
     plan_tokens,
     plan_values,
+    planned,
     question_from,
 )
 from longdive.activities.research.source_limits import read_limits
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.errors import UnusableReply
+from longdive.core.errors import Refused, UnusableReply
 from longdive.core.evidence import Note
 from longdive.core.llm.reply_parsing import up_to
 from longdive.core.no_model.query_match import Question
@@ -68,8 +70,9 @@ def plan_follow_up(ctx: RunContext, request: PlanInput) -> PlanResult:
     earlier = take_over(ctx.store, ctx.run)
     plan = ctx.store.records.get(ctx.run_id, "plan", FollowUpPlan)
     if plan is None:
-        by_rules = request.no_model or not ctx.has_model("research")
-        made = _by_rules(ctx, earlier) if by_rules else _by_model(ctx, request, earlier)
+        made = planned(
+            ctx, request, lambda: _by_model(ctx, request, earlier), lambda: _by_rules(ctx, request, earlier)
+        )
         if isinstance(made, str):
             return PlanResult(question=made)
         inputs = with_input_notes(made.notes, earlier.notes)[len(made.notes) :]
@@ -119,17 +122,18 @@ def _by_model(ctx: RunContext, request: PlanInput, earlier: EarlierRun) -> Follo
         "answer": one_line(plain(sections[0].text), 1200) if sections else "",
         "headings": [section.heading for section in sections if section.heading],
     }
-    return ask_json(
-        ctx,
-        request.key,
-        Prompt("research", "follow_up", plan_tokens(ctx), values, material),
-        FollowUpReply,
-        use,
-    )
+    prompt = Prompt("research", "follow_up", plan_tokens(ctx), values, material)
+    try:
+        return ask_json(ctx, request.key, prompt, FollowUpReply, use)
+    except Refused:
+        if not shown:
+            raise
+    shown = []  # It may be one of them. Research then finds the sources again, and leaves only that one out.
+    return ask_json(ctx, f"{request.key}/anew", replace(prompt, material=[]), FollowUpReply, use)
 
 
-def _by_rules(ctx: RunContext, earlier: EarlierRun) -> FollowUpPlan:
-    brief, fitting = plan_by_rules(ctx), relevant_notes(ctx.run.question, earlier.notes)
+def _by_rules(ctx: RunContext, request: PlanInput, earlier: EarlierRun) -> FollowUpPlan:
+    brief, fitting = plan_by_rules(ctx, request), relevant_notes(ctx.run.question, earlier.notes)
     if brief.checklist or brief.topics[0].by_document:  # Earlier notes belong to no part and no document.
         fitting = []
     brief.limits = earlier.brief.limits if earlier.brief else brief.limits

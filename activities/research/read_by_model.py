@@ -15,7 +15,7 @@ from longdive.activities.reading.figure_offer import (
 )
 from longdive.activities.research.notes_from_reply import (
     NoteReply,
-    as_share,
+    as_shares,
     lines_of_memory,
     note_limit,
     notes_from,
@@ -25,6 +25,7 @@ from longdive.activities.research.step_context import StepContext, keep_notes, r
 from longdive.activities.research.topics_from_reply import MAX_QUERY_CHARS
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.sources.mcp_tools import CALLS_A_STEP, ToolCallReply, checked_calls, offered_tools
+from longdive.core.errors import UnusableReply
 from longdive.core.evidence import Note, Span
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.no_model import researcher
@@ -72,6 +73,9 @@ def read_by_model(context: StepContext) -> Step:
     brief, topic, limit = ctx.require_brief(), context.topic, note_limit(ctx, ctx.run.kind.max_notes)
 
     def use(reply: ReadReply, asked: Asked) -> tuple[ReadReply, list[Note], list[ToolCall], Asked]:
+        is_scored = any(said.source in excerpts.sources for said in reply.scores)
+        if asked.seen(excerpts.best_first) and not (is_scored or reply.notes):
+            raise UnusableReply("No source is scored. Give each one a score, under its number.")
         calls = checked_calls(tools, reply.calls if isinstance(reply, ReadReplyWithCalls) else [])
         return reply, notes_from(reply.notes, excerpts, topic, asked.brief or brief), calls, asked
 
@@ -112,16 +116,15 @@ def read_by_model(context: StepContext) -> Step:
     }
     prompt = Prompt("summarization", "read", tokens, values, excerpts.best_first, most=most, agent=agent)
     schema: type[ReadReply] = with_figures(ReadReplyWithCalls if tools else ReadReply, figures)
-    reply, notes, calls, (count, _, was_cut_off) = ask_about_material(
-        ctx, context.request.key, prompt, schema, use
-    )
-    shown = spans_of(excerpts.best_first[:count])
+    reply, notes, calls, how = ask_about_material(ctx, context.request.key, prompt, schema, use)
+    shown = spans_of(how.seen(excerpts.best_first))
     # It notes every entry of a list, so those who look for more of them need not see this text.
     ctx.store.records.put(ctx.run_id, context.request.key, Shown(topic_id=topic.id, spans=shown, items=lists))
 
+    shares = as_shares([said.score for said in reply.scores])
     scores = {
-        excerpts.sources[said.source].id: as_share(said.score)
-        for said in reply.scores
+        excerpts.sources[said.source].id: share
+        for said, share in zip(reply.scores, shares, strict=True)
         if said.source in excerpts.sources
     }
     for note in notes:  # A model that quotes a source and forgets to score it has still judged it.
@@ -130,7 +133,7 @@ def read_by_model(context: StepContext) -> Step:
         )
     step = keep_notes(context, scores, notes, None if ctx.run.asks_for_the_rest else limit)
     passed = rerank(context, scores)[1]
-    is_full = was_cut_off or len(reply.notes) >= limit
+    is_full = how.was_cut_off or len(reply.notes) >= limit
     if ctx.run.asks_for_the_rest and is_full and len(step.labels) > len(reply.notes) / 2:
         again = {id: spans for id, spans in shown.items() if id in passed}
         step.rest = Part(key=f"{context.request.key}/rest", spans=again, noted=step.labels)

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 
+from longdive.activities.llm.refused_sources import refused_texts
 from longdive.activities.reading.already_read import already_read, given_documents, reads_whole, usable
 from longdive.activities.refresh.seen import seen_before
 from longdive.activities.runtime.context import ActivityInput, RunContext
@@ -16,7 +17,7 @@ from longdive.activities.sources.mcp_tools import first_calls, use_tool
 from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
 from longdive.core.privacy import is_private_address, without_credentials
-from longdive.core.reading.spans import passages_in
+from longdive.core.reading.spans import passages_in, union
 from longdive.core.research.named_passages import about_other_things
 from longdive.core.research.rank_fusion import fuse
 from longdive.core.research.ranking import rank_passages
@@ -126,7 +127,8 @@ def score_passages(ctx: RunContext, request: StepInput) -> int:
     def rank() -> RankedPassages:
         topic, gathered = ctx.get(request.topic_id, Topic), ctx.get(request.key, StepSources)
         snapshots = drop_mirrors(list(ctx.store.snapshots.get(gathered.snapshot_ids).values()))
-        read = already_read(ctx, topic)
+        refused = ({one.snapshot_id: [one.span]} for one in refused_texts(ctx, "summarization"))
+        read = union([already_read(ctx, topic), *refused])
         queries = [topic.question, *gathered.queries]
         chars = int(ctx.settings.reading_chars * _TEXT_SHARE)
         seen = {

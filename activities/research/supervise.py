@@ -1,12 +1,15 @@
 """After each round, holds the notes against the checklist and sends researchers to what is open."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.llm.refused_sources import AlwaysRefused
 from longdive.activities.reading.already_read import is_all_read
 from longdive.activities.report.findings import Findings
 from longdive.activities.research.plan import PlanResult
@@ -27,6 +30,7 @@ from longdive.activities.research.topics_from_reply import (
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.run_code import may_compute
+from longdive.core.evidence import Origin
 from longdive.core.llm.reply_parsing import lines, up_to
 from longdive.core.research.checklist import Tally, entries_of, numbered_items, tally
 from longdive.core.research.note_selection import in_turns, with_points_alone
@@ -124,9 +128,22 @@ def _reflect(ctx: RunContext, number: int) -> Round:
         values |= {"total": len(names), "added": len(names) - before.get(things, 0)}
         material = _in_turns(_ended(ctx, topics), [{"topic": None, "text": name} for name in names])
         prompt = Prompt("research", "supervise_rows", 2000, values, material)
-        return ask_json(ctx, str(number), prompt, RowsRoundReply, lambda reply: use(reply.as_round()))
-    prompt = Prompt("research", "supervise", 5000, values, _in_turns(_ended(ctx, topics), _points(findings)))
-    return ask_json(ctx, str(number), prompt, RoundReply, use)
+    else:
+        prompt = Prompt(
+            "research", "supervise", 5000, values, _in_turns(_ended(ctx, topics), _points(findings))
+        )
+
+    def by_model() -> Round:
+        if brief.lists_rows:
+            return ask_json(ctx, str(number), prompt, RowsRoundReply, lambda reply: use(reply.as_round()))
+        try:
+            return ask_json(ctx, str(number), prompt, RoundReply, use)
+        except AlwaysRefused:  # A researcher's summary may retell the source that is to blame.
+            material = _in_turns(_ended(ctx, topics, with_summaries=False), _points(findings))
+            return ask_json(ctx, f"{number}/points", replace(prompt, material=material), RoundReply, use)
+
+    # With no reply, the topics are those that code finds to be owed.
+    return model_or_rules(ctx, "supervising", str(number), by_model, lambda: use(RoundReply()))
 
 
 def _in_turns(topics: _Material, points: _Material) -> _Material:
@@ -134,13 +151,13 @@ def _in_turns(topics: _Material, points: _Material) -> _Material:
     return [entry for entry in chain.from_iterable(zip_longest(topics, points)) if entry]
 
 
-def _ended(ctx: RunContext, topics: Sequence[Topic]) -> _Material:
+def _ended(ctx: RunContext, topics: Sequence[Topic], *, with_summaries: bool = True) -> _Material:
     """Newest first."""
     summaries = {
         # What a researcher said before it read its sources whole is out of date.
         step.topic_id: "" if step.next.more else step.findings
         for step in ctx.all(Step)
-        if step.findings
+        if step.findings and with_summaries
     }
     ends = {end.topic_id: end.ending for end in ctx.all(TopicEnd)}
     return [
@@ -157,6 +174,7 @@ def _points(findings: Findings) -> _Material:
             "items": ", ".join(str(numbers[item]) for item in note.answers if item in numbers),
             "source": findings.snapshots[note.snapshot_id].title,
             "text": note.point,
+            "origin": Origin(note.snapshot_id, note.span),
         }
         for note in with_points_alone(in_turns(findings.notes)[:_MOST_POINTS], findings.snapshots)
     ]

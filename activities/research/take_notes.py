@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.reading.already_read import usable_documents
 from longdive.activities.research.read_by_model import read_by_model
 from longdive.activities.research.read_by_rules import read_by_rules
@@ -51,10 +52,10 @@ def read_passages(ctx: RunContext, request: ReadPassagesInput) -> ReadPassagesRe
         ids = [*(passage.snapshot_id for passage in reading.passages), *(note.snapshot_id for note in own)]
         snapshots = ctx.store.snapshots.get(ids)
         context = StepContext(ctx, request, ctx.get(request.topic_id, Topic), reading, snapshots, steps, own)
-        return (
-            read_by_rules(context)
-            if request.no_model or not ctx.has_model("summarization")
-            else read_by_model(context)
+        if request.no_model or not ctx.has_model("summarization"):
+            return read_by_rules(context)
+        return model_or_rules(
+            ctx, "reading", request.key, lambda: read_by_model(context), lambda: read_by_rules(context)
         )
 
     reading = ctx.get(request.key, RankedPassages)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from longdive.activities.llm.by_rules import announce_rules
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.research.plan import PlanInput, PlanResult, saved_plan
 from longdive.activities.research.revise_brief import ReviseInput, announce_revision
@@ -16,7 +17,7 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.activities.table.rows import open_pass, open_rows
 from longdive.activities.table.table_from_reply import add_rows
 from longdive.core.budget import describe_usage
-from longdive.core.errors import StepFailed
+from longdive.core.errors import Refused, StepFailed, UnusableReply
 from longdive.core.revise.plan import RevisionPlan
 from longdive.core.text.sanitize import counted, one_line, printable
 from longdive.store.inherit import take_over
@@ -88,7 +89,10 @@ def _plan(ctx: RunContext, key: str, request: PlanInput, steers: Sequence[str]) 
     earlier, old = EarlierReport(ctx), ctx.require_brief()
     shown = PlanPrompt(ctx, earlier, request, steers)
     if ctx.has_model("research") and not request.no_model:
-        return ask_json(ctx, key, shown.prompt(), shown.schema, use)
+        try:
+            return ask_json(ctx, key, shown.prompt(), shown.schema, use)
+        except (UnusableReply, Refused) as error:
+            announce_rules(ctx, "planning", str(error))
     why = "no model could plan it" if ctx.has_model("research") else "that takes a model, and none is set"
     line = f"“{one_line([earlier.request.instruction, *steers][-1], 200)}”: {why}."
     if steers:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import Asked, ask_about_material, limits
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.reading.already_read import without_refused
 from longdive.activities.reading.choose_sections import open_by_contents
 from longdive.activities.reading.figure_offer import (
     LOOKS_A_REPLY,
@@ -69,10 +72,8 @@ class _Reading:
 def find_values_in_passages(ctx: RunContext, request: ReadPassagesInput) -> ReadPassagesResult:
     def read() -> FoundValues:
         if row.plan.quotes_only:
-            return _by_rules(row)
-        return _by_model(
-            row, _Reading(Part(key=request.key), ranked.passages, ranked.links, was_searched=True)
-        )
+            return quote_cells(row)
+        return _read(row, _Reading(Part(key=request.key), ranked.passages, ranked.links, was_searched=True))
 
     row, ranked = RowContext.of_topic(ctx, request.topic_id), ctx.get(request.key, RankedPassages)
     done = ctx.get_or_create(request.key, FoundValues, read)
@@ -85,9 +86,7 @@ def find_values_in_part(ctx: RunContext, request: PartInput) -> PartRead:
     def read() -> FoundValues:
         snapshots = ctx.store.snapshots.get(part.spans)
         passages = [one for id, page in snapshots.items() for one in passages_in(page, part.spans[id])]
-        if not passages:
-            return FoundValues()
-        return _by_model(row, _Reading(part, passages))
+        return _read(row, _Reading(part, passages))
 
     part, row = request.part, RowContext.of_topic(ctx, request.topic_id)
     done = ctx.get_or_create(part.key, FoundValues, read)
@@ -109,6 +108,14 @@ def choose_row_sections(ctx: RunContext, request: PartInput) -> PartRead:
 def _announce(ctx: RunContext, key: str, topic_id: str, step: int, done: FoundValues) -> None:
     count = sum(not found.refused for found in done.values)
     ctx.emit(key, "step", f"Found {counted(count, 'value')}", topic_id=topic_id, step=step, notes=count)
+
+
+def _read(row: RowContext, reading: _Reading) -> FoundValues:
+    """Where the model fails, rules quote for the cells that are still empty when the row is settled."""
+    if not without_refused(row.ctx, reading.passages):
+        return FoundValues()
+    by_model = partial(_by_model, row, reading)
+    return model_or_rules(row.ctx, "reading", reading.part.key, by_model, lambda: FoundValues(unusable=True))
 
 
 def _by_model(row: RowContext, reading: _Reading) -> FoundValues:
@@ -140,7 +147,7 @@ def _by_model(row: RowContext, reading: _Reading) -> FoundValues:
     prompt = Prompt("summarization", "fill_row", tokens, values, excerpts.best_first, most={"values": limit})
     reply, answers, asked = _ask(row, reading, prompt, excerpts, figures)
 
-    shown = spans_of(excerpts.best_first[: asked.shown])
+    shown = spans_of(asked.seen(excerpts.best_first))
     ctx.store.records.put(ctx.run_id, part.key, Shown(topic_id=topic.id, spans=shown))
     done = FoundValues(values=_saved(row, answers))
     known = {(found.split, found.column) for found in row.values}
@@ -222,7 +229,7 @@ def _known(row: RowContext) -> list[str]:
     return known[-lines_of_memory(row.ctx) :]
 
 
-def _by_rules(row: RowContext) -> FoundValues:
+def quote_cells(row: RowContext) -> FoundValues:
     names = [] if row.task.documents else [row.task.name, *row.task.other_names]
     answers = []
     for column in row.empty:

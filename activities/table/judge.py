@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import unless_failing
 from longdive.activities.llm.calls import ask_json, fits
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.llm.refused_sources import in_halves
 from longdive.activities.table.rows import RowContext
 from longdive.activities.verification.judge import ShownQuote, show, split_to_fit
 from longdive.core.errors import UnusableReply
@@ -46,8 +48,11 @@ class ValueToJudge(NamedTuple):
     unfound: list[str]  # The figures of a text that its passages seem to lack.
 
 
-def judge_values(row: RowContext, cells: Sequence[Sequence[FoundValue]]) -> None:
-    """Gives the values their verdicts in place. One that the judge skips stays unchecked."""
+def judge_values(row: RowContext, cells: Sequence[Sequence[FoundValue]]) -> str:
+    """Gives the values their verdicts in place. One that the judge skips stays unchecked.
+
+    Returns why it refused any.
+    """
     ctx, columns = row.ctx, {column.key: column for column in row.own.columns}
     notes = ctx.store.notes.get(
         ctx.run_id, [label for cell in cells for found in cell for label in found.evidence]
@@ -69,11 +74,15 @@ def judge_values(row: RowContext, cells: Sequence[Sequence[FoundValue]]) -> None
     def has_room(some: Sequence[Sequence[ValueToJudge]]) -> bool:
         return sum(map(len, some)) <= _VALUES_A_CALL and fits(ctx, prompt(some), ValueVerdicts)
 
-    cases = [[_case(found, columns[found.column], passages) for found in cell] for cell in cells]
-    for batch in split_to_fit(cases, has_room):
+    def ask(batch: Sequence[Sequence[ValueToJudge]]) -> None:
         values = [value.found for cell in batch for value in cell]
         key = f"{row.own.id}/{key_of([(found.column, found.evidence) for found in values])[:12]}"
-        ask_json(ctx, key, prompt(batch), ValueVerdicts, partial(_apply, values))
+        by_model = partial(ask_json, ctx, key, prompt(batch), ValueVerdicts, partial(_apply, values))
+        unless_failing(ctx, "checking", key, by_model)
+
+    cases = [[_case(found, columns[found.column], passages) for found in cell] for cell in cells]
+    refusals = [in_halves(batch, ask)[1] for batch in split_to_fit(cases, has_room)]
+    return next(filter(None, refusals), "")
 
 
 def _case(found: FoundValue, column: Column, passages: dict[str, ShownQuote]) -> ValueToJudge:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from longdive.activities.llm.calls import ask_json
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.reading.already_read import usable_documents
+from longdive.activities.report.causes import recorded_causes
 from longdive.activities.research.plan import (
     MAX_BRIEF_CHARS,
     PlanInput,
     PlanResult,
     all_said,
     plan_values,
+    planned,
     saved_plan,
 )
 from longdive.activities.research.source_limits import apply_limits, read_limits
@@ -62,8 +64,7 @@ class TablePlanReply(TableReply):
 def plan_table(ctx: RunContext, request: PlanInput) -> PlanResult:
     if not (brief := ctx.store.records.get(ctx.run_id, "plan", Brief)):
         wanted = ctx.store.records.get(ctx.run_id, TABLE, TableRequest) or TableRequest()
-        by_rules = request.no_model or not ctx.has_model("research")
-        made = _by_rules(ctx, wanted) if by_rules else _by_model(ctx, request, wanted)
+        made = planned(ctx, request, lambda: _by_model(ctx, request, wanted), lambda: _by_rules(ctx, wanted))
         if isinstance(made, str):
             return PlanResult(question=made)
         add_rows(ctx, made[1])
@@ -136,9 +137,8 @@ def _by_rules(ctx: RunContext, wanted: TableRequest) -> tuple[Brief, list[RowTas
     question = ctx.run.question
     language = ctx.settings.output_language or detect_language(question)
     if not (wanted.rows or usable_documents(ctx)):
-        raise StepFailed(
-            "Finding a table's rows takes a model and a budget for it. Give --row, --rows or --docs."
-        )
+        fault = "Finding a table's rows takes a model and a budget for it. Give --row, --rows or --docs."
+        raise StepFailed(" ".join([*recorded_causes(ctx), fault]))
     answer = Column(name=phrase(language, "table_answer"), description=one_line(question, 1000))
     plan = TablePlan(
         row_heading=wanted.row_heading or phrase(language, "table_row"),

@@ -2,6 +2,7 @@
 
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.activities.table.find_values import quote_cells
 from longdive.activities.table.judge import judge_values
 from longdive.activities.table.rows import RowContext, RowInput, current_pass
 from longdive.core.refresh.kept_cells import values_to_settle, with_kept
@@ -12,10 +13,11 @@ from longdive.core.table.plan import CONDITION
 from longdive.core.table.readings import FilledRow, FoundValue, SplitCells
 from longdive.core.table.settle import settle_cell
 from longdive.core.table.types import Cell
-from longdive.core.text.sanitize import counted
+from longdive.core.text.sanitize import counted, one_line
 from longdive.core.unread import describe_unread
 
 _VALUES_A_CELL = 6
+_QUOTE_CHARS = 300
 
 
 class SettleRowInput(RowInput):
@@ -62,7 +64,7 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
     unjudged = request.unjudged if by_cell else ""
     if by_cell and not (unjudged or row.plan.quotes_only):
         if row.ctx.has_model("review"):
-            judge_values(row, list(by_cell.values()))
+            unjudged = judge_values(row, list(by_cell.values()))
         else:
             unjudged = "no model is set for judging"
 
@@ -82,6 +84,10 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
                 if found.is_unknowable
                 else Cell(reason=f"The reader's value was not in its quote. {found.refused}")
             )
+    quotes = _quotes(row)
+    for key, quote in (quotes or {}).items():
+        best = one_line(str(quote.value), _QUOTE_CHARS)
+        splits[""].cells[key] = Cell(reason=f"No model could read it. The sentence that fits best: “{best}”")
     settled = list(splits.values())
     if recheck := row.own.recheck:
         settled = with_kept(settled, recheck, has_new_sources=bool(row.sources and recheck.lead))
@@ -93,7 +99,16 @@ def _settle(row: RowContext, request: SettleRowInput) -> FilledRow:
         reason=request.reason,
         unjudged=unjudged,
         splits=settled,
+        quotes=quotes,
     )
+
+
+def _quotes(row: RowContext) -> dict[str, Cell] | None:
+    if row.fails_condition or not (row.empty and any(reading.unusable for reading in row.readings)):
+        return None
+    columns = {column.key: column for column in row.own.columns if column != row.plan.screen}
+    found = [one.model_copy(update={"verdict": "unchecked"}) for one in quote_cells(row).values]
+    return {one.column: settle_cell(columns[one.column], [one]) for one in found if one.column in columns}
 
 
 def _unsettled(row: RowContext) -> list[FoundValue]:
@@ -116,7 +131,7 @@ def _empty(row: RowContext, request: SettleRowInput) -> Cell:
     sources, shares = row.sources, row.shares
     if request.ending != "done":
         return Cell(reason=request.reason or "The run ended before this row was read to its end.")
-    if row.plan.quotes_only:
+    if row.plan.quotes_only or any(reading.unusable for reading in row.readings):
         return Cell(reason="No sentence has the column's words.")
     if not sources:
         return Cell(reason="No source was found.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from longdive.activities.report.write import DraftInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches
+from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches, with_rules
 from longdive.activities.verification.repair import AGAIN
 from longdive.core.report.sections import ReportDraft, Section, VerifiedDraft, name_sections, split_sections
 from longdive.core.text.markdown import cited_labels
@@ -63,7 +63,7 @@ def _settle(ctx: RunContext, request: FinalizeVerdictsInput) -> VerifiedDraft:
     draft, judgments = ctx.get(request.key, ReportDraft), known_judgments(ctx)
     again = ctx.store.records.get(ctx.run_id, AGAIN.format(request.key), JudgeBatches)
     patches = {case.start: case for case in again.cases} if again else {}
-    cases, notes = ctx.get(request.key, JudgeBatches).cases, ctx.store.notes.all(ctx.run_id)
+    cases, notes = with_rules(ctx, ctx.get(request.key, JudgeBatches).cases), ctx.store.notes.all(ctx.run_id)
 
     def decide(case: ClaimToJudge) -> tuple[ClaimToJudge, ClaimToJudge, Judgment]:
         """A claim, what stands in its place, and the verdict on that. New words must be sound to stand."""

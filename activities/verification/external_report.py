@@ -8,7 +8,7 @@ from longdive.activities.report.publish import PublishInput, described_cap, save
 from longdive.activities.research.search import read_pages
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches
+from longdive.activities.verification.judge import claim_preparer, known_judgments, make_batches, with_rules
 from longdive.core.errors import StepFailed
 from longdive.core.evidence import Hit, Snapshot
 from longdive.core.i18n import phrase
@@ -111,7 +111,7 @@ def _read_parts(ctx: RunContext, submitted: ExternalReport) -> dict[str, Snapsho
 def _verdicts(ctx: RunContext, request: PublishInput) -> Report:
     submitted, judgments = ctx.get(SUBMISSION, ExternalReport), known_judgments(ctx)
     read, unread = _read(ctx, submitted.references)
-    cases = ctx.get(SUBMISSION, JudgeBatches).cases
+    cases = with_rules(ctx, ctx.get(SUBMISSION, JudgeBatches).cases)
     language = result_language([case.text for case in cases])
     places = Places(submitted.body, language)
     numbered = NumberedSources(

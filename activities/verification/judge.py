@@ -6,13 +6,15 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
+from longdive.activities.llm.by_rules import announce_rules, unless_failing
 from longdive.activities.llm.calls import ask_json, fits
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.llm.refused_sources import in_halves
 from longdive.activities.report.findings import barred_sources
 from longdive.activities.report.write import BatchInput
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
-from longdive.core.errors import UnusableReply
+from longdive.core.errors import StepFailed, UnusableReply
 from longdive.core.evidence import Note
 from longdive.core.report.read_by import ocr_pages_of
 from longdive.core.report.sections import ReportDraft
@@ -167,25 +169,48 @@ def show(label: str, quote: Quote, authors: str = "") -> ShownQuote:
 
 @run_activity
 def judge_claims(ctx: RunContext, request: BatchInput) -> None:
-    def judge() -> Judgments:
-        batches, files = ctx.get(request.key, JudgeBatches), claim_preparer(ctx)
-        files.read_language(batches.cases)
-        cases = [batches.cases[index] for index in batches.batches[request.index]]
+    """Raises StepFailed if rules had to check some of them."""
+    key = f"{request.key}/{request.index:03}"
+    if failure := ctx.get_or_create(key, Judgments, lambda: _judge(ctx, request, key)).failure:
+        raise StepFailed(failure)
 
-        def use(reply: JudgeReply | PartlyReadJudgeReply) -> Judgments:
+
+def _judge(ctx: RunContext, request: BatchInput, key: str) -> Judgments:
+    batches, files = ctx.get(request.key, JudgeBatches), claim_preparer(ctx)
+    files.read_language(batches.cases)
+    batch = [batches.cases[index] for index in batches.batches[request.index]]
+
+    def ask(cases: Sequence[ClaimToJudge]) -> dict[str, Judgment]:
+        def use(reply: JudgeReply | PartlyReadJudgeReply) -> dict[str, Judgment]:
             found = {cases[f.claim - 1].key: f for f in reply.verdicts if 1 <= f.claim <= len(cases)}
             if len(found) * 2 <= len(cases):
                 raise UnusableReply(f"Verdicts are missing. Give one for each claim, 1 to {len(cases)}.")
-            return Judgments(
-                rulings={c.key: _judgment(files, c, found[c.key]) for c in cases if c.key in found}
-            )
+            return {c.key: _judgment(files, c, found[c.key]) for c in cases if c.key in found}
 
+        own = key if len(cases) == len(batch) else f"{key}/{cases[0].key}+{len(cases)}"
         if any(case.unread for case in cases):
-            return ask_json(ctx, key, _prompt(ctx, files, cases), PartlyReadJudgeReply, use)
-        return ask_json(ctx, key, _prompt(ctx, files, cases), JudgeReply, use)
+            return ask_json(ctx, own, _prompt(ctx, files, cases), PartlyReadJudgeReply, use)
+        return ask_json(ctx, own, _prompt(ctx, files, cases), JudgeReply, use)
 
-    key = f"{request.key}/{request.index:03}"
-    ctx.get_or_create(key, Judgments, judge)
+    try:
+        parts, failure = unless_failing(ctx, "checking", key, lambda: in_halves(batch, ask))
+    except UnusableReply as error:
+        parts, failure = [], str(error)
+    done = Judgments(rulings={k: judgment for part in parts for k, judgment in part.items()}, failure=failure)
+    if failure:
+        announce_rules(ctx, "checking", failure)
+        done.by_rules = {
+            case.key: files.without_judge(case) for case in batch if case.key not in done.rulings
+        }
+    return done
+
+
+def with_rules(ctx: RunContext, cases: Sequence[ClaimToJudge]) -> list[ClaimToJudge]:
+    """A case that the judge has failed at gets the verdict that it would have with no model."""
+    found = {key: judgment for record in ctx.all(Judgments) for key, judgment in record.by_rules.items()}
+    return [
+        case.model_copy(update={"by_code": found[case.key]}) if case.key in found else case for case in cases
+    ]
 
 
 def _prompt(ctx: RunContext, files: ClaimPreparer, cases: Sequence[ClaimToJudge]) -> Prompt:

@@ -48,7 +48,7 @@ def write_digest(
     language = plan.language if plan else detect_language(question)
     by_rule = all(note.point.endswith(note.quote) for note in notes)
     # A part of the question has its own answer, even if that repeats another's or is empty.
-    parts = {id: topic for id, topic in planned.items() if topic.by_document or (topic.items and by_rule)}
+    parts = {id: topic for id, topic in planned.items() if (topic.by_document or topic.items) and by_rule}
     by_topic: dict[str, list[Note]] = {topic_id: [] for topic_id in [*planned, *topics]}
     for note in [
         *(note for note in notes if note.topic_id in parts),
@@ -75,6 +75,19 @@ def write_digest(
                 quoted += [one for one in [note, *editions.rivals(note, found)] if one not in quoted]
             blocks += _sections(quoted, snapshots, level, language)
     return "\n\n".join(blocks)
+
+
+def quote_section(
+    heading: str,
+    question: str,
+    notes: Sequence[Note],
+    snapshots: Mapping[str, Snapshot],
+    words: int,
+    language: str,
+) -> str:
+    """One section of a written report."""
+    chosen = _choose(f"{heading} {question}", notes, snapshots, words)
+    return "\n\n".join([_heading("##", heading), *_sections(chosen, snapshots, "###", language)])
 
 
 def _by_document(

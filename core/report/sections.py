@@ -103,6 +103,7 @@ class Edit(Record, kind="edit"):
     cut_off: list[str] = []
     failed: bool = False
     failure: str = ""
+    unusable: bool = False  # The model answered, with nothing that could be used.
     not_done: list[str] = []  # What its writer says that it could not do of a revision's instruction.
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from longdive.core.evidence import Passage, Sentence, Snapshot, Span
+from longdive.core.evidence import Origin, Passage, Sentence, Snapshot, Span
 from longdive.core.reading.spans import size, tile, union
 from longdive.core.reading.types import Spans
 from longdive.core.report.read_by import ocr_pages_of
@@ -33,6 +33,10 @@ class Excerpt(NamedTuple):
     first: int
     lines: list[str]
     span: Span  # It touches the next excerpt's, unless text between them is skipped.
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.snapshot.id, self.span)
 
 
 class Quotes(NamedTuple):

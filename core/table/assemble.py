@@ -15,6 +15,7 @@ from longdive.core.verification.types import FAILED
 def assemble(
     plan: TablePlan, tasks: Sequence[RowTask], filled: Sequence[FilledRow], rejected: Sequence[Rejected] = ()
 ) -> Table:
+    plan = plan.model_copy(update={"quotes_only": has_only_quotes(plan, filled)})
     passes: dict[str, list[FilledRow]] = {}
     for done in sorted(filled, key=lambda done: done.version):
         passes.setdefault(done.row, []).append(done)
@@ -48,6 +49,14 @@ def assemble(
     return table
 
 
+def has_only_quotes(plan: TablePlan, filled: Sequence[FilledRow]) -> bool:
+    """A table of which a model could read no cell becomes one of best quotes, as with no model."""
+    cells = (cell for done in filled for part in done.splits for cell in part.cells.values())
+    return plan.quotes_only or (
+        any(done.quotes for done in filled) and not any(cell.evidence for cell in cells)
+    )
+
+
 def cites_any(cell: Cell, labels: set[str]) -> bool:
     """Its earlier values and each side of a conflict count too."""
     return any(labels.intersection(value.evidence) for value in [cell, *cell.values])
@@ -70,6 +79,7 @@ def cells_by_split(plan: TablePlan, passes: Sequence[FilledRow]) -> dict[str, di
     for done in passes:
         for part in done.splits if done.split_by == plan.split_by else []:
             found.setdefault(part.split, {}).update(part.cells)
+        found[""].update((plan.quotes_only and done.quotes) or {})
     for cells in found.values() if void else ():
         for key, cell in cells.items():
             if cites_any(cell, void):

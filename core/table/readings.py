@@ -79,6 +79,7 @@ class FoundValues(Record, kind="found_values"):
     values: list[FoundValue] = []
     parts: list[Part] = []  # What is left to read: the rest of the text, and figures.
     elsewhere: str = ""
+    unusable: bool = False  # The model's replies were.
     next: NextActions = NextActions()
 
 
@@ -94,6 +95,8 @@ class FilledRow(Record, kind="filled_row"):
     had_turn: bool = True  # A revision takes over a row that had none as it is.
     # The first has no `split`: it is the row itself, or what all the rows of its document share.
     splits: list[SplitCells]
+    # Where its reader's replies were unusable and cells stayed empty: by column key, the best quotes for those.
+    quotes: dict[str, Cell] | None = None
 
 
 def pass_id(row: str, version: int) -> str:

@@ -103,7 +103,7 @@ class ClaimPreparer(RunNotes):
             offered=list(offered),
             before=before,
             key=key[:24],
-            by_code=self._by_code(statement, comparison),
+            by_code=self._by_code(statement, comparison, judged=self.judged),
             bar=describe(conflicts),
             bar_if_inferred=describe([fact for fact in conflicts if fact.certain]),
             unfound=[f.text for f in comparison.unfound if statement.labels and (f.firm or f.kind != "name")],
@@ -112,6 +112,10 @@ class ClaimPreparer(RunNotes):
             computed=computed,
             quoted_in=[label for label in read if self._has_value(label, statement)],
         )
+
+    def without_judge(self, case: ClaimToJudge) -> Judgment:
+        comparison = self.compare(case, [self.quote(label) for label in case.cited], case.before)
+        return self._by_code(case, comparison, judged=False)
 
     def _has_value(self, label: str, cell: Statement) -> bool:
         """Only the quote and its header count, since the text around may have a result's digits by chance."""
@@ -153,7 +157,7 @@ class ClaimPreparer(RunNotes):
         is_exact = any(not figure.loose for figure in claim.figures)
         return is_exact or bool(claim.dates) or any(certain for _, certain in claim.names)
 
-    def _by_code(self, statement: Statement, comparison: ClaimComparison) -> Judgment:
+    def _by_code(self, statement: Statement, comparison: ClaimComparison, *, judged: bool) -> Judgment:
         if not statement.labels:
             factual = (
                 self._has_figures(statement) if statement.kind == "heading" else self._is_factual(statement)
@@ -162,7 +166,7 @@ class ClaimPreparer(RunNotes):
         if statement.row and (whole := self.compare(statement.whole_row, comparison.quotes)).verbatim:
             comparison = whole
         # A writer paraphrases, so where there is a judge, only what code is sure of counts without it.
-        if self.judged and not (comparison.conflicts or comparison.verbatim or comparison.is_a_cell):
+        if judged and not (comparison.conflicts or comparison.verbatim or comparison.is_a_cell):
             return Judgment(verdict="unchecked", reason="The judge gave no verdict.")
         verdict, reason = comparison.verdict()
         return Judgment(verdict=verdict, reason=reason)

@@ -128,6 +128,9 @@ class Judgments(Record, kind="rulings"):
     """By the keys of cases, what a model made of them."""
 
     rulings: dict[str, Judgment] = {}
+    # Where it gave no usable reply: why, and what code makes of the cases. A later draft asks the model again.
+    failure: str = ""
+    by_rules: dict[str, Judgment] = {}
 
 
 class OfferedQuote(BaseModel):

@@ -282,20 +282,19 @@ async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, 
 
 
 @pytest.mark.parametrize("kind", ["plan", "write"])
-@pytest.mark.parametrize("reply", ["", error(400, "broken")], ids=["empty", "400"])
 @pytest.mark.slow
-async def test_a_run_that_cannot_plan_or_write_fails_and_keeps_its_notes(ask, model, kind, reply):
-    model.on(kind, lambda *_: reply)
+async def test_a_run_that_cannot_plan_or_write_fails_and_keeps_its_notes(ask, model, kind):
+    model.on(kind, lambda *_: error(400, "broken"))
     result = await ask()
 
     assert (result.status, is_written(result)) == ("failed", False)
-    assert ("400" if reply else "empty") in result.message
+    assert "400" in result.message
     assert len(model.asked(kind)) <= 3
     if kind == "write":
         assert json.loads((Path(result.output_dir) / "notes.json").read_text())[0]["notes"]
 
 
-@pytest.mark.parametrize("fault", ["cut off", "empty", "refusal", "not JSON"])
+@pytest.mark.parametrize("fault", ["cut off", "empty", "not JSON"])
 @pytest.mark.slow
 async def test_an_unusable_reply_is_asked_for_again(ask, model, fault):
     def spoil(call, reply):
@@ -305,7 +304,6 @@ async def test_an_unusable_reply_is_asked_for_again(ask, model, fault):
         return {
             "cut off": lambda: model.completion(call, text[: len(text) // 2] + " SPOILT", "length"),
             "empty": lambda: " ",
-            "refusal": lambda: model.completion(call, "I cannot help. SPOILT", "content_filter"),
             "not JSON": lambda: "Here are my thoughts. SPOILT",
         }[fault]()
 
@@ -423,7 +421,7 @@ async def test_an_outage_of_search_uses_up_no_researchers_time(client, web):
 
 @pytest.mark.usefixtures("one_topic")
 async def test_a_supervisor_that_fails_is_a_gap(client, model):
-    model.on("supervise", lambda *_: "No.")
+    model.on("supervise", lambda *_: error(400, "broken"))
     result = await (await client.start(QUESTION, max_react_tool_calls=1)).result()
 
     assert result.status == "partial"

@@ -214,7 +214,8 @@ def filled(call, words):
 
 
 def write(call):
-    found = sentences(call)
+    if not (found := sentences(call)):
+        return "There is nothing to write from."
     chars = min(REPORT_CHARS, 6 * int(re.search(r"about (\d+) words", call.system)[1]))
     share = min(len(found), max(1, chars // len(ANGLES) * len(found) // sum(map(len, found))))
     firsts = filled(call, chars // 6) if is_about_each(call) else found
