@@ -55,8 +55,12 @@ def unless_failing(ctx: RunContext, step: RuleStep, key: str, by_model: Callable
     """
     resumes = len(ctx.store.events.after(ctx.run_id, kinds=["resumed"]))
     prefix = f"{step}/{resumes}/{ctx.model(_STAGES[step])}/"
-    earlier = [one for one in ctx.all(StepOutcome, prefix) if one.task != key]
-    failures = list(takewhile(bool, (one.failure for one in reversed(earlier))))
+
+    def latest_failures() -> list[str]:
+        others = [one.failure for one in ctx.all(StepOutcome, prefix) if one.task != key]
+        return list(takewhile(bool, reversed(others)))
+
+    failures = latest_failures()
     has_chance = len(failures) >= _FIRST_NEW_CHANCE and len(failures).bit_count() == 1
     try:
         if len(failures) >= _FAILURES_IN_A_ROW and not has_chance:
@@ -65,7 +69,7 @@ def unless_failing(ctx: RunContext, step: RuleStep, key: str, by_model: Callable
     except UnusableReply as error:
         ctx.store.records.put(ctx.run_id, prefix + key, StepOutcome(task=key, failure=str(error)))
         raise
-    if failures:
+    if latest_failures():  # Others may have failed meanwhile.
         ctx.store.records.put(ctx.run_id, f"{prefix}{key}/usable", StepOutcome(task=key))
     return result
 

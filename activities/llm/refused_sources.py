@@ -132,11 +132,16 @@ class _Asking(Generic[T]):
                         break
         # No one source is to blame, so it was the extras, or chance.
         try:
-            return self._ask(kept, bare=True)
+            result = self._ask(kept, bare=True)
         except Refused as error:
             if kept:
                 raise
             raise AlwaysRefused(str(error)) from None
+        if self.extras:
+            name = self.prompt.template
+            text = f"`{name}` was declined, and was then answered without its {', '.join(self.extras)}."
+            self.ctx.emit(f"refused/{name}", "warning", text)
+        return result
 
     def _unrefused(self) -> list[int]:
         refused = refused_texts(self.ctx, self.prompt.stage, self.prompt.agent) if self.origins else []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from longdive.activities.llm.by_rules import announce_rules
+from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
 from longdive.activities.runtime.context import RunContext
 from longdive.core.evidence import Note
@@ -35,19 +36,21 @@ def quotes_instead(
     """The plan and its edits by place, with quotes for what the writer gave no usable text for."""
     if not (unusable := {place: edit for place, edit in edits.items() if edit.unusable}):
         return plan, edits
-    announce_rules(ctx, "writing", next(iter(unusable.values())).failure)
-    findings = Findings(ctx)
+    findings, failure = Findings(ctx), next(iter(unusable.values())).failure
     sections = [section for edit in edits.values() for placed in edit.sections.values() for section in placed]
-    if not any(section.notes for section in sections):
+    if not (cited := list(dict.fromkeys(label for section in sections for label in section.notes))):
+        announce_rules(ctx, "writing", failure)
         return plan_digest(ctx, findings, ctx.run.question, findings.allowed), {}
     quoted = {}
     for assignment in plan.assignments:
-        if (place := assignment.places[0]) in unusable and assignment.notes:
-            notes, heading = (
-                [findings.by_label[x] for x in assignment.notes],
-                plan.base.sections[place].heading,
-            )
+        place, labels = assignment.places[0], assignment.notes
+        heading = plan.base.sections[place].heading
+        if place in unusable and (notes := [findings.by_label[x] for x in (labels if heading else cited)]):
             words, language = assignment.values["words"], findings.brief.language
             text = quote_section(heading, ctx.run.question, notes, findings.snapshots, words, language)
             quoted[place] = Edit(sections={place: split_sections(text)})
+    if quoted:
+        announce_rules(ctx, "writing", failure)
+    else:
+        record_causes(ctx, failure)
     return plan, edits | quoted

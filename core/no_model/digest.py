@@ -23,6 +23,7 @@ from longdive.core.text.words import detect_language, word_count
 
 _QUOTES = 10
 _QUOTES_WHEN_SIMPLE = 5
+_QUOTES_AN_OPENING = 2
 _INLINE_CODE = re.compile(r"(?<!`)(`[^`\n|]{1,300}`)(?!`)")
 # Of two brackets only the first is escaped, since `\[ \]` is a formula.
 _MARKUP = re.compile(r"[\\`*\[<~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@(?=\w)")
@@ -85,8 +86,10 @@ def quote_section(
     words: int,
     language: str,
 ) -> str:
-    """One section of a written report."""
+    """One section of a written report, or with no heading its opening."""
     chosen = _choose(f"{heading} {question}", notes, snapshots, words)
+    if not heading:
+        return "\n\n".join(_quote(note, snapshots[note.snapshot_id]) for note in chosen[:_QUOTES_AN_OPENING])
     return "\n\n".join([_heading("##", heading), *_sections(chosen, snapshots, "###", language)])
 
 

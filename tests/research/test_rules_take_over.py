@@ -160,7 +160,8 @@ async def test_a_reader_whose_valid_replies_say_nothing_loses_no_topic(client, m
 
 
 @pytest.mark.slow
-async def test_a_section_that_cannot_be_written_is_quoted(client, model):
+async def test_a_section_and_an_opening_that_cannot_be_written_are_quoted(client, model):
+    model.on("write_opening", babble)
     model.on(
         "write_section", lambda call, r: babble(call, r) if "section: Mechanism" in call.prompt else None
     )
@@ -168,6 +169,9 @@ async def test_a_section_that_cannot_be_written_is_quoted(client, model):
 
     section = result.report.partition("\n## Mechanism\n")[2].partition("\n## ")[0]
     assert (result.status, is_digest(result)) == ("partial", False)
+    assert (
+        "\n> " in result.report.partition("\n## Background\n")[0].partition(STOOD_IN)[2].partition("\n\n")[2]
+    )
     assert "\n> " in section and "900,000" not in result.report
     assert rules_did(result) == ["quoting passages in place of written text"]
 
