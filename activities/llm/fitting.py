@@ -26,8 +26,8 @@ from longdive.core.text.words import estimate_tokens
 _CUTS = 4
 _LEFT_BY_A_CUT = 0.7
 _REPAIR_TOKENS = 200
-_STARVED_READING_TOKENS = 2000
-_LARGER_WINDOW = (
+STARVED_READING_TOKENS = 2000
+LARGER_WINDOW = (
     "Serve the model with a larger window and give it as --context-window, or choose another --model."
 )
 
@@ -147,9 +147,9 @@ class Try:
         cause = f"The `{self.prompt.template}` prompt does not fit the {window:,} tokens of {way.model}."
         if self.prompt.stage == "review" and window < learnt.supposed.window_tokens:
             # Its batch may have been made for the supposed window. What is not checked is marked as such.
-            raise PromptTooLong(f"{cause} {_LARGER_WINDOW}")
+            raise PromptTooLong(f"{cause} {LARGER_WINDOW}")
         learnt.forget_sizes()
-        raise UserActionRequired(f"{cause} {_LARGER_WINDOW}", need="model")
+        raise UserActionRequired(f"{cause} {LARGER_WINDOW}", need="model")
 
     def _warn_if_starved(self, way: Route, model: ModelLimits, request: ModelRequest) -> None:
         if self.prompt.stage != "summarization" or not self.prompt.material:
@@ -158,10 +158,10 @@ class Try:
         room = (
             model.window_tokens - request.max_output_tokens - fixed - extra_tokens(self.prompt, self.schema)
         )
-        if room < _STARVED_READING_TOKENS:
+        if room < STARVED_READING_TOKENS:
             text = (
                 f"A window of {model.window_tokens:,} tokens lets {way.model} read only about "
-                f"{round(room * 3, -2):,} characters at a time. {_LARGER_WINDOW}"
+                f"{round(room * 3, -2):,} characters at a time. {LARGER_WINDOW}"
             )
             self.ctx.emit(f"starved/{way.model}", "warning", text, window_tokens=model.window_tokens)
 

@@ -39,7 +39,7 @@ def try_collector(target: Target) -> None:
         return
     exporter = _HttpExporter(target)
     result = exporter.export([])
-    exporter.shutdown()
+    exporter.shutdown()  # type: ignore[no-untyped-call]
     if result is SpanExportResult.SUCCESS:
         return
     if isinstance(outcome := exporter.adapter.outcome, int):

@@ -35,7 +35,12 @@ def test_the_default_claude_is_the_newest_of_its_family():
 @pytest.mark.slow
 @pytest.mark.usefixtures("one_topic")
 async def test_a_cost_cap_works_with_the_default_models(new_client, model):
-    names = {"LONGDIVE_MODEL": "", "OPENAI_API_KEY": "", "ANTHROPIC_API_KEY": "key", "ANTHROPIC_BASE_URL": model.url}
+    names = {
+        "LONGDIVE_MODEL": "",
+        "OPENAI_API_KEY": "",
+        "ANTHROPIC_API_KEY": "key",
+        "ANTHROPIC_BASE_URL": model.url,
+    }
     result = await (await new_client(**names).start(QUESTION, mode="quick", max_cost=1)).result()
 
     defaults = {PROVIDERS["anthropic"].strong_model, PROVIDERS["anthropic"].cheap_model}

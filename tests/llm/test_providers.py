@@ -4,10 +4,8 @@ import os
 
 import pytest
 
-from longdive.adapters.llm.doctor import examine_model
 from longdive.adapters.llm.providers import PROVIDERS
 from longdive.core.errors import CallLost, TransientError, UserActionRequired
-from longdive.core.settings import Settings
 from tests.support.loopback import Response
 from tests.support.providers import KEYS, answer, error, failure_from, request_to, server, serving
 
@@ -199,11 +197,3 @@ def test_an_address_is_built_from_the_usual_variables(provider, variables, url):
 def test_what_a_provider_lacks_is_named(provider, variables, named):
     with pytest.raises(UserActionRequired, match=named):
         PROVIDERS[provider].endpoint(variables)
-
-
-async def test_doctor_says_what_is_assumed_of_a_local_model_and_how_to_get_a_missing_one():
-    responses = iter([answer("openai"), error(404, 'model "b" not found, try pulling it first')])
-    async with serving(lambda _: next(responses)) as (models, _):
-        assert "taken to be 4,096 tokens" in await examine_model(models, "ollama:a", Settings())
-        with pytest.raises(UserActionRequired, match="ollama pull"):
-            await examine_model(models, "ollama:b", Settings())

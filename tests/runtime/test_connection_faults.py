@@ -154,6 +154,7 @@ async def test_an_unknown_host_is_named_as_such(service, monkeypatch):
         await SERVICES[service](ELSEWHERE)
 
 
+@pytest.mark.slow
 @EVERY_SERVICE
 async def test_a_proxy_at_fault_is_named_by_its_variable_without_its_password(call, proxy, monkeypatch):
     for proxy.status, kind, cause in [

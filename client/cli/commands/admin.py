@@ -16,7 +16,7 @@ async def worker(call: Invocation) -> None:
 
 @command(settings=True)
 async def doctor(call: Invocation) -> int:
-    """Check the setup, and say how to fix it. Makes one tiny call to each model and search backend."""
+    """Check the setup, and say how to fix it. Makes a small call to each model and service, and reads a page."""
     from longdive.client.doctor import examine
 
     findings = []
