@@ -102,7 +102,7 @@ async def _read(
         return response
     async for event in stream:
         tap.stop()
-        draft.add(event.to_dict(warnings=False), silence)
+        draft.add(event, silence)
         if draft.chars > most_chars:
             draft.cut_off()
             break

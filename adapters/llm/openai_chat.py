@@ -125,7 +125,8 @@ class OpenAIChat(ApiProtocol):
 
         try:
             async with self._resource.create(**body, extra_body=extra_body, timeout=timeout) as response:
-                yield response.http_response, await response.parse() if body.get("stream") else None
+                events = await response.parse(to=openai.AsyncStream[object]) if body.get("stream") else None
+                yield response.http_response, events
         except openai.APIStatusError as error:
             raise Rejected(error.response) from None
         except openai.APIConnectionError:

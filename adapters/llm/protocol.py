@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import httpx2
 
 ReplyFormat = Literal["json_schema", "json_object", "tool", "prompt"]
-Stream = AsyncIterable[Any]  # Of an SDK's events.
+Stream = AsyncIterable[Any]  # Of events, as the SDK has decoded them.
 
 
 @dataclass
@@ -74,7 +74,10 @@ class Draft(ABC):
 
 
 class ApiProtocol(ABC):
-    """Replies are read as plain JSON, since the SDKs turn HTML or an error in a 200 into half-made objects."""
+    """Replies and events are read as plain JSON.
+
+    The SDKs turn HTML or an error in a 200 into half-made objects, and making objects is most of a token's CPU.
+    """
 
     # What to try, best first.
     reply_formats: tuple[ReplyFormat, ...]
