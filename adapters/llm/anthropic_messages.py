@@ -133,7 +133,9 @@ class AnthropicMessages(ApiProtocol):
 
         try:
             async with self._messages.create(**body, extra_body=extra_body, timeout=timeout) as response:
-                events = await response.parse(to=anthropic.AsyncStream[object]) if body.get("stream") else None
+                events = (
+                    await response.parse(to=anthropic.AsyncStream[object]) if body.get("stream") else None
+                )
                 yield response.http_response, events
         except anthropic.APIStatusError as error:
             if not error.response.is_success:
