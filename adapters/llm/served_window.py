@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from longdive.adapters.llm.anthropic_messages import AnthropicMessages
-from longdive.adapters.llm.protocol import count
+from longdive.adapters.llm.protocol import Endpoint, count
 from longdive.adapters.llm.providers import split_model
 from longdive.core.errors import LongdiveError
 
@@ -32,16 +32,12 @@ async def served_window(model: str, environment: Mapping[str, str], *, may_load:
 
     Ollama settles on a window as it loads a model, so `may_load` has it do that now, and not at the first call.
     """
-    import httpx2
-
-    from longdive.adapters.llm.transport import http_client
-
     try:
         provider, name = split_model(model)
         if provider.cloud_credentials:  # The clouds list no windows.
             return None
         endpoint = provider.endpoint(environment)
-        client = await asyncio.to_thread(http_client, endpoint, httpx2.AsyncClient)
+        client = await asyncio.to_thread(_client, endpoint)
     except (LongdiveError, ImportError, OSError, ValueError):  # The first call reports it.
         return None
     root, api = endpoint.url.removesuffix("/v1"), provider.api(name)
@@ -56,6 +52,15 @@ async def served_window(model: str, environment: Mapping[str, str], *, may_load:
                 askers = [*own, _ollama(client, root, name, may_load), *askers]
         windows = await asyncio.gather(*askers)
     return next((window for window in windows if window >= _SMALLEST_WINDOW), None)
+
+
+def _client(endpoint: Endpoint) -> "httpx2.AsyncClient":
+    """It blocks while it imports, and loads certificates."""
+    import httpx2
+
+    from longdive.adapters.llm.transport import http_client
+
+    return http_client(endpoint, httpx2.AsyncClient)
 
 
 async def _listed(client: "httpx2.AsyncClient", url: str, name: str) -> int:
