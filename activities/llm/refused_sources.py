@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.report.causes import record_causes
 from longdive.activities.runtime.context import RunContext
-from longdive.core.errors import Refused
+from longdive.core.errors import PromptTooLong, Refused
 from longdive.core.evidence import Origin, Span
 from longdive.core.hashing import key_of
 from longdive.core.heartbeat import heartbeat
@@ -73,7 +73,7 @@ def in_halves(items: Sequence[T], ask: Callable[[Sequence[T]], R]) -> tuple[list
     while parts and refusals < _REFUSALS_A_BATCH:
         try:
             results.append(ask(part := parts.pop()))
-        except Refused as error:
+        except (Refused, PromptTooLong) as error:  # A batch may be older than what is known of the window.
             refusals, half = refusals + 1, len(part) // 2
             parts += [part[half:], part[:half]] if half else []
             cause = str(error) if not half or refusals == _REFUSALS_A_BATCH else cause

@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from longdive.core.errors import Refused, RequestRejected, UserActionRequired
 from longdive.store.model_facts import model_facts
 from tests.support.asking import Asker, worker_on
+from tests.support.documents import RESULT, write_trials
 from tests.support.loopback import Loopback, Response
 from tests.support.providers import answer, error
 from tests.support.runs import QUESTION
@@ -233,17 +234,49 @@ async def test_what_is_kept_is_by_server_and_holds_no_part_of_its_address(store,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("words", "mode"), [("sizes", "quick"), ("loaded", "deep")])
-async def test_a_run_on_a_small_server_that_says_too_long_in_its_own_words_completes(
-    client, model, web, words, mode
-):
+async def test_a_run_on_a_small_server_that_says_too_long_in_its_own_words_completes(client, model, web):
     web.page_chars = 12_000
-    model.on("*", lambda call, _: Response(WORDINGS[words], 400) if call.chars > 4 * 4096 else None)
-    result = await (await client.start(QUESTION, mode=mode, max_react_tool_calls=1)).result()
+    model.on("*", lambda call, _: Response(WORDINGS["loaded"], 400) if call.chars > 4 * 4096 else None)
+    result = await (await client.start(QUESTION, mode="quick")).result()
 
     assert (result.status, result.gaps) == ("complete", [])
     assert result.sources
     assert len(model.answered("other")) <= 3
+
+
+def too_long_over(tokens, name=None):
+    def hook(call, _):
+        is_over = call.chars // 4 + call.request["max_completion_tokens"] > tokens
+        return (
+            Response(WORDINGS["no hint"], 400) if is_over and name in (None, call.request["model"]) else None
+        )
+
+    return hook
+
+
+@pytest.mark.slow
+async def test_a_thorough_run_reads_all_within_the_window_that_it_has_measured(client, model, tmp_path):
+    results = write_trials(tmp_path / "docs", "ab", results=40, padding=8)
+    model.on("*", too_long_over(8000, "reader"))
+    settings = {"summarization_model": "openai:reader", "short_source_chars": 100}
+    result = await (await client.start("Which results?", mode="thorough", docs="docs", **settings)).result()
+    read = {found for call in model.answered("read_part") for found in RESULT.findall(call.prompt)}
+
+    assert len(model.asked("read_part")) > len(model.answered("read_part"))
+    assert (result.status, read) == ("complete", set(results))
+    assert {document.read for document in result.coverage.documents} == {1}
+
+
+@pytest.mark.slow
+async def test_a_writer_and_a_judge_that_prove_small_get_the_work_in_pieces(client, model):
+    for name in "writer", "judge":
+        model.on("*", too_long_over(4096, name))
+    settings = {"final_report_model": "openai:writer", "review_model": "openai:judge"}
+    result = await (await client.start(QUESTION, max_react_tool_calls=1, **settings)).result()
+
+    assert (len(model.answered("write")), len(model.answered("write_section")) >= 4) == (0, True)
+    assert len(model.asked("judge")) > len(model.answered("judge"))
+    assert (result.status, {claim.verdict for claim in result.claims}) == ("complete", {"supported"})
 
 
 @pytest.mark.slow

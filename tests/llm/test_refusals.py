@@ -2,7 +2,7 @@
 
 import pytest
 
-from longdive.core.errors import Refused, UnusableReply
+from longdive.core.errors import Refused, TransientError, UnusableReply
 from tests.support.asking import Asker, worker_on
 from tests.support.loopback import Loopback
 from tests.support.providers import answer, error
@@ -63,3 +63,26 @@ async def test_a_model_that_is_chosen_after_a_refusal_is_asked(played):
     run.store.runs.change_setup(run.id, lambda setup: setup.model_copy(update=changes))
 
     assert (await run.ask("a"), asked) == ("Because.", ["shy", "bold"])
+
+
+REFUSED_FOR_CYBER = answer("anthropic", "", "refused")
+REFUSED_FOR_CYBER.body["stop_details"] = {"type": "refusal", "category": "cyber"}
+VERDICTS = {"content_filter_result": {"violence": {"filtered": True}, "hate": {"filtered": False}}}
+
+
+@pytest.mark.parametrize(
+    ("sdk", "response", "category"),
+    [
+        ("anthropic", REFUSED_FOR_CYBER, "cyber"),
+        ("openai", error(400, "No.", code="content_filter", innererror=VERDICTS), "violence"),
+    ],
+)
+async def test_the_category_is_shown_and_a_filter_is_not_tried_again(played, sdk, response, category):
+    services, responses, asked = played
+    responses |= {"shy": response, "spare": [error(503, "Busy."), answer(sdk)]}
+    run = Asker(services, model=f"{sdk}:shy", fallback_model=f"{sdk}:spare")
+    with pytest.raises(TransientError):
+        await run.ask("a")
+
+    assert (await run.ask("a"), asked) == ("Because.", ["shy", "spare", "spare"])
+    assert [category in event.text for event in run.events("retry")] == [True]
