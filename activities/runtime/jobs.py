@@ -19,6 +19,7 @@ from longdive.adapters.documents.parsing import parse_progress
 from longdive.adapters.logs import current_run
 from longdive.core.errors import (
     BudgetSpent,
+    LimitChanged,
     LongdiveError,
     OutOfTime,
     RunNotFound,
@@ -152,7 +153,8 @@ def _explained(ctx: RunContext, error: LongdiveError) -> ApplicationError:
             message,
             wait,
             type="transient",
-            non_retryable=(wait or 0) > _LONGEST_RETRY_DELAY_SECONDS,
+            # The workflow retries these, and so can plan anew for another limit.
+            non_retryable=isinstance(error, LimitChanged) or (wait or 0) > _LONGEST_RETRY_DELAY_SECONDS,
             next_retry_delay=timedelta(seconds=wait) if wait else None,
             category=_BENIGN,
         )

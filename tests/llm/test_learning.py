@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 import pytest
 from sqlalchemy import select, update
@@ -15,7 +16,8 @@ from tests.support.providers import answer, error
 from tests.support.runs import QUESTION
 
 LINE = "The ferry carried more people in that year than in any of the years before it, the owner said. " * 4
-BOTH_SDKS = pytest.mark.parametrize("sdk", ["openai", "anthropic"])
+slow = partial(pytest.param, marks=pytest.mark.slow)
+BOTH_SDKS = pytest.mark.parametrize("sdk", ["openai", slow("anthropic")])
 WORDINGS = {
     "sizes": {
         "code": 20015,
@@ -81,7 +83,9 @@ def an_hour_passes(store):
 
 
 @BOTH_SDKS
-@pytest.mark.parametrize(("words", "counts_output"), [("sizes", True), ("loaded", False), ("no hint", True)])
+@pytest.mark.parametrize(
+    ("words", "counts_output"), [("sizes", True), slow("loaded", False), slow("no hint", True)]
+)
 async def test_a_400_in_any_words_teaches_the_window_to_other_workers_and_later_runs(
     worker, server, tmp_path, sdk, words, counts_output
 ):
@@ -142,7 +146,7 @@ async def test_an_output_limit_that_is_too_high_is_lowered_and_no_material_goes(
     assert (limits.window_tokens, 1700 < limits.max_output_tokens <= 2048) == (32_000, True)
 
 
-@pytest.mark.parametrize("tells", [True, False])
+@pytest.mark.parametrize("tells", [True, slow(False)])
 async def test_a_prompt_that_cannot_fit_waits_and_goes_on_with_a_larger_server(worker, server, tells):
     server.window, server.tells = 2048, tells
     run = Asker(worker, model="compatible:local")
@@ -170,6 +174,7 @@ async def test_a_server_is_not_asked_for_a_window_that_is_stated_or_listed(worke
     assert [request.method for request in server.requests] == ["POST"]
 
 
+@pytest.mark.slow
 async def test_a_measured_window_yields_to_a_stated_one_and_to_a_server_that_has_grown(worker, server):
     async def later_window(**settings):
         an_hour_passes(worker.store)
@@ -203,7 +208,7 @@ async def test_a_window_that_starves_reading_is_warned_of_once(worker, server, w
 
 
 @BOTH_SDKS
-@pytest.mark.parametrize(("thinks", "cut_offs"), [(3000, 1), (7000, 2)])
+@pytest.mark.parametrize(("thinks", "cut_offs"), [(3000, 1), slow(7000, 2)])
 async def test_a_model_that_thinks_is_given_room_from_then_on(worker, server, sdk, thinks, cut_offs):
     server.thinks = thinks
     for run in Asker(worker, model=f"{sdk}:local"), Asker(worker, model=f"{sdk}:local"):

@@ -50,7 +50,7 @@ async def test_with_no_model_that_will_answer_the_step_is_refused_and_pays_once(
             await run.ask("a")
 
     assert asked.count("shy") == 1
-    assert asked.count("spare") == {200: 1, 401: 2, None: 0}[spare and spare.status]
+    assert run.store.ledger.usage([run.id])[run.id].calls == (2 if spare and spare.status == 200 else 1)
 
 
 async def test_a_model_that_is_chosen_after_a_refusal_is_asked(played):
