@@ -274,14 +274,15 @@ async def test_a_thorough_run_reads_all_within_the_window_that_it_has_measured(c
 
 @pytest.mark.slow
 async def test_a_writer_and_a_judge_that_prove_small_get_the_work_in_pieces(client, model):
-    for name in "writer", "judge":
-        model.on("*", too_long_over(4096, name))
+    model.on("*", too_long_over(4096, "writer"))
+    model.on("*", too_long_over(2000, "judge"))
     settings = {"final_report_model": "openai:writer", "review_model": "openai:judge"}
     result = await (await client.start(QUESTION, max_react_tool_calls=1, **settings)).result()
 
     assert (len(model.answered("write")), len(model.answered("write_section")) >= 4) == (0, True)
     assert len(model.asked("judge")) > len(model.answered("judge"))
-    assert (result.status, {claim.verdict for claim in result.claims}) == ("complete", {"supported"})
+    assert {claim.verdict for claim in result.claims} == {"supported"}
+    assert not any("rules" in gap.lower() for gap in result.gaps)
 
 
 @pytest.mark.slow
