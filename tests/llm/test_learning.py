@@ -7,6 +7,9 @@ from functools import partial
 import pytest
 from sqlalchemy import select, update
 
+from longdive.activities.llm.calls import ask_text
+from longdive.activities.llm.prompt import Prompt
+from longdive.activities.llm.refused_sources import in_halves
 from longdive.core.errors import Refused, RequestRejected, UserActionRequired
 from longdive.store.model_facts import model_facts
 from tests.support.asking import Asker, worker_on
@@ -157,6 +160,18 @@ async def test_a_prompt_that_cannot_fit_waits_and_goes_on_with_a_larger_server(w
     assert await run.ask("a", [LINE * 30]) == "Because."
 
 
+async def test_a_batch_to_check_that_proves_too_long_is_asked_in_parts(worker, server):
+    def check(ctx):
+        def ask(part):
+            prompt = Prompt("review", "condense", 300, material=[LINE * 10 * len(part)])
+            return ask_text(ctx, str(part), prompt, lambda _: list(part))
+
+        return in_halves(range(4), ask)
+
+    server.window, server.words = 4096, WORDINGS["sizes"]
+    assert await Asker(worker, model="openai:local").step(check) == ([[0, 1], [2, 3]], "")
+
+
 async def test_a_window_that_is_told_is_used_at_once_and_asked_for_again_by_the_next_run(worker, server):
     server.window, server.tells = 4096, True
     await Asker(worker, model="compatible:local").ask("a", lines(8000))
@@ -273,16 +288,13 @@ async def test_a_thorough_run_reads_all_within_the_window_that_it_has_measured(c
 
 
 @pytest.mark.slow
-async def test_a_writer_and_a_judge_that_prove_small_get_the_work_in_pieces(client, model):
+async def test_a_writer_that_proves_small_writes_in_sections(client, model):
     model.on("*", too_long_over(4096, "writer"))
-    model.on("*", too_long_over(2000, "judge"))
-    settings = {"final_report_model": "openai:writer", "review_model": "openai:judge"}
-    result = await (await client.start(QUESTION, max_react_tool_calls=1, **settings)).result()
+    run = await client.start(QUESTION, max_react_tool_calls=1, final_report_model="openai:writer")
+    result = await run.result()
 
-    assert (len(model.answered("write")), len(model.answered("write_section")) >= 4) == (0, True)
-    assert len(model.asked("judge")) > len(model.answered("judge"))
-    assert {claim.verdict for claim in result.claims} == {"supported"}
-    assert not any("rules" in gap.lower() for gap in result.gaps)
+    assert [len(model.answered(kind)) for kind in ("write", "write_section")] == [0, 4]
+    assert result.status == "complete"
 
 
 @pytest.mark.slow
