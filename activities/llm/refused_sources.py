@@ -125,6 +125,8 @@ class _Asking(Generic[T]):
             try:
                 return self._ask(kept, bare=False)
             except Refused as error:
+                if not (kept or self.extras):
+                    raise AlwaysRefused(str(error)) from None
                 if searches == _SOURCES_A_PROMPT:
                     raise
                 with _searching(self.ctx):
