@@ -1,6 +1,7 @@
 """Probes of what Longdive runs on."""
 
 import asyncio
+import logging
 import platform
 import shutil
 import sqlite3
@@ -71,5 +72,6 @@ async def _collectors(exam: Examination) -> str:
     targets = await asyncio.to_thread(usable_targets, exam.config)
     from longdive.adapters.telemetry.exporters import try_collector
 
+    logging.getLogger("opentelemetry").addHandler(logging.NullHandler())  # Or each retry would be printed.
     await asyncio.gather(*(asyncio.to_thread(try_collector, target) for target in targets))
     return " ".join(f"The collector for {target.variable} takes spans." for target in targets)

@@ -1,5 +1,6 @@
 """Probes of the models: whether a run could use their replies, and how much they can read at once."""
 
+import asyncio
 from contextlib import aclosing
 from datetime import date
 from functools import partial
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from longdive.activities.llm.calls import TRIES
 from longdive.activities.llm.fitting import LARGER_WINDOW, STARVED_READING_TOKENS, extra_tokens
+from longdive.activities.llm.learnt import was_cut_off_thinking
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.research.notes_from_reply import reply_tokens
 from longdive.activities.research.read_by_model import ReadReply
@@ -17,7 +19,7 @@ from longdive.adapters.llm.model_choice import choose_models
 from longdive.adapters.llm.served_window import served_window
 from longdive.client.doctor.probe import Examination, Probe
 from longdive.core.config import Config
-from longdive.core.errors import CallTimedOut, LongdiveError, PromptTooLong, RequestRejected, UnusableReply
+from longdive.core.errors import LongdiveError, PromptTooLong, UnusableReply
 from longdive.core.llm.reply_parsing import parse_reply, up_to
 from longdive.core.llm.types import FALLBACK, NO_MODEL, STAGES, ModelLimits, ModelRequest, Stage
 from longdive.core.research.types import Brief, Topic
@@ -28,8 +30,8 @@ _READING: Stage = "summarization"
 _SYSTEM = "You note facts from a text. Reply in JSON: `notes` has one note, with the `sentence` number and its `point`."
 _TEXT = "When does the ferry leave?\n\n1: The pier is old.\n2: The ferry leaves at noon."
 _REPLY_TOKENS = 400
-_SILENCE_SECONDS = 120
-_ROOM_TO_THINK = 4096  # Also for a model that is not known to think. Only what it uses is billed.
+_ASK_SECONDS = 180  # For all tries.
+_ROOM_TO_THINK = 4096  # For a model that proves to need it.
 _CHARS_A_TOKEN = 3  # Beside the numbers of sentences and the names of sources.
 
 
@@ -79,10 +81,10 @@ async def _model(model: str, use: str, chosen: dict[str, str], exam: Examination
         prompt=_TEXT,
         reply_schema=Notes.model_json_schema(),
         max_output_tokens=min(
-            options.max_output_tokens or _REPLY_TOKENS + max(limits.thinking_tokens, _ROOM_TO_THINK),
+            options.max_output_tokens or _REPLY_TOKENS + limits.thinking_tokens,
             limits.max_output_tokens,
         ),
-        timeout_seconds=min(_SILENCE_SECONDS, options.timeout_seconds or settings.model_timeout_seconds),
+        timeout_seconds=options.timeout_seconds or settings.model_timeout_seconds,
         effort=options.effort or ("low" if limits.thinking_tokens else None),
         temperature=options.temperature,
         extra_body=settings.added_fields(stage, agent, chosen[agent or stage], model),
@@ -90,17 +92,10 @@ async def _model(model: str, use: str, chosen: dict[str, str], exam: Examination
     async with aclosing(Models(config.environment)) as models:
         try:
             await _ask(models, request, options.max_output_tokens or limits.max_output_tokens)
-        except CallTimedOut:
-            raise LongdiveError(
-                f"{model} was silent for {request.timeout_seconds:g} s. Check that its server has loaded it."
-            ) from None
-        except (PromptTooLong, RequestRejected) as error:  # A run would keep to less, too.
-            await _ask(models, request.model_copy(update={"max_output_tokens": _REPLY_TOKENS}), _REPLY_TOKENS)
-            served = error.window_tokens if isinstance(error, PromptTooLong) else None
-            if not served:
-                raise LongdiveError(
-                    f"{model} takes only short requests. {error} Give its window as --context-window."
-                ) from None
+        except PromptTooLong as error:  # A run would keep to less, too.
+            if not (served := error.window_tokens):
+                raise LongdiveError(f"{error} Give its window as --context-window.") from None
+            await _ask(models, request.model_copy(update={"max_output_tokens": _REPLY_TOKENS}), served // 2)
             limits = _within(limits, served)
 
     found = [f"{model} gives usable replies."]
@@ -122,8 +117,16 @@ async def _model(model: str, use: str, chosen: dict[str, str], exam: Examination
 
 async def _ask(models: Models, request: ModelRequest, most_tokens: int) -> None:
     """With the repairs that a run would ask for."""
+    deadline = asyncio.get_running_loop().time() + _ASK_SECONDS
     for _ in range(TRIES):
-        reply = await models.complete(request)
+        try:
+            async with asyncio.timeout_at(deadline):
+                reply = await models.complete(request)
+        except TimeoutError:
+            raise LongdiveError(
+                f"{request.model} did not finish a short reply in {_ASK_SECONDS} s: its server is very slow, "
+                "or it writes without end. Check the server, or choose another --model."
+            ) from None
         try:
             if not parse_reply(reply, Notes).notes:
                 raise UnusableReply("The reply has no note. Give one.")
@@ -131,10 +134,11 @@ async def _ask(models: Models, request: ModelRequest, most_tokens: int) -> None:
         except UnusableReply as error:
             fault = str(error)
         tokens = request.max_output_tokens * (2 if reply.stop == "cut_off" else 1)
+        tokens += _ROOM_TO_THINK if was_cut_off_thinking(reply) else 0
         prompt = f"{_TEXT}\n\nAn earlier reply to this could not be used. {fault}"
         request = request.model_copy(update={"prompt": prompt, "max_output_tokens": min(tokens, most_tokens)})
     fix = "Choose another --model."
-    if reply.stop == "cut_off":
+    if was_cut_off_thinking(reply):
         fix = (
             "Give it a lower `effort`, or a higher `max_output_tokens` and window, or choose another --model."
         )

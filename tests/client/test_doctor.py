@@ -49,6 +49,19 @@ async def test_a_model_that_thinks_first_is_given_room(doctor, model, thinks, ok
     assert (found.ok, "lower `effort`" in found.text) == (ok, not ok)
 
 
+async def test_a_model_that_writes_without_end_is_given_little_room(doctor, model):
+    model.on("*", lambda *_: "The ferry leaves. " * 10_000)
+    [found] = await doctor("Model", model="openai:small")
+    assert not found.ok and "cut off" in found.text and sum(call.tokens for call in model.calls) < 3500
+
+
+async def test_a_model_that_never_finishes_is_named(doctor, model, monkeypatch):
+    monkeypatch.setattr("longdive.client.doctor.models._ASK_SECONDS", 0.05)
+    model.hold("doctor")
+    [found] = await doctor("Model", model="openai:small")
+    assert not found.ok and "openai:small did not finish a short reply" in found.text
+
+
 async def test_json_that_arrives_as_reasoning_passes_as_it_would_in_a_run(doctor):
     message = {"content": "", "reasoning_content": '{"notes": [{"sentence": 2, "point": "At noon."}]}'}
 
@@ -108,7 +121,7 @@ async def test_what_a_step_is_said_to_read_is_what_a_run_reads(doctor, new_clien
 async def test_a_window_that_only_a_rejection_tells_is_found(doctor, model):
     too_long = error(400, "This model's maximum context length is 3000 tokens")
     model.on("*", lambda call, _: too_long if call.request["max_completion_tokens"] > 3000 else None)
-    [found] = await doctor("Model", model="openai:small")
+    [found] = await doctor("Model", model="openai:qwen3")
     assert not found.ok and "Its window is 3,000 tokens" in found.text
 
 

@@ -23,7 +23,7 @@ async def doctor(call: Invocation) -> int:
     async for finding in examine(call.client):
         findings.append(finding)
         if not call.as_json:
-            emit(f"{'ok' if finding.ok else 'FAIL':<4}  {finding.name:<8}  {finding.text}")
+            emit(f"{'ok' if finding.ok else 'FAIL':<4}  {finding.name:<9}  {finding.text}")
     healthy = all(finding.ok for finding in findings)
     if call.as_json:
         emit_json({"ok": healthy, "checks": findings})
