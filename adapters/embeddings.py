@@ -14,6 +14,7 @@ from typing import Any
 
 from longdive.adapters.connection_faults import connection_fault
 from longdive.core.errors import UsageError
+from longdive.core.heartbeat import heartbeat
 from longdive.core.text.sanitize import encodable, one_line
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -25,6 +26,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FIX = "Set LONGDIVE_EMBEDDING_MODEL to a Hugging Face name, a folder with an ONNX model, or `none`."
 _MAX_TOKENS = 256
 _TEXTS_A_BATCH = 8
+_LOADING_SECONDS = 3600  # It may be downloaded first.
 # Every passage is some query's nearest. Under this cosine it is about something else.
 _UNRELATED = 0.2
 
@@ -69,6 +71,7 @@ class Embedder:
         asked /= numpy.linalg.norm(asked) or 1.0
         best: list[tuple[float, int]] = []
         for ids, data in batches:
+            heartbeat()
             vectors = numpy.frombuffer(data, numpy.int8).reshape(len(ids), -1).astype(numpy.float32)
             cosines = vectors @ asked / numpy.linalg.norm(vectors, axis=1).clip(min=1.0)
             best += [(float(cosines[index]), ids[index]) for index in numpy.argsort(-cosines)[: limit + 1]]
@@ -103,6 +106,7 @@ def load_embedder(setting: str | None, notify: Callable[[str], None]) -> Embedde
         if setting:
             raise UsageError("embedding_model needs the extra `rank`: install longdive[rank], or unset it.")
         return None
+    heartbeat(0 if setting in _loaded else _LOADING_SECONDS)
     with _loading:
         if setting not in _loaded:
             try:

@@ -8,6 +8,7 @@ from longdive.activities.llm.calls import ask_json, limits
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.activities.sources.time_limit import OUT_OF_TIME, each_in_time
 from longdive.adapters.documents.builder import SnapshotBuilder
 from longdive.adapters.documents.parsing import start_drawing
 from longdive.core.errors import ImageRefused, StepFailed
@@ -89,9 +90,12 @@ def draw(ctx: RunContext, image: PageImage) -> Image:
         return await asyncio.wrap_future(start_drawing(data, image))
 
     try:
-        return ctx.run_async(drawn(original))
+        [drawing] = each_in_time(ctx, [drawn(original)])
     except StepFailed as error:
         raise StepFailed(f"It could not be drawn: {error}.") from None
+    if drawing is None:
+        raise StepFailed(f"It could not be drawn: {OUT_OF_TIME}.")
+    return drawing
 
 
 def _read(ctx: RunContext, document: Snapshot, look: Look) -> ImageRead:

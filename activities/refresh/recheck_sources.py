@@ -1,6 +1,5 @@
 """The first part of a refresh: read the cited sources again, and find each quote in them."""
 
-import asyncio
 from collections.abc import Sequence
 
 from longdive.activities.reading.already_read import reads_whole
@@ -14,6 +13,7 @@ from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.cache import keep_pages
 from longdive.activities.sources.fetch import read_page
+from longdive.activities.sources.time_limit import OUT_OF_TIME, each_in_time
 from longdive.core.errors import PageExcluded, PageGone, StepFailed
 from longdive.core.evidence import Note, Snapshot
 from longdive.core.knowledge import UPLOADED, Description
@@ -189,10 +189,8 @@ def _pages(
         kept = {name: getattr(old, name) for name in _KNOWN_OF_A_PAGE if not getattr(new, name)}
         return new.model_copy(update=kept)
 
-    async def read_all() -> list[Snapshot | StepFailed]:
-        return await asyncio.gather(*map(read, cited))
-
-    now = list(zip(cited, ctx.run_async(read_all()), strict=True))
+    in_time = each_in_time(ctx, map(read, cited))
+    now = [(old, new or StepFailed(OUT_OF_TIME)) for old, new in zip(cited, in_time, strict=True)]
     by_url = {old.url: new for old, new in now if isinstance(new, Snapshot)}
     # Under its id too, because an earlier attempt may have saved another version under its URL.
     saved = {key: (new, "") for url, new in by_url.items() for key in (canonical_url(url), new.id)}

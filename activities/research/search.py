@@ -1,6 +1,5 @@
 """The first parts of a researcher's step: search, parse the pages found, and rank their passages."""
 
-import asyncio
 import threading
 from collections.abc import Callable, Sequence
 
@@ -12,10 +11,11 @@ from longdive.activities.runtime.definition import run_activity
 from longdive.activities.sources.cache import cached_pages
 from longdive.activities.sources.describe import unread_urls
 from longdive.activities.sources.document_search import search_documents
-from longdive.activities.sources.fetch import open_hit
+from longdive.activities.sources.fetch import open_hits
 from longdive.activities.sources.mcp_tools import first_calls, use_tool
 from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
+from longdive.core.heartbeat import heartbeat
 from longdive.core.privacy import is_private_address, without_credentials
 from longdive.core.reading.spans import passages_in, union
 from longdive.core.research.named_passages import about_other_things
@@ -37,6 +37,7 @@ _SURE_CHARS = 2500  # For each of them.
 
 # Threads that share the interpreter all finish last. In turn, the first researcher reads while the next ranks.
 _ranking = threading.Lock()
+_LONGEST_QUEUE_SECONDS = 1800
 
 
 class StepInput(ActivityInput):
@@ -145,7 +146,9 @@ def score_passages(ctx: RunContext, request: StepInput) -> int:
         return RankedPassages(queries=gathered.queries, passages=passages, links=links)
 
     def in_turn() -> RankedPassages:
+        heartbeat(_LONGEST_QUEUE_SECONDS)
         with _ranking:
+            ctx.heartbeat.end_wait()
             return rank()
 
     return len(ctx.get_or_create(request.key, RankedPassages, in_turn).passages)
@@ -153,14 +156,10 @@ def score_passages(ctx: RunContext, request: StepInput) -> int:
 
 def read_pages(ctx: RunContext, hits: Sequence[Hit]) -> tuple[dict[str, str], dict[str, str]]:
     """Snapshot ids by URL, and by URL why a page could not be read. A run reads each page once."""
-
-    async def read_all(new: Sequence[Hit]) -> list[tuple[Snapshot | None, str]]:
-        return await asyncio.gather(*(open_hit(hit, ctx.services.pages, ctx.settings) for hit in new))
-
     snapshots, by_key = ctx.store.snapshots, {canonical_url(hit.url): hit for hit in hits}
     pages = snapshots.pages(ctx.run_id, by_key)
     if new := {key: hit for key, hit in by_key.items() if key not in pages}:
-        snapshots.add_pages(ctx.run_id, cached_pages(ctx, new, lambda some: ctx.run_async(read_all(some))))
+        snapshots.add_pages(ctx.run_id, cached_pages(ctx, new, lambda some: open_hits(ctx, some)))
         pages = snapshots.pages(ctx.run_id, by_key)
     by_url = {hit.url: pages[canonical_url(hit.url)] for hit in hits}
     ids = {url: page.snapshot_id for url, page in by_url.items() if page.snapshot_id}

@@ -6,7 +6,7 @@ A `StepFailed` gives the cause alone; the caller says which document it was.
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from longdive.adapters.documents import frames
 from longdive.adapters.documents.pool import Job, ParseLimits, Pool
 from longdive.core.evidence import Document, PageImage, Snapshot
+from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import Image
 from longdive.core.reading.highlights import DrawnPage, Highlight
 from longdive.core.table.row_list import RowList
@@ -47,7 +48,10 @@ def start_parsing(
 
 
 def parse_document(data: bytes, url: str, *, content_type: str = "") -> list[Document]:
-    return start_parsing(data, url, content_type=content_type).result()
+    parsing = start_parsing(data, url, content_type=content_type)
+    while wait([parsing], timeout=1).not_done:
+        heartbeat()  # The pool ends a parser that hangs.
+    return parsing.result()
 
 
 def parse_linked(data: bytes, url: str) -> Snapshot:

@@ -23,6 +23,7 @@ from longdive.core.text.sanitize import cause_of, one_line
 
 CORES = min(4, os.cpu_count() or 1)
 _TICK_SECONDS = 0.05
+_START_SECONDS = 120
 _IDLE_SECONDS = 300
 _SPARE_SECONDS = 10  # All children but the oldest wait only this long for a file.
 _WALL_TIMES = 10  # A parser that waits uses no CPU, and on a busy machine a sound one gets little.
@@ -89,6 +90,7 @@ class _Child:
         self.is_spent = False
         self.is_dismissed = False
         self._stopped_for = ""
+        self._has_started, self._ticks = False, 0
 
     def await_start(self) -> None:
         line = next((line for line in self._replies if line.startswith(frames.READY)), None)
@@ -96,6 +98,14 @@ class _Child:
             raise EOFError
         # On Windows, the process that was started only launches the interpreter.
         self._usage = psutil.Process(int(line.removeprefix(frames.READY)))
+        self._has_started = True
+
+    def check_start(self) -> None:
+        """At each tick. Files would wait for ever behind a child that hangs as it starts."""
+        if not self._has_started:
+            self._ticks += 1
+            if self._ticks * _TICK_SECONDS > _START_SECONDS:
+                self._stop("")
 
     def take(self, job: Job) -> None:
         self._began_at = self._step_at = self._cpu_seconds()
@@ -197,6 +207,8 @@ class Pool:
                     with suppress(psutil.Error):  # It has just died, which its own thread finds out.
                         if child.job:
                             child.check(child.job)
+                        else:
+                            child.check_start()
                 if self._needs_a_child():
                     self._add_child()
             time.sleep(_TICK_SECONDS)
@@ -232,7 +244,7 @@ class Pool:
                 self._children.remove(child)
                 self._tell_guard()
                 if failed:
-                    self._could_not_start("it ended at once")
+                    self._could_not_start("it hung" if child.is_spent else "it ended at once")
             child.close()
 
     def _do_next(self, child: _Child) -> bool:

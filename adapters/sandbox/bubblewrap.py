@@ -27,6 +27,7 @@ from longdive.adapters.sandbox.outcome import (
     SandboxLimits,
     read_outcome,
 )
+from longdive.core.heartbeat import heartbeat
 from longdive.core.text.sanitize import one_line
 
 _PACKAGES = ("numpy", "sympy", "matplotlib")
@@ -49,7 +50,8 @@ class Bubblewrap:
         assert process.stdin and process.stdout
         printed, error = bytearray(), ""
         try:
-            async with asyncio.timeout(limits.seconds * _CLOCK_FACTOR + _START_SECONDS):
+            heartbeat(seconds := limits.seconds * _CLOCK_FACTOR + _START_SECONDS)
+            async with asyncio.timeout(seconds):
                 process.stdin.write(_job(code, limits))
                 process.stdin.close()
                 while len(printed) <= MAX_STREAM_BYTES and (chunk := await process.stdout.read(1 << 16)):

@@ -9,6 +9,7 @@ from longdive.adapters.sandbox.outcome import (
     read_outcome,
 )
 from longdive.core.errors import UserActionRequired
+from longdive.core.heartbeat import heartbeat
 
 _GRACE_SECONDS = 5
 
@@ -29,6 +30,7 @@ class Monty:
             max_total_sleep_secs=limits.seconds,
             max_memory=limits.memory_mb << 20,
         )
+        heartbeat(limits.seconds + _GRACE_SECONDS)
         try:
             async with (
                 monty.AsyncMonty(max_processes=1, request_timeout=limits.seconds + _GRACE_SECONDS) as pool,

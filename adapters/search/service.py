@@ -16,6 +16,7 @@ from longdive.adapters.retry_after import retry_after_seconds
 from longdive.adapters.tls import NOT_PROXIED, tls_context
 from longdive.core.errors import CallLost, LongdiveError, StepFailed, TransientError, UserActionRequired
 from longdive.core.evidence import Hit
+from longdive.core.heartbeat import heartbeat
 from longdive.core.urls import is_web_url
 
 
@@ -72,6 +73,7 @@ class Service:
 
     async def send(self, method: str, url: httpx2.URL, **arguments: Any) -> httpx2.Response:
         try:
+            heartbeat(self.timeout_seconds)
             async with asyncio.timeout(self.timeout_seconds):
                 response = await self._client.request(method, url, **arguments)
         except TimeoutError:

@@ -22,6 +22,7 @@ from longdive.adapters.tools.results import as_snapshot
 from longdive.core.config import Config, can_blank
 from longdive.core.errors import LongdiveError, StepFailed, TransientError, UserActionRequired
 from longdive.core.evidence import Snapshot
+from longdive.core.heartbeat import heartbeat
 from longdive.core.sources.mcp_tools import McpTool, ToolCall
 from longdive.core.text.sanitize import one_line
 from longdive.core.urls import is_web_url
@@ -50,6 +51,7 @@ class Server:
     async def tools(self) -> list[McpTool]:
         """Those that the user allows. It also shows that the server is there, before a call is risked."""
         client, offered, cursor = await self._connect(), [], None
+        heartbeat(_START_SECONDS)
         try:
             async with asyncio.timeout(_START_SECONDS):
                 for _ in range(_MAX_PAGES):
@@ -87,6 +89,7 @@ class Server:
     async def call(self, call: ToolCall) -> Snapshot:
         """A `StepFailed` gives the cause alone; the caller says which call it was."""
         client, seconds = await self._connect(), self._settings.timeout_seconds
+        heartbeat(seconds)
         try:
             async with asyncio.timeout(seconds):
                 result = await client.call_tool(call.tool.partition(".")[2], call.arguments)
@@ -115,6 +118,7 @@ class Server:
             self._holder = asyncio.create_task(self._hold(self._client, self._closing))
             self._holders.add(self._holder)
             self._holder.add_done_callback(self._holders.discard)
+        heartbeat(_START_SECONDS)
         return await asyncio.shield(self._client)
 
     def _disconnect(self, client: Client) -> None:
