@@ -21,7 +21,7 @@ x-longdive: &longdive
   build: .
   init: true
   env_file: .env
-  stop_grace_period: 75s  # More than drain_seconds.
+  stop_grace_period: 1h  # A worker exits as soon as its calls in flight have ended. Keep it above any drain_seconds.
   depends_on:
     postgres: {condition: service_healthy}
     temporal-namespace: {condition: service_completed_successfully}

@@ -17,17 +17,19 @@ from longdive.activities.refresh.schedule import Scheduler
 from longdive.activities.registry import ACTIVITIES
 from longdive.activities.runtime.context import Services
 from longdive.activities.runtime.jobs import Jobs
+from longdive.activities.runtime.lease import Lease
 from longdive.activities.runtime.upgrades import carry_over_queue
 from longdive.adapters.ctrl_c import stop_on_signal
 from longdive.adapters.logs import stderr_handler, worker_handler
 from longdive.adapters.temporal.binary import Notify, say_nothing
 from longdive.adapters.temporal.connection import connect
 from longdive.adapters.temporal.encryption import load_codec, with_codec
-from longdive.adapters.temporal.server import start_server
+from longdive.adapters.temporal.server import local_folders, start_server
 from longdive.adapters.temporal.start import register_search_attributes
 from longdive.core.config import Config, load_config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, UsageError
+from longdive.core.suspension import suspend_between_writes
 from longdive.store import Store
 from longdive.workflows.base.telemetry import Observer
 from longdive.workflows.check import Check
@@ -74,7 +76,9 @@ class WorkerHandle:
     """A running worker."""
 
     services: Services
-    drain_seconds: float = 0.0  # How long calls in flight may go on once it stops.
+    drain_seconds: float | None = (
+        0.0  # How long calls in flight may go on once it stops. None: until they end.
+    )
 
 
 @asynccontextmanager
@@ -108,14 +112,14 @@ async def run_worker(
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=config.heartbeat_seconds / 3),
         max_heartbeat_throttle_interval=timedelta(seconds=config.heartbeat_seconds / 3),
-        graceful_shutdown_timeout=timedelta(days=1),  # `jobs.drain` decides.
+        graceful_shutdown_timeout=timedelta(days=30),  # `jobs.drain` decides.
     )
-    await asyncio.to_thread(_tick, services, task_queue)
+    await (lease := Lease(services, task_queue, notify)).take()
     services.log.logger.setLevel(logging.DEBUG)
     # Or every step would land in the log of a program that uses Client.
     services.log.logger.propagate = False
     services.log.logger.addHandler(logs)
-    ticking = asyncio.create_task(_keep_ticking(services, jobs, task_queue, notify))
+    looking = asyncio.create_task(_look_after(services, jobs, notify))
     try:
         await carry_over_queue(client, store, task_queue, config.heartbeat_seconds)
         async with worker:
@@ -125,15 +129,14 @@ async def run_worker(
                 draining = asyncio.create_task(jobs.drain(handle.drain_seconds))
         await draining
     finally:
-        ticking.cancel()
+        looking.cancel()
         jobs.cancel(jobs.run_ids)
         await jobs.aclose()
         await services.aclose()
         await asyncio.to_thread(observer.close)
         await asyncio.to_thread(telemetry.close)
         services.log.logger.removeHandler(logs)
-        with suppress(LongdiveError):
-            await asyncio.to_thread(store.runs.retire, services.worker_id)
+        await lease.give_up()
 
 
 async def _connect(
@@ -155,23 +158,16 @@ async def _measured(client: Client, services: Services) -> Client:
     return client
 
 
-def _tick(services: Services, task_queue: str) -> None:
-    services.store.runs.tick(services.worker_id, task_queue, max(5, services.config.heartbeat_seconds))
-    services.store.ledger.write_off_forgotten(services.worker_id)
-
-
-async def _keep_ticking(
-    services: Services, jobs: Jobs, task_queue: str, notify: Callable[[str], None]
-) -> None:
-    """Renews the worker's lease, ends the calls of cancelled runs, and revives a local server that died."""
+async def _look_after(services: Services, jobs: Jobs, notify: Callable[[str], None]) -> None:
+    """Ends the calls of cancelled runs, and revives a local server that died."""
     said = ""
     while True:
         await asyncio.sleep(1)
-        try:
-            await asyncio.to_thread(start_server, services.config)
-            await asyncio.to_thread(_tick, services, task_queue)
+        with suppress(LongdiveError):  # The lease says what ails the store.
             if busy := jobs.run_ids:
                 jobs.cancel(busy - await asyncio.to_thread(services.store.runs.unfinished, busy))
+        try:
+            await asyncio.to_thread(start_server, services.config)
             said = ""
         except LongdiveError as error:
             if said != (said := str(error)):
@@ -189,7 +185,7 @@ async def serve(config: Config) -> None:
 
     _log.setLevel(logging.INFO)
     stop = stop_on_signal()
-    store = await asyncio.to_thread(Store, config.database_url)
+    store = await asyncio.to_thread(Store, config.database_url, local_folders(config))
     client = await _connect(config, store, notify=say)
     await register_search_attributes(client)  # A server takes some seconds to learn of them.
     async with run_worker(config, store, client, SHARED_QUEUE):
@@ -201,6 +197,7 @@ async def serve(config: Config) -> None:
 def main() -> None:
     try:
         logging.getLogger().addHandler(stderr_handler(config := load_config()))
+        suspend_between_writes()
         asyncio.run(serve(config))
     except LongdiveError as error:
         print(error, file=sys.stderr)

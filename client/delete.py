@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from longdive.adapters.logs import log_path
 from longdive.adapters.temporal.server import is_set_up
-from longdive.client.local_worker.host import lock_path
+from longdive.client.local_worker.lock import lock_path
 from longdive.client.schedules import stop_if_last
 from longdive.client.session import Session
 from longdive.core.errors import LongdiveError

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from longdive.adapters.temporal.connection import connect
-from longdive.adapters.temporal.server import server_address, start_server
+from longdive.adapters.temporal.server import local_folders, server_address, start_server
 from longdive.core.config import Config
 from longdive.core.errors import TransientError
 from longdive.core.settings import Settings
@@ -48,7 +48,9 @@ class Session:
     async def store(self) -> Store:
         async with self._opening:
             if self._store is None:
-                self._store = await asyncio.to_thread(Store, self.config.database_url)
+                self._store = await asyncio.to_thread(
+                    Store, self.config.database_url, local_folders(self.config)
+                )
                 wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._wake)
                 self._store.events.on_status = wake
             return self._store

@@ -47,7 +47,8 @@ def is_waiting_for_user(store: Store, run_id: str) -> bool:
 def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
     usage = store.ledger.usage([run.id for run in runs])
     usage |= {run.id: store.ledger.usage_with_tasks(run.id) for run in runs if run.kind.has_tasks}
-    served = store.runs.served([run.task_queue for run in runs if run.status == "running"])
+    queues = [run.task_queue for run in runs if run.status == "running"]
+    served, full = store.runs.served(queues), store.lack_of_room() if queues else ""
     family = family_of(store.database, [run.id for run in runs])
     rows = [
         RunSummary(
@@ -62,7 +63,10 @@ def summaries(store: Store, runs: Sequence[RunRecord]) -> list[RunSummary]:
         if own := family.runs.get(run.id):  # It may have been deleted just now.
             row.earlier, row.children = own.earlier, family.children[run.id]
             row.newer_version = family.newer(run.id)
-        if run.status == "running" and run.task_queue not in served:
+        if run.status == "running" and full:  # Its worker may be there, and unable to say so.
+            row.status, row.waiting_for = "waiting", "disk"
+            row.message = f"{full} The run goes on when there is room."
+        elif run.status == "running" and run.task_queue not in served:
             fix = "longdive worker" if run.task_queue == SHARED_QUEUE else f"longdive resume {run.id}"
             row.status, row.waiting_for = "waiting", "worker"
             row.message = f"No worker is serving this run. Start one with `{fix}`."

@@ -23,7 +23,7 @@ from longdive.core.table.types import Table
 from longdive.core.time_zones import parse_zone
 
 Status = Literal["running", "waiting", "complete", "partial", "no_evidence", "failed", "cancelled"]
-WaitingFor = Literal["worker", "answer", "checkpoint", "continue"] | Need
+WaitingFor = Literal["worker", "disk", "answer", "checkpoint", "continue"] | Need
 # `stopped` is by a steer, and `unfinished` by `finish` or a budget.
 TopicEnding = Literal["done", "stopped", "unfinished", "lost"]
 RunStage = Literal[

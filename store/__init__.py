@@ -1,7 +1,11 @@
 """Everything a run has found, paid for and said."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from sqlalchemy import delete, select
 
+from longdive.core.disk import lack_of_room
 from longdive.store.cache import Cache
 from longdive.store.database import Database
 from longdive.store.events import Events
@@ -23,8 +27,10 @@ from longdive.store.written_files import WrittenFiles
 class Store:
     """Opens a database and brings it up to date. Every method blocks, and is safe in any thread."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, other_folders: Sequence[Path] = ()) -> None:
+        """Its runs also need room in `other_folders`."""
         self.database = Database(url)
+        self._folders = [*self.database.folders, *other_folders]
         migrate(self.database)
         self.runs = Runs(self.database)
         self.events = Events(self.database)
@@ -48,6 +54,10 @@ class Store:
             unused = snapshots.c.id.not_in(read) & snapshots.c.id.not_in(self.index.used_snapshots())
             delete_snapshots(db, unused)
         self.snapshots.clear_cache()
+
+    def lack_of_room(self) -> str:
+        """What to tell the user if a disk that runs need is full."""
+        return lack_of_room(*self._folders)
 
     def close(self) -> None:
         self.database.close()

@@ -3,7 +3,6 @@
 import json
 import re
 import sqlite3
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
@@ -17,10 +16,13 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from tenacity import Retrying, retry_if_exception_message, stop_after_delay, wait_fixed
 
+from longdive.core.disk import lack_of_room
 from longdive.core.errors import LongdiveError, TransientError, UsageError, UserActionRequired
 from longdive.core.private_files import restrict
+from longdive.core.suspension import new_write_turn, suspended_users
 
 LOCK_WAIT_SECONDS = 30
+_FIRST_WAIT_SECONDS = 3.0  # After it, a writer looks for a process that is suspended.
 POSTGRES_CONNECTIONS = 12  # Of one process.
 _CORRUPT = ("XX001", "XX002")  # Postgres's codes for damaged data and a damaged index.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -51,8 +53,9 @@ class Database:
         self.engine = _create_engine(url)
         self.sqlite = self.engine.dialect.name == "sqlite"
         self.name = self.engine.url.database if self.sqlite else _address(self.engine.url)
+        self.folders = [Path(str(self.name)).parent] if self.sqlite else []  # Of its files on this machine.
         # SQLite makes a blocked writer poll, so the writers of one process queue here instead.
-        self._turn: AbstractContextManager[object] = threading.Lock() if self.sqlite else nullcontext()
+        self._turn: AbstractContextManager[object] = new_write_turn() if self.sqlite else nullcontext()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -62,8 +65,10 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self._explained(), self._turn, self.engine.begin() as db:
-            # In SQLite, a transaction that reads first and writes later would fail rather than wait.
-            db.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
+            if self.sqlite:
+                self._begin_in_sqlite(db)
+            else:
+                db.exec_driver_sql("BEGIN")
             yield db
 
     def insert_new(self, db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -87,6 +92,25 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _begin_in_sqlite(self, db: Connection) -> None:
+        """It takes the lock at once: a transaction that reads first and writes later would fail rather than wait."""
+        driver: Any = db.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout={_FIRST_WAIT_SECONDS * 1000:.0f}")
+        try:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        except OperationalError as error:
+            if "locked" not in str(error.orig):
+                raise
+        finally:
+            driver.execute(f"PRAGMA busy_timeout={LOCK_WAIT_SECONDS * 1000}")
+        if pids := " ".join(map(str, suspended_users(Path(str(self.name))))):
+            raise TransientError(
+                f"The store at {self.name} is locked, and a process that uses it is suspended. "
+                f"Let it go on with `fg` or `kill -CONT {pids}`, or end it with `kill -KILL {pids}`."
+            )
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -107,6 +131,9 @@ class Database:
         ):
             fix = "Restore it from a backup, or move it away to start empty"
             return UserActionRequired(f"The store at {self.name} is damaged ({cause}). {fix}.", need="setup")
+        # SQLite has several words for it, by the file that could not be made or grown.
+        if ("disk" in cause or "unable to open" in cause) and (full := lack_of_room(*self.folders)):
+            return TransientError(full)
         if "disk is full" in cause or "No space left" in cause:
             return TransientError(f"The disk that holds the store at {self.name} is full. Free some space.")
         if "disk I/O error" in cause:  # Also what SQLite says of a quota or a size limit.

@@ -178,20 +178,35 @@ class Runs:
             db.execute(update(runs).where(runs.c.id == run_id).values(setup=text))
             return lock_run(db, run_id)
 
-    def tick(self, worker_id: str, task_queue: str, lease_seconds: float) -> None:
-        """Says that a worker is alive, and advances the clocks of the runs that it serves."""
-        now = time.time()
+    def tick(
+        self,
+        worker_id: str,
+        task_queue: str,
+        lease_seconds: float,
+        *,
+        busy_seconds: Callable[[], float] = lambda: 0.0,
+        draining: bool = False,
+        stop_clocks: bool = False,
+    ) -> None:
+        """Says that a worker is alive, and advances the clocks of the runs that it serves.
+
+        A tick that comes late counts the `busy_seconds` since the last, in which the worker was at work and not asleep.
+        A worker that is `draining` keeps its calls in flight, and serves no queue.
+        """
         running = (
             select(runs.c.id)
             .where(runs.c.task_queue == task_queue, runs.c.status == "running")
             .with_for_update(key_share=True, skip_locked=True)
         )
-        lease = {"id": worker_id, "task_queue": task_queue, "alive_until": now + lease_seconds}
+        lease: dict[str, object] = {"id": worker_id, "task_queue": "" if draining else task_queue}
         with self.database.write() as db:
+            now = time.time()  # Not before, since the wait for a turn may be long.
+            lease["alive_until"] = now + lease_seconds
             if not db.execute(update(workers).where(workers.c.id == worker_id).values(lease)).rowcount:
                 db.execute(delete(workers).where(workers.c.alive_until < now))
                 self.database.insert_new(db, workers, [lease])
-            db.execute(update(runs).where(runs.c.id.in_(running)).values(_tick(now)))
+            if not stop_clocks:
+                db.execute(update(runs).where(runs.c.id.in_(running)).values(_tick(now, busy_seconds())))
 
     def unfinished(self, run_ids: Collection[str]) -> set[str]:
         """Those of the runs that have neither ended nor been deleted."""
@@ -212,6 +227,14 @@ class Runs:
     def retire(self, worker_id: str) -> None:
         with self.database.write() as db:
             db.execute(delete(workers).where(workers.c.id == worker_id))
+
+    def workers_of(self, task_queue: str) -> set[str]:
+        """The ids of those that are alive and take its steps."""
+        query = select(workers.c.id).where(
+            workers.c.task_queue == task_queue, workers.c.alive_until > time.time()
+        )
+        with self.database.read() as db:
+            return set(db.scalars(query))
 
     def served(self, task_queues: Sequence[str]) -> set[str]:
         """Those of the queues that have a live worker."""
@@ -234,10 +257,14 @@ def _having(typed: str, plain: str) -> ColumnElement[bool]:
     return run_words.c.words.contains(plain, autoescape=True) | is_id
 
 
-def _tick(now: float) -> dict[str, Any]:
+def _tick(now: float, busy_seconds: float = 0.0) -> dict[str, Any]:
     elapsed = now - runs.c.ticked_at
-    worked = (runs.c.status == "running") & elapsed.between(0, LONGEST_TICK_SECONDS)
-    return {"ticked_at": now, "worked_seconds": runs.c.worked_seconds + case((worked, elapsed), else_=0.0)}
+    worked = case(
+        ((runs.c.status != "running") | (elapsed < 0), 0.0),
+        (elapsed <= LONGEST_TICK_SECONDS + busy_seconds, elapsed),
+        else_=busy_seconds,
+    )
+    return {"ticked_at": now, "worked_seconds": runs.c.worked_seconds + worked}
 
 
 def run_record(name: str, row: Row[Any] | None) -> RunRecord:

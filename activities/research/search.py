@@ -13,9 +13,9 @@ from longdive.activities.sources.describe import unread_urls
 from longdive.activities.sources.document_search import search_documents
 from longdive.activities.sources.fetch import open_hits
 from longdive.activities.sources.mcp_tools import first_calls, use_tool
+from longdive.activities.sources.time_limit import turn_at
 from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
-from longdive.core.heartbeat import heartbeat
 from longdive.core.privacy import is_private_address, without_credentials
 from longdive.core.reading.spans import passages_in, union
 from longdive.core.research.named_passages import about_other_things
@@ -37,7 +37,6 @@ _SURE_CHARS = 2500  # For each of them.
 
 # Threads that share the interpreter all finish last. In turn, the first researcher reads while the next ranks.
 _ranking = threading.Lock()
-_LONGEST_QUEUE_SECONDS = 1800
 
 
 class StepInput(ActivityInput):
@@ -146,9 +145,7 @@ def score_passages(ctx: RunContext, request: StepInput) -> int:
         return RankedPassages(queries=gathered.queries, passages=passages, links=links)
 
     def in_turn() -> RankedPassages:
-        heartbeat(_LONGEST_QUEUE_SECONDS)
-        with _ranking:
-            ctx.heartbeat.end_wait()
+        with turn_at(ctx, _ranking):
             return rank()
 
     return len(ctx.get_or_create(request.key, RankedPassages, in_turn).passages)

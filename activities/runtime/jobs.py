@@ -15,6 +15,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from longdive.activities.runtime.context import ActivityInput, RunContext, Services
 from longdive.activities.runtime.definition import RunActivity
+from longdive.activities.runtime.hand_back import unless_handed_back
 from longdive.adapters.documents.parsing import parse_progress
 from longdive.adapters.logs import current_run
 from longdive.core.errors import (
@@ -67,8 +68,11 @@ class Jobs:
             if job.ctx.run_id in run_ids:
                 job.ctx.cancel()
 
-    async def drain(self, seconds: float) -> None:
-        """Lets the calls in flight finish, starts no more, and cancels what is left after `seconds`."""
+    async def drain(self, seconds: float | None) -> None:
+        """Lets the calls in flight finish, starts no more, and cancels what is left after `seconds`.
+
+        With no limit it still ends: a call that falls silent times out, and a step that hangs is given up.
+        """
         self._services.draining = True
         try:
             if self._running:
@@ -121,8 +125,11 @@ def _run(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -
     except concurrent.futures.CancelledError:
         raise _worker_stopping() from None
     except LongdiveError as error:
-        log.info("%s: %s: %s", item.name, type(error).__name__, error)
-        raise _explained(ctx, error) from None
+        if not (kept := unless_handed_back(ctx, error)):
+            # Temporal offers it to any worker. If it keeps coming here, the workflow rests as for a pause.
+            raise ApplicationError("Left to another worker.", type="held", category=_BENIGN) from None
+        log.info("%s: %s: %s", item.name, type(kept).__name__, kept)
+        raise _explained(ctx, kept) from None
     except Exception as error:
         log.exception("%s failed unexpectedly", item.name)
         message = f"Internal error in {item.name} ({type(error).__name__}); the run's log has the details."

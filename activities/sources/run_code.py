@@ -7,12 +7,12 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from longdive.activities.runtime.context import RunContext
+from longdive.activities.sources.time_limit import turn_at
 from longdive.adapters.sandbox import choose_sandbox
 from longdive.adapters.sandbox.outcome import MEDIA_TYPES, Outcome, SandboxLimits
 from longdive.core.artifacts import Artifact
 from longdive.core.control import Receipt
 from longdive.core.evidence import Note, Working
-from longdive.core.heartbeat import heartbeat
 from longdive.core.refresh.types import EARLIER, EarlierRun
 from longdive.core.report.charts import draw
 from longdive.core.research.note_selection import note_on
@@ -23,7 +23,6 @@ from longdive.core.text.sanitize import one_line
 
 # Each run may take a core and all of its memory limit, however many blocks and runs a worker has.
 _AT_ONCE = threading.Semaphore(4)
-_LONGEST_QUEUE_SECONDS = 3600
 
 
 def may_compute(ctx: RunContext) -> bool:
@@ -66,9 +65,7 @@ def _users_words(ctx: RunContext) -> str:
 def compute(ctx: RunContext, id: str, title: str, working: Working) -> Computation:
     def run() -> Computation:
         sandbox, settings = choose_sandbox(ctx.settings.sandbox), ctx.settings
-        heartbeat(_LONGEST_QUEUE_SECONDS)
-        with _AT_ONCE:
-            ctx.heartbeat.end_wait()
+        with turn_at(ctx, _AT_ONCE):
             limits = SandboxLimits(settings.code_timeout_seconds, settings.code_memory_mb)
             outcome = ctx.run_async(sandbox.run(program_of(working), limits))
         if not (outcome.output or outcome.error or outcome.charts or outcome.files):

@@ -12,6 +12,7 @@ from longdive.adapters.connection_faults import UNTRUSTED, Fault, connection_fau
 from longdive.adapters.temporal import server
 from longdive.adapters.temporal.binary import Notify, say_nothing
 from longdive.core.config import Config
+from longdive.core.disk import lack_of_room
 from longdive.core.errors import LongdiveError, UsageError
 
 if TYPE_CHECKING:
@@ -132,7 +133,8 @@ async def _connect_locally(config: Config, runtime: "Runtime") -> "Client":
             return
         if starts == MAX_STARTS:
             raise LongdiveError(
-                f"The local Temporal server stops as soon as it starts: {server.last_log_line(config)}. "
+                lack_of_room(server.server_folder(config))
+                or f"The local Temporal server stops as soon as it starts: {server.last_log_line(config)}. "
                 f"See {server.server_folder(config) / 'server.log'}. {server.start_afresh(config)}"
             )
         starts += 1

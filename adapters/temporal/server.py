@@ -27,7 +27,8 @@ from longdive.adapters.temporal.binary import (
 )
 from longdive.adapters.temporal.locks import is_locked, locked
 from longdive.core.config import Config
-from longdive.core.errors import LongdiveError
+from longdive.core.disk import lack_of_room
+from longdive.core.errors import LongdiveError, TransientError
 from longdive.core.private_files import make_folder, open_to_append, write_whole
 
 HOST = "127.0.0.1"
@@ -66,6 +67,11 @@ class ServerEndpoint:
 
 def server_folder(config: Config) -> Path:
     return config.deployment.home / "temporal"
+
+
+def local_folders(config: Config) -> list[Path]:
+    """Where Temporal keeps files on this machine."""
+    return [] if config.team else [server_folder(config)]
 
 
 def is_running(config: Config) -> bool:
@@ -172,6 +178,8 @@ def last_log_line(config: Config) -> str:
 
 
 def unusable_home(config: Config, error: OSError) -> LongdiveError:
+    if full := lack_of_room(config.deployment.home, server_folder(config)):
+        return TransientError(full)
     return LongdiveError(
         f"Cannot keep a Temporal server in {config.deployment.home}: {error.strerror}. "
         "Set LONGDIVE_HOME to a folder that you can write to."

@@ -24,6 +24,7 @@ from longdive.client.cli.flags import COMMON, JSON, setting_flags
 from longdive.client.cli.format import columns
 from longdive.core.config import Config, load_config
 from longdive.core.errors import LongdiveError
+from longdive.core.suspension import suspend_between_writes
 
 if TYPE_CHECKING:
     from longdive.client import Client
@@ -120,6 +121,7 @@ def command(*, settings: bool = False, json: bool = True) -> Callable[[Body], Ca
             flags = {name: value for name, value in given.items() if value != []}
             call = Invocation(load_config(file=config_file, **flags), verbose=verbose, as_json=as_json)
             route_logs(call)
+            suspend_between_writes()
             raise typer.Exit(asyncio.run(_run_until_interrupted(call, body(call, **arguments))) or 0)
 
         # Typer takes a command's options only from a signature, and the settings' flags are generated.

@@ -54,14 +54,14 @@ def board(run: RunStatus, *, width: int, height: int) -> RenderableType:
     """The run at a glance, in at most `height` lines."""
     width = min(width, _MAX_WIDTH)
     title = Text.assemble(("── ", "bright_black"), (one_line(run.question, 200), "bold"))
-    active = run.status == "running"
+    active, says_why = run.status == "running", run.waiting_for in ("worker", "disk")
     if active:
         doing = [stage_name(run) or "Running", *rows_done(run), *how_far(run)]
     else:
-        doing = [*rows_done(run), run.message if run.waiting_for == "worker" else state(run).capitalize()]
+        doing = [*rows_done(run), run.message if says_why else state(run).capitalize()]
     mark = (SPINNER[0], "cyan") if active else ("‖", "yellow")
     head = _line(Text.assemble(mark, " ", ("  ·  ".join(map(one_line, doing)), "" if active else "yellow")))
-    if run.waiting_for == "worker":
+    if says_why:
         head.no_wrap, head.overflow, height = False, "fold", height - 1
     retrying = [
         _line(Text(f"! {one_line(failure)}", "yellow")) for failure in run.retrying[: max(height - 3, 0)]

@@ -146,15 +146,21 @@ async def _say_how_far(call: Invocation, run: "Run") -> None:
 
 
 async def _notice_no_worker(call: Invocation, run: "Run") -> None:
-    """Returns when only the user can give the run a worker. A team's may be back at any moment."""
-    since = None
+    """Returns when only the user can give the run a worker. A team's may be back at any moment.
+
+    While a disk is full, nobody can tell whether it has one.
+    """
+    since, full = None, False
     while True:
         await asyncio.sleep(0.5)
         try:
             queued, status = await run.has_queued_commands(), await run.status()
         except TransientError:
             continue
-        if status.waiting_for != "worker" and not (queued and status.status == "waiting"):
+        was_full, full = full, status.waiting_for == "disk"
+        if full and not was_full:
+            call.say(status.message)
+        if full or (status.waiting_for != "worker" and not (queued and status.status == "waiting")):
             since = None
         elif since is None:
             since = time.monotonic()

@@ -4,10 +4,10 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from longdive.adapters.logs import log_path
 from longdive.client.background import start_in_background
+from longdive.client.local_worker.lock import RunLock, lock_path
 from longdive.client.output_files.folder import keep_outputs
 from longdive.client.session import Session
 from longdive.client.start.launch import ensure_started
@@ -15,7 +15,7 @@ from longdive.client.status import is_waiting_for_user, needs_user
 from longdive.core.config import Config
 from longdive.core.control import SHARED_QUEUE
 from longdive.core.errors import LongdiveError, RunNotFound, TransientError
-from longdive.core.private_files import make_folder, open_to_append
+from longdive.core.private_files import open_to_append
 from longdive.core.runs import RunRecord
 from longdive.store import Store
 
@@ -64,30 +64,43 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
         except RunNotFound:
             return False
 
+    async def is_served() -> bool:
+        return bool(await session.use(lambda store: store.runs.served([run.task_queue])))
+
     async def serve() -> None:
         store, temporal = await session.store(), await session.temporal()
         async with run_worker(session.config, store, temporal, run.task_queue, session.notify) as handle:
             watching = asyncio.create_task(_watch_workflow(session, run))
             try:
-                while await wanted():
+                while (held := lock.is_held()) and await wanted():
                     await session.nap(0.5)
             finally:
                 watching.cancel()
-            handle.drain_seconds = await _wind_down(session, run.id)
-
-    from filelock import FileLock, Timeout
+            if not held and await wanted():
+                session.notify("Another process has taken the run over. This one follows it.")
+                handle.drain_seconds = session.config.deployment.drain_seconds
+            else:
+                handle.drain_seconds = await _wind_down(session, run.id)
+            lock.release()  # The next worker need not wait for the calls that this one is finishing.
 
     from longdive.worker import run_worker
 
-    make_folder((path := lock_path(session.config, run.id)).parent)
+    lock, said = RunLock(lock_path(session.config, run.id)), None
     while await wanted():
-        # One process at a time serves a run. The kernel frees the lock when that process dies.
-        with suppress(Timeout), FileLock(path, blocking=False, mode=0o600):
-            shared = run.task_queue == SHARED_QUEUE  # `serve` and `worker` hold no lock.
-            served = await session.use(lambda store: store.runs.served([SHARED_QUEUE])) if shared else None
-            if not served:
-                await serve()
-                continue
+        try:
+            if lock.take():
+                # `serve` and `worker` hold no lock.
+                if run.task_queue != SHARED_QUEUE or not await is_served():
+                    await serve()
+                    continue
+            elif holder := lock.suspended_holder():
+                if said != (said := holder):
+                    session.notify(f"Process {holder}, which serves this run, is suspended. Taking over.")
+                if not await is_served():  # Its lease has lapsed.
+                    lock.break_open()
+                    continue
+        finally:
+            lock.release()
         await asyncio.sleep(0.2)
 
 
@@ -116,7 +129,7 @@ async def _watch_workflow(session: Session, run: RunRecord) -> None:
                     await ensure_started(session, now)
 
 
-async def _wind_down(session: Session, run_id: str) -> float:
+async def _wind_down(session: Session, run_id: str) -> float | None:
     """Lets an ended run's workflow close, and returns how long the calls in flight are worth waiting for."""
     from temporalio.service import RPCError
 
@@ -124,14 +137,12 @@ async def _wind_down(session: Session, run_id: str) -> float:
         run = await session.use(lambda store: store.runs.get(run_id))
     except (RunNotFound, TransientError):
         return 0
+    if run.status == "waiting":
+        return session.config.deployment.drain_seconds
     if not run.finished:
-        return run.settings.model_timeout_seconds if run.status == "waiting" else _INTERRUPTED_DRAIN_SECONDS
+        return _INTERRUPTED_DRAIN_SECONDS
     handle, deadline = (await session.temporal()).get_workflow_handle(run_id), time.monotonic() + 5
     with suppress(RPCError):
         while not (await handle.describe()).close_time and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
     return 0
-
-
-def lock_path(config: Config, run_id: str) -> Path:
-    return config.deployment.home / "locks" / f"{run_id}.lock"

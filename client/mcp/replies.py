@@ -18,6 +18,7 @@ from longdive.core.verification.types import FAILED
 _POLL = "Call `status` with wait_seconds."
 _WHEN_WAITING = {
     "worker": f"A worker takes a few seconds to start. {_POLL} If this lasts a minute, call `resume`.",
+    "disk": f"Tell the user `message`. {_POLL}",
     "answer": "Call `answer` with a reply to the question in `message`.",
     "checkpoint": "Call `steer` to change course, or `resume` to go on.",
     "continue": "The run is paused. Call `resume` to go on.",

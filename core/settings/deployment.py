@@ -58,8 +58,11 @@ class Deployment(Group):
         [], description="More models that a request to `serve` or `mcp` may choose."
     )
     max_activities: int = Field(200, ge=2, le=2000, description="Steps that one worker runs at once.")
-    drain_seconds: float = Field(
-        60, ge=0, le=86_400, description="How long a stopping worker lets the calls in flight go on."
+    drain_seconds: float | None = Field(
+        None,
+        ge=0,
+        le=86_400,
+        description="How long a stopping worker lets the calls in flight go on. Unset: until they end.",
     )
     log_format: Literal["text", "json"] = Field(
         "text", description="A worker's log: a file for each run in `home`, or JSON lines on stderr."
