@@ -147,7 +147,7 @@ async def test_a_question_about_each_document_is_partial_if_one_is_left_out(clie
     for name in "COPYING", "photo.png":
         (tmp_path / "docs" / name).write_text("Nothing")
     plans(model, **ONE_ITEM, topics=[on_documents("Trial a", 1), on_documents("Trial b", 2)])
-    model.on("read_part", lambda call, _: error(400, "refused") if "Result b-" in call.prompt else None)
+    model.on("read_part", lambda call, _: error(406, "refused") if "Result b-" in call.prompt else None)
     run = await client.start(EACH, docs="docs")
     result = await run.result()
 

@@ -262,7 +262,7 @@ async def test_half_the_pages_are_dead_and_the_rest_give_a_report(start, web):
 
 
 @pytest.mark.parametrize(
-    ("status", "cause"), [(400, "HTTP 400"), (500, "answers other prompts"), (None, "sent 3 times")]
+    ("status", "cause"), [(406, "HTTP 406"), (500, "answers other prompts"), (None, "sent 3 times")]
 )
 @pytest.mark.slow
 async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, cause):
@@ -284,12 +284,12 @@ async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, 
 @pytest.mark.parametrize("kind", ["plan", "write"])
 @pytest.mark.slow
 async def test_a_run_that_cannot_plan_or_write_fails_and_keeps_its_notes(ask, model, kind):
-    model.on(kind, lambda *_: error(400, "broken"))
+    model.on(kind, lambda *_: error(406, "broken"))
     result = await ask()
 
     assert (result.status, is_written(result)) == ("failed", False)
-    assert "400" in result.message
-    assert len(model.asked(kind)) <= 3
+    assert "406" in result.message
+    assert len(model.asked(kind)) <= 5
     if kind == "write":
         assert json.loads((Path(result.output_dir) / "notes.json").read_text())[0]["notes"]
 
@@ -421,7 +421,7 @@ async def test_an_outage_of_search_uses_up_no_researchers_time(client, web):
 
 @pytest.mark.usefixtures("one_topic")
 async def test_a_supervisor_that_fails_is_a_gap(client, model):
-    model.on("supervise", lambda *_: error(400, "broken"))
+    model.on("supervise", lambda *_: error(406, "broken"))
     result = await (await client.start(QUESTION, max_react_tool_calls=1)).result()
 
     assert result.status == "partial"

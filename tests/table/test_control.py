@@ -124,7 +124,7 @@ async def steered(run, model, text):
 async def test_a_row_that_is_stopped_or_lost_is_read_when_a_steer_opens_it_again(client, model):
     write_trials(3)
     gate = model.hold("fill_row", lambda call: "0001" not in row_name(call))
-    refusals = iter([error(400, "refused")])
+    refusals = iter([error(406, "refused")])
     model.on("fill_row", lambda call, _: next(refusals, None) if "0001" in row_name(call) else None)
     run = await start_trials(client)
     await until(lambda: len(model.asked("fill_row")) == 3)

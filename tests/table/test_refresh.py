@@ -351,7 +351,7 @@ async def test_a_follow_up_answers_from_the_cells_and_a_refresh_retracts_their_o
 async def test_a_lost_row_is_filled_and_an_unjudged_one_only_judged(client, model, web):
     failing = {"fill_row": "0001", "judge_cells": "0002"}
     for kind in failing:
-        model.on(kind, lambda call, _: error(400, "No") if failing[call.kind] in row_name(call) else None)
+        model.on(kind, lambda call, _: error(406, "No") if failing[call.kind] in row_name(call) else None)
     write_trials(3)
     first = await finished(start_trials(client, COLUMNS))
     failing |= dict.fromkeys(failing, "none")

@@ -203,7 +203,7 @@ async def test_the_kept_columns_of_a_file_reach_no_search_engine(client, model, 
 async def test_a_row_that_fails_is_a_gap_and_a_failed_judge_leaves_cells_unchecked(client, model):
     write_trials(3)
     model.on("fill_row", lambda call, _: "No." if "0001" in row_name(call) else None)
-    model.on("judge_cells", lambda call, _: error(400, "refused") if "0002" in row_name(call) else None)
+    model.on("judge_cells", lambda call, _: error(406, "refused") if "0002" in row_name(call) else None)
     result = await (await start_trials(client)).result()
 
     cells = [row.cells["patients"] for row in result.table.rows]
