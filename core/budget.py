@@ -34,6 +34,9 @@ class Spend:
     def at_most(self, other: "Spend") -> "Spend":
         return Spend(min(self.tokens, other.tokens), min(self.cost_usd, other.cost_usd))
 
+    def at_least(self, other: "Spend") -> "Spend":
+        return Spend(max(self.tokens, other.tokens), max(self.cost_usd, other.cost_usd))
+
     def times(self, factor: float) -> "Spend":
         return Spend(self.tokens * factor, self.cost_usd * factor)
 

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from longdive.activities.llm.budget import for_research, worst_case
+from longdive.activities.llm.budget import for_research
+from longdive.activities.llm.worst_case import learn_count, most_tokens, worst_case
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.budget import Spend, spend_cap
@@ -16,7 +17,6 @@ from longdive.core.errors import CallLost, CallTimedOut, LongdiveError, RunOver,
 from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import ModelReply, ModelRequest, Stage
 from longdive.core.text.sanitize import one_line
-from longdive.core.text.words import estimate_tokens
 from longdive.store.ledger import AlreadyAnswered, Attempt, Ending
 
 T = TypeVar("T")
@@ -47,20 +47,23 @@ def attempt_call(
 
     ctx.run_async(models.turn(request.model))
     texts = request.system, request.prompt, schema_text(request.reply_schema)
-    estimate = sum(map(estimate_tokens, texts)) + request.image_tokens
-    tokens, cost = worst_case(ctx, request.model, estimate, request.max_output_tokens)
+    expected = most_tokens(*texts) + request.image_tokens
+    most = worst_case(ctx, request.model, expected, request.max_output_tokens)
+    is_priced = models.cost_usd(request.model, ctx.settings, input_tokens=0, output_tokens=0) is not None
     attempt = Attempt(
         key=key,
         stage=stage,
         model=request.model,
         worker_id=ctx.services.worker_id,
-        input_tokens=tokens,
+        input_tokens=int(most.tokens) - request.max_output_tokens,
         output_tokens=request.max_output_tokens,
-        cost_usd=cost,
+        cost_usd=most.cost_usd if is_priced else None,
     )
     image = f"[{request.image.description}]\n" if request.image else ""
     prompt = redact(f"{request.system}\n\n{image}{request.prompt}", spare_words=True)
-    return pay_for(ctx, attempt, prompt, call, use_reserve, seen)
+    reply = pay_for(ctx, attempt, prompt, call, use_reserve, seen)
+    learn_count(ctx, request.model, expected, reply.input_tokens)
+    return reply
 
 
 def pay_for(

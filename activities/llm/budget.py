@@ -1,74 +1,98 @@
-"""What a call may cost at worst, and how much of a run's budget is open to it."""
+"""How much of a run's budget is open to research, and what is kept back to write and check the report."""
 
 import math
+from bisect import bisect_right
 
+from longdive.activities.llm.prompt import Prompt, RenderedPrompt
+from longdive.activities.llm.routing import route
+from longdive.activities.llm.worst_case import most_tokens, worst_case
 from longdive.activities.runtime.context import RunContext
-from longdive.core.budget import Spend, spend_cap, unknown_price
-from longdive.core.errors import UserActionRequired
+from longdive.core.budget import Spend, spend_cap
+from longdive.core.errors import BudgetSpent
 from longdive.core.llm.types import Stage
-from longdive.core.runs import RunRecord
+from longdive.core.report.workload import Workload, expected_workload
+from longdive.core.research.types import Brief, Round
 
-# Providers count with their own tokenizers, and add framing of their own.
-_INPUT_MARGIN = 1.1
-_FRAMING_TOKENS = 64
 _KEPT_BACK_AT_MOST = 0.5
-_WORDS_A_NOTE, _NOTES_IN_FLIGHT = 30, 30
+_SAMPLED_NOTES = 40
+_USUAL_THINKING = 0.25  # Of the room that a model has for it.
 
 
-def affordable(
-    ctx: RunContext, model: str, input_tokens: int, output_tokens: int, *, use_reserve: bool = True
-) -> tuple[float, str]:
-    """The share of such a call that the budget can still pay for, and the cap that decides it."""
-    left = (spend_cap(ctx.settings) if use_reserve else for_research(ctx)) - ctx.store.ledger.spent(
-        ctx.run_id
-    )
-    wanted = _spend(ctx, model, input_tokens, output_tokens).times(1.02)
-    by_cost = left.cost_usd / wanted.cost_usd if wanted.cost_usd else math.inf
-    return min((left.tokens / wanted.tokens, "max_tokens"), (by_cost, "max_cost"))
-
-
-def worst_case(
-    ctx: RunContext, model: str, input_tokens: int, output_tokens: int
-) -> tuple[int, float | None]:
-    """The most input tokens that the provider may count for this estimate, and the cost with the whole output."""
-    tokens = math.ceil(input_tokens * _INPUT_MARGIN) + _FRAMING_TOKENS
-    cost = ctx.services.models.cost_usd(
-        model, ctx.settings, input_tokens=tokens, cache_write_tokens=tokens, output_tokens=output_tokens
-    )
-    if cost is None and _payer(ctx).settings.max_cost:
-        raise UserActionRequired(unknown_price(model), need="model")
-    return tokens, cost
-
-
-def _spend(ctx: RunContext, model: str, input_tokens: int, output_tokens: int) -> Spend:
-    tokens, cost = worst_case(ctx, model, input_tokens, output_tokens)
-    return Spend(tokens + output_tokens, cost or 0.0)
-
-
-def _payer(ctx: RunContext) -> RunRecord:
-    """A task is under the cost cap of its evaluation."""
-    return ctx.store.runs.get(ctx.run.evaluation) if ctx.run.evaluation else ctx.run
+def left_to_spend(ctx: RunContext) -> Spend:
+    return spend_cap(ctx.settings) - ctx.store.ledger.spent(ctx.run_id)
 
 
 def for_research(ctx: RunContext) -> Spend:
-    """The budget less what writing, checking and reviewing should need."""
-    words, kept = _planned_words(ctx), Spend()
-    stages: list[tuple[Stage, int, int]] = [("final_report", 12, 2), ("review", 14, 1)]
-    for stage, read_per_word, written_per_word in stages:
-        if ctx.has_model(stage):
-            model = ctx.model(stage)
-            thinking = ctx.services.models.limits(model, ctx.settings).thinking_tokens
-            kept += _spend(ctx, model, 4000 + read_per_word * words, thinking + written_per_word * words)
-    cap = spend_cap(ctx.settings)
+    """The budget less what it should take to write from the notes so far, and to check and review that."""
+    brief, cap = ctx.brief(), spend_cap(ctx.settings)
+    outlines = [one.outline for one in ctx.all(Round) if brief and one.brief_version == brief.version]
+    outline = (outlines and outlines[-1]) or (brief.outline if brief else [])
+    count = ctx.store.notes.count(ctx.run_id)
+    sample = ctx.store.notes.after(ctx.run_id, count - _SAMPLED_NOTES)
+    work = expected_workload(brief, outline, count, sample, ctx.run.kind, ctx.settings.report_words)
+    # Steps that are paid from the reserve and write no report from notes, as in `solve`, go by its length alone.
+    by_length = _cost(ctx, "final_report", 1, 4000 + 12 * work.words, 2 * work.words)
+    by_length += _cost(ctx, "review", 1, 4000 + 14 * work.words, work.words)
+    kept = cost_of(ctx, work).at_least(by_length)
     return (cap - kept.at_most(cap.times(_KEPT_BACK_AT_MOST))).times(ctx.budget_share)
 
 
-def _planned_words(ctx: RunContext) -> int:
-    """A report on all the documents grows with the notes that are taken from them."""
-    brief, kind = ctx.brief(), ctx.run.kind
-    words = sum(section.words for section in brief.outline) if brief else 0
-    if brief and (brief.all_documents or kind.reads_all):
-        words = max(words, _WORDS_A_NOTE * (ctx.store.notes.count(ctx.run_id) + _NOTES_IN_FLIGHT))
-    else:
-        words = max(words, kind.report_words)
-    return ctx.settings.report_words or min(kind.most_words, words)
+def cost_of(ctx: RunContext, work: Workload) -> Spend:
+    return _cost(ctx, "final_report", *work.writing) + _cost(ctx, "review", *work.checking)
+
+
+def affordable_calls(ctx: RunContext, model: str, input_tokens: int, output_tokens: int) -> float:
+    """How many such calls research can still pay for."""
+    left = for_research(ctx) - ctx.store.ledger.spent(ctx.run_id)
+    wanted = worst_case(ctx, model, input_tokens, output_tokens)
+    return min(left.tokens / wanted.tokens, left.cost_usd / wanted.cost_usd if wanted.cost_usd else math.inf)
+
+
+def within_budget(
+    ctx: RunContext,
+    model: str,
+    prompt: Prompt,
+    brief: Brief | None,
+    rendered: RenderedPrompt,
+    extra_tokens: int,
+    output_tokens: int,
+) -> tuple[RenderedPrompt, int]:
+    """The prompt and the output limit, cut to what is left of the caps.
+
+    Material goes first, and then room for thinking. Room for the reply's own text never does, since a reply that is
+    cut off is paid for in vain.
+    """
+    left = left_to_spend(ctx)
+
+    def passes(shown: RenderedPrompt, output: int) -> str | None:
+        return worst_case(ctx, model, most_tokens(shown.system, shown.text) + extra_tokens, output).passes(
+            left
+        )
+
+    def with_material(count: int) -> RenderedPrompt:
+        return prompt.render(brief, ctx.run.today, count)
+
+    if not (cap := passes(rendered, output_tokens)):
+        return rendered, output_tokens
+    spare = max(0, output_tokens - prompt.output_tokens)
+    least, whole = output_tokens - spare + int(spare * _USUAL_THINKING), rendered.material
+    for output, fewest in ((output_tokens, math.ceil(whole / 2)), (least, min(1, whole))):
+        counts = range(fewest, whole + 1)
+        if fitting := bisect_right(counts, False, key=lambda n: bool(passes(with_material(n), output))):
+            if counts[fitting - 1] < whole:
+                warn_of_cut(ctx, cap)
+            return with_material(counts[fitting - 1]), output
+    raise BudgetSpent(cap)
+
+
+def warn_of_cut(ctx: RunContext, cap: str) -> None:
+    ctx.emit(cap, "warning", f"{cap} leaves room for only part of the notes.", cap=cap)
+
+
+def _cost(ctx: RunContext, stage: Stage, calls: int, input_tokens: float, output_tokens: float) -> Spend:
+    """The last call must have all of its room for thinking; the others are settled at less."""
+    if not ctx.has_model(stage):
+        return Spend()
+    way = route(ctx, stage, None)
+    thinking = way.limits(ctx).thinking_tokens * (1 + _USUAL_THINKING * (calls - 1))
+    return worst_case(ctx, way.model, input_tokens, output_tokens + thinking)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from longdive.activities.llm.budget import affordable
+from longdive.activities.llm.budget import within_budget
 from longdive.activities.llm.learnt import Learnt
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.llm.rejections import Prober, input_tokens, probing_turn
@@ -12,7 +12,6 @@ from longdive.activities.llm.routing import Route
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import (
-    BudgetSpent,
     LimitChanged,
     PromptTooLong,
     RequestRejected,
@@ -111,14 +110,7 @@ class Try:
         if rendered is None:
             return None
         if prompt.use_reserve:
-            # A shorter report from fewer notes is better than none.
-            share, cap = affordable(ctx, way.model, rendered.tokens + extra, output)
-            if share < 1:
-                output = int(output * share)
-                rendered = prompt.fit(brief, today, (rendered.tokens + extra) * share - extra)
-                if rendered is None or output < min(prompt.output_tokens, 1500) // 2:
-                    raise BudgetSpent(cap)
-                ctx.emit(cap, "warning", f"{cap} leaves room for only part of the notes.", cap=cap)
+            rendered, output = within_budget(ctx, way.model, prompt, brief, rendered, extra, output)
         request = self._request(way, rendered.system, rendered.text + self.fault, output)
         request.material, request.image = rendered.material, prompt.image
         return request

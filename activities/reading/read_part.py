@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from longdive.activities.llm.budget import affordable
+from longdive.activities.llm.budget import affordable_calls
 from longdive.activities.llm.by_rules import model_or_rules
 from longdive.activities.llm.calls import Asked, ask_about_material, limits, room_for_material
 from longdive.activities.llm.prompt import Prompt
@@ -96,9 +96,7 @@ def part_chars(ctx: RunContext, topic: Topic) -> int:
 def affordable_at_once(ctx: RunContext, chars: int) -> int:
     """Parts that are read side by side race for what is left of a cap, and the most useful could lose."""
     output = reply_tokens(note_limit(ctx, _NOTES_A_REPLY)) + limits(ctx, "summarization").thinking_tokens
-    calls = affordable(
-        ctx, ctx.model("summarization"), int(chars / _CHARS_A_TOKEN), output, use_reserve=False
-    )[0]
+    calls = affordable_calls(ctx, ctx.model("summarization"), int(chars / _CHARS_A_TOKEN), output)
     return max(1, int(min(parts_at_once(ctx.settings), calls / 2)))
 
 

@@ -25,11 +25,9 @@ from longdive.core.table.markdown import Excerpt, excerpt
 from longdive.core.text.earlier_mail import heading_at
 from longdive.core.text.markdown import LABEL
 from longdive.core.text.table_headers import headed_context
-from longdive.core.text.words import estimate_tokens
 from longdive.core.urls import is_web_url
 
 CONTEXT_CHARS = 200
-_TOKENS_AROUND_A_NOTE = 90
 _TABLE_TOKENS = 4000
 _SEE_THE_TABLE: list[Stage] = ["final_report", "review"]
 
@@ -162,10 +160,6 @@ class Findings:
             )
 
         return list(map(note_with_context, notes))
-
-    def tokens_of(self, note: Note) -> int:
-        """About what it takes in a writer's prompt."""
-        return estimate_tokens(f"{note.point} {note.quote}") + _TOKENS_AROUND_A_NOTE
 
     @cached_property
     def notes_by_section(self) -> list[list[Note]]:

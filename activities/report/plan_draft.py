@@ -4,29 +4,30 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from longdive.activities.llm.budget import affordable
 from longdive.activities.llm.calls import fits, limits, room_for_material
+from longdive.activities.report.affordable import affordable_share, notes_kept, words_kept
 from longdive.activities.report.findings import Findings
 from longdive.activities.report.quote_instead import plan_digest
 from longdive.activities.report.write import DraftInput, prompt_for, save_plan
 from longdive.activities.runtime.context import RunContext
 from longdive.activities.runtime.definition import run_activity
 from longdive.core.evidence import Note
-from longdive.core.report.section_plan import SHORT_REPORT_WORDS, divide, section_words
+from longdive.core.report.section_plan import divide, section_words
 from longdive.core.report.sections import Assignment, ReportDraft, Section, WritingPlan
+from longdive.core.report.workload import (
+    Workload,
+    note_tokens,
+    notes_offered,
+    output_tokens_for,
+    words_within,
+    writing_calls,
+)
 from longdive.core.research.note_selection import in_turns
 from longdive.core.research.outline import PlannedSection
 from longdive.core.text.sanitize import counted
 
 OPENING_WORDS = 250
-_TOKENS_A_WORD = 1.8  # Citations and tables included.
-_SPARE_TOKENS = 300
-_SPARE_SHARE = 1.4  # A length is a guide, and a reply that is cut off is paid for in vain.
 _LONGEST_PIECE, _SHORTEST_PIECE = 2500, 100  # Of a section, in words.
-# A writer is offered about twice the notes that its text can cite.
-_WORDS_A_NOTE, _FEWEST_NOTES = 5, 60
-_CHECKING = 3  # What writing, checking and reviewing read, for each token that writing reads.
-_FIXED_TOKENS = 1500  # Of a prompt, beside its notes.
 
 
 class PlanDraftInput(DraftInput):
@@ -52,21 +53,29 @@ def plan_whole_report(ctx: RunContext, findings: Findings) -> WritingPlan:
     outline, placed, kind = findings.outline, findings.notes_by_section, ctx.run.kind
     words = section_words(findings.brief, outline, placed, kind, ctx.settings.report_words) if outline else []
     total = ctx.settings.report_words or sum(words) or findings.brief.most_words or kind.report_words
-    share = _affordable_share(ctx, findings, total, len(outline) if total > SHORT_REPORT_WORDS else 0)
-    total, words = max(min(total, 200), int(total * share)), [max(50, int(some * share)) for some in words]
+    best, sizes = _offered(findings.notes, total), {note.label: note_tokens(note) for note in findings.notes}
+    offered = [_offered(own, length) for own, length in zip(placed, words, strict=True)]
 
-    notes = _offered(findings.notes, total, share)
+    def workload(share: float) -> Workload:
+        length = words_kept(total, share, is_report=True)
+        calls = writing_calls(length, len(outline))
+        shown = [note for notes in (offered if calls > 1 else [best]) for note in notes_kept(notes, share)]
+        return Workload(length, sum(sizes[note.label] for note in shown), calls)
+
+    share = affordable_share(ctx, workload)
+    total, notes = words_kept(total, share, is_report=True), notes_kept(best, share)
+    words = [words_kept(some, share) for some in words]
     progress = f"Writing from {counted(len(findings.notes), 'note')}"
     lengths = list(zip(outline, words, strict=True))
     values = {"lengths": [f"{section} ({some} words)" for section, some in lengths]}
     whole = Assignment(template="write", places=[0], progress=progress, **sized(total, notes, **values))
-    is_short = total <= SHORT_REPORT_WORDS or len(outline) < 2
+    is_short = writing_calls(total, len(outline)) == 1
     if not outline or (is_short and fits(ctx, prompt_for(ctx, findings, whole))):
         return WritingPlan(base=ReportDraft(sections=[Section()]), assignments=[whole])
 
     sections, assignments = [Section()], []
-    for number, ((planned, length), own) in enumerate(zip(lengths, placed, strict=True), 1):
-        pieces = _pieces(ctx, findings, planned, length, _offered(own, length, share))
+    for number, ((planned, length), own) in enumerate(zip(lengths, offered, strict=True), 1):
+        pieces = _pieces(ctx, findings, planned, length, notes_kept(own, share))
         for index, piece in enumerate(pieces):
             piece.places = [len(sections)]
             piece.progress = "" if index else f"Writing section {number} of {len(outline)}: {planned.heading}"
@@ -82,7 +91,7 @@ def opening(report_words: int) -> Assignment:
 
 def sized(words: int, notes: Sequence[Note], **values: object) -> dict[str, Any]:
     """The fields of an assignment to write so many words from these notes."""
-    tokens = int(words * _TOKENS_A_WORD * _SPARE_SHARE) + _SPARE_TOKENS
+    tokens = output_tokens_for(words)
     return {"notes": [n.label for n in notes], "output_tokens": tokens, "values": values | {"words": words}}
 
 
@@ -90,22 +99,11 @@ def words_a_reply(ctx: RunContext) -> int:
     """The most that one call can write, with room left in the window for what it is written from."""
     model = limits(ctx, "final_report")
     tokens = min(model.max_output_tokens - model.thinking_tokens, model.window_tokens // 3)
-    return max(50, int((tokens - _SPARE_TOKENS) / _TOKENS_A_WORD / _SPARE_SHARE))
+    return max(50, words_within(tokens))
 
 
-def _offered(notes: Sequence[Note], words: int, share: float) -> list[Note]:
-    most = max(int(_FEWEST_NOTES * share), words // _WORDS_A_NOTE, 1)
-    return in_turns(notes)[: min(most, math.ceil(len(notes) * max(share, 0.1)))]
-
-
-def _affordable_share(ctx: RunContext, findings: Findings, words: int, sections: int) -> float:
-    """Of the planned report, so that the budget pays for checking it too."""
-    notes = sum(map(findings.tokens_of, _offered(findings.notes, words, 1)))
-    read = (notes + (sections + 1) * _FIXED_TOKENS + (words * _TOKENS_A_WORD if sections else 0)) * _CHECKING
-    share, cap = affordable(ctx, ctx.model("final_report"), int(read), int(2 * words * _TOKENS_A_WORD))
-    if share < 1:
-        ctx.emit(cap, "warning", f"{cap} leaves room for only part of the notes.", cap=cap)
-    return max(0, min(share, 1))
+def _offered(notes: Sequence[Note], words: int) -> list[Note]:
+    return in_turns(notes)[: notes_offered(words)]
 
 
 def _pieces(
@@ -124,7 +122,7 @@ def _pieces(
     if is_late or not notes or (needed == 1 and fits(ctx, prompt_for(ctx, findings, one))):
         return [one]
     room = max(500, room_for_material(ctx, prompt_for(ctx, findings, piece([], words // needed))))
-    needed = max(needed, math.ceil(sum(map(findings.tokens_of, notes)) * 1.2 / room))
+    needed = max(needed, math.ceil(sum(map(note_tokens, notes)) / room))
 
     items = {item: number for number, item in enumerate(findings.brief.checklist)}
     sources = {id: number for number, id in enumerate(findings.snapshots)}
@@ -135,7 +133,7 @@ def _pieces(
             (sources[note.snapshot_id],) if findings.brief.each_document else (min(own, default=len(items)),)
         )
 
-    shares = divide(notes, min(needed, max(1, words // _SHORTEST_PIECE)), group_of, findings.tokens_of)
+    shares = divide(notes, min(needed, max(1, words // _SHORTEST_PIECE)), group_of, note_tokens)
     return [
         piece(in_turns(some), max(50, words * len(some) // len(notes)), number, len(shares))
         for number, some in enumerate(shares, 1)

@@ -8,6 +8,7 @@ from functools import partial
 from longdive.activities.llm.by_rules import unless_failing
 from longdive.activities.llm.calls import ask_text, fits, limits, room_for_material
 from longdive.activities.llm.prompt import Prompt
+from longdive.activities.report.affordable import with_its_share
 from longdive.activities.report.causes import record_causes
 from longdive.activities.report.findings import Findings
 from longdive.activities.report.quote_instead import may_quote, quotes_instead
@@ -163,6 +164,9 @@ def _name(section: Section) -> str:
 
 def _write(ctx: RunContext, key: str, plan: WritingPlan, assignment: Assignment) -> Edit:
     findings, is_revision = Findings(ctx), assignment.template == "revise"
+    done = saved_edits(ctx, key, plan)
+    unwritten = [one for one in plan.assignments if one.places[0] not in done]
+    assignment = with_its_share(ctx, findings, assignment, unwritten)
     so_far = apply_edits(plan.base, list(saved_edits(ctx, key, plan, assignment.wave).values())).sections
     labels: Collection[str] = findings.by_label
     room = min(_LONGEST_SHOWN, room_for_material(ctx, prompt_for(ctx, findings, assignment)))

@@ -18,7 +18,7 @@ _ONE_FACT_CHARS = 400
 _MOST_WORDS = 50_000  # As the setting allows.
 _SECTIONS_SHARE = 0.85  # Of a length that the user asked for. The opening has the rest.
 # What a section can be made of its notes: at most, and at least where every finding is asked for.
-_WORDS_WITHOUT_NOTES, _MOST_WORDS_A_NOTE, _FEWEST_WORDS_A_NOTE = 120, 70, 30
+_WORDS_WITHOUT_NOTES, _MOST_WORDS_A_NOTE, FEWEST_WORDS_A_NOTE = 120, 70, 30
 
 
 def place_notes(
@@ -78,7 +78,7 @@ def section_words(
         words = section.words or kind.report_words // len(outline)
         if not section.sums_up and (notes or section.items):
             owed = len(notes) if brief.each_document else len(entries_of(notes))
-            words = max(words, _FEWEST_WORDS_A_NOTE * owed)
+            words = max(words, FEWEST_WORDS_A_NOTE * owed)
             words = min(words, _WORDS_WITHOUT_NOTES + _MOST_WORDS_A_NOTE * len(notes))
         wanted.append(max(1, words))
     most = min(_MOST_WORDS, brief.most_words) * _SECTIONS_SHARE if brief.most_words else kind.most_words

@@ -28,7 +28,7 @@ def billed(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("cap", "value"), [("max_tokens", 24_000), ("max_cost", 0.11)])
+@pytest.mark.parametrize(("cap", "value"), [("max_tokens", 24_000), ("max_cost", 0.135)])
 async def test_reaching_a_cap_gives_a_partial_report_that_says_so(client, model, cap, value):
     plans(model, 8)
     # The room that is kept is for a report of the length asked for, which the script would overrun.
