@@ -33,7 +33,7 @@ def _among_workers(ctx: RunContext, error: UserActionRequired) -> LongdiveError 
     for event in ctx.store.events.after(ctx.run_id, kinds=["resumed", "warning"]):
         if event.kind == "resumed":
             since, failed = event.number, {}
-        elif event.data.get("failure") == cause:
+        elif event.data.get("handed_back") == cause:
             failed[event.data["worker_id"]] = event.data["worker"]
     if others <= failed.keys():
         names = [*(failed[id] for id in failed if id in others), name]
@@ -41,5 +41,7 @@ def _among_workers(ctx: RunContext, error: UserActionRequired) -> LongdiveError 
         return UserActionRequired(f"On the {where}: {error}", need=error.need)
     if own_id not in failed:
         text = f"On the worker {name}: {error} It leaves such steps to the other workers."
-        ctx.emit(f"{own_id}/{since}/{cause}", "warning", text, failure=cause, worker_id=own_id, worker=name)
+        ctx.emit(
+            f"{own_id}/{since}/{cause}", "warning", text, handed_back=cause, worker_id=own_id, worker=name
+        )
     return None

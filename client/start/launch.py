@@ -1,5 +1,6 @@
 """Gives a run its id and settings, and starts its workflow."""
 
+import asyncio
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -59,6 +60,9 @@ async def ensure_started(session: Session, run: RunRecord, *, for_command: bool 
         await session.call(lambda temporal: ensure_workflow(temporal, store, run, heartbeat_seconds))
     except RPCError as error:
         cause = one_line(session.config.redact(error.message), 200)
+        if full := await asyncio.to_thread(store.lack_of_room):
+            then = "try again" if for_command else f"run `longdive resume {run.id}`"
+            raise LongdiveError(f"{full} Then {then}.") from None
         if for_command:
             raise LongdiveError(f"Temporal did not take the command ({cause}). Try again.") from None
         raise LongdiveError(
