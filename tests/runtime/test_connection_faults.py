@@ -201,7 +201,8 @@ def test_a_run_waits_at_once_for_a_certificate_and_goes_on_when_it_is_trusted(en
 @pytest.mark.slow
 def test_the_download_of_the_embedding_model_names_the_variable(tmp_path):
     pytest.importorskip("huggingface_hub")
-    code = "from longdive.adapters.embeddings import load_embedder; load_embedder('a/b', print)"
+    code = "import time; time.sleep = lambda _: None;"  # The hub's client waits between its tries.
+    code += "from longdive.adapters.embeddings import load_embedder; load_embedder('a/b', print)"
     with behind_tls(Web()) as hub:
         names = process_variables({"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path)})
         done = subprocess.run([sys.executable, "-P", "-c", code], env=names, capture_output=True, text=True)
