@@ -54,7 +54,8 @@ def paid(model):
 
 
 def paid_once(model):
-    return max(Counter(call.system + call.prompt for call in model.answered()).values()) == 1
+    prompts = [call.system + call.prompt for call in model.answered() if call.kind != "other"]  # Not probes.
+    return max(Counter(prompts).values()) == 1
 
 
 def about_noise(call):
