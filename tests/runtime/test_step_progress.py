@@ -9,24 +9,24 @@ import pytest
 from longdive.activities.sources import time_limit
 from longdive.adapters.sandbox import choose_sandbox
 from longdive.adapters.sandbox.outcome import SandboxLimits
-from longdive.core.heartbeat import Heartbeat, current_heartbeat
+from longdive.core.heartbeat import current_heartbeat
 from tests.sources.test_mcp_tools import call, connected, journal, stock  # noqa: F401
 from tests.support.asking import Asker, worker_on
 from tests.support.runs import until
 
 
 async def test_code_may_take_all_the_time_that_it_is_given():
-    current_heartbeat.set(heartbeat := Heartbeat())
+    current_heartbeat.set(SimpleNamespace(beat=(announced := []).append))
     assert (await choose_sandbox("monty").run("print(6 * 7)", SandboxLimits(600, 256))).output.strip() == "42"
-    assert heartbeat.quiet_seconds < -500
+    assert max(announced) >= 600
 
 
 @pytest.mark.slow
 async def test_a_tool_may_take_all_the_time_that_it_is_given(stock):  # noqa: F811
-    current_heartbeat.set(heartbeat := Heartbeat())
+    current_heartbeat.set(SimpleNamespace(beat=(announced := []).append))
     async with connected(stock | {"timeout_seconds": 600}) as server:
         await server.call(call("variables"))
-    assert heartbeat.quiet_seconds < -500
+    assert max(announced) >= 600
 
 
 @pytest.mark.parametrize("waits_for", ["parser", "turn"])
