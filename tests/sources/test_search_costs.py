@@ -76,6 +76,17 @@ async def test_a_lost_reply_counts_and_a_refusal_or_a_cached_search_does_not(ser
 
 
 @slow
+async def test_a_search_that_a_gateway_keeps_losing_is_sent_five_times_and_then_the_run_waits(service, model):
+    one_topic(model)
+    service.faults += [Response(status=504)] * 30
+    result = await ask(service, outage_minutes=0.1)
+
+    assert result.waiting_for == "outage" and "sent 5 times" in result.message
+    assert result.usage.lost_attempts == len(service.requests)
+    assert result.usage.cost_usd == pytest.approx(0.008 * len(service.requests))
+
+
+@slow
 async def test_lost_replies_use_up_the_cap(service, model):
     one_topic(model)
     service.faults += [None] * 9
