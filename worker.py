@@ -13,12 +13,13 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from longdive.activities.lifecycle import show_as_cancelled
 from longdive.activities.refresh.schedule import Scheduler
 from longdive.activities.registry import ACTIVITIES
 from longdive.activities.runtime.context import Services
 from longdive.activities.runtime.jobs import Jobs
 from longdive.activities.runtime.lease import Lease
-from longdive.activities.runtime.upgrades import carry_over_queue
+from longdive.activities.runtime.restarts import carry_over_queue, watch_queue
 from longdive.adapters.ctrl_c import stop_on_signal
 from longdive.adapters.logs import stderr_handler, worker_handler
 from longdive.adapters.temporal.binary import Notify, say_nothing
@@ -93,7 +94,7 @@ async def run_worker(
     handle = WorkerHandle(services := Services(config, store))
     telemetry, limit = services.telemetry, config.deployment.max_activities
     jobs, logs, observer = (
-        Jobs(services, limit),
+        Jobs(services),
         worker_handler(config, services.worker_id),
         Observer(services),
     )
@@ -105,8 +106,14 @@ async def run_worker(
         client,
         task_queue=task_queue,
         workflows=WORKFLOWS,
-        activities=[*jobs.definitions(ACTIVITIES), Scheduler(store, config.heartbeat_seconds).start_refresh],
+        activities=[
+            *jobs.definitions(ACTIVITIES),
+            Scheduler(store, config.heartbeat_seconds).start_refresh,
+            show_as_cancelled,
+        ],
         workflow_runner=_RUNNER,
+        # Left open, one that raises or does not replay would try that for ever. Failed, it starts again from the store.
+        workflow_failure_exception_types=[Exception],
         build_id=version("longdive"),  # Unset, the SDK hashes every loaded module.
         max_concurrent_activities=limit,
         interceptors=[observer] if telemetry.traces or telemetry.metrics else [],
@@ -123,9 +130,11 @@ async def run_worker(
     try:
         await carry_over_queue(client, store, task_queue, config.heartbeat_seconds)
         async with worker:
+            watching = asyncio.create_task(watch_queue(client, store, task_queue, config.heartbeat_seconds))
             try:
                 yield handle
             finally:
+                watching.cancel()
                 draining = asyncio.create_task(jobs.drain(handle.drain_seconds))
         await draining
     finally:

@@ -1,6 +1,7 @@
 """Opens a run, keeps its status and commands in the store, and ends it."""
 
 from pydantic import BaseModel
+from temporalio import activity
 
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
@@ -49,6 +50,10 @@ class OpenRunResult(SyncStatusResult):
 class RunOutcome(ActivityInput):
     status: Status
     message: str = ""
+
+
+class EndRunInput(RunOutcome):
+    key: str  # A run that has failed can be resumed, and then ends once more.
 
 
 class RecordWarningInput(ActivityInput):
@@ -106,8 +111,32 @@ def sync_status(ctx: RunContext, request: SyncStatusInput) -> SyncStatusResult:
 
 
 @run_activity
-def end_run(ctx: RunContext, request: RunOutcome) -> None:
-    ctx.store.events.change_status(ctx.run_id, "ended", request.status, request.message)
+def end_run(ctx: RunContext, request: EndRunInput) -> RunOutcome:
+    """Returns the ending that stands: the user may have cancelled the run first."""
+    message = request.message
+    if request.status == "failed" and ctx.run.evaluation in (None, ctx.run_id):
+        message += f" To try again, with other settings if need be, run `longdive resume {ctx.run_id}`."
+    ctx.store.events.change_status(ctx.run_id, f"ended/{request.key}", request.status, message)
+    ctx.refresh()
+    return _ending(ctx) if ctx.run.finished else request
+
+
+@run_activity
+def read_ending(ctx: RunContext, request: ActivityInput) -> RunOutcome:
+    if not ctx.run.finished:
+        raise RunOver("The run was deleted, and another has its id.")
+    return _ending(ctx)
+
+
+def _ending(ctx: RunContext) -> RunOutcome:
+    return RunOutcome(run_id=ctx.run_id, status=ctx.run.status, message=ctx.run.message)
+
+
+@activity.defn
+async def show_as_cancelled() -> None:
+    """Temporal shows a workflow as cancelled only after a request for that, which a workflow cannot make of itself."""
+    info = activity.info()
+    await activity.client().get_workflow_handle(info.workflow_id or "", run_id=info.workflow_run_id).cancel()
 
 
 @run_activity

@@ -4,7 +4,14 @@ from typing import Any
 
 from longdive.activities.evaluation.score import score_task
 from longdive.activities.evaluation.tasks import load_tasks, open_task, publish_scores
-from longdive.activities.lifecycle import describe_checkpoint, end_run, open_run, record_warning, sync_status
+from longdive.activities.lifecycle import (
+    describe_checkpoint,
+    end_run,
+    open_run,
+    read_ending,
+    record_warning,
+    sync_status,
+)
 from longdive.activities.memory.save import remember_run
 from longdive.activities.reading.choose_sections import choose_sections
 from longdive.activities.reading.list_parts import list_parts, take_batch
@@ -80,6 +87,7 @@ ACTIVITIES: list[RunActivity[Any, Any]] = [
     open_run,
     sync_status,
     end_run,
+    read_ending,
     record_warning,
     describe_checkpoint,
     # Research

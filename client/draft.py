@@ -6,6 +6,7 @@ from longdive.core.evidence import Note
 from longdive.core.i18n import phrase
 from longdive.core.report.citations import build_report
 from longdive.core.report.draft import Draft, DraftSection
+from longdive.core.report.types import Report
 from longdive.core.solve.computation import Computation, show_figures
 from longdive.core.solve.input_notes import with_input_notes
 from longdive.core.text.markdown import CITATIONS, LABEL, cited_labels, escape, sub_prose
@@ -19,6 +20,19 @@ def load_draft(store: Store, run_id: str, known: Collection[str] = ()) -> Draft 
 
     The sections with a `known` version come without their text, claims and quotes.
     """
+    if not (written := _written(store, run_id, known)):
+        return None
+    report, sections = written
+    return Draft(**{name: value for name, value in report if name in Draft.model_fields}, sections=sections)
+
+
+def draft_as_report(store: Store, run_id: str) -> Report | None:
+    """For a file. It says that it is a draft, and how far each section has come. None until one has text."""
+    report, sections = _written(store, run_id, ()) or (None, [])
+    return report if any(section.text for section in sections) else None
+
+
+def _written(store: Store, run_id: str, known: Collection[str]) -> tuple[Report, list[DraftSection]] | None:
     run = store.runs.get(run_id)
     writing = load_writing(store.records, run_id, writing_records(store.records, run_id))
     if not (writing.brief and writing.sections):
@@ -52,8 +66,7 @@ def load_draft(store: Store, run_id: str, known: Collection[str] = ()) -> Draft 
     for claim in (claim for section in sections for claim in section.claims):
         claim.evidence = [label for label in claim.evidence if label in labels]
         claim.sources = list(dict.fromkeys(numbers[label] for label in claim.evidence))
-    parts = {name: value for name, value in report if name in Draft.model_fields}
-    return Draft(**parts, sections=sections)
+    return report, sections
 
 
 def with_source_numbers(draft: Draft, text: str) -> str:

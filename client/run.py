@@ -35,8 +35,10 @@ from longdive.core.settings.models import without_own_models
 from longdive.core.table.types import Table
 from longdive.store import Store
 from longdive.store.evidence_tables import current_table
+from longdive.store.reopen import reopen
 
 _RECEIPT_SECONDS = 20
+_CLOSING_SECONDS = 3
 
 
 class Run:
@@ -164,23 +166,30 @@ class Run:
         receipt = await self._command("cancel", "", id, False, seconds=3)
         if receipt.outcome == "refused":
             return receipt
+        was_seen = receipt.outcome == "applied"
         receipt = receipt.model_copy(update={"outcome": "applied", "message": ""})
 
         def mark(store: Store) -> None:
             store.events.add_receipt(self.id, receipt)
             message = f"The run is cancelled. `longdive export {self.id}` writes its notes."
-            store.events.change_status(self.id, "ended", "cancelled", message)
+            store.events.change_status(self.id, "cancelled", "cancelled", message)
 
         await self._session.use(mark)
-        await self._terminate()
+        await self._close_workflow(_CLOSING_SECONDS if was_seen else 0)
         return receipt
 
     async def resume(
         self, *, id: str | None = None, detach: bool = False, unpause: bool = True, **settings: object
     ) -> "Run":
-        """Gives the run a worker and lets it try again. New settings, such as a model or a budget, hold from now."""
+        """Gives the run a worker and lets it try again, also after it has failed.
+
+        New settings, such as a model or a budget, hold from now. Without `unpause`, a run that is paused or has failed
+        stays so.
+        """
         session, run = self._session, await self._record()
         flags = given(with_settings(Settings(), settings))
+        if run.status == "failed" and unpause:
+            run = await self._reopen(run, flags)
         if not run.finished:
             run = await self._change_settings(run, flags)
             await ensure_started(session, run)
@@ -248,6 +257,15 @@ class Run:
 
     async def _record(self) -> RunRecord:
         return await self._session.use(lambda store: store.runs.get(self.id))
+
+    async def _reopen(self, run: RunRecord, flags: dict[str, object]) -> RunRecord:
+        if run.evaluation not in (None, run.id):
+            raise UsageError(f"The task {run.id} is scored as failed, so it cannot go on. Evaluate it anew.")
+        await self._change_settings(run, flags)  # First, since they may be refused.
+        await self._close_workflow(_CLOSING_SECONDS)
+        await self._session.use(lambda store: reopen(store.database, self.id))
+        self._session.saved.discard(self.id)
+        return await self._record()
 
     async def _change_settings(self, run: RunRecord, flags: dict[str, object]) -> RunRecord:
         ambient = given(self._session.config.ambient)
@@ -335,13 +353,16 @@ class Run:
                     f"`longdive resume {self.id}` sends it again."
                 ) from None
 
-    async def _terminate(self) -> None:
+    async def _close_workflow(self, seconds: float) -> None:
+        """With a worker it closes by itself, and Temporal shows it as cancelled. With none it is terminated."""
         from temporalio.service import RPCError
 
-        with suppress(RPCError):  # It has closed by itself.
-            await self._session.call(
-                lambda temporal: temporal.get_workflow_handle(self.id).terminate(reason="Cancelled")
-            )
+        handle = (await self._session.temporal()).get_workflow_handle(self.id)
+        deadline = time.monotonic() + seconds
+        with suppress(RPCError):  # It has closed.
+            while time.monotonic() < deadline and not (await handle.describe()).close_time:
+                await asyncio.sleep(0.02)
+            await handle.terminate(reason="The run is cancelled.")
 
     def _keep_outputs(self) -> None:
         if not self._session.task("outputs", self.id):

@@ -5,6 +5,7 @@ from longdive.core.run_kinds import RUN_KINDS
 from longdive.core.settings import Settings
 
 MAX_WAITING_STEERS = 50
+_END_A_WAIT = ("resume", "continue", "finish", "cancel")  # A run may wait even while it publishes.
 
 
 def apply_command(state: RunState, command: Command, settings: Settings, *, closed: bool) -> Receipt:
@@ -14,7 +15,7 @@ def apply_command(state: RunState, command: Command, settings: Settings, *, clos
     if len(command.text) > MAX_COMMAND_CHARS:
         command = command.model_copy(update={"text": command.text[:200]})
         refusal = f"The text is over {MAX_COMMAND_CHARS:,} characters; shorten it."
-    elif closed or state.cancelled:
+    elif state.cancelled or (closed and not (state.hold and command.name in _END_A_WAIT)):
         refusal = "It came too late: the run is ending."
     else:
         refusal = _refusal(state, command, settings)

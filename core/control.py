@@ -123,7 +123,6 @@ class RunState(ControlState):
     config: RunConfig | None = None
     directed: ChildControl | None = None  # By the evaluation that this run is a task of.
     resumes: int = 0
-    writes: int = 0
     receipts: list[Receipt] = []  # Not yet in the store.
     revisions: int = 0
     answer: str = ""

@@ -122,6 +122,14 @@ class UserActionRequired(LongdiveError):
         self.need = need
 
 
+class InternalError(LongdiveError):
+    """A step raised what nobody expected, or hung. After so many tries the run waits for the user."""
+
+    def __init__(self, message: str, *, tries: int = 5) -> None:
+        super().__init__(message)
+        self.tries = tries
+
+
 class BudgetSpent(LongdiveError):
     """A cap leaves no room for this call. The message is the name of the cap."""
 

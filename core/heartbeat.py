@@ -9,11 +9,14 @@ class Heartbeat:
         self._quiet_from = time.monotonic()
 
     def beat(self, next_within_seconds: float = 0) -> None:
-        self._quiet_from = time.monotonic() + next_within_seconds
+        self._quiet_from = max(self._quiet_from, time.monotonic() + next_within_seconds)
+
+    def end_wait(self) -> None:
+        self._quiet_from = time.monotonic()
 
     @property
     def quiet_seconds(self) -> float:
-        """Beyond the wait that the last beat announced."""
+        """Beyond the wait that a beat has announced."""
         return time.monotonic() - self._quiet_from
 
 

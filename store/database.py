@@ -18,6 +18,7 @@ from tenacity import Retrying, retry_if_exception_message, stop_after_delay, wai
 
 from longdive.core.disk import lack_of_room
 from longdive.core.errors import LongdiveError, TransientError, UsageError, UserActionRequired
+from longdive.core.heartbeat import heartbeat
 from longdive.core.private_files import restrict
 from longdive.core.suspension import new_write_turn, suspended_users
 
@@ -113,6 +114,7 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        heartbeat()
         try:
             yield
         except PoolTimeout as error:

@@ -25,7 +25,7 @@ class Events:
     def add(self, run_id: str, key: str, event: Event) -> None:
         """Appends the event, unless the run has one under this key."""
         with self.database.write() as db:
-            _append(db, lock_run(db, run_id), key, event)
+            append_event(db, lock_run(db, run_id), key, event)
 
     def change_status(
         self, run_id: str, key: str, status: Status, message: str = "", waiting_for: WaitingFor | None = None
@@ -35,7 +35,7 @@ class Events:
         text = message or ("Going on." if status == "running" else f"The run is {status}.")
         event = Event(kind=kind, text=text, data={"status": status, "waiting_for": waiting_for})
         with self.database.write() as db:
-            if not (run := lock_run(db, run_id)).finished and _append(db, run, key, event):
+            if not (run := lock_run(db, run_id)).finished and append_event(db, run, key, event):
                 set_status(db, run_id, status, waiting_for, message)
                 if run.kind.has_tasks and kind == "ended":
                     end_tasks(db, run_id)
@@ -58,8 +58,8 @@ class Events:
         return [receipt for receipt, _ in found if receipt.outcome == "queued"]
 
 
-def _append(db: Connection, run: RunRecord, key: str, event: Event) -> bool:
-    # Numbers are given under the run's lock, so they commit in order and a reader never skips one.
+def append_event(db: Connection, run: RunRecord, key: str, event: Event) -> bool:
+    """Needs `lock_run`, so that numbers commit in order and a reader never skips one."""
     if db.scalar(_KEYED, {"run_id": run.id, "key": key}):
         return False
     number = next_number(db, events, run.id)

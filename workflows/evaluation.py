@@ -23,6 +23,8 @@ from longdive.core.runs import Status
 from longdive.workflows.base.activity_calls import Interrupted
 from longdive.workflows.base.run import ContinueAsNew, RunWorkflow
 
+_STARTS = 4
+
 
 @workflow.defn
 class Evaluation(RunWorkflow[EvalState]):
@@ -87,14 +89,18 @@ class Evaluation(RunWorkflow[EvalState]):
             await self.call(score_task, at, f"Score {at.task_run_id}")
 
     async def _run_to_end(self, at: TaskInput) -> None:
-        while True:
+        """A task whose workflow is terminated starts again from the store."""
+        starts = 0
+        while starts < _STARTS:
             await self.wait_until_active()
             told = self.control
             opened = await self.call_store(open_task, at, f"Open {at.task_run_id}")
             if opened.finished:
-                return None
+                return
             try:
-                return await self._direct(await self._start(at, opened.mode, told), at, told)
+                if await self._direct(await self._start(at, opened.mode, told), at, told):
+                    return
+                starts += 1
             except (
                 WorkflowAlreadyStartedError
             ):  # Temporal lost the evaluation, and the task was resumed alone.
@@ -114,13 +120,12 @@ class Evaluation(RunWorkflow[EvalState]):
 
     async def _direct(
         self, child: "workflow.ChildWorkflowHandle[Any, Any]", at: TaskInput, told: ChildControl
-    ) -> None:
-        """Holds and releases a task's run with the evaluation, until it ends."""
+    ) -> bool:
+        """Holds and releases a task's run with the evaluation, until its workflow closes. True if that completed."""
         while True:
             await self._until_news(child, told)
             if child.done():
-                child.exception()  # The store says how it ended.
-                return
+                return not child.exception()
             if not (told := self.control).held:
                 await self.call_store(open_task, at, f"Pass the settings on to {at.task_run_id}")
             with suppress(FailureError):  # It has just ended.

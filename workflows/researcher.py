@@ -35,7 +35,7 @@ class Researcher(ChildWorkflow):
                 work = self._read_whole() if self._has_reading() else self._step()
                 await self.cancel_when(lambda: self.control.stop, work)
                 if self.history_is_long and (self._has_reading() or self._has_steps()):
-                    state.until = state.until and state.until + self.outage_seconds
+                    state.until = state.until and state.until + self.extra_seconds
                     workflow.continue_as_new(state)
         except Interrupted:
             if self.control.stop == "stopped":

@@ -61,6 +61,8 @@ class TableRow(ChildWorkflow):
         if start.reads_whole:
             await self._read_whole(at(0), [], in_order=start.in_order)
         for step in range(1, start.steps + 1):
+            if step > self.config.settings.max_react_tool_calls:  # A resume has lowered it.
+                return
             lead = await self.call_store(plan_next_search, at(step), "Look for the empty cells")
             if not (lead.more or lead.finds_sources):
                 return

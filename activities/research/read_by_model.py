@@ -103,7 +103,7 @@ def read_by_model(context: StepContext) -> Step:
             for note in context.notes[-min(_EARLIER_POINTS, room) :]
         ],
         "barren": bool(context.steps) and not context.steps[-1].labels,
-        "steps_left": steps - context.request.step,
+        "steps_left": max(0, steps - context.request.step),  # A resume may have lowered the limit.
         "links": reading.links,
         "max_notes": limit,
         "settings": ctx.settings,

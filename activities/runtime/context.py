@@ -22,6 +22,7 @@ from longdive.adapters.telemetry import Telemetry
 from longdive.adapters.tools import ToolServers
 from longdive.core.config import Config
 from longdive.core.errors import BudgetSpent, OutOfTime
+from longdive.core.heartbeat import Heartbeat
 from longdive.core.llm.types import NO_MODEL, Stage
 from longdive.core.privacy import text_without_credentials
 from longdive.core.records import Record
@@ -84,6 +85,7 @@ class RunContext:
         self.run_id, self._until, self.budget_share = request.run_id, request.until, request.budget_share
         self.service = ""  # The model or search backend that it has last turned to.
         self.model_facts: dict[str, dict[str, Fact]] = {}  # By model, as far as it has looked them up.
+        self.heartbeat = Heartbeat()
         self._cancelled = threading.Event()
         self._awaited: Future[Any] | None = None
 
@@ -160,9 +162,13 @@ class RunContext:
         self._awaited = awaited
         if self._cancelled.is_set():
             awaited.cancel()
-        return awaited.result()
+        try:
+            return awaited.result()
+        finally:
+            self.heartbeat.end_wait()
 
     def sleep(self, seconds: float) -> None:
+        self.heartbeat.beat(seconds)
         if self._cancelled.wait(seconds):
             raise CancelledError
 

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextvars
+import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ from longdive.adapters.documents.parsing import parse_progress
 from longdive.adapters.logs import current_run
 from longdive.core.errors import (
     BudgetSpent,
+    InternalError,
     LimitChanged,
     LongdiveError,
     OutOfTime,
@@ -29,10 +31,13 @@ from longdive.core.errors import (
     TransientError,
     UserActionRequired,
 )
+from longdive.core.heartbeat import current_heartbeat
 from longdive.core.text.sanitize import one_line
 
 _LONGEST_RETRY_DELAY_SECONDS = 10  # A longer wait is left to the workflow, where a signal can end it.
 _BENIGN = ApplicationErrorCategory.BENIGN  # Expected, so the SDK logs no traceback.
+_LOOK_SECONDS = 0.5
+_HANGS = 2  # Of one step, after which the run waits.
 
 
 @dataclass
@@ -48,9 +53,8 @@ class Jobs:
     the next one joins the job, so its model call is not paid for again.
     """
 
-    def __init__(self, services: Services, limit: int) -> None:
+    def __init__(self, services: Services) -> None:
         self._services = services
-        self._threads = concurrent.futures.ThreadPoolExecutor(2 * limit, "activity")
         self._running: dict[tuple[str, str], _Job] = {}
 
     def definitions(
@@ -81,13 +85,13 @@ class Jobs:
             self.cancel(self.run_ids)
 
     async def aclose(self) -> None:
-        await asyncio.to_thread(self._threads.shutdown)
+        await asyncio.gather(*(job.result for job in self._running.values()), return_exceptions=True)
 
     def _define(self, item: RunActivity[Any, Any]) -> Callable[[Any], Awaitable[Any]]:
         async def attempt(request: Any) -> Any:
             job = self._join(item, request)
             try:
-                while not (await asyncio.wait([job.result], timeout=0.5))[0]:
+                while not (await asyncio.wait([job.result], timeout=_LOOK_SECONDS))[0]:
                     activity.heartbeat()
             except asyncio.CancelledError:
                 if (details := activity.cancellation_details()) and details.cancel_requested:
@@ -105,16 +109,47 @@ class Jobs:
             raise _worker_stopping()
         key = item.name, request.model_dump_json(exclude={"until"})
         if key not in self._running:
-            ctx, context = RunContext(self._services, request), contextvars.copy_context()
-            result = self._services.loop.run_in_executor(self._threads, context.run, _run, item, ctx, request)
+            ctx = RunContext(self._services, request)
+            result = asyncio.create_task(_run_unless_hung(item, ctx, request))
             self._running[key] = _Job(ctx, result)
             # Looking at the exception keeps asyncio quiet when no attempt is left to see it.
-            result.add_done_callback(lambda _: self._running.pop(key).result.exception())
+            result.add_done_callback(
+                lambda _: self._running.pop(key).result.cancelled() or result.exception()
+            )
         return self._running[key]
+
+
+async def _run_unless_hung(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -> Any:
+    """No thread can be ended from outside, so one that hangs is left behind. As a daemon, it lets the process exit."""
+
+    def work() -> None:
+        try:
+            outcome.set_result(context.run(_run, item, ctx, request))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    outcome, context = concurrent.futures.Future[Any](), contextvars.copy_context()
+    outcome.set_running_or_notify_cancel()
+    result, quiet = asyncio.wrap_future(outcome), 0.0
+    limit = ctx.services.config.deployment.stall_seconds
+    threading.Thread(target=work, name=item.name, daemon=True).start()
+    while not (await asyncio.wait([result], timeout=_LOOK_SECONDS))[0]:
+        # Counted in looks, so that the time in which the whole process was suspended is no hang.
+        if (quiet := max(0, min(quiet + _LOOK_SECONDS, ctx.heartbeat.quiet_seconds))) >= limit:
+            ctx.cancel()
+            result.cancel()
+            message = (
+                f"The step {item.name} showed no progress for {limit:g} s. "
+                "If it needs longer, raise LONGDIVE_STALL_SECONDS."
+            )
+            context.copy().run(ctx.services.log.error, "%s", message)
+            raise await asyncio.to_thread(_explained, ctx, InternalError(message, tries=_HANGS))
+    return result.result()
 
 
 def _run(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -> Any:
     current_run.set(request.run_id)
+    current_heartbeat.set(ctx.heartbeat)
     parse_progress.set(lambda text: ctx.emit(text, "parsing", text))
     log, began = ctx.services.log, time.monotonic()
     try:
@@ -132,8 +167,11 @@ def _run(item: RunActivity[Any, Any], ctx: RunContext, request: ActivityInput) -
         raise _explained(ctx, kept) from None
     except Exception as error:
         log.exception("%s failed unexpectedly", item.name)
-        message = f"Internal error in {item.name} ({type(error).__name__}); the run's log has the details."
-        raise ApplicationError(message, type="step_failed", non_retryable=True) from None
+        # Any other message may quote a page or a prompt.
+        said = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+        cause = f"{type(error).__name__}{said}"
+        failure = InternalError(f"Internal error in {item.name} ({cause}); the run's log has the details.")
+        raise _explained(ctx, failure) from None
     log.debug("%s took %.3f s", item.name, time.monotonic() - began)
     return result
 
@@ -143,19 +181,13 @@ def _worker_stopping() -> ApplicationError:
 
 
 def _explained(ctx: RunContext, error: LongdiveError) -> ApplicationError:
-    """The error with its kind as its type. Only a transient one is retried."""
+    """The error with its kind as its type. Temporal retries a transient one, and the workflow decides on the others."""
     message = one_line(ctx.services.config.redact(str(error)), 1000)
+    if isinstance(error, InternalError):
+        _say_retry(ctx, message, "", None)
+        return ApplicationError(message, error.tries, type="internal", non_retryable=True, category=_BENIGN)
     if isinstance(error, TransientError):
-        wait = error.retry_after_seconds
-        with suppress(LongdiveError):  # The store itself may be what is unavailable.
-            # One event in ten seconds says enough, however many researchers meet the same failure.
-            ctx.emit(
-                f"{int(time.time() / 10)}/{message[:40]}",
-                "retry",
-                f"{message} Trying again.",
-                service=ctx.service,
-                wait_seconds=wait,
-            )
+        _say_retry(ctx, message, ctx.service, wait := error.retry_after_seconds)
         return ApplicationError(
             message,
             wait,
@@ -176,3 +208,10 @@ def _explained(ctx: RunContext, error: LongdiveError) -> ApplicationError:
     kind = next((name for base, name in kinds.items() if isinstance(error, base)), "step_failed")
     need = error.need if isinstance(error, UserActionRequired) else None
     return ApplicationError(message, need, type=kind, non_retryable=True, category=_BENIGN)
+
+
+def _say_retry(ctx: RunContext, message: str, service: str, wait_seconds: float | None) -> None:
+    """One event in ten seconds says enough, however many researchers meet the same failure."""
+    key = f"{int(time.time() / 10)}/{message[:40]}"
+    with suppress(Exception):  # The store itself may be what has failed.
+        ctx.emit(key, "retry", f"{message} Trying again.", service=service, wait_seconds=wait_seconds)

@@ -11,17 +11,15 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from longdive.adapters.temporal.encryption import ENCRYPTED
-from longdive.adapters.temporal.executions import newest_execution, unless_gone
+from longdive.adapters.temporal.executions import children_query, newest_execution, unless_gone
 from longdive.adapters.temporal.server import server_folder
 from longdive.core.config import Config
-from longdive.core.runs import TASK_MARK
 
 
 async def delete_workflows(client: Client, run_id: str, *, wait_seconds: float) -> bool:
     """Every history of a run, of its children and of its tasks. False if Temporal is still at it after the wait."""
-    starts = " OR ".join(f"WorkflowId STARTS_WITH '{run_id}{mark}'" for mark in ("/", TASK_MARK))
     deadline, asked = time.monotonic() + wait_seconds, set[str]()
-    while left := await _executions(client, run_id, f"WorkflowId = '{run_id}' OR {starts}"):
+    while left := await _executions(client, run_id, f"WorkflowId = '{run_id}' OR {children_query(run_id)}"):
         for temporal_run_id in left.keys() - asked:
             execution = WorkflowExecution(workflow_id=left[temporal_run_id], run_id=temporal_run_id)
             request = DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution)

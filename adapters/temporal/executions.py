@@ -1,14 +1,17 @@
-"""Looks at a run's workflow, and ends one that an earlier release started."""
+"""Looks at a run's workflow, and ends one that is to be replaced."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import get_args
 
-from temporalio.client import Client, WorkflowExecutionDescription
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowFailureError
 from temporalio.service import RPCError, RPCStatusCode
 
 from longdive.core.control import WORKFLOW_VERSION, Command, CommandName, read_signal
+from longdive.core.runs import TASK_MARK
+
+_REPLACED = "The run goes on in a new workflow."
 
 
 @contextmanager
@@ -31,6 +34,34 @@ async def is_outdated(execution: WorkflowExecutionDescription) -> bool:
     return int(await execution.memo_value("version", 0)) < WORKFLOW_VERSION
 
 
+def was_reset(execution: WorkflowExecutionDescription) -> bool:
+    return execution.raw_description.workflow_extended_info.HasField("last_reset_time")
+
+
+async def failure_of(client: Client, execution: WorkflowExecutionDescription) -> str:
+    try:
+        await client.get_workflow_handle(execution.id, run_id=execution.run_id).result(follow_runs=False)
+    except WorkflowFailureError as error:
+        return str(error.cause)
+    return ""
+
+
+def children_query(run_id: str) -> str:
+    """For Temporal's list: a run's researchers and rows, and an evaluation's tasks."""
+    return " OR ".join(f"WorkflowId STARTS_WITH '{run_id}{mark}'" for mark in ("/", TASK_MARK))
+
+
+async def terminate_orphans(client: Client, reset: WorkflowExecutionDescription) -> None:
+    """A reset leaves children running, of which the workflow that it made may know nothing."""
+    running = client.list_workflows(f"({children_query(reset.id)}) AND ExecutionStatus = 'Running'")
+    children = [child async for child in running if child.parent_id == reset.id]
+    newest = await newest_execution(client, reset.id)
+    if newest and newest.run_id == reset.run_id:  # Or they are those of its successor.
+        for child in children:
+            with unless_gone():
+                await client.get_workflow_handle(child.id, run_id=child.run_id).terminate(reason=_REPLACED)
+
+
 async def terminate_with_children(client: Client, execution: WorkflowExecutionDescription) -> None:
     """Spares any later execution of the same id, which another process may have started by now.
 
@@ -38,7 +69,7 @@ async def terminate_with_children(client: Client, execution: WorkflowExecutionDe
     """
     handle = client.get_workflow_handle(execution.id, run_id=execution.run_id)
     with unless_gone():  # The parent goes first, or it could record a child as lost.
-        await handle.terminate(reason="Longdive was upgraded. The run goes on in a new workflow.")
+        await handle.terminate(reason=_REPLACED)
     for pending in execution.raw_description.pending_children:
         child = await newest_execution(client, pending.workflow_id)
         if child and child.parent_run_id == execution.run_id:

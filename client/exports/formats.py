@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from longdive.client.exports.references import References
 from longdive.client.output_files.overwrite_guard import refuse_to_overwrite, users_files, write_files
-from longdive.client.output_files.redaction import handout, handout_json
+from longdive.client.output_files.redaction import draft_handout, handout, handout_json
 from longdive.client.start.validate import check_writable
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import UsageError
@@ -119,7 +119,9 @@ def _report(
     quotes: bool,
 ) -> str | bytes | None:
     if not (made := handout(store, run)):
-        return None
+        if not (made := draft_handout(store, run)):
+            return None
+        warn(f"The run {run.id} has no report, so this is its draft.")
     report, artifacts = made.report, store.records.all(run.id, Artifact)
     references = _references(report, style)
     content: str | bytes

@@ -10,7 +10,6 @@ from longdive.client.background import start_in_background
 from longdive.client.local_worker.lock import RunLock, lock_path
 from longdive.client.output_files.folder import keep_outputs
 from longdive.client.session import Session
-from longdive.client.start.launch import ensure_started
 from longdive.client.status import is_waiting_for_user, needs_user
 from longdive.core.config import Config
 from longdive.core.control import SHARED_QUEUE
@@ -20,7 +19,6 @@ from longdive.core.runs import RunRecord
 from longdive.store import Store
 
 _INTERRUPTED_DRAIN_SECONDS = 1
-_WATCH_SECONDS = 2
 
 
 def start_host(session: Session, run: RunRecord, *, detach: bool) -> None:
@@ -70,12 +68,8 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
     async def serve() -> None:
         store, temporal = await session.store(), await session.temporal()
         async with run_worker(session.config, store, temporal, run.task_queue, session.notify) as handle:
-            watching = asyncio.create_task(_watch_workflow(session, run))
-            try:
-                while (held := lock.is_held()) and await wanted():
-                    await session.nap(0.5)
-            finally:
-                watching.cancel()
+            while (held := lock.is_held()) and await wanted():
+                await session.nap(0.5)
             if not held and await wanted():
                 session.notify("Another process has taken the run over. This one follows it.")
                 handle.drain_seconds = session.config.deployment.drain_seconds
@@ -102,31 +96,6 @@ async def host(session: Session, run: RunRecord, *, while_asking: bool) -> None:
         finally:
             lock.release()
         await asyncio.sleep(0.2)
-
-
-async def _watch_workflow(session: Session, run: RunRecord) -> None:
-    """A run would never end if its workflow closed without telling the store.
-
-    One that is terminated in Temporal's UI does so, and so does that of a deleted run which had the same id.
-    """
-    from temporalio.client import WorkflowExecutionStatus
-    from temporalio.service import RPCError
-
-    def end(store: Store) -> None:
-        message = f"The run was terminated in Temporal. `longdive export {run.id}` writes its notes."
-        store.events.change_status(run.id, "ended", "cancelled", message)
-
-    handle = (await session.temporal()).get_workflow_handle(run.id)
-    while True:
-        await asyncio.sleep(_WATCH_SECONDS)
-        with suppress(RPCError, LongdiveError):
-            status = (await handle.describe()).status
-            if status == WorkflowExecutionStatus.TERMINATED:
-                await session.use(end)
-            elif status == WorkflowExecutionStatus.COMPLETED:
-                now = await session.use(lambda store: store.runs.get(run.id))
-                if not now.finished:
-                    await ensure_started(session, now)
 
 
 async def _wind_down(session: Session, run_id: str) -> float | None:

@@ -16,7 +16,7 @@ from longdive.client.output_files.overwrite_guard import (
     users_files,
     write_files,
 )
-from longdive.client.output_files.redaction import handout
+from longdive.client.output_files.redaction import draft_handout, handout
 from longdive.client.session import Session
 from longdive.core.artifacts import Artifact
 from longdive.core.errors import LongdiveError, RunNotFound, TransientError, UsageError
@@ -97,8 +97,14 @@ def check_not_replaced(report: Path, out: str | Path | Literal[False] | None, ru
 
 
 def export_outputs(store: Store, run: RunRecord, folder: Path, *, calls: bool) -> list[Path]:
-    """Writes all of a run's files as far as they exist, or none if one would replace the user's."""
+    """Writes all of a run's files as far as they exist, or none if one would replace the user's.
+
+    A draft stands in for a report that there is not yet.
+    """
     files = _files(store, run, folder)
+    if draft := draft_handout(store, run):
+        name = next(name for name, make in FILES[run.kind.outputs].items() if make is _report)
+        files[folder / name] = _encoded(draft.report.markdown)
     if calls:
         files[folder / "calls.json"] = _encoded(store.ledger.exchanges(run.id))
     refuse_to_overwrite(users_files(store, files, run_id=run.id))

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
+from longdive.client.draft import draft_as_report
 from longdive.client.output_files.claims import load_report
 from longdive.client.status import result_of
 from longdive.core.evidence import Span
@@ -35,6 +36,11 @@ class Handout:
 
 def handout(store: Store, run: RunRecord) -> Handout | None:
     return redacted(store, run, report) if (report := load_report(store, run.id)) else None
+
+
+def draft_handout(store: Store, run: RunRecord) -> Handout | None:
+    """What a run that has no report has written."""
+    return redacted(store, run, report) if (report := draft_as_report(store, run.id)) else None
 
 
 def redacted(store: Store, run: RunRecord, report: Report) -> Handout:

@@ -53,7 +53,7 @@ async def ensure_started(session: Session, run: RunRecord, *, for_command: bool 
     """Sees that an unfinished run has an open workflow of this release."""
     from temporalio.service import RPCError
 
-    from longdive.activities.runtime.upgrades import ensure_workflow
+    from longdive.activities.runtime.restarts import ensure_workflow
 
     store, heartbeat_seconds = await session.store(), session.config.heartbeat_seconds
     try:

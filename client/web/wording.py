@@ -38,6 +38,7 @@ CONTROLS = {
 COMMANDS = {
     "answer": "“Answer”",
     "ask": "“Ask”",
+    "cancel": "“Cancel run”",
     "continue": "“Continue”",
     "delete": "“Delete”",
     "finish": "“Finish now”",

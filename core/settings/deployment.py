@@ -41,6 +41,9 @@ class Deployment(Group):
         le=600,
         description="Silence after which work moves to another worker. Unset: 3, or 20 in a team.",
     )
+    stall_seconds: float = Field(
+        300, ge=1, le=86_400, description="How long a step may show no progress before it is taken to hang."
+    )
     history_events: int = Field(
         4000, ge=20, le=20_000, description="History length at which a workflow continues as new."
     )

@@ -360,17 +360,6 @@ async def test_a_prompt_over_the_window_is_cut_until_it_fits(ask, model, web, sa
     assert len(model.asked("read")) > len(model.answered("read")) == 1
 
 
-async def test_a_run_that_is_terminated_in_temporal_ends_as_cancelled(start, client, model):
-    model.hold("read")
-    run = await start()
-    await until(lambda: model.asked("read"))
-    await (await client._session.temporal()).get_workflow_handle(run.id).terminate()
-    result = await run.result()
-
-    assert result.status == "cancelled"
-    assert "terminated" in result.message
-
-
 @workflow.defn(sandboxed=False)
 class Leftover:
     @workflow.run

@@ -16,6 +16,7 @@ from longdive.core.budget import UNAVAILABLE
 from longdive.core.control import ChildBlocked, ChildControl, RunConfig
 from longdive.core.errors import (
     BudgetSpent,
+    InternalError,
     OutOfTime,
     RunOver,
     RunPaused,
@@ -27,7 +28,7 @@ from longdive.core.text.sanitize import one_line
 
 T = TypeVar("T")
 
-# Heartbeats find a dead worker, and every call has a time limit of its own, so this is only a backstop.
+# Heartbeats find a dead worker, and a worker finds a step that hangs, so this is only a backstop.
 _LONGEST_ACTIVITY = timedelta(hours=24)
 _LONGEST_PAUSE_SECONDS = 15
 _RECHECK_SECONDS = 600
@@ -48,7 +49,7 @@ class Interrupted(Exception):
 
 class ActivityCaller:
     run_id: str
-    outage_seconds = 0.0  # All the time that this workflow has spent waiting for services.
+    extra_seconds = 0.0  # For a researcher: its waits for services, and what a resume has added to its time.
 
     @property
     def config(self) -> RunConfig:
@@ -88,8 +89,8 @@ class ActivityCaller:
         self, activity: RunActivity[In, Out], request: In, summary: str, tries: int = 4
     ) -> Out:
         """Runs an activity with a few quick retries, and raises its failure as one of the kinds in core.errors."""
-        if request.until is not None:  # Waiting for a service uses up no researcher's time.
-            request = request.model_copy(update={"until": request.until + self.outage_seconds})
+        if request.until is not None:
+            request = request.model_copy(update={"until": request.until + self.extra_seconds})
         retries = RetryPolicy(
             timedelta(seconds=0.2), maximum_interval=timedelta(seconds=2), maximum_attempts=tries
         )
@@ -118,7 +119,7 @@ class ActivityCaller:
     ) -> T:
         """Tries again for as long as that can help, and starts nothing while the run is held."""
         is_held = held or (lambda: self.control.held)
-        waited = 0.0
+        waited, errors = 0.0, 0
         while True:
             await workflow.wait_condition(lambda: not is_held())
             resumes, began = self.control.resumes, workflow.time()
@@ -127,12 +128,15 @@ class ActivityCaller:
                 return await work()
             except RunPaused:  # The store knew before this workflow did.
                 await self._pause(1, resumes)
-            except UserActionRequired as error:
+            except (InternalError, UserActionRequired) as error:
+                errors += 1
+                if isinstance(error, InternalError) and errors < error.tries:
+                    await self._pause(2**errors / 4, resumes)
+                    continue
                 if without:
                     raise BudgetSpent(UNAVAILABLE) from None
-                await self.report_blocked(
-                    ChildBlocked(waiting_for=error.need, message=str(error), resumes=resumes)
-                )
+                errors, need = 0, error.need if isinstance(error, UserActionRequired) else "error"
+                await self.report_blocked(ChildBlocked(waiting_for=need, message=str(error), resumes=resumes))
                 # Work on the store cannot count on `resume`, which a damaged store could not record.
                 await self._pause(_RECHECK_SECONDS if store_only else None, resumes)
             except TransientError as error:
@@ -151,7 +155,7 @@ class ActivityCaller:
                 pause = min(pause, limit - waited)
                 await self._pause(pause, resumes)
                 waited += tried + pause
-                self.outage_seconds += tried + pause
+                self.extra_seconds += tried + pause
 
     async def cancel_when(self, condition: Callable[[], object], work: Coroutine[Any, Any, T]) -> T:
         """Raises Interrupted, and cancels the work, as soon as the condition holds."""
@@ -179,6 +183,8 @@ def _by_kind(cause: BaseException | None) -> Exception:
     detail = cause.details[0] if cause.details else None
     if cause.type == "needs_user":
         return UserActionRequired(cause.message, need=detail or "setup")
+    if cause.type == "internal":
+        return InternalError(cause.message, tries=detail or 1)
     if kind := _KINDS.get(cause.type or ""):
         return kind(cause.message)
     # Also an activity that this worker does not know yet, in the middle of a deploy.

@@ -22,5 +22,13 @@ class ChildWorkflow(ActivityCaller):
     def direct(self, control: ChildControl) -> None:
         self._state.control = control
 
+    @workflow.signal
+    def configure(self, config: RunConfig) -> None:
+        """A resume has brought new settings."""
+        self.extra_seconds += 60 * (
+            config.settings.researcher_minutes - self.config.settings.researcher_minutes
+        )
+        self._state.config = config
+
     async def report_blocked(self, blocked: ChildBlocked) -> None:
         await workflow.get_external_workflow_handle(self.run_id).signal("blocked", blocked)

@@ -1,21 +1,26 @@
-"""The base of every run's workflow: its signals, its status in the store, and its children."""
+"""The base of every run's workflow: its signals, its status in the store, and how it ends."""
 
 import asyncio
 import math
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, Generic, Literal, TypeVar
+from datetime import timedelta
+from typing import Any, Generic, TypeVar
 
 from temporalio import workflow
-from temporalio.exceptions import ChildWorkflowError, FailureError, is_cancelled_exception
+from temporalio.exceptions import ActivityError, ApplicationError, ApplicationErrorCategory
 
 from longdive.activities.lifecycle import (
+    EndRunInput,
+    OpenRunResult,
     RecordWarningInput,
     RunOutcome,
     SyncStatusInput,
     end_run,
     open_run,
+    read_ending,
     record_warning,
+    show_as_cancelled,
     sync_status,
 )
 from longdive.activities.runtime.context import ActivityInput
@@ -25,7 +30,6 @@ from longdive.core.commands import apply_command
 from longdive.core.control import (
     ChildBlocked,
     ChildControl,
-    ChildState,
     Command,
     CommandName,
     Receipt,
@@ -34,21 +38,23 @@ from longdive.core.control import (
     WaitReason,
     read_signal,
 )
-from longdive.core.errors import BudgetSpent, RunOver, StepFailed
-from longdive.core.runs import Status
+from longdive.core.errors import BudgetSpent, InternalError, RunOver, StepFailed
+from longdive.core.runs import Status, WaitingFor
 from longdive.core.text.sanitize import one_line
-from longdive.workflows.base.activity_calls import ActivityCaller, Interrupted
+from longdive.workflows.base.activity_calls import Interrupted
+from longdive.workflows.base.children import ParentWorkflow
 
 S = TypeVar("S", bound=RunState)
-C = TypeVar("C", bound=ChildState)
 T = TypeVar("T")
+
+_RECORD_AGAIN_SECONDS = 5
 
 
 class ContinueAsNew(Exception):
     """Raised by `execute` at a point from which its state alone can take it up again."""
 
 
-class RunWorkflow(ActivityCaller, Generic[S]):
+class RunWorkflow(ParentWorkflow, Generic[S]):
     """A subclass has `execute`, which does the run's work, and `revise`, which works a steer into the brief.
 
     A signal's input is `{"id": ..., "text": ...}`, a string or nothing.
@@ -102,9 +108,7 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     def blocked(self, blocked: ChildBlocked) -> None:
         """From a child."""
         if blocked.resumes == self.state.resumes and not self.state.hold:
-            fix = "When it is back" if blocked.waiting_for == "outage" else "Then"
-            message = f"{blocked.message} {fix}, run `longdive resume {self.run_id}`."
-            self.state.hold = WaitReason(waiting_for=blocked.waiting_for, message=message)
+            self.state.hold = self._with_fix(blocked.waiting_for, blocked.message)
             if self.state.directed and (parent := workflow.info().parent):
                 passed_on = blocked.model_copy(update={"resumes": self.state.directed.resumes})
                 evaluation = workflow.get_external_workflow_handle(parent.workflow_id)
@@ -138,20 +142,19 @@ class RunWorkflow(ActivityCaller, Generic[S]):
         self.blocked(blocked)
 
     async def run_with_control(self) -> Status:
-        """Runs `execute` beside the commands that act on it, and records how it ended."""
+        """Runs `execute` beside the commands that act on it, and ends as the run does, in the store and in Temporal."""
         try:
-            try:
-                await self._open()
-            except StepFailed as error:
-                ending = RunOutcome(run_id=self.run_id, status="failed", message=str(error))
-            else:
-                ending = await self._run_tasks()
-            await self._end(ending)
-        except RunOver:
-            return "cancelled"
-        except asyncio.CancelledError:  # Through Temporal's own cancellation, not the signal.
-            await self._end(RunOutcome(run_id=self.run_id, status="cancelled"))
-            raise
+            ending = await self._reach_ending()
+        except RunOver:  # The run is deleted.
+            ending = RunOutcome(run_id=self.run_id, status="cancelled")
+        if ending.status == "failed":
+            raise ApplicationError(ending.message, type="failed", category=ApplicationErrorCategory.BENIGN)
+        if ending.status == "cancelled":
+            with suppress(ActivityError):
+                await workflow.execute_activity(
+                    show_as_cancelled, schedule_to_close_timeout=timedelta(seconds=5)
+                )
+            raise asyncio.CancelledError
         return ending.status
 
     async def call_for_steer(self, activity: RunActivity[In, Out], request: In, summary: str) -> Out:
@@ -172,6 +175,12 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     async def is_outdated(self, revisions: int) -> bool:
         await self.wait_until_active()
         return not self.is_current(revisions)
+
+    async def unless_outdated(self, revisions: int, work: Coroutine[Any, Any, T]) -> T | None:
+        """A steer ends the work at once, and closes the model calls that it has open."""
+        with suppress(Interrupted):
+            return await self.cancel_when(lambda: not self.is_current(revisions), work)
+        return None
 
     async def until_finish(self, work: Coroutine[Any, Any, T]) -> T:
         """Raises Interrupted when the user says finish."""
@@ -235,40 +244,6 @@ class RunWorkflow(ActivityCaller, Generic[S]):
             "Record a warning",
         )
 
-    async def run_child(
-        self,
-        run: Callable[[Any, C], Coroutine[Any, Any, T]],
-        state: C,
-        name: str,
-        summary: str,
-        stop: Callable[[], Literal["", "stopped", "unfinished"]],
-    ) -> T:
-        """Runs a child and keeps it told of holds and stops. Raises StepFailed if its workflow fails."""
-
-        def control() -> ChildControl:
-            return self.control.model_copy(update={"stop": stop()})
-
-        state.control = control()
-        child = await workflow.start_child_workflow(
-            run,
-            state,
-            id=f"{self.run_id}/{name}",
-            task_timeout=workflow.info().task_timeout,
-            static_summary=one_line(summary, 120),
-        )
-        while True:
-            await workflow.wait_condition(lambda: child.done() or control() != state.control)
-            if child.done():
-                break
-            state.control = control()
-            with suppress(FailureError):  # It has just ended.
-                await child.signal("direct", state.control)
-        try:
-            return child.result()
-        except ChildWorkflowError as error:
-            how = "was cancelled" if is_cancelled_exception(error) else f"ended: {error.cause}"
-            raise StepFailed(f"Its workflow {how}.") from None
-
     def _receive(self, name: CommandName, payload: object) -> None:
         self._inbox.append(read_signal(name, payload, default_id=workflow.uuid4().hex[:12]))
         self._apply_commands()
@@ -291,11 +266,60 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     def _steer_is_due(self) -> bool:
         return bool(self.state.steers and self.state.planned)
 
+    async def _reach_ending(self) -> RunOutcome:
+        try:
+            try:
+                await self._open()
+            except StepFailed as error:
+                ending = RunOutcome(run_id=self.run_id, status="failed", message=str(error))
+            else:
+                ending = await self._run_tasks()
+            return await self._end(ending)
+        except RunOver:  # It was cancelled in the store, or the workflow was reset after the run's end.
+            return await self._record(read_ending, ActivityInput(run_id=self.run_id), "Look up the ending")
+        except asyncio.CancelledError:  # Through Temporal's own cancellation, not the signal.
+            await self._end(RunOutcome(run_id=self.run_id, status="cancelled"))
+            raise
+
+    async def _record(self, activity: RunActivity[In, Out], request: In, summary: str) -> Out:
+        """For the run's status. It cannot wait for the user, since it is what would tell them."""
+
+        async def until_it_works() -> Out:
+            while True:
+                with suppress(InternalError):
+                    return await self.call_once(activity, request, summary, tries=100)
+                await workflow.sleep(_RECORD_AGAIN_SECONDS)
+
+        return await self.retry_until_done(until_it_works, lambda: False, store_only=True)
+
+    async def _try_to_open(self) -> OpenRunResult:
+        """Nothing saves the status of a run that is not open, so if it has to wait, that is saved here."""
+        errors = 0
+        while True:
+            try:
+                return await self.call_once(open_run, ActivityInput(run_id=self.run_id), "Open the run", 100)
+            except InternalError as error:
+                errors += 1
+                if errors % error.tries:
+                    await workflow.sleep(1)
+                else:
+                    await self._wait_for_command(self._with_fix("error", str(error)))
+
+    async def _wait_for_command(self, hold: WaitReason) -> None:
+        received = len(self._inbox)
+        waiting = SyncStatusInput(run_id=self.run_id, key=workflow.uuid4().hex, status="waiting", hold=hold)
+        await self._record(sync_status, waiting, "Record the status")
+        await workflow.wait_condition(lambda: len(self._inbox) > received)
+
+    def _with_fix(self, need: WaitingFor, cause: str) -> WaitReason:
+        when = {"outage": "When it is back", "error": "To try again"}.get(need, "Then")
+        return WaitReason(waiting_for=need, message=f"{cause} {when}, run `longdive resume {self.run_id}`.")
+
     async def _open(self) -> None:
         state = self.state
         if state.config:  # It has continued as new.
             return
-        opened = await self.call_store(open_run, ActivityInput(run_id=self.run_id), "Open the run")
+        opened = await self.retry_until_done(self._try_to_open, lambda: False, store_only=True)
         if state.directed:  # Its evaluation says when it waits.
             opened.control.hold = None
         opened.control.hold = state.hold or opened.control.hold
@@ -360,18 +384,19 @@ class RunWorkflow(ActivityCaller, Generic[S]):
     async def _save_changes(self) -> None:
         state = self.state
         hold, receipts = state.waiting, state.receipts[:20]
-        state.writes += 1
         changes = SyncStatusInput(
             run_id=self.run_id,
-            key=f"{workflow.info().first_execution_run_id}/{state.writes}",
+            key=workflow.uuid4().hex,
             receipts=receipts,
             status=None if hold == state.shown else "waiting" if hold else "running",
             hold=hold,
         )
         self._recording, before = True, caps(self.config.settings)
-        refreshed = await self.call_store(sync_status, changes, "Record commands and status")
-        self._recording, state.config = False, refreshed.config
-        if caps(state.config.settings).get(state.cap, math.inf) > before.get(state.cap, math.inf):
+        refreshed = await self._record(sync_status, changes, "Record commands and status")
+        self._recording = False
+        if refreshed.config != state.config:  # Children are told of each new one.
+            state.config = refreshed.config
+        if caps(self.config.settings).get(state.cap, math.inf) > before.get(state.cap, math.inf):
             state.cap = ""  # A resume has raised it.
         state.shown = hold
         del state.receipts[: len(receipts)]
@@ -387,10 +412,12 @@ class RunWorkflow(ActivityCaller, Generic[S]):
             del self.state.steers[0]
             self.state.revisions += 1
 
-    async def _end(self, ending: RunOutcome) -> None:
+    async def _end(self, ending: RunOutcome) -> RunOutcome:
         self.closed = True
         if self.state.receipts:
             await self._save_changes()
-        await self.call_store(end_run, ending, f"End the run: {ending.status}")
+        request = EndRunInput(**ending.model_dump(), key=workflow.uuid4().hex)
+        ending = await self._record(end_run, request, f"End the run: {ending.status}")
         while self.state.receipts:
             await self._save_changes()
+        return ending

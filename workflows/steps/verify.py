@@ -1,7 +1,7 @@
 """The verify step: find a draft's claims, judge them, repair once, judge the repairs, and give the verdicts."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from longdive.activities.report.write import BatchInput, DraftInput
@@ -20,9 +20,12 @@ async def verify(run: RunWorkflow[Any], key: str, *beside: Callable[[], Awaitabl
     """Saves the `VerifiedDraft` under the draft's key. `beside` are other model calls to make meanwhile.
 
     A verified section is left alone, and a claim whose words and passages were judged before keeps its verdict
-    with no call. What cannot be judged or paid for is unchecked.
+    with no call. What cannot be judged or paid for is unchecked. A steer ends it, since another draft will follow.
     """
+    await run.unless_outdated(run.state.revisions, _verify(run, key, beside))
 
+
+async def _verify(run: RunWorkflow[Any], key: str, beside: Sequence[Callable[[], Awaitable[None]]]) -> None:
     async def decide() -> None:
         settling = FinalizeVerdictsInput(run_id=run.run_id, key=key, unjudged=await judge(run, key, batches))
         await _repair(run, key)

@@ -27,7 +27,10 @@ async def write(
     The calls of one wave are made side by side, and each section is verified as it ends. Returns False if there is
     nothing to write from, or if a steer outdates the draft before it is whole.
     """
+    return bool(await run.unless_outdated(revisions, _write(run, planner, request)))
 
+
+async def _write(run: RunWorkflow[Any], planner: RunActivity[In, list[int] | None], request: In) -> bool:
     def batch(index: int) -> BatchInput:
         return BatchInput(run_id=run.run_id, key=request.key, index=index)
 
@@ -41,12 +44,10 @@ async def write(
         return waves
 
     async def write_then_verify(index: int) -> None:
-        if not await run.is_outdated(revisions):
-            section = await run.call(
-                write_sections, batch(index), f"Write, {index + 1} of {len(waves or [])}"
-            )
-            if section and not await run.is_outdated(revisions):
-                await verify(run, section)
+        if section := await run.call(
+            write_sections, batch(index), f"Write, {index + 1} of {len(waves or [])}"
+        ):
+            await verify(run, section)
 
     spent = None
     try:
@@ -59,8 +60,6 @@ async def write(
                 write_then_verify,
                 min(_SECTIONS_AT_ONCE, 2 * run.config.settings.max_concurrent_research_units),
             )
-            if await run.is_outdated(revisions):
-                return False
     except BudgetSpent as error:  # The sections that were paid for still stand.
         run.state.cap, spent = run.state.cap or str(error), error
     try:

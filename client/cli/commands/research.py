@@ -44,7 +44,7 @@ async def ask(
 
 @command(settings=True)
 async def resume(call: Invocation, name: RunName, detach: Detach = False) -> int:
-    """Go on with a run that was interrupted or is waiting.
+    """Go on with a run that was interrupted, is waiting or has failed.
 
     New settings, such as a model or a budget, hold from now on. Nothing is paid for again.
     """
