@@ -13,7 +13,7 @@ from longdive.client.session import Session
 from longdive.client.status import is_waiting_for_user, needs_user
 from longdive.core.config import Config
 from longdive.core.control import SHARED_QUEUE
-from longdive.core.errors import LongdiveError, RunNotFound, TransientError
+from longdive.core.errors import RunNotFound, TransientError
 from longdive.core.private_files import open_to_append
 from longdive.core.runs import RunRecord
 from longdive.store import Store
