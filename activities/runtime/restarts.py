@@ -69,7 +69,7 @@ async def watch_queue(client: Client, store: Store, task_queue: str, heartbeat_s
 async def _watch(client: Client, store: Store, run: RunRecord, heartbeat_seconds: float) -> None:
     def is_due() -> bool:
         now = store.runs.get(run.id)
-        if now.finished or (now.waiting_for == "error" and not store.events.queued_commands(run.id)):
+        if now.finished or (now.waiting_for == "error" and store.events.after(run.id)[-1].kind == "waiting"):
             return False
         is_new = datetime.now(UTC) - now.created_at < _TIME_TO_START
         return bool(execution or not is_new or store.events.after(run.id, kinds=["started"]))

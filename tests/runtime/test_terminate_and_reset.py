@@ -8,7 +8,7 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowExecutionStatus as Shown
 
-from longdive.activities.runtime.restarts import watch_queue
+from longdive.activities.runtime.restarts import ensure_workflow, watch_queue
 from longdive.core.runs import RunSetup
 from longdive.workflows.researcher import Researcher
 from tests.support.loopback import Response
@@ -114,9 +114,8 @@ async def test_a_run_that_is_terminated_again_and_again_waits(client):
     """No worker serves it, so none of its workflows gets anything done."""
     store, temporal = await client._session.store(), await client._session.temporal()
     id = uuid.uuid4().hex
-    store.runs.create(id, "quick", QUESTION, id, RunSetup())
+    await ensure_workflow(temporal, store, store.runs.create(id, "quick", QUESTION, id, RunSetup()), 3)
     run, handle = await client.attach(id), await handle_of(client, id)
-    await run.pause()
     watching = asyncio.create_task(watch_queue(temporal, store, id, 3))
     for _ in range(4):
         while (await handle.describe()).close_time:
