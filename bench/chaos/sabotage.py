@@ -1,14 +1,15 @@
-"""A worker that is broken on purpose, to show that each check of bench/chaos.py can fail."""
+"""Ways to break a worker on purpose, to show that each invariant can fail."""
 
-import sys
+from temporalio.exceptions import ApplicationError
 
-from longdive.core import commands
+from longdive.adapters.llm.client import Models
 from longdive.core.budget import Spend
 from longdive.core.errors import TransientError
 from longdive.core.research.types import PublishedReport
 from longdive.store import ledger
 from longdive.store.events import Events
 from longdive.store.records import Records
+from longdive.workflows.base import run as workflows
 
 
 def misquote():
@@ -24,14 +25,14 @@ def misquote():
 
 
 def drop_steers():
-    apply = commands.apply_command
+    apply = workflows.apply_command
 
     def forgetful(state, *arguments, **options):
         receipt = apply(state, *arguments, **options)
         state.steers.clear()
         return receipt
 
-    commands.apply_command = forgetful
+    workflows.apply_command = forgetful
 
 
 def forget_replies():
@@ -56,14 +57,49 @@ def ignore_caps():
     Spend.passes = lambda *_: ""
 
 
+def hide_spend():
+    settle = ledger.Ledger.settle
+
+    def without_input(self, run_id, number, prompt, reply, *more, **options):
+        return settle(
+            self, run_id, number, prompt, reply.model_copy(update={"input_tokens": 0}), *more, **options
+        )
+
+    ledger.Ledger.settle = without_input
+
+
+def resend():
+    """As an SDK does whose own retries are left on."""
+    complete = Models.complete
+
+    async def insistent(self, request):
+        for _ in range(5 if request.system.startswith("You plan an evidence table") else 0):
+            await complete(self, request)
+        return await complete(self, request)
+
+    Models.complete = insistent
+
+
+def misreport():
+    run = workflows.RunWorkflow.run_with_control
+
+    async def failing(self):
+        await run(self)
+        raise ApplicationError("The run has failed.")
+
+    workflows.RunWorkflow.run_with_control = failing
+
+
 SABOTAGES = {
     function.__name__.replace("_", "-"): function
-    for function in (misquote, drop_steers, forget_replies, double_events, ignore_caps)
+    for function in (
+        misquote,
+        drop_steers,
+        forget_replies,
+        double_events,
+        ignore_caps,
+        hide_spend,
+        resend,
+        misreport,
+    )
 }
-
-if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        SABOTAGES[name]()
-    from longdive.worker import main
-
-    main()
