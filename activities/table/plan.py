@@ -28,6 +28,7 @@ from longdive.activities.table.table_from_reply import (
     new_table,
     rows_from,
 )
+from longdive.core.budget import caps, describe_cap
 from longdive.core.errors import StepFailed, UnusableReply
 from longdive.core.i18n import phrase
 from longdive.core.llm.reply_parsing import up_to
@@ -138,7 +139,10 @@ def _by_rules(ctx: RunContext, wanted: TableRequest) -> tuple[Brief, list[RowTas
     language = ctx.settings.output_language or detect_language(question)
     if not (wanted.rows or usable_documents(ctx)):
         fault = "Finding a table's rows takes a model and a budget for it. Give --row, --rows or --docs."
-        raise StepFailed(" ".join([*recorded_causes(ctx), fault]))
+        causes = recorded_causes(ctx)
+        if ctx.has_model("research") and not causes and (limits := caps(ctx.settings)):
+            causes = [f"The run has {' and '.join(describe_cap(name, ctx.settings) for name in limits)}."]
+        raise StepFailed(" ".join([*causes, fault]))
     answer = Column(name=phrase(language, "table_answer"), description=one_line(question, 1000))
     plan = TablePlan(
         row_heading=wanted.row_heading or phrase(language, "table_row"),
