@@ -81,11 +81,14 @@ class Chaos:
             await self._let_work_go_on(chance.uniform(0, 2 * options.pause))
             if options.each_kind:
                 self.traps.disarm(+hit)
-                kind = min(kinds, key=lambda kind: (hit[kind], self.tally.drawn[kind], chance.random()))
+                busy = {task.get_name() for task in tasks if not task.done()}
+                if not (due := [kind for kind in kinds if not hit[kind] and kind not in busy]):
+                    continue
+                kind = min(due, key=lambda kind: (self.tally.drawn[kind], chance.random()))
             else:
                 kind = chance.choices(list(kinds), list(kinds.values()))[0]
             await room.acquire()
-            tasks.append(asyncio.create_task(faults.inflict(kind, chance.random())))
+            tasks.append(asyncio.create_task(faults.inflict(kind, chance.random()), name=kind))
             tasks[-1].add_done_callback(lambda _: room.release())
         await asyncio.gather(*tasks)
 
@@ -130,6 +133,7 @@ class Chaos:
         await self._judge(subject)
 
     async def _violations(self, subject):
+        subject.met_cap = bool(subject.caps) and subject.id in self.traps.capped
         bill, workflow = list(self.model.bills[subject.id]), self.workflows[subject.id]
         return await self._read(lambda store: violations(store, subject, bill, workflow))
 

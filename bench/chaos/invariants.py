@@ -58,7 +58,7 @@ def violations(store, subject, bill, workflow):
 
 def _reached_cap(subject, result, events):
     said = [result.message, *(event.text for event in events if event.kind in ("warning", "cause"))]
-    return any(cap in text for cap in subject.caps for text in said)
+    return subject.met_cap or any(cap in text for cap in subject.caps for text in said)
 
 
 def _report(store, subject, result, events):

@@ -53,6 +53,7 @@ class Traps:
         self.reached, self.struck = set(), set()  # Activities.
         self.steps = Counter()  # Under way, by the worker's pid.
         self.steps_begun = 0
+        self.capped = set()  # The runs whose cap has refused a call.
 
     def arm(self, trap):
         with self._lock:
@@ -81,6 +82,7 @@ class Traps:
         if name != "parser":
             with self._lock:
                 self.reached.add(name)
+                self.capped.update([run] if request.query.get("error") == "BudgetSpent" else [])
                 self.steps_begun += moment == "before"
                 self.struck.update([name] if effect else [])
                 self.steps[int(pid)] += (not effect) if moment == "before" else -1

@@ -34,6 +34,7 @@ class Subject:
     started: bool = False
     over: bool = False  # It has ended, or has been given up.
     status: str = ""
+    met_cap: bool = False
     receipts: list = field(default_factory=list)
     outgrown: list = field(default_factory=list)  # Its earlier caps, each with the time until which it held.
     resumes: list = field(default_factory=list)  # What it waited for, each time.

@@ -41,8 +41,8 @@ def with_faults(activity):
         suffer(ask(moment="before", **where))
         try:
             result = activity.function(ctx, request)
-        except BaseException:
-            ask(moment="failed", **where)
+        except BaseException as error:
+            ask(moment="failed", error=type(error).__name__, **where)
             raise
         suffer(ask(moment="after", **where))
         return result
