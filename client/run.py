@@ -200,6 +200,8 @@ class Run:
                 await self._send("resume", "", id)
             start_host(session, run, detach=detach)
         if run.finished:
+            if unpause and (flags or given(session.config.flags)):
+                session.notify(f"The run has ended as {run.status}, so settings change nothing in it.")
             session.saved.discard(self.id)
             await save_outputs(session, self.id)
         elif not detach:

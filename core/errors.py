@@ -122,6 +122,14 @@ class UserActionRequired(LongdiveError):
         self.need = need
 
 
+class Forbidden(UserActionRequired):
+    """A 403 that does not name the key. A gateway's firewall answers so when it objects to a prompt's content."""
+
+    def __init__(self, message: str, *, as_refusal: str) -> None:
+        super().__init__(message, need="key")
+        self.as_refusal = as_refusal
+
+
 class InternalError(LongdiveError):
     """A step raised what nobody expected, or hung. After so many tries the run waits for the user."""
 

@@ -2,6 +2,8 @@
 
 from sqlalchemy import Connection, delete, select, update
 
+from longdive.core.llm.refusals import Refusal
+from longdive.core.llm.types import ModelReply
 from longdive.core.report.sections import Edit
 from longdive.core.research.types import TopicEnd
 from longdive.core.runs import Event
@@ -24,6 +26,7 @@ def reopen(database: Database, run_id: str) -> None:
             return
         mark = f"reopened/{next_number(db, events, run_id)}"
         _clear_records(db, run_id)
+        _clear_replies(db, run_id, mark)
         _clear_events(db, run_id, mark)
         data = {"status": "running", "waiting_for": None}
         append_event(db, run, mark, Event(kind="resumed", text="Trying again what failed.", data=data))
@@ -34,6 +37,7 @@ def reopen(database: Database, run_id: str) -> None:
 
 def _clear_records(db: Connection, run_id: str) -> None:
     own = records.c.run_id == run_id
+    db.execute(delete(records).where(own, records.c.kind == Refusal.kind))
     for row in db.execute(select(records).where(own, records.c.kind.in_(_MAY_BE_FAILURES))).all():
         record = _MAY_BE_FAILURES[row.kind].model_validate_json(row.body)
         if record.failed if isinstance(record, Edit) else getattr(record, "ending", "") == "lost":
@@ -41,15 +45,22 @@ def _clear_records(db: Connection, run_id: str) -> None:
 
 
 def _clear_events(db: Connection, run_id: str, mark: str) -> None:
-    """Frees their keys, and those of the replies that could not be used, so that the model is asked anew."""
-    rows = db.execute(select(events).where(events.c.run_id == run_id)).all()
-    saved = [(row.key, Event.model_validate_json(row.body)) for row in rows]
-    lost = {event.topic_id for _, event in saved if event.data.get("ending") == "lost"}
-    for key, event in saved:
+    """Those that tell of what failed give up their keys, so that the next outcome is told too."""
+    bodies = db.scalars(select(events.c.body).where(events.c.run_id == run_id))
+    saved = [Event.model_validate_json(body) for body in bodies]
+    lost = {event.topic_id for event in saved if event.data.get("ending") == "lost"}
+    for event in saved:
         is_of_lost = event.topic_id in lost and event.kind in ("topic", "topic_ended", "warning")
         if is_of_lost or event.kind in ("cause", "ended", "retry"):
             this = (events.c.run_id == run_id) & (events.c.number == event.number)
             db.execute(update(events).where(this).values(key=f"{mark}/{event.number}", kind=_SUPERSEDED))
-        if event.kind == "retry":
-            unusable = (calls.c.run_id == run_id) & (calls.c.key == key.removeprefix("retry/"))
-            db.execute(update(calls).where(unusable).values(key=calls.c.key + f"/{mark}"))
+
+
+def _clear_replies(db: Connection, run_id: str, mark: str) -> None:
+    """Those that refused or could not be used get another key, so that the model is asked anew."""
+    retries = db.scalars(select(events.c.key).where(events.c.run_id == run_id, events.c.kind == "retry"))
+    unusable, own = {key.removeprefix("retry/") for key in retries}, calls.c.run_id == run_id
+    saved = select(calls.c.number, calls.c.key, calls.c.reply).where(own, calls.c.state == "answered")
+    for number, key, reply in db.execute(saved).all():
+        if key in unusable or ModelReply.model_validate_json(reply).stop == "refused":
+            db.execute(update(calls).where(own, calls.c.number == number).values(key=f"{key}/{mark}"))

@@ -1,5 +1,6 @@
 """Gets a usable reply from a model: takes a saved reply if there is one, and asks for repairs."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -23,6 +24,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 TRIES = 3
+_FENCE = re.compile(r"^<(\w+)>$", re.M)  # Opens a part of a prompt, such as its notes.
 _THINK_LESS = "The reply was cut off while thinking. Think more briefly, then give the full reply."
 
 
@@ -60,7 +62,15 @@ def ask_about_material(
 
 def ask_text(ctx: RunContext, key: str, prompt: Prompt, use: Callable[[str], T]) -> T:
     """Asks for Markdown, and is otherwise like `ask_json`."""
-    return _ask(ctx, key, prompt, None, lambda reply, _: use(prose_reply(reply)))
+
+    def use_prose(reply: ModelReply, _: Asked) -> T:
+        if len(tags := set(_FENCE.findall(text := prose_reply(reply)))) > 1:
+            sent = _of_worker(ctx, prompt).render(ctx.brief(), ctx.run.today, 1).text
+            if len(tags.intersection(_FENCE.findall(sent))) > 1:
+                raise UnusableReply("The reply repeats the prompt. Give only your own text.")
+        return use(text)
+
+    return _ask(ctx, key, prompt, None, use_prose)
 
 
 def limits(ctx: RunContext, stage: Stage, agent: str | None = None) -> ModelLimits:

@@ -1,5 +1,6 @@
 """Makes a request that fits a model's window and the run's budget, and fits it anew when the server rejects it."""
 
+import uuid
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from longdive.activities.llm.routing import Route
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import (
+    Forbidden,
     LimitChanged,
     PromptTooLong,
     RequestRejected,
@@ -60,6 +62,9 @@ class Try:
             try:
                 reply = call_with_budget(ctx, key, prompt.stage, request, use_reserve=prompt.use_reserve)
                 break
+            except Forbidden as error:
+                # Under a key of its own, since the reply to an earlier probe says nothing of the key as it is now.
+                Prober(ctx, f"{key}/{uuid.uuid4().hex[:8]}", prompt, request).blame(error)
             except (PromptTooLong, RequestRejected) as error:
                 self._learn(key, way, planned, request, error)
                 # The text has more tokens than it seemed to. How many more is known only once a cut passes.

@@ -8,16 +8,11 @@ from longdive.activities.llm.prompt import Prompt
 from longdive.activities.llm.routing import Route, fallback_route, route, with_fallback
 from longdive.activities.runtime.context import RunContext
 from longdive.core.errors import OutOfTime, Refused, StepFailed, TransientError, UserActionRequired
+from longdive.core.llm.refusals import Refusal
 from longdive.core.llm.types import ModelReply
-from longdive.core.records import Record
 from longdive.core.text.sanitize import one_line
 
 Send = Callable[[str, Route], ModelReply]
-
-
-class Refusal(Record, kind="refusal"):
-    model: str
-    cause: str
 
 
 def unrefused_reply(

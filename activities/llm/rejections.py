@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 from longdive.activities.llm.learnt import Learnt
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.llm.resending import call_with_budget
 from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
-from longdive.core.errors import BudgetSpent, PromptTooLong, Refused, RequestRejected
+from longdive.core.errors import BudgetSpent, Forbidden, PromptTooLong, Refused, RequestRejected
 from longdive.core.hashing import key_of
 from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import ModelRequest
@@ -65,6 +66,12 @@ class Prober:
             learnt.keep_window(_largest(self._has_window, size, str(error)))
         elif is_unexplained and not all(map(self._takes_text, _halves(self.request.prompt))):
             raise self._refused(error)
+
+    def blame(self, error: Forbidden) -> NoReturn:
+        """It is the content that is forbidden if a harmless prompt passes. If not, that one raises in turn."""
+        if self._takes(0):
+            raise Refused(error.as_refusal) from None
+        raise error
 
     def recheck_window(self) -> None:
         learnt = Learnt(self.ctx, self.request.model)

@@ -118,18 +118,20 @@ def _stop_if_hopeless(ctx: RunContext, history: _History, stage: Stage, request:
     if request.image:  # The run can do without it.
         raise ImageRefused(message, model=request.model)
     if stage == "summarization" and _is_fault_of_text(history):
-        raise StepFailed(f"The model answers other prompts, but not this one. {message}")
+        if history.failed_earlier >= _TIMEOUTS:  # Waiting for the user has not helped.
+            raise StepFailed(f"The model answers other prompts, but not this one. {message}")
+        message += " Other texts are being read, so if this one fails again the run goes on without it."
     if failed[-1].state != "timed_out":
         message += " If a gateway cuts long calls, raise its time limit; or choose another --model."
     raise UserActionRequired(message, need="outage")
 
 
 def _is_fault_of_text(history: _History) -> bool:
-    """A provider that fails on one text alone is not down, and waiting for it would hold up every topic."""
+    """A provider that fails on one text alone is not down, and that text must not hold the run up for good."""
     if not history.failed[-1].failure:
         return False
     if history.failed_earlier >= _SENDS and history.failed[-1].state != "timed_out":
-        return True  # Waiting for the user has not helped.
+        return True
     reads = [one for one in history.of_run if one.stage == "summarization" and not one.key.startswith(_PROBE)]
     unanswered = list(takewhile(lambda one: one.state != "answered", reversed(reads)))
     failing = {one.key for one in unanswered if one.has_failed}

@@ -22,7 +22,8 @@ def record_causes(ctx: RunContext, *causes: str) -> None:
 
 
 def recorded_causes(ctx: RunContext) -> list[str]:
-    causes = [event.text for event in ctx.store.events.after(ctx.run_id, kinds=["cause"])]
+    said = [event.text for event in ctx.store.events.after(ctx.run_id, kinds=["cause"])]
+    causes = [cause for cause in said if not any(other.endswith(f": {cause}") for other in said)]
     return (
         [*causes[:_NAMED], f"The run's log has {len(causes) - _NAMED:,} more."] if causes[_NAMED:] else causes
     )

@@ -9,6 +9,7 @@ from longdive.adapters.llm.protocol import Endpoint
 from longdive.adapters.retry_after import retry_after_seconds
 from longdive.core.errors import (
     CallLost,
+    Forbidden,
     ImageRefused,
     LongdiveError,
     PromptTooLong,
@@ -108,16 +109,19 @@ def classify(
         )
     if status in (402, 408, 409, 425, 429) or status >= 500 or headers.get("x-should-retry") == "true":
         cause = "is limiting requests" if status == 429 else "is unavailable"
-        kind = CallLost if status == 408 or (status >= 500 and status not in _FREE_5XX) else TransientError
+        # A gateway also answers 503 when its connection to the model breaks. A provider gives JSON or a time.
+        is_free = status in _FREE_5XX and not (status == 503 and isinstance(body, str) and wait is None)
+        kind = CallLost if status == 408 or (status >= 500 and not is_free) else TransientError
         return kind(f"{who} {cause} ({said}).", retry_after_seconds=wait, status=status)
     if status != 401 and (_UNKNOWN_MODEL.search(text) or (status == 404 and name in text)):
         fix = "Choose another with --model or LONGDIVE_MODEL, or the stage's own setting."
         fix = endpoint.fixes.get("model", fix)
         return UserActionRequired(f"{who} does not offer the model {name} ({said}). {fix}", need="model")
     if status in (401, 403) or _BAD_KEY.search(text):
-        return UserActionRequired(
-            f"{who} rejected the key ({said}). Check {endpoint.key_variable}.", need="key"
-        )
+        message = f"{who} rejected the key ({said}). Check {endpoint.key_variable}."
+        if status == 403 and not _BAD_KEY.search(text):
+            return Forbidden(message, as_refusal=f"{who} or a gateway blocks the prompt ({said}).")
+        return UserActionRequired(message, need="key")
     if status in (404, 405, 407) or status < 400:
         fix = f"Check {endpoint.url_variable} and the model's name."
         return UserActionRequired(f"{who} serves no model at this address ({said}). {fix}", need="setup")

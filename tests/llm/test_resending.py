@@ -3,14 +3,18 @@
 import asyncio
 import json
 import time
+from itertools import count
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 from longdive.client.cli.format import status_lines
-from longdive.core.errors import StepFailed, TransientError, UserActionRequired
+from longdive.core.errors import Refused, StepFailed, TransientError, UserActionRequired
+from longdive.store.tables import calls
 from tests.scripted_model import Fault, error
 from tests.support.asking import Asker, worker_on
+from tests.support.loopback import Response
 from tests.support.runs import QUESTION
 
 PRICES = {"input_price": 2, "output_price": 10}
@@ -38,8 +42,8 @@ def retry(monkeypatch):
                 retry.waited += failure.retry_after_seconds or 0.2
                 assert retry.waited < 1800, failure
 
-    retry.waited = 0
-    clock = type("Clock", (), {"time": lambda: time.time() + retry.waited})
+    retry.waited, began, ticks = 0, time.time(), count()
+    clock = type("Clock", (), {"time": lambda: began + retry.waited + next(ticks) / 1000})
     for module in ("activities.llm.resending", "store.ledger"):
         monkeypatch.setattr(f"longdive.{module}.time", clock)
     return retry
@@ -118,18 +122,39 @@ async def test_the_fallback_has_the_last_two_sends(asker, model, retry, fallback
     assert models == ["scripted"] * 3 + ["spare"] * (1 if fallback_works else 2)
 
 
-async def test_a_few_texts_that_always_fail_cost_only_themselves_and_many_make_the_run_wait(
+async def test_a_text_that_always_fails_makes_the_run_wait_once_and_then_costs_only_itself(
     asker, model, retry
 ):
     fail_on("ferry", model, error(500, "broken"))
     run = asker()
     await run.ask("good", ["A bridge."])
-    for key in "abc":
-        with pytest.raises(StepFailed, match="answers other prompts"):
-            await retry(lambda key=key: run.ask(key))
-    with pytest.raises(UserActionRequired):
-        await retry(lambda: run.ask("d"))
-    assert len(about("ferry", model)) == 20
+    with pytest.raises(UserActionRequired, match="goes on without it"):
+        await retry(lambda: run.ask("bad"))
+    with run.store.database.write() as db:  # Its pauses were skipped, so its sends lie in the future.
+        db.execute(update(calls).values(started_at=0))
+    run.store.events.change_status(run.id, "again", "running")
+    with pytest.raises(StepFailed, match="answers other prompts"):
+        await retry(lambda: run.ask("bad"))
+    assert len(about("ferry", model)) == 10
+
+
+@BOTH_SDKS
+async def test_a_gateways_503_may_have_been_billed(asker, model, retry, name):
+    fail_on("ferry", model, Response("upstream connect error or disconnect/reset before headers", 503))
+    run = asker(name)
+    with pytest.raises(UserActionRequired, match="sent 5 times"):
+        await retry(lambda: run.ask("one"))
+    assert run.store.ledger.usage([run.id])[run.id].lost_attempts == 5
+
+
+@BOTH_SDKS
+@pytest.mark.parametrize(("blocked", "failure"), [("ferry", Refused), ("", UserActionRequired)])
+async def test_a_403_is_the_keys_fault_only_if_a_harmless_prompt_gets_it_too(
+    asker, model, name, blocked, failure
+):
+    fail_on(blocked, model, Response("<title>Blocked by rule 17</title>", 403))
+    with pytest.raises(failure, match="Blocked by rule 17"):
+        await asker(name).ask("one")
 
 
 @pytest.mark.slow

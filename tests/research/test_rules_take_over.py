@@ -205,3 +205,13 @@ async def test_one_row_that_no_model_can_read_puts_no_sentence_in_a_column_of_nu
 
     assert (table.quotes_only, values(table, "patients")) == (False, [101, None])
     assert "We randomised 102 patients" in table.rows[1].cells["patients"].reason
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("one_topic")
+async def test_a_writer_that_repeats_its_prompt_has_written_no_report(client, model):
+    model.on("write", lambda call, _: call.prompt)
+    result = await (await client.start(QUESTION, mode="quick")).result()
+
+    assert (result.status, bool(result.sources), "<notes>" in result.report) == ("partial", True, False)
+    assert "repeats the prompt" in result.message

@@ -266,13 +266,17 @@ async def test_half_the_pages_are_dead_and_the_rest_give_a_report(start, web):
     ("status", "cause"), [(406, "HTTP 406"), (500, "answers other prompts"), (None, "sent 3 times")]
 )
 @pytest.mark.slow
-async def test_a_topic_that_fails_is_named_as_a_gap(ask, model, angles, status, cause):
+async def test_a_topic_that_fails_is_named_as_a_gap(start, model, angles, status, cause):
     angles.append("noise")
     if status:
         model.on("read", lambda call, _: error(status, "broken", SOON) if about_noise(call) else None)
     else:
         model.hold("read", about_noise)
-    result = await ask(model_timeout_seconds=60 if status else 1, outage_minutes=0.15)
+    run = await start(model_timeout_seconds=60 if status else 1, outage_minutes=0.15)
+    if status != 406:
+        assert (await run.result()).waiting_for == "outage"
+        await run.resume()
+    result = await run.result()
 
     assert result.status == "partial"
     [gap] = result.gaps

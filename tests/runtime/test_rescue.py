@@ -180,3 +180,19 @@ async def test_a_steer_does_not_wait_for_the_call_that_it_outdates(client, model
 
     assert (result.status, result.brief.endswith("Only Norway")) == ("complete", True)
     assert ["Norway" in call.prompt for call in model.answered(kind)] == [True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("billed", [False, True])
+async def test_a_question_that_a_filter_declined_is_sent_again_when_resumed(client, model, billed):
+    model.on(
+        "*",
+        lambda call, _: (
+            model.completion(call, "No.", "content_filter") if billed else error(400, "content_filter")
+        ),
+    )
+    run = await client.start(QUESTION, mode="quick")
+    assert (await run.result()).status == "failed"
+    model.hooks.pop()
+
+    assert (await (await run.resume()).result()).status == "complete"

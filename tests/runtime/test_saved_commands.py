@@ -56,4 +56,7 @@ def test_a_stored_setting_that_is_no_longer_known_is_ignored(store):
     setup = RunSetup.model_construct(settings=known | {"dropped": 1})
     run = store.runs.create("old", "deep", QUESTION, "queue", setup)
 
-    assert (run.settings.max_results, run.setup.settings) == (3, known)
+    assert (run.settings.max_results, run.setup.settings) == (
+        3,
+        known | {"agents": {"checker": {"model": "openai:small"}}},
+    )

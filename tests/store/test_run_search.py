@@ -54,7 +54,7 @@ def test_words_are_found_as_people_type_them(store):
 def test_runs_from_before_the_upgrade_are_found(store):
     store.runs.create("old", "deep", "Über Oslo", "queue", RunSetup())
     with store.database.write() as db:
-        for table in "run_words", "knowledge_bases":
+        for table in "run_words", "knowledge_bases", "model_facts":
             db.execute(text(f"DROP TABLE {table}"))
         db.execute(text("UPDATE alembic_version SET version_num = '0014'"))
     migrate(store.database)
