@@ -11,10 +11,10 @@ from longdive.activities import lifecycle
 from longdive.activities.report import publish
 from longdive.activities.research import search
 from longdive.core.errors import UsageError
-from tests.scripted_model import error
+from tests.scripted_model import Fault, error
 from tests.support.loopback import Response
 from tests.support.problems import PROBLEM
-from tests.support.runs import QUESTION, until
+from tests.support.runs import KEY, QUESTION, until
 
 pytestmark = pytest.mark.usefixtures("one_topic")
 
@@ -170,16 +170,35 @@ async def test_a_researcher_under_way_follows_the_settings_of_a_resume(client, m
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["write", "review"])
-async def test_a_steer_does_not_wait_for_the_call_that_it_outdates(client, model, kind):
-    model.hold(kind, lambda call: "Norway" not in call.prompt)
-    run = await client.start(QUESTION, mode="quick")
+@pytest.mark.parametrize(
+    ("kind", "name"), [("write", "openai"), ("write", "anthropic"), ("review", "openai")]
+)
+async def test_a_steer_closes_the_stream_that_it_outdates(new_client, model, kind, name):
+    model.on(kind, lambda call, _: None if "Norway" in call.prompt else Fault.STALL)
+    gate = model.hold(kind, lambda call: "Norway" in call.prompt)
+    client = new_client(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY=KEY)
+    run = await client.start(QUESTION, mode="quick", model=f"{name}:scripted")
     await until(lambda: model.asked(kind))
     await run.steer("Only Norway")
+    await until(lambda: model.asked(kind)[0].closed)
+    gate.set()
     result = await run.result()
 
     assert (result.status, result.brief.endswith("Only Norway")) == ("complete", True)
-    assert ["Norway" in call.prompt for call in model.answered(kind)] == [True]
+    assert (len(model.asked(kind)), result.usage.lost_attempts > 0) == (2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+async def test_cancel_closes_the_stream(new_client, model, name):
+    model.on("write", lambda *_: Fault.STALL)
+    client = new_client(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY=KEY)
+    async with client.serving():  # Its worker stays, so it is not the worker's end that closes the stream.
+        run = await client.start(QUESTION, mode="quick", model=f"{name}:scripted")
+        await until(lambda: model.asked("write"))
+        assert not model.asked("write")[0].closed
+        await run.cancel()
+        await until(lambda: model.asked("write")[0].closed)
 
 
 @pytest.mark.slow

@@ -62,23 +62,26 @@ def out_of_credit_once(model, kind):
     model.on(kind, lambda _, reply: next(failures, reply))
 
 
-async def waiting_at_the_review(new_client, model, command):
-    """Gives the command while the first draft is written."""
-    out_of_credit_once(model, "review")
-    gate = model.hold("write")
+async def waiting_at_the_review(new_client, model, command, during):
+    """Gives the command during the first call of that kind."""
+    gate = model.hold(during)
+    model.on("review", lambda *_: None if is_back else error(429, "insufficient_quota"))
+    is_back = False
     async with new_client() as client:
         run = await client.start(QUESTION, mode="quick")
-        await until(lambda: model.asked("write"))
+        await until(lambda: model.asked(during))
         await run.command(command)
         gate.set()
         assert (await run.result()).waiting_for == "credit"
+    is_back = True
     return run.id
 
 
 @pytest.mark.slow
 async def test_the_last_good_draft_still_stands_for_a_steer_that_cannot_be_written(new_client, model):
     model.on("write", lambda call, reply: "No labels." if "Norway" in call.prompt else reply)
-    result = await restarted(new_client, await waiting_at_the_review(new_client, model, "/steer Only Norway"))
+    run_id = await waiting_at_the_review(new_client, model, "/steer Only Norway", "review")
+    result = await restarted(new_client, run_id)
 
     assert (result.status, bool(result.sources)) == ("partial", True)
     assert ["is not reflected here" in gap for gap in result.gaps] == [True]
@@ -86,7 +89,7 @@ async def test_the_last_good_draft_still_stands_for_a_steer_that_cannot_be_writt
 
 @pytest.mark.slow
 async def test_a_finish_that_cut_nothing_short_is_no_gap(new_client, model):
-    result = await restarted(new_client, await waiting_at_the_review(new_client, model, "/finish"))
+    result = await restarted(new_client, await waiting_at_the_review(new_client, model, "/finish", "write"))
 
     assert (result.status, len(model.asked("write"))) == ("complete", 1)
 
