@@ -7,10 +7,11 @@ from typing import Any, NoReturn
 from longdive.activities.llm.budget import within_budget
 from longdive.activities.llm.learnt import Learnt
 from longdive.activities.llm.prompt import Prompt
-from longdive.activities.llm.rejections import Prober, input_tokens, probing_turn
+from longdive.activities.llm.rejections import Prober, input_tokens
 from longdive.activities.llm.resending import call_with_budget
 from longdive.activities.llm.routing import Route
 from longdive.activities.runtime.context import RunContext
+from longdive.activities.runtime.turns import turn_at
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import (
     Forbidden,
@@ -92,7 +93,8 @@ class Try:
         def lowered() -> str:
             return _kept_to(way, planned, way.limits(self.ctx))
 
-        with probing_turn(self.ctx, way.model):
+        # Steps that run side by side meet a limit together, and only the first need pay to measure it.
+        with turn_at(self.ctx, self.ctx.services.probing[way.model]):
             Learnt(self.ctx, way.model).refresh(ask=True)
             if not lowered():
                 Prober(self.ctx, key, self.prompt, request).learn_from(error)

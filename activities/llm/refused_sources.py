@@ -1,8 +1,8 @@
 """Finds the source that makes a model or its provider's filter decline a prompt, and asks again without it."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
@@ -10,10 +10,10 @@ from weakref import WeakValueDictionary
 from longdive.activities.llm.prompt import Prompt
 from longdive.activities.report.causes import record_causes
 from longdive.activities.runtime.context import RunContext
+from longdive.activities.runtime.turns import turn_at
 from longdive.core.errors import PromptTooLong, Refused
 from longdive.core.evidence import Origin, Span
 from longdive.core.hashing import key_of
-from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import Stage
 from longdive.core.records import Record
 from longdive.core.report.source_names import shown_name
@@ -85,18 +85,10 @@ def _origin(item: object) -> Origin | None:
     return origin if isinstance(origin, Origin) else None
 
 
-@contextmanager
-def _searching(ctx: RunContext) -> Iterator[None]:
+def _search_lock(run_id: str) -> threading.Lock:
     """Topics meet one source at the same moment. One searches, and the others then know."""
     with _searches_guard:
-        lock = _searches.setdefault(ctx.run_id, threading.Lock())
-    while not lock.acquire(timeout=1):
-        heartbeat()
-        ctx.sleep(0)  # Raises if the activity is cancelled.
-    try:
-        yield
-    finally:
-        lock.release()
+        return _searches.setdefault(run_id, threading.Lock())
 
 
 @dataclass
@@ -129,7 +121,7 @@ class _Asking(Generic[T]):
                     raise AlwaysRefused(str(error)) from None
                 if searches == _SOURCES_A_PROMPT:
                     raise
-                with _searching(self.ctx):
+                with turn_at(self.ctx, _search_lock(self.ctx.run_id)):
                     if self._unrefused() == kept and not self._leave_out_one(kept, str(error)):
                         break
         # No one source is to blame, so it was the extras, or chance.

@@ -6,8 +6,8 @@ A rejected request costs nothing. One that passes is a call like any other, unde
 import math
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -18,7 +18,6 @@ from longdive.activities.runtime.context import RunContext
 from longdive.adapters.llm.schemas import schema_text
 from longdive.core.errors import BudgetSpent, Forbidden, PromptTooLong, Refused, RequestRejected
 from longdive.core.hashing import key_of
-from longdive.core.heartbeat import heartbeat
 from longdive.core.llm.types import ModelRequest
 from longdive.core.text.words import estimate_tokens
 
@@ -118,19 +117,6 @@ class Prober:
 
     def _refused(self, error: Exception) -> Refused:
         return Refused(f"{error} It takes other prompts of that size, so it objects to this one's content.")
-
-
-@contextmanager
-def probing_turn(ctx: RunContext, model: str) -> Iterator[None]:
-    """Steps that run side by side meet a limit together, and only the first need pay to measure it."""
-    lock = ctx.services.probing[model]
-    while not lock.acquire(timeout=0.1):
-        heartbeat()
-        ctx.sleep(0)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _largest(passes: Callable[[int], bool], failing: int, message: str) -> int:

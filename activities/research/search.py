@@ -8,12 +8,12 @@ from longdive.activities.reading.already_read import already_read, given_documen
 from longdive.activities.refresh.seen import seen_before
 from longdive.activities.runtime.context import ActivityInput, RunContext
 from longdive.activities.runtime.definition import run_activity
+from longdive.activities.runtime.turns import turn_at
 from longdive.activities.sources.cache import cached_pages
 from longdive.activities.sources.describe import unread_urls
 from longdive.activities.sources.document_search import search_documents
 from longdive.activities.sources.fetch import open_hits
 from longdive.activities.sources.mcp_tools import first_calls, use_tool
-from longdive.activities.sources.time_limit import turn_at
 from longdive.activities.sources.web_search import find
 from longdive.core.evidence import Hit, Link, Snapshot
 from longdive.core.privacy import is_private_address, without_credentials

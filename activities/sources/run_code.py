@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from longdive.activities.runtime.context import RunContext
-from longdive.activities.sources.time_limit import turn_at
+from longdive.activities.runtime.turns import turn_at
 from longdive.adapters.sandbox import choose_sandbox
 from longdive.adapters.sandbox.outcome import MEDIA_TYPES, Outcome, SandboxLimits
 from longdive.core.artifacts import Artifact

@@ -1,11 +1,9 @@
-"""A step's long waits: for fetches and parsers as long as the run has time, and for its turn."""
+"""Waits for fetches and parsers as long as the run has time."""
 
 import asyncio
-import threading
-import time
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterable
 from concurrent.futures import wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from longdive.activities.runtime.context import RunContext
@@ -16,7 +14,6 @@ T = TypeVar("T")
 
 OUT_OF_TIME = "the run's time ran out before it was read"
 _LOOK_SECONDS = 0.5
-_LONGEST_QUEUE_SECONDS = 3600
 
 
 def each_in_time(ctx: RunContext, works: Iterable[Coroutine[Any, Any, T]]) -> list[T | None]:
@@ -37,17 +34,3 @@ def each_in_time(ctx: RunContext, works: Iterable[Coroutine[Any, Any, T]]) -> li
         for future in futures:
             future.cancel()
     return [None if future.cancelled() else future.result() for future in futures]
-
-
-@contextmanager
-def turn_at(ctx: RunContext, lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
-    """Holds the lock. The wait can be cancelled, and counts as progress for a while: the holder may hang."""
-    deadline = time.monotonic() + _LONGEST_QUEUE_SECONDS
-    while not lock.acquire(timeout=_LOOK_SECONDS):
-        if time.monotonic() < deadline:
-            heartbeat()
-            ctx.sleep(0)
-    try:
-        yield
-    finally:
-        lock.release()

@@ -120,14 +120,16 @@ class Chaos:
             f"{subject.id} ({subject.kind}, {subject.provider}{caps}) is {subject.status} after "
             f"{time.monotonic() - began:.0f} s. {self.tally.hit.total()} faults have hit."
         )
-        deadline = time.monotonic() + self.options.settle
+        ended = time.time()
         while True:
+            # Faults may go on hitting a workflow that is closing.
+            calm = max([ended, *(hit.at for hit in self.tally.by_run[subject.id])])
             with suppress(RPCError):
                 self.workflows[subject.id] = await last_workflow(
                     self.temporal, subject.id, self.tally.hit[WIPE] > wipes
                 )
                 found = {name for name, _ in await self._violations(subject)}
-                if not found & _SLOW_TO_SETTLE or time.monotonic() > deadline:
+                if not found & _SLOW_TO_SETTLE or time.time() > calm + self.options.settle:
                     break
             await asyncio.sleep(1)
         await self._judge(subject)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from longdive.activities.runtime import turns
 from longdive.activities.sources import time_limit
 from longdive.adapters.sandbox import choose_sandbox
 from longdive.adapters.sandbox.outcome import SandboxLimits
@@ -35,10 +36,10 @@ async def test_a_step_in_a_queue_shows_progress_and_can_be_cancelled(store, tmp_
         if waits_for == "parser":
             time_limit.each_in_time(ctx, [asyncio.Event().wait()])
         else:
-            with time_limit.turn_at(ctx, threading.Semaphore(0)):
+            with turns.turn_at(ctx, threading.Semaphore(0)):
                 pytest.fail("It had no turn.")
 
-    monkeypatch.setattr(time_limit, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(time_limit if waits_for == "parser" else turns, "_LOOK_SECONDS", 0.01)
     beats = []
     current_heartbeat.set(SimpleNamespace(beat=beats.append))
     async with worker_on(store, "http://127.0.0.1", tmp_path) as services:
