@@ -129,7 +129,8 @@ async def _replace(
 ) -> None:
     if not await asyncio.to_thread(store.runs.unfinished, [run.id]):  # It may have ended just now.
         return
-    if old:
+    # One that has completed has settled its commands, even if the store is from a backup and lacks them.
+    if old and (old.status != WorkflowExecutionStatus.COMPLETED or await is_outdated(old)):
         await _retire(client, store, run, old)
     await start_run(client, run, heartbeat_seconds)
 

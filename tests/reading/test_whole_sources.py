@@ -219,7 +219,7 @@ async def test_one_clause_in_several_documents_is_a_finding_for_each_and_a_cut_o
     model.on("read_part", notes_every_result)
     replies = iter(
         [
-            lambda call, _: model.completion(call, "{", "length"),
+            lambda call, _: model.completion(call, '{"notes": [{"point": "Result', "length"),
             lambda _, reply: {"notes": reply["notes"][:3]},
         ]
     )
